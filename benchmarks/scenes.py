@@ -1,10 +1,11 @@
-"""Scenes that both caustica and Mitsuba can render."""
+"""Scenes that the peers can render too: grey, but for dispersion, and made of meshes and water."""
 
 from pathlib import Path
 
 import numpy as np
 
 import caustica as ca
+from caustica.gallery.glass import _brilliant
 
 # The Cornell box in millimetres, y up, as measured by Cornell's Program of Computer Graphics.
 _ROOM = {
@@ -92,6 +93,70 @@ def glass() -> tuple[ca.Scene, ca.Camera]:
     return scene, ca.Camera((0, -4.2, 1.8), (0, 0, -0.2), width=256, height=256)
 
 
+def _panel(center: tuple, across: tuple, up: tuple) -> ca.Mesh:
+    """It faces along across × up, which are half its edges."""
+    corners = np.add(center, np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ [across, up])
+    return ca.Mesh(corners, [(0, 1, 2), (0, 2, 3)])
+
+
+def _basin(scattering: float) -> ca.Scene:
+    """5 × 4 m and 1.5 m deep, with 14 ripples."""
+    angles = np.random.default_rng(3).uniform(0, 360, (14, 2))
+    ripples = [
+        ca.Wave(0.012 * length**1.7, length, *pair)
+        for length, pair in zip(np.geomspace(0.3, 1.1, 14), angles, strict=True)
+    ]
+    tiles = [_panel((0, 0, -1.5), (2.5, 0, 0), (0, 2, 0))]
+    for side in (-1, 1):
+        tiles.append(_panel((0, 2 * side, -0.7), (2.5, 0, 0), (0, 0, 0.8)))
+        tiles.append(_panel((2.5 * side, 0, -0.7), (0, 2, 0), (0, 0, 0.8)))
+        tiles.append(_panel((0, 4 * side, 0.1), (6.5, 0, 0), (0, 2, 0)))
+        tiles.append(_panel((4.5 * side, 0, 0.1), (2, 0, 0), (0, 2, 0)))
+    return ca.Scene(
+        ca.Water(0, ripples, 1.333, 0.1, scattering, (5.1, 4.1), anisotropy=0.75),
+        [ca.Object(tile, ca.Diffuse(0.5)) for tile in tiles],
+        ca.Sun((0.3, 0.45, -1), 3),
+        ca.Environment(0.15),
+    )
+
+
+def pool() -> tuple[ca.Scene, ca.Camera]:
+    return _basin(0), ca.Camera((-1, -2.2, 2.2), (0.1, 0.2, -0.5), width=256, height=192)
+
+
+def underwater() -> tuple[ca.Scene, ca.Camera]:
+    return _basin(0.15), ca.Camera((-1.5, -1.8, -0.6), (0.5, 2, -1), (0, 0, 1), 60, 256, 192)
+
+
+def prism() -> tuple[ca.Scene, ca.Camera]:
+    """A white beam through dense flint, onto a screen."""
+    outline = [(-0.035, -0.0202), (0.035, -0.0202), (0, 0.0404)]
+    corners = [(x, y, z) for z in (0.001, 0.06) for x, y in outline]
+    faces = [(0, 2, 1), (3, 4, 5)]
+    for a, b in [(0, 1), (1, 2), (2, 0)]:
+        faces += [(a, b, b + 3), (a, b + 3, a + 3)]
+    scene = ca.Scene(
+        ca.Object(ca.Mesh(corners, faces), ca.Glass(ca.Cauchy(1.7376, 0.0162))),
+        ca.Object(_panel((0.24, -0.16, 0.05), (0.05, 0.05, 0), (0, 0, 0.05)), ca.Diffuse(0.7)),
+        floor(0, 1),
+        ca.Beam((-0.254, -0.148, 0.03), (0.84, 0.545, 0), radius=0.006, power=0.004),
+        ca.Environment(0.05),
+    )
+    return scene, ca.Camera((-0.1, -0.2, 0.12), (0.2, -0.12, 0.03), (0, 0, 1), 28, 256, 192)
+
+
+def diamond() -> tuple[ca.Scene, ca.Camera]:
+    """A brilliant on its side, under a small lamp."""
+    stone = _brilliant().scale(0.026).rotate((1, 0, 0), 40.75).rotate((0, 0, 1), -35)
+    scene = ca.Scene(
+        ca.Object(stone.translate((0, 0, 1e-4)), ca.Glass(ca.Cauchy(2.385, 0.0117))),
+        floor(0, 1),
+        ca.Object(_panel((-0.4, 0, 0.4), (0, 0.02, 0), (0.014, 0, 0.014)), ca.Emitter(500)),
+        ca.Environment(0.05),
+    )
+    return scene, ca.Camera((0.01, -0.2, 0.17), (0.01, 0, 0), (0, 0, 1), 28, 256, 192)
+
+
 def measured_cornell(samples: Path) -> tuple[ca.Scene, ca.Camera]:
     """With Cornell's own geometry and spectra, but a light that reflects nothing."""
     folder = samples / "cornell"
@@ -115,5 +180,7 @@ def glass_spot(samples: Path) -> tuple[ca.Scene, ca.Camera]:
     return scene, ca.Camera((2.2, 2.2, 1), (0, -0.1, 0), width=64, height=64)
 
 
-SCENES = {"cornell": cornell, "glass": glass}
+SCENES = {make.__name__: make for make in (cornell, glass, pool, underwater, prism, diamond)}
+MAX_DEPTH = dict.fromkeys(SCENES, 16) | {"cornell": 8, "diamond": 32}
 SAMPLE_SCENES = {"cornell": measured_cornell, "spot": glass_spot}
+DISPERSIVE = {"prism", "diamond"}

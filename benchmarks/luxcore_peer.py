@@ -1,0 +1,176 @@
+"""Renders a caustica scene of meshes and water with LuxCoreRender."""
+
+import contextlib
+import io
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+import caustica as ca
+
+WATER_CELL = 0.02  # metres; with exact normals
+
+_PATH = {"renderengine.type": "PATHCPU", "sampler.type": "SOBOL"}
+_HYBRID = _PATH | {"path.hybridbackforward.enable": 1, "path.hybridbackforward.partition": 0.5}
+_CACHE = _HYBRID | {
+    "path.photongi.caustic.enabled": 1,
+    "path.photongi.caustic.lookup.radius": 0.02,
+    "path.photongi.caustic.maxsize": 500_000,
+    "path.photongi.caustic.updatespp": 4,
+    "path.photongi.caustic.updatespp.radiusreduction": 0.96,
+    "path.photongi.caustic.updatespp.minradius": 0.005,
+    "path.photongi.photon.maxcount": 2_000_000,
+}
+ENGINES = {
+    "path": _PATH,
+    "hybrid": _HYBRID,
+    "cache": _CACHE,
+    "bidirectional": {"renderengine.type": "BIDIRCPU", "sampler.type": "SOBOL"},
+    "Metropolis": {"renderengine.type": "BIDIRCPU", "sampler.type": "METROPOLIS"},
+    "merging": {
+        "renderengine.type": "BIDIRVMCPU",
+        "sampler.type": "RANDOM",
+        "bidirvm.startradius.scale": 0.002,
+    },
+}
+
+
+class LuxCore:
+    def __init__(self, scene: ca.Scene, camera: ca.Camera, max_depth: int, threads: int) -> None:
+        with contextlib.redirect_stdout(io.StringIO()):  # it lists its libraries
+            import pyluxcore
+        pyluxcore.Init(lambda message: None)
+        self._lux, self._scene, self._camera = pyluxcore, scene, camera
+        self._waters = {o: _tessellated(o) for o in scene.objects if isinstance(o, ca.Water)}
+        depths = [f"path.pathdepth.{kind}" for kind in ("total", "diffuse", "glossy", "specular")]
+        depths += ["path.maxdepth", "light.maxdepth", "path.photongi.photon.maxdepth"]
+        self._settings = dict.fromkeys(depths, max_depth - 1) | {  # it counts vertices
+            "native.threads.count": threads,
+            "film.width": camera.width,
+            "film.height": camera.height,
+            "film.filter.type": "NONE",
+            "film.outputs.0.type": "RGB",
+            "film.outputs.0.filename": "never-written.exr",
+            "film.imagepipelines.0.0.type": "NOP",
+            "sampler.sobol.adaptive.strength": 0,
+            "sampler.random.adaptive.strength": 0,
+        }
+
+    def snapshots(
+        self, settings: dict[str, object], seconds: float, seed: int
+    ) -> Iterator[tuple[float, tuple[float, np.ndarray]]]:
+        """At doubling times from the start of its set-up: the true time, and the picture."""
+        start = time.perf_counter()
+        config = self._properties(self._settings | settings | {"renderengine.seed": seed + 1})
+        scene = self._built()
+        config = self._lux.RenderConfig(config, scene)
+        session = self._lux.RenderSession(config)
+        session.Start()
+        for due in seconds / 2.0 ** np.arange(5, -1, -1):
+            if due < time.perf_counter() - start and due < seconds:
+                continue
+            time.sleep(max(start + due - time.perf_counter(), 0.05))
+            session.UpdateStats()
+            taken = time.perf_counter() - start
+            image = np.empty((self._camera.height, self._camera.width, 3), np.float32)
+            session.GetFilm().GetOutputFloat(self._lux.FilmOutputType.RGB, image)
+            yield due, (taken, image[::-1].copy())
+        session.Stop()
+
+    def _properties(self, values: dict[str, object]) -> object:
+        properties = self._lux.Properties()
+        lines = (f"{key} = {' '.join(map(str, np.ravel(v)))}" for key, v in values.items())
+        properties.SetFromString("\n".join(lines))
+        return properties
+
+    def _built(self) -> object:
+        built, camera = self._lux.Scene(), self._camera
+        aspect = camera.width / camera.height
+        values = _under(
+            "camera",
+            {
+                "lookat.orig": camera.eye,
+                "lookat.target": camera.target,
+                "up": camera.up,
+                "fieldofview": camera.fov_deg,
+                "screenwindow": (-aspect, aspect, -1, 1),
+                "cliphither": 1e-4,
+            },
+        )
+        values |= _under("volumes.air", {"type": "clear", "absorption": 0, "ior": 1})
+        values["scene.world.volume.default"] = "air"
+        meshes = [item for item in self._scene.objects if isinstance(item, ca.Object)]
+        parts = [(o.shape.vertices, o.shape.faces, None, _material(o.material)) for o in meshes]
+        for water, surface in self._waters.items():
+            values |= _under("volumes.water", _volume(water))
+            inside = {"type": "glass", "volume.interior": "water", "volume.exterior": "air"}
+            parts.append((*surface, inside))
+        for i, (vertices, faces, normals, material) in enumerate(parts):
+            built.DefineMeshExt(f"m{i}", vertices.astype("f4"), faces.astype("u4"), normals)
+            values |= _under(f"materials.m{i}", material)
+            values |= _under(f"objects.m{i}", {"shape": f"m{i}", "material": f"m{i}"})
+        for i, light in enumerate(self._scene.lights):
+            if isinstance(getattr(light, "radiance", None), ca.Texture):
+                sky = np.array(light.radiance.image, np.float32)
+                built.DefineImageMap("sky", sky, 1.0, *sky.shape[::-1])
+            values |= _under(f"lights.l{i}", _light(light))
+        built.Parse(self._properties(values))
+        return built
+
+
+def _under(prefix: str, values: dict[str, object]) -> dict[str, object]:
+    return {f"scene.{prefix}.{key}": value for key, value in values.items()}
+
+
+def _tessellated(water: ca.Water) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    x, y = np.meshgrid(*(np.linspace(-s / 2, s / 2, round(s / WATER_CELL)) for s in water.size))
+    hits = ca.intersect(ca.Scene(water), 0.9999 * np.stack([x, y, 0 * x + 1], -1), (0, 0, -1))
+    columns = x.shape[1]
+    corner = np.arange(x.size).reshape(x.shape)[:-1, :-1].reshape(-1, 1, 1)
+    faces = corner + np.array([[0, 1, columns + 1], [0, columns + 1, columns]])
+    return hits.position.reshape(-1, 3), faces.reshape(-1, 3), hits.normal.reshape(-1, 3).copy()
+
+
+def _volume(water: ca.Water) -> dict[str, object]:
+    volume = {"type": "clear", "ior": water.ior, "absorption": [water.absorption] * 3}
+    if not water.scattering:
+        return volume
+    return volume | {
+        "type": "homogeneous",
+        "scattering": [water.scattering] * 3,
+        "asymmetry": [water.anisotropy] * 3,
+        "multiscattering": 1,
+    }
+
+
+def _material(material: ca.Material) -> dict[str, object]:
+    if isinstance(material, ca.Diffuse):
+        return {"type": "matte", "kd": [material.albedo] * 3}
+    if isinstance(material, ca.Emitter):
+        glow = {"emission": [material.radiance] * 3, "emission.power": 0, "emission.efficency": 0}
+        return {"type": "matte", "kd": [0] * 3} | glow
+    law = material.ior if isinstance(material.ior, ca.Cauchy) else ca.Cauchy(material.ior, 0)
+    glass = {"type": "glass", "exteriorior": 1, "interiorior": law.a}
+    return glass | ({"cauchyb": law.b} if law.b else {})
+
+
+def _light(light: ca.Light) -> dict[str, object]:
+    if isinstance(light, ca.Sun):
+        half = light.diameter_deg / 2
+        radiance = light.irradiance / (np.pi * np.sin(np.radians(half)) ** 2)
+        return {"type": "distant", "direction": light.direction, "theta": half} | {
+            "color": [radiance] * 3
+        }
+    if isinstance(light, ca.Beam):
+        return {
+            "type": "laser",
+            "position": light.origin,
+            "target": np.add(light.origin, light.direction),
+            "radius": light.radius,
+            "color": [light.power / (np.pi * light.radius**2)] * 3,
+        }
+    if not isinstance(light.radiance, ca.Texture):
+        return {"type": "constantinfinite", "color": [light.radiance] * 3}
+    turn = np.diag([-1, 1, 1, 1])  # its map starts at +x, and runs the other way round
+    return {"type": "infinite", "file": "sky", "gamma": 1, "transformation": turn}
