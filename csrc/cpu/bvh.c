@@ -109,17 +109,13 @@ static RTCGeometry exact_shapes(Bvh *bvh) {
     return geometry;
 }
 
-/* A mesh's or an instance's geometry id is its object's index. */
+/* An instance's geometry id is its object's index. */
 static void build_top(Bvh *bvh, RTCScene *shared, Team *team) {
     const Scene *scene = bvh->scene;
     bvh->top = new_scene(team);
     for (int32_t i = 0; i < scene->count.objects && !team_stopped(team); i++) {
         const Object *object = &scene->objects[i];
-        if (!bvh_holds(bvh, object))
-            continue;
-        if (object->shape == SHAPE_MESH)
-            attach(bvh->top, triangles(scene, &scene->meshes[object->mesh]), i);
-        else if (object->shape == SHAPE_INSTANCE)
+        if (object->shape == SHAPE_INSTANCE && bvh_holds(bvh, object))
             attach(bvh->top, instance(scene, object, &shared[object->mesh], team), i);
     }
     if (bvh->shape_count > bvh->loose_count)
@@ -128,17 +124,14 @@ static void build_top(Bvh *bvh, RTCScene *shared, Team *team) {
         rtcCommitScene(bvh->top);
 }
 
-static bool has_few_faces(const Bvh *bvh) {
+/* Of the meshes that are placed as `shape`. */
+static int64_t count_faces(const Bvh *bvh, ShapeKind shape) {
     const Scene *scene = bvh->scene;
     int64_t faces = 0;
-    for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
-        if (!is_mesh(o) || !bvh_holds(bvh, o))
-            continue;
-        if (o->shape == SHAPE_INSTANCE)
-            return false;
-        faces += scene->meshes[o->mesh].face_count;
-    }
-    return faces <= MAX_LOOSE_FACES;
+    for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++)
+        if (o->shape == (int32_t)shape && bvh_holds(bvh, o))
+            faces += scene->meshes[o->mesh].face_count;
+    return faces;
 }
 
 static int32_t corner_at(LooseFaces *loose, Vec3 p) {
@@ -153,7 +146,7 @@ static Status list_loose_faces(Bvh *bvh) {
     const Scene *scene = bvh->scene;
     LooseFaces *loose = bvh->loose_faces = calloc(1, sizeof(LooseFaces));
     for (int32_t object = 0; loose && object < scene->count.objects; object++) {
-        if (!is_mesh(&scene->objects[object]) || !bvh_holds(bvh, &scene->objects[object]))
+        if (scene->objects[object].shape != SHAPE_MESH || !bvh_holds(bvh, &scene->objects[object]))
             continue;
         const Mesh *mesh = &scene->meshes[scene->objects[object].mesh];
         const Vec3 *vertices = scene->vertices + mesh->first_vertex;
@@ -182,6 +175,16 @@ static Status embree_status(const Team *team) {
     return error == RTC_ERROR_OUT_OF_MEMORY ? STATUS_NO_MEMORY : STATUS_EMBREE_FAILED;
 }
 
+static Status build_faces(Bvh *bvh, Team *team) {
+    int64_t faces = count_faces(bvh, SHAPE_MESH);
+    if (faces <= MAX_LOOSE_FACES)
+        return faces > 0 ? list_loose_faces(bvh) : STATUS_OK;
+    if (!has_device())
+        return STATUS_EMBREE_FAILED;
+    Status status = tree_build(&bvh->tree, bvh, device, team);
+    return status == STATUS_OK ? embree_status(team) : status;
+}
+
 static Status build_surfaces(Bvh *bvh, Team *team) {
     const Scene *scene = bvh->scene;
     bvh->shapes = calloc((size_t)scene->count.objects + 1, sizeof(int32_t));
@@ -191,8 +194,10 @@ static Status build_surfaces(Bvh *bvh, Team *team) {
         if (scene->objects[i].shape < SHAPE_FIELD && bvh_holds(bvh, &scene->objects[i]))
             bvh->shapes[bvh->shape_count++] = i;
     bvh->loose_count = bvh->shape_count <= MAX_LOOSE_SHAPES ? bvh->shape_count : 0;
-    if (bvh->loose_count == bvh->shape_count && has_few_faces(bvh))
-        return scene->count.meshes > 0 ? list_loose_faces(bvh) : STATUS_OK;
+    Status status = build_faces(bvh, team);
+    if (status != STATUS_OK ||
+        (bvh->loose_count == bvh->shape_count && count_faces(bvh, SHAPE_INSTANCE) == 0))
+        return status;
 
     if (!has_device())
         return STATUS_EMBREE_FAILED;
@@ -275,20 +280,22 @@ static void release(RTCScene scene) {
         rtcReleaseScene(scene);
 }
 
+static void free_surfaces(Bvh *bvh) {
+    tree_free(&bvh->tree);
+    release(bvh->top);
+    free(bvh->shapes);
+    free(bvh->loose_faces);
+}
+
 void bvh_free(Bvh *bvh) {
-    if (bvh->outlets) {
-        release(bvh->outlets->top);
-        free(bvh->outlets->shapes);
-        free(bvh->outlets->loose_faces);
-    }
+    if (bvh->outlets)
+        free_surfaces(bvh->outlets);
     for (int32_t i = 0; bvh->cells && bvh->proxies && i < bvh->scene->count.fields; i++) {
         cells_free(&bvh->cells[i]);
         release(bvh->proxies[i]);
     }
-    release(bvh->top);
+    free_surfaces(bvh);
     release(bvh->field_tree);
-    free(bvh->shapes);
-    free(bvh->loose_faces);
     free(bvh->outlets);
     free(bvh->fields);
     free(bvh->cells);

@@ -1,13 +1,14 @@
-/* Embree's hierarchy over a scene. Only bvh.c, packets.c and proxies.c call Embree. */
+/* The hierarchies over a scene. Only bvh.c, tree.c, packets.c and proxies.c call Embree. */
 #pragma once
 
 #include "cpu/cells.h"
+#include "cpu/tree.h"
 
 /* Up to this many exact shapes stay out of the hierarchy: testing a whole wave against each in SIMD
  * is faster than Embree's callbacks. */
 #define MAX_LOOSE_SHAPES 32
 
-/* A scene with no more faces than this, and loose shapes, needs no hierarchy at all. */
+/* Up to this many faces need no tree. */
 #define MAX_LOOSE_FACES 48
 
 /* And so do this many fields. */
@@ -27,7 +28,8 @@ typedef struct {
 
 typedef struct Bvh {
     const Scene *scene;
-    struct RTCSceneTy *top; /* NULL if every object is loose */
+    Tree tree;
+    struct RTCSceneTy *top; /* instances, and shapes that are not loose; or NULL */
     int32_t *shapes;        /* the objects that are exact shapes; water is apart */
     int32_t shape_count, loose_count;
     LooseFaces *loose_faces; /* or NULL */

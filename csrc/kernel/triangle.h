@@ -4,13 +4,7 @@
 
 #include "kernel/vector.h"
 
-KERNEL float fused_dot(Vec3 a, Vec3 b) {
-#ifdef FP_FAST_FMAF
-    return fmaf(a.x, b.x, fmaf(a.y, b.y, a.z * b.z));
-#else
-    return dot(a, b);
-#endif
-}
+KERNEL float fused_dot(Vec3 a, Vec3 b) { return fused(a.x, b.x, fused(a.y, b.y, a.z * b.z)); }
 
 /* `x` and `y` are two axes across the ray, and `offset` is from its origin. */
 KERNEL Vec2 seen_along(Vec3 x, Vec3 y, Vec3 offset) {
@@ -29,4 +23,20 @@ KERNEL bool is_within(Vec3 w) { return (minf(w.x, minf(w.y, w.z)) >= 0) != (larg
 
 KERNEL float to_plane(Vec3 point, Vec3 normal, Vec3 origin, Vec3 direction) {
     return fused_dot(normal, sub(point, origin)) / fused_dot(normal, direction);
+}
+
+typedef struct {
+    float t; /* FAR on a miss */
+    Vec3 weights;
+} TriangleHit;
+
+/* `ray` is a frame about the ray's direction. */
+KERNEL TriangleHit hit_triangle(Axes corners, Vec3 origin, Axes ray) {
+    Vec3 w = corner_weights(seen_along(ray.x, ray.y, sub(corners.x, origin)),
+                            seen_along(ray.x, ray.y, sub(corners.y, origin)),
+                            seen_along(ray.x, ray.y, sub(corners.z, origin)));
+    Vec3 normal = cross(sub(corners.y, corners.x), sub(corners.z, corners.x));
+    float t = to_plane(corners.x, normal, origin, ray.z);
+    TriangleHit hit = {pick(is_within(w) & (t > 0), t, FAR), w};
+    return hit;
 }

@@ -49,6 +49,15 @@ KERNEL float safe_sqrt(float v) { return sqrtf(maxf(v, 0)); }
 KERNEL float mix(float a, float b, float t) { return a + (b - a) * t; }
 KERNEL float sign(float v) { return copysignf(1, v); }
 
+/* a * b + c, rounded once where the processor can. */
+KERNEL float fused(float a, float b, float c) {
+#ifdef FP_FAST_FMAF
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 KERNEL Vec2 vec2(float x, float y) {
     Vec2 v = {x, y};
     return v;

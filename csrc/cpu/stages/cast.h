@@ -1,6 +1,7 @@
-/* Rays against the scene: a few shapes and faces in SIMD, and the rest through Embree. */
+/* Rays against the scene: a few shapes and faces in SIMD, and the rest through hierarchies. */
 #pragma once
 
+#include "cpu/stages/climb.h"
 #include "cpu/stages/faces.h"
 #include "cpu/stages/fields.h"
 #include "cpu/stages/water.h"
@@ -98,9 +99,11 @@ static void cast(Casting casting, Rays *rays) {
     int32_t count = rays->count;
     clear_objects(rays);
     test_loose(bvh, rays, false);
+    climb_tree(&bvh->tree, rays, false);
     bvh_intersect(bvh, rays, casting.is_coherent);
     if (casting.is_light && bvh->outlets) {
         test_loose(bvh->outlets, rays, false);
+        climb_tree(&bvh->outlets->tree, rays, false);
         bvh_intersect(bvh->outlets, rays, casting.is_coherent);
     }
     for (int32_t i = 0; i < scene->count.waters; i++)
@@ -153,6 +156,7 @@ static void occlude_solids(Casting casting, Rays *rays) {
         test_loose(bvh, rays, true);
         mark_all_blocked(rays);
     }
+    climb_tree(&bvh->tree, rays, true);
     bvh_occluded(bvh, rays, false);
     if (bvh->field_count > 0)
         meet_fields(casting, rays, true);

@@ -65,7 +65,7 @@ typedef struct {
     Cells cells;
     float root, past;
     bool is_endless;
-} Tree;
+} Octree;
 
 KERNEL Vec3 lane_of(const float (*rows)[BLOCK], int32_t i) {
     return vec3(rows[0][i], rows[1][i], rows[2][i]);
@@ -79,19 +79,19 @@ KERNEL Vec3 stroller_point(const Strollers *s, int32_t i) {
     return advance(lane_of(s->origin, i), lane_of(s->direction, i), s->t[i]);
 }
 
-KERNEL void find_lane(const Tree *tree, Strollers *s, int32_t i) {
+KERNEL void find_lane(const Octree *tree, Strollers *s, int32_t i) {
     Descent d = start_descent(&tree->cells, tree->root, tree->is_endless, stroller_point(s, i));
     s->x[i] = d.x, s->y[i] = d.y, s->z[i] = d.z, s->node[i] = d.node, s->level[i] = d.level;
 }
 
-KERNEL void descend_lane(const Tree *tree, Strollers *s, int32_t i) {
+KERNEL void descend_lane(const Octree *tree, Strollers *s, int32_t i) {
     Descent d =
         descend(&tree->cells, (Descent){s->x[i], s->y[i], s->z[i], s->node[i], s->level[i]});
     s->node[i] = d.node, s->level[i] = d.level;
 }
 
 /* A lane that has found a tape stays there; one that is out of the field has a node of -1. */
-KERNEL void cross_lane(const Tree *tree, Strollers *s, int32_t i) {
+KERNEL void cross_lane(const Octree *tree, Strollers *s, int32_t i) {
     Vec3 p = stroller_point(s, i), o = lane_of(s->origin, i), r = lane_of(s->rates, i);
     float root = tree->root, past = tree->past, t = s->t[i];
     bool beyond = is_beyond(root, tree->is_endless, p);
@@ -111,7 +111,7 @@ KERNEL bool any_branch(const Strollers *s) {
 }
 
 static void stroll(const Cells *cells, const Field *field, Strollers *s) {
-    Tree tree = {*cells, root_of(field), 0.5f * CELL_OVERLAP * field->root, field->is_endless};
+    Octree tree = {*cells, root_of(field), 0.5f * CELL_OVERLAP * field->root, field->is_endless};
     for (int32_t going = 1; going > 0;) {
         EACH_LANE (i, 0, BLOCK)
             find_lane(&tree, s, i);

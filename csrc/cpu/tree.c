@@ -1,0 +1,114 @@
+#include "cpu/tree.h"
+
+#include "cpu/bvh.h"
+#include "cpu/embree.h"
+#include "scene/memory.h"
+
+typedef struct {
+    const Scene *scene;
+    Team *team;
+} Planting;
+
+static Axes corners_of(const Scene *scene, unsigned object, unsigned part) {
+    const Mesh *mesh = &scene->meshes[scene->objects[object].mesh];
+    const Vec3 *vertices = scene->vertices + mesh->first_vertex;
+    const int32_t *at = scene->faces[mesh->first_face + (int32_t)part].vertex;
+    return (Axes){vertices[at[0]], vertices[at[1]], vertices[at[2]]};
+}
+
+static void set_planes(Branch *branch, unsigned k, Bounds b) {
+    float planes[6] = {b.low.x, b.high.x, b.low.y, b.high.y, b.low.z, b.high.z};
+    for (int row = 0; row < 6; row++)
+        branch->planes[row][k] = planes[row];
+}
+
+static void *new_branch(RTCThreadLocalAllocator allocator, unsigned count, void *planting) {
+    (void)planting;
+    Branch *branch = rtcThreadLocalAlloc(allocator, sizeof(Branch), _Alignof(Branch));
+    for (unsigned k = count; branch && k < TREE_WIDTH; k++)
+        set_planes(branch, k, no_bounds()), branch->child[k] = NULL;
+    return branch;
+}
+
+static void set_children(void *node, void **children, unsigned count, void *planting) {
+    (void)planting;
+    for (unsigned k = 0; node && k < count; k++)
+        ((Branch *)node)->child[k] = children[k];
+}
+
+static void set_boxes(void *node, const struct RTCBounds **boxes, unsigned count, void *planting) {
+    (void)planting;
+    for (unsigned k = 0; node && k < count; k++) {
+        const struct RTCBounds *b = boxes[k];
+        Vec3 low = vec3(b->lower_x, b->lower_y, b->lower_z);
+        Vec3 high = vec3(b->upper_x, b->upper_y, b->upper_z);
+        float slack = TREE_SLACK * largest(upper(absolute(low), absolute(high)));
+        Vec3 pad = vec3(slack, slack, slack);
+        set_planes(node, k, (Bounds){sub(low, pad), add(high, pad)});
+    }
+}
+
+static void *new_twig(RTCThreadLocalAllocator allocator, const struct RTCBuildPrimitive *faces,
+                      size_t count, void *planting) {
+    Twig *twig = rtcThreadLocalAlloc(allocator, sizeof(Twig), _Alignof(Twig));
+    for (size_t k = 0; twig && k < TREE_WIDTH; k++) {
+        const struct RTCBuildPrimitive *face = &faces[k < count ? k : 0];
+        Axes c = corners_of(((const Planting *)planting)->scene, face->geomID, face->primID);
+        float rows[9] = {c.x.x, c.x.y, c.x.z, c.y.x, c.y.y, c.y.z, c.z.x, c.z.y, c.z.z};
+        for (int row = 0; row < 9; row++)
+            twig->corners[row][k] = rows[row];
+        twig->ids[k].object = (int32_t)face->geomID, twig->ids[k].part = (int32_t)face->primID;
+    }
+    return twig ? (char *)twig + 1 : NULL;
+}
+
+static bool keep_growing(void *planting, double done) {
+    (void)done;
+    return !team_stopped(((Planting *)planting)->team);
+}
+
+/* Counts the faces, and lists them unless `faces` is NULL. */
+static size_t list_faces(const Bvh *bvh, struct RTCBuildPrimitive *faces) {
+    const Scene *scene = bvh->scene;
+    size_t count = 0;
+    for (unsigned i = 0; i < (unsigned)scene->count.objects; i++) {
+        if (scene->objects[i].shape != SHAPE_MESH || !bvh_holds(bvh, &scene->objects[i]))
+            continue;
+        unsigned parts = (unsigned)scene->meshes[scene->objects[i].mesh].face_count;
+        for (unsigned part = 0; faces && part < parts; part++) {
+            Axes c = corners_of(scene, i, part);
+            Vec3 low = lower(c.x, lower(c.y, c.z)), high = upper(c.x, upper(c.y, c.z));
+            faces[count + part] =
+                (struct RTCBuildPrimitive){low.x, low.y, low.z, i, high.x, high.y, high.z, part};
+        }
+        count += parts;
+    }
+    return count;
+}
+
+Status tree_build(Tree *tree, const Bvh *bvh, RTCDevice device, Team *team) {
+    Planting planting = {bvh->scene, team};
+    struct RTCBuildArguments build = rtcDefaultBuildArguments();
+    build.primitiveCount = build.primitiveArrayCapacity = list_faces(bvh, NULL);
+    if (build.primitiveCount == 0)
+        return STATUS_OK;
+    build.primitives = allocate_table(sizeof(struct RTCBuildPrimitive) * build.primitiveCount);
+    if (!build.primitives)
+        return STATUS_NO_MEMORY;
+    list_faces(bvh, build.primitives);
+    build.bvh = tree->storage = rtcNewBVH(device);
+    build.maxBranchingFactor = build.sahBlockSize = TREE_WIDTH;
+    build.minLeafSize = build.maxLeafSize = TREE_WIDTH;
+    build.maxDepth = TREE_DEPTH - 2;
+    build.createNode = new_branch, build.createLeaf = new_twig;
+    build.setNodeChildren = set_children, build.setNodeBounds = set_boxes;
+    build.buildProgress = keep_growing, build.userPtr = &planting;
+    tree->root = build.bvh ? rtcBuildBVH(&build) : NULL;
+    free(build.primitives);
+    return STATUS_OK;
+}
+
+void tree_free(Tree *tree) {
+    if (tree->storage)
+        rtcReleaseBVH(tree->storage);
+}

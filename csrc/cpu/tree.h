@@ -1,0 +1,45 @@
+/* The faces that are in world space, in a tree sixteen wide. Embree's builder makes it, and
+ * stages/climb.h takes rays through it. */
+#pragma once
+
+#include "cpu/rays.h"
+#include "cpu/team.h"
+
+#define TREE_WIDTH 16
+#define TREE_DEPTH 24
+
+/* Boxes grow by this share of their farthest coordinate, and rays by the same of their origin's.
+ * That covers the rounding of the tests on both boxes and faces, so the tree stays watertight. */
+#define TREE_SLACK 0x1p-20f
+
+/* A Branch, or one byte into a Twig. */
+typedef const char *Shoot;
+
+/* A spare box is inside out. */
+typedef struct {
+    _Alignas(64) float planes[6][TREE_WIDTH]; /* low and high x, then y, then z */
+    Shoot child[TREE_WIDTH];
+} Branch;
+
+/* A spare face repeats the first. */
+typedef struct {
+    _Alignas(64) float corners[9][TREE_WIDTH];
+    struct {
+        int32_t object, part;
+    } ids[TREE_WIDTH];
+} Twig;
+
+typedef struct {
+    struct RTCBVHTy *storage;
+    Shoot root; /* NULL if there are no faces */
+} Tree;
+
+KERNEL bool is_twig(Shoot shoot) { return (uintptr_t)shoot & 1; }
+KERNEL const Twig *as_twig(Shoot shoot) { return (const Twig *)(shoot - 1); }
+
+struct Bvh;
+struct RTCDeviceTy;
+
+/* Embree's own errors are left with the device. Whatever the status, free it with tree_free. */
+Status tree_build(Tree *tree, const struct Bvh *bvh, struct RTCDeviceTy *device, Team *team);
+void tree_free(Tree *tree);
