@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from theory import assert_value, icosphere, render
 
 import caustica as ca
+from caustica import _core, _runtime
 from caustica._tables import compiled
 
 pytestmark = pytest.mark.core
@@ -136,6 +137,50 @@ def test_a_closed_mesh_is_watertight(subdivisions, exponent, shift):
     corners = ball.vertices[ball.faces]
     through_seams = np.concatenate([ball.vertices, (corners[:, 0] + corners[:, 1]) / 2])
     assert np.isfinite(ca.intersect(scene, center, through_seams).t).all()
+
+
+def nearest_triangle(corners, origins, directions):
+    """Every ray against every triangle, by solving for t and the barycentric coordinates."""
+    edges = np.broadcast_to(corners[:, 1:] - corners[:, :1], (len(origins), len(corners), 2, 3))
+    rays = np.broadcast_to(-directions[:, None, None], (*edges.shape[:2], 1, 3))
+    system = np.concatenate([edges, rays], axis=2).swapaxes(2, 3)
+    u, v, t = np.linalg.solve(system, (origins[:, None] - corners[:, 0])[..., None])[..., 0].T
+    t = np.where((u >= 0) & (v >= 0) & (u + v <= 1) & (t > 0), t, np.inf)
+    return t.min(axis=0), t.argmin(axis=0)
+
+
+SOUPS = {
+    "one leaf and its neighbour": lambda rng: rng.normal(size=(50, 3, 3)),
+    "scattered": lambda rng: rng.normal(size=(900, 1, 3)) + rng.normal(0, 0.2, (900, 3, 3)),
+    "each within the last": lambda rng: (
+        rng.normal(size=(900, 3, 3)) * np.geomspace(3, 1e-9, 900)[:, None, None]
+    ),
+    "all the same": lambda rng: np.tile(rng.normal(size=(3, 3)), (900, 1, 1)),
+}
+
+
+@pytest.mark.parametrize("instructions", _core.instruction_sets())
+@pytest.mark.parametrize("name", SOUPS)
+def test_the_tree_finds_the_nearest_face(name, instructions, monkeypatch):
+    """The last face is an object of its own, which is not in the tree."""
+    monkeypatch.setattr(_runtime, "INSTRUCTION_SET", instructions)
+    rng = np.random.default_rng(1)
+    corners = np.concatenate([SOUPS[name](rng), rng.normal(size=(1, 3, 3))])
+    parts = (part.reshape(-1, 3) for part in (corners[:-1], corners[-1]))
+    scene = ca.Scene(ca.Object(ca.Mesh(p, np.arange(len(p)).reshape(-1, 3)), GREY) for p in parts)
+    origins, directions = rng.normal(size=(2, 300, 3))
+    directions[:200] -= 3 * origins[:200]
+    for rays in (origins, directions):  # some close together, as a camera's are
+        rays[:96] = rays[:96:16].repeat(16, axis=0) + 0.01 * rays[:96]
+    directions[270:] = np.tile([*np.eye(3), *-np.eye(3)], (5, 1))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    t, face = nearest_triangle(corners, origins, directions)
+    hits, found = ca.intersect(scene, origins, directions), np.isfinite(t)
+    assert found.sum() > 30
+    np.testing.assert_allclose(hits.t, t, rtol=1e-4, atol=1e-5)
+    expected = origins[found] + t[found, None] * directions[found]
+    np.testing.assert_allclose(hits.position[found], expected, atol=1e-4)
+    np.testing.assert_array_equal(hits.object[found], face[found] == len(corners) - 1)
 
 
 def test_a_resized_camera_has_the_same_view():

@@ -1,5 +1,6 @@
 /* _core.Render: a scene as one camera or sensor sees it, which Python runs pass by pass. */
 #include "binding/binding.h"
+#include "cpu/noise.h"
 #include "cpu/survey.h"
 
 /* Light that is bound for a sensor must start beyond it. */
@@ -78,31 +79,60 @@ static PyObject *render_survey(PyObject *object, PyObject *args) {
                          findings.by_photons);
 }
 
-static bool read_film(const Job *job, Pass pass, PyObject *xyz, PyObject *channels, Film *film) {
-    npy_intp sums = 0, others = 0, pixels = (npy_intp)job->camera.width * job->camera.height;
-    film->xyz = writable_rows(xyz, "Precise", &sums);
-    film->channels = film->xyz ? writable_rows(channels, "double", &others) : NULL;
-    if (!film->channels)
+static npy_intp pixels_of(const Job *job) {
+    return (npy_intp)job->camera.width * job->camera.height;
+}
+
+static bool read_film(const Job *job, Pass pass, PyObject *const *arrays, Film *film) {
+    npy_intp sums = 0, others = 0, shares = 0, pixels = pixels_of(job);
+    film->xyz = writable_rows(arrays[0], "Precise", &sums);
+    film->channels = film->xyz ? writable_rows(arrays[1], "double", &others) : NULL;
+    film->blocks = film->channels ? writable_rows(arrays[2], "Vec3", &shares) : NULL;
+    if (!film->blocks)
         return false;
-    npy_intp parts = sums > 0 ? PyArray_DIM((PyArrayObject *)xyz, 0) : 0;
-    if (parts < 1 || parts > pass.sample_count || parts > UINT32_MAX / pass.sample_count ||
-        (sums != parts * pixels && sums != parts * pixels * LAYER_COUNT) ||
+    if (shares % pixels != 0 || shares / pixels > MAX_BLOCKS ||
+        (sums != pixels && sums != pixels * LAYER_COUNT) ||
         others != pixels * job->scene->channels || pass.photons > MAX_PHOTONS_PER_PASS)
         return PyErr_Format(PyExc_ValueError, "the film does not fit the camera and the pass");
-    film->parts = (int32_t)parts, film->layers = (int32_t)(sums / pixels / parts);
+    film->block_count = (int32_t)(shares / pixels), film->layers = (int32_t)(sums / pixels);
     return true;
 }
 
 static PyObject *render_run(PyObject *object, PyObject *args) {
     RenderObject *self = (RenderObject *)object;
-    PyObject *xyz, *channels, *progress;
+    PyObject *arrays[3], *progress;
     Pass pass;
     Film film = {0};
     Call call;
-    bool done = PyArg_ParseTuple(args, "O&OOO", as_pass, &pass, &xyz, &channels, &progress) &&
-                read_film(&self->render.job, pass, xyz, channels, &film) &&
+    bool done = PyArg_ParseTuple(args, "O&OOOdO", as_pass, &pass, &arrays[0], &arrays[1],
+                                 &arrays[2], &film.weight, &progress) &&
+                read_film(&self->render.job, pass, arrays, &film) &&
                 begin_render_call(&call, self, progress) &&
                 end_render_call(&call, self, render_pass(&self->render, pass, film, &call.team));
+    return done ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *render_add_variance(PyObject *object, PyObject *args) {
+    RenderObject *self = (RenderObject *)object;
+    const Job *job = &self->render.job;
+    PyObject *shares, *samples, *matrix, *sums, *progress;
+    if (!PyArg_ParseTuple(args, "OOOOO", &shares, &samples, &matrix, &sums, &progress))
+        return NULL;
+    npy_intp share_count = 0, count = 0, rows = 0, pixels = 0;
+    SampleBlocks blocks = {.width = job->camera.width, .height = job->camera.height};
+    blocks.shares = rows_of(shares, "Vec3", &share_count);
+    blocks.samples = blocks.shares ? rows_of(samples, "double", &count) : NULL;
+    blocks.to_rgb = blocks.samples ? rows_of(matrix, "Precise", &rows) : NULL;
+    double *variance = blocks.to_rgb ? writable_rows(sums, "Precise", &pixels) : NULL;
+    if (!variance)
+        return NULL;
+    if (count < 1 || MAX_BLOCKS % count != 0 || rows != 3 || pixels != pixels_of(job) ||
+        share_count != count * pixels)
+        return PyErr_Format(PyExc_ValueError, "the blocks do not fit the camera");
+    blocks.count = (int32_t)count;
+    Call call;
+    bool done = begin_render_call(&call, self, progress) &&
+                end_render_call(&call, self, add_variance(blocks, variance, &call.team));
     return done ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -137,6 +167,7 @@ static PyObject *render_stats(PyObject *object, PyObject *unused) {
 static PyMethodDef render_methods[] = {
     {"survey", render_survey, METH_VARARGS, "Learns the lights and the photon guide."},
     {"run", render_run, METH_VARARGS, "Adds one pass to the film."},
+    {"add_variance", render_add_variance, METH_VARARGS, "Judges the noise in blocks of samples."},
     {"expose", render_expose, METH_VARARGS, "Adds some of a pass's photons to the sensor's sums."},
     {"follow", render_follow, METH_VARARGS, "Follows rays through glass and mirrors."},
     {"release", render_release, METH_VARARGS, "Follows photons to their ends."},

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -39,7 +40,7 @@ def _compile(source: Path, embree: Embree) -> Path:
     # Named after the command, so that a change of flags, Python or Embree never reuses an object.
     digest = hashlib.sha256(shlex.join(command).encode()).hexdigest()[:12]
     output = BUILD / "objects" / f"{source.stem}-{digest}.o"
-    changed = max(path.stat().st_mtime for path in (source, *CSRC.rglob("*.h")))
+    changed = max(path.stat().st_mtime for path in _with_headers(source))
     if output.exists() and output.stat().st_mtime > changed:
         return output
 
@@ -49,6 +50,17 @@ def _compile(source: Path, embree: Embree) -> Path:
     _run([*command, "-o", str(partial)], f"compiling {source.relative_to(CSRC.parent)}")
     os.utime(partial, (started, started))  # an edit made meanwhile counts as newer
     return partial.replace(output)
+
+
+def _with_headers(source: Path) -> set[Path]:
+    """It, and all of ours that it includes."""
+    found, pending = {source}, [source]
+    while pending:
+        names = re.findall(r'^#include "(.+)"', pending.pop().read_text("utf-8"), re.MULTILINE)
+        headers = {CSRC / name for name in names} - found
+        found |= headers
+        pending += headers
+    return found
 
 
 def _link_flags(embree: Embree) -> list[str]:

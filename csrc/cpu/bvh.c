@@ -124,14 +124,25 @@ static void build_top(Bvh *bvh, RTCScene *shared, Team *team) {
         rtcCommitScene(bvh->top);
 }
 
-/* Of the meshes that are placed as `shape`. */
-static int64_t count_faces(const Bvh *bvh, ShapeKind shape) {
+static bool has_instances(const Bvh *bvh) {
     const Scene *scene = bvh->scene;
-    int64_t faces = 0;
     for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++)
-        if (o->shape == (int32_t)shape && bvh_holds(bvh, o))
-            faces += scene->meshes[o->mesh].face_count;
-    return faces;
+        if (o->shape == SHAPE_INSTANCE && bvh_holds(bvh, o))
+            return true;
+    return false;
+}
+
+/* Sets loose_size, and returns how many faces are loose. */
+static int64_t choose_loose_faces(Bvh *bvh) {
+    int64_t by_size[MAX_LOOSE_FACES + 1] = {0}, total = 0;
+    bvh->loose_size = MAX_LOOSE_FACES;
+    for (int32_t i = 0; i < bvh->scene->count.objects; i++)
+        by_size[faces_held(bvh, i, true)] += faces_held(bvh, i, true);
+    bvh->loose_size = 0;
+    while (bvh->loose_size < MAX_LOOSE_FACES &&
+           total + by_size[bvh->loose_size + 1] <= MAX_LOOSE_FACES)
+        total += by_size[++bvh->loose_size];
+    return total;
 }
 
 static int32_t corner_at(LooseFaces *loose, Vec3 p) {
@@ -146,7 +157,7 @@ static Status list_loose_faces(Bvh *bvh) {
     const Scene *scene = bvh->scene;
     LooseFaces *loose = bvh->loose_faces = calloc(1, sizeof(LooseFaces));
     for (int32_t object = 0; loose && object < scene->count.objects; object++) {
-        if (scene->objects[object].shape != SHAPE_MESH || !bvh_holds(bvh, &scene->objects[object]))
+        if (faces_held(bvh, object, true) == 0)
             continue;
         const Mesh *mesh = &scene->meshes[scene->objects[object].mesh];
         const Vec3 *vertices = scene->vertices + mesh->first_vertex;
@@ -176,12 +187,16 @@ static Status embree_status(const Team *team) {
 }
 
 static Status build_faces(Bvh *bvh, Team *team) {
-    int64_t faces = count_faces(bvh, SHAPE_MESH);
-    if (faces <= MAX_LOOSE_FACES)
-        return faces > 0 ? list_loose_faces(bvh) : STATUS_OK;
+    if (choose_loose_faces(bvh) > 0 && list_loose_faces(bvh) != STATUS_OK)
+        return STATUS_NO_MEMORY;
+    size_t faces = 0;
+    for (int32_t i = 0; i < bvh->scene->count.objects; i++)
+        faces += (size_t)faces_held(bvh, i, false);
+    if (faces == 0)
+        return STATUS_OK;
     if (!has_device())
         return STATUS_EMBREE_FAILED;
-    Status status = tree_build(&bvh->tree, bvh, device, team);
+    Status status = tree_build(bvh, faces, device, team);
     return status == STATUS_OK ? embree_status(team) : status;
 }
 
@@ -195,8 +210,7 @@ static Status build_surfaces(Bvh *bvh, Team *team) {
             bvh->shapes[bvh->shape_count++] = i;
     bvh->loose_count = bvh->shape_count <= MAX_LOOSE_SHAPES ? bvh->shape_count : 0;
     Status status = build_faces(bvh, team);
-    if (status != STATUS_OK ||
-        (bvh->loose_count == bvh->shape_count && count_faces(bvh, SHAPE_INSTANCE) == 0))
+    if (status != STATUS_OK || (bvh->loose_count == bvh->shape_count && !has_instances(bvh)))
         return status;
 
     if (!has_device())

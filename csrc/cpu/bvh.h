@@ -8,7 +8,8 @@
  * is faster than Embree's callbacks. */
 #define MAX_LOOSE_SHAPES 32
 
-/* Up to this many faces need no tree. */
+/* The smallest meshes stay out of the tree, up to this many faces in all. They are mostly floors
+ * and walls, which every ray would have to visit. */
 #define MAX_LOOSE_FACES 48
 
 /* And so do this many fields. */
@@ -33,6 +34,7 @@ typedef struct Bvh {
     int32_t *shapes;        /* the objects that are exact shapes; water is apart */
     int32_t shape_count, loose_count;
     LooseFaces *loose_faces; /* or NULL */
+    int32_t loose_size;      /* the most faces in any of their meshes */
     int32_t packet;          /* the widest that this processor traces natively */
 
     bool is_of_outlets;  /* which only light meets */
@@ -51,6 +53,15 @@ typedef struct Bvh {
 KERNEL bool bvh_holds(const Bvh *bvh, const Object *object) {
     return bvh->is_of_outlets ==
            (object->portal != NONE && bvh->scene->portals[object->portal].kind == PORTAL_OUTLET);
+}
+
+/* How many faces of an object are loose; or else, are in the tree. */
+KERNEL int32_t faces_held(const Bvh *bvh, int32_t index, bool is_loose) {
+    const Object *object = &bvh->scene->objects[index];
+    if (object->shape != SHAPE_MESH || !bvh_holds(bvh, object))
+        return 0;
+    int32_t faces = bvh->scene->meshes[object->mesh].face_count;
+    return (faces <= bvh->loose_size) == is_loose ? faces : 0;
 }
 
 /* How a batch of rays is cast. */

@@ -8,7 +8,7 @@
 #define MAX_LISTS (1 << (32 - PLACE_BITS))
 
 /* The points that one thread sorts and packs on its own. */
-#define BLOCK (LEAF * FANOUT * FANOUT * FANOUT)
+#define BLOCK (LEAF * FANOUT * FANOUT)
 
 bool photon_list_grow(PhotonList *list) {
     int32_t capacity = maxi(2 * list->capacity, 256);
@@ -46,12 +46,34 @@ static int64_t partition(Point *points, int64_t count, int axis, float limit) {
     return below;
 }
 
+#define PIVOT_SAMPLES 64
+
+/* The median of three. Among many points it is a sample's, just past `front` toward the middle, so
+ * that little is left to do. */
+static float pivot_for(const Point *points, int64_t count, int64_t front, int axis) {
+    if (count < 32LL * PIVOT_SAMPLES) {
+        float a = points[count / 6].at[axis], b = points[count / 2].at[axis];
+        return maxf(minf(a, b), minf(maxf(a, b), points[count * 5 / 6].at[axis]));
+    }
+    float samples[PIVOT_SAMPLES], pivot = -FAR;
+    for (int64_t i = 0; i < PIVOT_SAMPLES; i++)
+        samples[i] = points[(2 * i + 1) * count / (2LL * PIVOT_SAMPLES)].at[axis];
+    int64_t rank = front * PIVOT_SAMPLES / count;
+    rank += rank < PIVOT_SAMPLES / 4 ? 3 : rank > 3 * PIVOT_SAMPLES / 4 ? -3 : 0;
+    for (int i = 0; i < PIVOT_SAMPLES; i++) {
+        int32_t below = 0;
+        for (int k = 0; k < PIVOT_SAMPLES; k++)
+            below += samples[k] < samples[i];
+        pivot = pick(below <= rank, maxf(samples[i], pivot), pivot);
+    }
+    return pivot;
+}
+
 /* Quickselect: the `front` lowest points along the widest axis go to the front. */
 static void split(Point *points, int64_t count, int64_t front) {
     int axis = widest_axis(points, count);
     while (front > 0 && front < count) {
-        float a = points[count / 6].at[axis], b = points[count / 2].at[axis];
-        float c = points[count * 5 / 6].at[axis], pivot = maxf(minf(a, b), minf(maxf(a, b), c));
+        float pivot = pivot_for(points, count, front, axis);
         int64_t below = partition(points, count, axis, pivot);
         if (below == 0) { /* the pivot is the lowest, and its equals may fall on either side */
             below = partition(points, count, axis, pivot + fabsf(pivot) * 0x1p-22f + TINY);
@@ -115,13 +137,15 @@ static void set_column(float (*rows)[LEAF], int k, Vec3 v) {
     rows[2][k] = v.z;
 }
 
+/* Each box of a Boxes is set after the one before it. */
 static void set_box(Boxes *level, int64_t index, Bounds b, float power) {
-    level[index / FANOUT].power[index % FANOUT] = power;
-    float low[3] = {b.low.x, b.low.y, b.low.z}, high[3] = {b.high.x, b.high.y, b.high.z};
-    for (int axis = 0; axis < 3; axis++) {
-        level[index / FANOUT].low[axis][index % FANOUT] = low[axis];
-        level[index / FANOUT].high[axis][index % FANOUT] = high[axis];
-    }
+    Boxes *boxes = &level[index / FANOUT];
+    int k = (int)(index % FANOUT);
+    Vec3 center = bounds_center(b);
+    set_column(boxes->center, k, center);
+    set_column(boxes->half, k,
+               upper(upper(sub(b.high, center), sub(center, b.low)), vec3(0, 0, 0)));
+    boxes->power[k] = power, boxes->running[k] = power + (k > 0 ? boxes->running[k - 1] : 0);
 }
 
 static void pack_leaf(const Build *build, int64_t index) {
@@ -150,6 +174,8 @@ static void pack_leaf(const Build *build, int64_t index) {
     Vec3 size = bounds_size(bounds);
     leaf->radius =
         build->blur > 0 ? build->blur * cbrtf(size.x) * cbrtf(size.y * size.z / LEAF) : 0;
+    float area = largest(each_times(size, vec3(size.y, size.z, size.x)));
+    leaf->crowding = LEAF / maxf(area * (float)build->count, TINY);
     Vec3 pad = vec3(leaf->radius, leaf->radius, leaf->radius);
     set_box(build->map->level[0], index, (Bounds){sub(bounds.low, pad), add(bounds.high, pad)},
             power);
@@ -166,17 +192,12 @@ static void finish_block(void *context, int64_t item, int thread) {
 
 static Bounds bounds_of(const Boxes *b) {
     Bounds all = no_bounds();
-    for (int k = 0; k < FANOUT; k++)
-        all = enclose(all, vec3(b->low[0][k], b->low[1][k], b->low[2][k]),
-                      vec3(b->high[0][k], b->high[1][k], b->high[2][k]));
+    for (int k = 0; k < FANOUT; k++) {
+        Vec3 center = column(b->center, k), half = column(b->half, k);
+        if (b->power[k] > 0)
+            all = enclose(all, sub(center, half), add(center, half));
+    }
     return all;
-}
-
-static float power_of(const Boxes *b) {
-    float power = 0;
-    for (int k = 0; k < FANOUT; k++)
-        power += b->power[k];
-    return power;
 }
 
 static void stack_levels(PhotonMap *map) {
@@ -189,7 +210,7 @@ static void stack_levels(PhotonMap *map) {
             return;
         map->level[map->level_count] = level + groups;
         for (int64_t i = 0; i < groups; i++)
-            set_box(level + groups, i, bounds_of(&level[i]), power_of(&level[i]));
+            set_box(level + groups, i, bounds_of(&level[i]), level[i].running[FANOUT - 1]);
     }
 }
 

@@ -1,31 +1,33 @@
-/* One pass's photons in an eight-way tree of boxes, searched at any radius.
+/* One pass's photons in a sixteen-way tree of boxes, searched at any radius.
  *
  * The tree is implicit: the photons are sorted so that every aligned run of 2^k leaves is compact,
- * and box i of a level covers boxes 8i to 8i + 7 of the level below. */
+ * and box i of a level covers boxes 16i to 16i + 15 of the level below. */
 #pragma once
 
 #include "cpu/team.h"
 #include "kernel/photon.h"
 
 #define LEAF 16
-#define FANOUT 8
-#define MAX_LEVELS 10
+#define FANOUT 16
+#define MAX_LEVELS 7
 
 typedef struct {
-    float position[3][LEAF], toward[3][LEAF], normal[3][LEAF];
+    float least_cap[LEAF]; /* in a volume: FORWARD_CAP for a photon that has scattered; else 0 */
+    float position[3][LEAF], toward[3][LEAF];
     float rivals[LEAF];
     float depth[LEAF];
     float hero_share[LEAF]; /* 1 / HUES where the hero already stands for all; else 1 */
+    float normal[3][LEAF];
     Spectrum power[LEAF];
     int32_t bin[LEAF];
-    float least_cap[LEAF]; /* in a volume: FORWARD_CAP for a photon that has scattered; else 0 */
     _Alignas(
         64) float radius; /* the least that its photons are blurred over; its box includes this */
+    float crowding;       /* on a surface: its share of the map's photons, per m^2 */
 } Leaf;
 
 typedef struct {
-    float low[3][FANOUT], high[3][FANOUT];
-    float power[FANOUT]; /* of all the photons within */
+    float center[3][FANOUT], half[3][FANOUT];
+    float power[FANOUT], running[FANOUT]; /* of all the photons within; and the sum so far */
 } Boxes;
 
 typedef struct {
@@ -55,6 +57,10 @@ typedef struct {
     int32_t count, leaf[MAX_PICKS];
     float copies[MAX_PICKS];
 } Picks;
+
+KERNEL Vec3 column(const float (*rows)[LEAF], int32_t k) {
+    return vec3(rows[0][k], rows[1][k], rows[2][k]);
+}
 
 /* False if memory ran out. */
 bool photon_list_grow(PhotonList *list);

@@ -84,6 +84,7 @@ static Status map_photons(PassWork *work) {
         status = photon_map_build(
             &render->job.mist, render->mist_lists, waves,
             render->job.camera.is_diffuse ? 0 : MIST_BLUR * render->job.pass.blur, work->team);
+    render->job.has_spots = has_bright_spots(&render->job.map, &render->job.onlookers);
     for (int64_t i = 0; i < waves; i++)
         render->photons_stored += render->lists[i].count + render->mist_lists[i].count;
     render->seconds.photons += traced - start;
@@ -91,25 +92,48 @@ static Status map_photons(PassWork *work) {
     return status;
 }
 
-static void expose(const PassWork *work, Wave *wave) {
-    work->render->stages->trace_view(wave);
+static void add_to(double *sum, Precise xyz) { sum[0] += xyz.x, sum[1] += xyz.y, sum[2] += xyz.z; }
+
+/* Adds the wave's samples from `first` that share a pixel and a block. Returns the next. */
+static int32_t expose_run(const PassWork *work, const Wave *wave, int32_t first) {
     Film film = work->film;
     const Pass *pass = &wave->job->pass;
-    for (int32_t i = 0; i < wave->count; i++) {
-        uint32_t taken = wave->sample[i] - pass->first_sample + 1;
-        int64_t part = (taken * (uint32_t)film.parts - 1) / pass->sample_count;
-        int64_t pixel = part * work->pixels + wave->pixel[i];
-        const Vec3 *xyz = wave->xyz[i];
-        for (int layer = 0; layer < film.layers; layer++) {
-            Vec3 light = film.layers > 1 ? xyz[layer] : add(add(xyz[0], xyz[1]), xyz[2]);
-            double *sum = film.xyz + (pixel * film.layers + layer) * 3;
-            sum[0] += light.x;
-            sum[1] += light.y;
-            sum[2] += light.z;
-        }
-        for (int64_t c = 0, count = wave->job->scene->channels; c < count; c++) {
-            float light = wave->channels[i * count + c];
-            film.channels[wave->pixel[i] * count + c] += isfinite(light) ? light : 0;
+    int64_t pixel = wave->pixel[first], blocks = maxi(film.block_count, 1);
+    int64_t block = blocks == 1 ? 0
+                                : ((wave->sample[first] - pass->first_sample + 1) * blocks - 1) /
+                                      pass->sample_count;
+    Precise layers[LAYER_COUNT] = {0}, all = {0, 0, 0};
+    int32_t i = first;
+    do {
+        for (int layer = 0; layer < LAYER_COUNT; layer++)
+            layers[layer] = shift(layers[layer], precise(wave->xyz[i][layer]), 1);
+        i++;
+    } while (i < wave->count && wave->pixel[i] == pixel &&
+             (wave->sample[i] - pass->first_sample + 1) * blocks <=
+                 (block + 1) * pass->sample_count);
+    for (int layer = 0; layer < LAYER_COUNT; layer++) {
+        all = shift(all, layers[layer], 1);
+        if (film.layers > 1)
+            add_to(film.xyz + (pixel * LAYER_COUNT + layer) * 3, layers[layer]);
+    }
+    if (film.layers == 1)
+        add_to(film.xyz + pixel * 3, all);
+    if (film.block_count > 0) {
+        Vec3 *share = (Vec3 *)film.blocks + block * work->pixels + pixel;
+        *share = rounded(shift(precise(*share), all, film.weight));
+    }
+    return i;
+}
+
+static void expose(const PassWork *work, Wave *wave) {
+    work->render->stages->trace_view(wave);
+    for (int32_t i = 0; i < wave->count;)
+        i = expose_run(work, wave, i);
+    int64_t channels = wave->job->scene->channels;
+    for (int32_t i = 0; channels > 0 && i < wave->count; i++) {
+        for (int64_t c = 0; c < channels; c++) {
+            float light = wave->channels[i * channels + c];
+            work->film.channels[wave->pixel[i] * channels + c] += isfinite(light) ? light : 0;
         }
     }
     wave->count = 0;

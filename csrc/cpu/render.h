@@ -21,12 +21,16 @@ struct Render {
     Scene scene; /* the job's, with room for its sensor */
 };
 
-/* Sums of XYZ over samples: [parts][height][width][layers][3], with 1 or LAYER_COUNT layers. The
- * pass's samples are shared among the parts in order, as evenly as can be. */
 typedef struct {
-    double *xyz;
-    int32_t parts, layers;
+    double *xyz; /* sums over samples: [height][width][layers][3], with 1 or LAYER_COUNT layers */
+    int32_t layers;
     double *channels; /* [height][width][the scene's channels] */
+
+    /* For cpu/noise.h: [block_count][height][width][3], and there may be none. The pass's samples
+     * are shared among them in order, as evenly as can be, and added times `weight`. */
+    float *blocks;
+    int32_t block_count;
+    double weight;
 } Film;
 
 /* Adds the pass's samples to the film. It has no photons unless the survey made a guide. */

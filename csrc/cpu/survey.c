@@ -47,6 +47,13 @@ static double mean_radius(const Survey *survey) {
     return count > 0 ? sum / count : 0;
 }
 
+static void choose_onlookers(Onlookers *onlookers, const Survey *survey, double light) {
+    onlookers->count = mini(survey->importon_count, MAX_ONLOOKERS), onlookers->light = (float)light;
+    for (int32_t n = 0; n < onlookers->count; n++)
+        onlookers->position[n] =
+            survey->importons[n * survey->importon_count / onlookers->count].position;
+}
+
 static Status run_survey(Render *render, Pass pass, Team *team, Survey *survey,
                          Findings *findings) {
     Job *job = &render->job;
@@ -62,6 +69,7 @@ static Status run_survey(Render *render, Pass pass, Team *team, Survey *survey,
         survey_view(render, team, survey, findings);
     light_choice_learn(&job->lights, survey->lights);
     job->pass = pass;
+    choose_onlookers(&job->onlookers, survey, findings->plain_light);
     findings->radius = mean_radius(survey);
     if (pass.photons == 0 || team->status != STATUS_OK)
         return (Status)team->status;

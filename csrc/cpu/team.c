@@ -7,13 +7,8 @@
 
 #define POLL_SECONDS 0.05
 
-typedef struct {
-    Team *team;
-    Task task;
-    void *context;
-    int thread;
-    pthread_t handle;
-} Member;
+/* The stages keep large arrays on the stack, and some systems give a thread very little. */
+#define STACK_BYTES ((size_t)2 << 20)
 
 double now(void) {
     struct timespec t;
@@ -34,12 +29,26 @@ void team_begin(Team *team, int threads, Poll poll, void *poll_context) {
                    .poll_context = poll_context,
                    .caller = pthread_self(),
                    .next_poll = now() + POLL_SECONDS,
-                   .items = 1};
+                   .items = 1,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .has_work = PTHREAD_COND_INITIALIZER,
+                   .is_idle = PTHREAD_COND_INITIALIZER};
     fegetenv(&team->caller_mode);
     enter_float_mode();
 }
 
-void team_end(Team *team) { fesetenv(&team->caller_mode); }
+void team_end(Team *team) {
+    pthread_mutex_lock(&team->lock);
+    team->is_ending = true;
+    pthread_cond_broadcast(&team->has_work);
+    pthread_mutex_unlock(&team->lock);
+    for (int i = 0; i < team->started; i++)
+        pthread_join(team->helpers[i], NULL);
+    pthread_cond_destroy(&team->has_work);
+    pthread_cond_destroy(&team->is_idle);
+    pthread_mutex_destroy(&team->lock);
+    fesetenv(&team->caller_mode);
+}
 
 void team_fail(Team *team, Status reason) {
     int fine = STATUS_OK;
@@ -59,31 +68,61 @@ bool team_stopped(Team *team) {
     return team->status != STATUS_OK;
 }
 
-static void *take_items(void *argument) {
-    const Member *member = argument;
-    Team *team = member->team;
-    enter_float_mode();
+/* Called with the lock, which it lets go of meanwhile. The first to run out of items ends the loop.
+ */
+static void take_items(Team *team, int thread) {
+    Task task = team->task;
+    team->busy++;
+    pthread_mutex_unlock(&team->lock);
     for (int64_t item; !team_stopped(team) && (item = team->next_item++) < team->items;)
-        member->task(member->context, item, member->thread);
+        task(team->context, item, thread);
+    pthread_mutex_lock(&team->lock);
+    team->task = NULL;
+    if (--team->busy == 0)
+        pthread_cond_signal(&team->is_idle);
+}
+
+static void *help(void *argument) {
+    Team *team = argument;
+    enter_float_mode();
+    pthread_mutex_lock(&team->lock);
+    for (int thread = ++team->numbered; !team->is_ending;) {
+        if (team->task)
+            take_items(team, thread);
+        else
+            pthread_cond_wait(&team->has_work, &team->lock);
+    }
+    pthread_mutex_unlock(&team->lock);
     return NULL;
+}
+
+/* If some cannot start, fewer give the same result. */
+static void start_helpers(Team *team, int64_t wanted) {
+    pthread_attr_t attributes;
+    if (team->started >= wanted || pthread_attr_init(&attributes) != 0)
+        return;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    while (team->started < wanted &&
+           pthread_create(&team->helpers[team->started], &attributes, help, team) == 0)
+        team->started++;
+    pthread_attr_destroy(&attributes);
 }
 
 Status team_run(Team *team, int64_t items, Task task, void *context) {
     if (items <= 0)
         return (Status)team->status;
-    Member members[MAX_THREADS];
-    team->items = items;
+    pthread_mutex_lock(&team->lock);
     team->next_item = 0;
-    int started = 1;
-    for (; started < team->threads && started < items; started++) {
-        Member *member = &members[started];
-        *member = (Member){.team = team, .task = task, .context = context, .thread = started};
-        if (pthread_create(&member->handle, NULL, take_items, member) != 0)
-            break; /* fewer threads give the same result */
-    }
-    members[0] = (Member){.team = team, .task = task, .context = context};
-    take_items(&members[0]);
-    for (int i = 1; i < started; i++)
-        pthread_join(members[i].handle, NULL);
+    team->items = items, team->task = task, team->context = context;
+    pthread_mutex_unlock(&team->lock);
+    if (items > 1)
+        pthread_cond_broadcast(&team->has_work);
+    start_helpers(team, (items < team->threads ? items : team->threads) - 1);
+    pthread_mutex_lock(&team->lock);
+    if (team->task)
+        take_items(team, 0);
+    while (team->busy > 0)
+        pthread_cond_wait(&team->is_idle, &team->lock);
+    pthread_mutex_unlock(&team->lock);
     return (Status)team->status;
 }

@@ -1,4 +1,4 @@
-/* The threads of one call into the core. They last for one loop, so nothing is left running, and
+/* The threads of one call into the core. They last for that call, so nothing is left running, and
  * a forked child has no pool to mend. */
 #pragma once
 
@@ -16,6 +16,8 @@
  * that is done. Returns false to cancel. */
 typedef bool (*Poll)(void *context, double done);
 
+typedef void (*Task)(void *context, int64_t item, int thread);
+
 typedef struct {
     int threads;
     Poll poll;
@@ -26,9 +28,16 @@ typedef struct {
     _Atomic int status;
     _Atomic int64_t next_item;
     int64_t items;
-} Team;
 
-typedef void (*Task)(void *context, int64_t item, int thread);
+    /* The lock guards the rest. */
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, is_idle;
+    Task task; /* NULL between loops */
+    void *context;
+    bool is_ending;
+    int started, numbered, busy; /* helpers */
+    pthread_t helpers[MAX_THREADS];
+} Team;
 
 /* Seconds on a monotonic clock. */
 double now(void);

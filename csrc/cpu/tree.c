@@ -16,6 +16,12 @@ static Axes corners_of(const Scene *scene, unsigned object, unsigned part) {
     return (Axes){vertices[at[0]], vertices[at[1]], vertices[at[2]]};
 }
 
+static Bounds with_slack(Vec3 low, Vec3 high) {
+    float slack = TREE_SLACK * largest(upper(absolute(low), absolute(high)));
+    Vec3 pad = vec3(slack, slack, slack);
+    return (Bounds){sub(low, pad), add(high, pad)};
+}
+
 static void set_planes(Branch *branch, unsigned k, Bounds b) {
     float planes[6] = {b.low.x, b.high.x, b.low.y, b.high.y, b.low.z, b.high.z};
     for (int row = 0; row < 6; row++)
@@ -40,11 +46,9 @@ static void set_boxes(void *node, const struct RTCBounds **boxes, unsigned count
     (void)planting;
     for (unsigned k = 0; node && k < count; k++) {
         const struct RTCBounds *b = boxes[k];
-        Vec3 low = vec3(b->lower_x, b->lower_y, b->lower_z);
-        Vec3 high = vec3(b->upper_x, b->upper_y, b->upper_z);
-        float slack = TREE_SLACK * largest(upper(absolute(low), absolute(high)));
-        Vec3 pad = vec3(slack, slack, slack);
-        set_planes(node, k, (Bounds){sub(low, pad), add(high, pad)});
+        set_planes(node, k,
+                   with_slack(vec3(b->lower_x, b->lower_y, b->lower_z),
+                              vec3(b->upper_x, b->upper_y, b->upper_z)));
     }
 }
 
@@ -67,35 +71,33 @@ static bool keep_growing(void *planting, double done) {
     return !team_stopped(((Planting *)planting)->team);
 }
 
-/* Counts the faces, and lists them unless `faces` is NULL. */
-static size_t list_faces(const Bvh *bvh, struct RTCBuildPrimitive *faces) {
-    const Scene *scene = bvh->scene;
-    size_t count = 0;
-    for (unsigned i = 0; i < (unsigned)scene->count.objects; i++) {
-        if (scene->objects[i].shape != SHAPE_MESH || !bvh_holds(bvh, &scene->objects[i]))
-            continue;
-        unsigned parts = (unsigned)scene->meshes[scene->objects[i].mesh].face_count;
-        for (unsigned part = 0; faces && part < parts; part++) {
-            Axes c = corners_of(scene, i, part);
+/* Also measures them. */
+static void list_faces(Bvh *bvh, struct RTCBuildPrimitive *faces, size_t count) {
+    double widths = 0;
+    Bounds all = no_bounds();
+    for (unsigned i = 0; i < (unsigned)bvh->scene->count.objects; i++) {
+        for (unsigned part = 0, parts = (unsigned)faces_held(bvh, (int32_t)i, false); part < parts;
+             part++) {
+            Axes c = corners_of(bvh->scene, i, part);
             Vec3 low = lower(c.x, lower(c.y, c.z)), high = upper(c.x, upper(c.y, c.z));
-            faces[count + part] =
+            *faces++ =
                 (struct RTCBuildPrimitive){low.x, low.y, low.z, i, high.x, high.y, high.z, part};
+            all = enclose(all, low, high), widths += largest(sub(high, low));
         }
-        count += parts;
     }
-    return count;
+    bvh->tree.bounds = with_slack(all.low, all.high);
+    bvh->tree.grain = (float)(widths / (double)count);
 }
 
-Status tree_build(Tree *tree, const Bvh *bvh, RTCDevice device, Team *team) {
+Status tree_build(Bvh *bvh, size_t face_count, RTCDevice device, Team *team) {
+    Tree *tree = &bvh->tree;
     Planting planting = {bvh->scene, team};
     struct RTCBuildArguments build = rtcDefaultBuildArguments();
-    build.primitiveCount = build.primitiveArrayCapacity = list_faces(bvh, NULL);
-    if (build.primitiveCount == 0)
-        return STATUS_OK;
-    build.primitives = allocate_table(sizeof(struct RTCBuildPrimitive) * build.primitiveCount);
+    build.primitiveCount = build.primitiveArrayCapacity = face_count;
+    build.primitives = allocate_table(sizeof(struct RTCBuildPrimitive) * face_count);
     if (!build.primitives)
         return STATUS_NO_MEMORY;
-    list_faces(bvh, build.primitives);
+    list_faces(bvh, build.primitives, face_count);
     build.bvh = tree->storage = rtcNewBVH(device);
     build.maxBranchingFactor = build.sahBlockSize = TREE_WIDTH;
     build.minLeafSize = build.maxLeafSize = TREE_WIDTH;

@@ -32,6 +32,8 @@ typedef struct {
 typedef struct {
     struct RTCBVHTy *storage;
     Shoot root; /* NULL if there are no faces */
+    Bounds bounds;
+    float grain; /* the mean width of a face */
 } Tree;
 
 KERNEL bool is_twig(Shoot shoot) { return (uintptr_t)shoot & 1; }
@@ -41,5 +43,5 @@ struct Bvh;
 struct RTCDeviceTy;
 
 /* Embree's own errors are left with the device. Whatever the status, free it with tree_free. */
-Status tree_build(Tree *tree, const struct Bvh *bvh, struct RTCDeviceTy *device, Team *team);
+Status tree_build(struct Bvh *bvh, size_t face_count, struct RTCDeviceTy *device, Team *team);
 void tree_free(Tree *tree);

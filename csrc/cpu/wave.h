@@ -7,7 +7,7 @@
 #include "cpu/bvh.h"
 #include "cpu/guide.h"
 #include "cpu/light_choice.h"
-#include "cpu/photon_map.h"
+#include "cpu/spots.h"
 #include "kernel/material.h"
 #include "kernel/portal.h"
 #include "kernel/random.h"
@@ -42,8 +42,10 @@ typedef struct {
     float least_reflected; /* as in Lobe, for photons */
     bool is_calm;          /* photons are to make no caustics */
     PhotonMap map, mist;   /* on surfaces, and in volumes */
-    Aim focus;             /* where the photons in volumes are most wanted */
-    Sensor sensor;         /* photons are bound for it, if it has a width */
+    Onlookers onlookers;
+    bool has_spots; /* in the map, which vertices are then linked to */
+    Aim focus;      /* where the photons in volumes are most wanted */
+    Sensor sensor;  /* photons are bound for it, if it has a width */
 } Job;
 
 KERNEL bool has_sensor(const Job *job) { return job->sensor.width > 0; }
@@ -66,6 +68,7 @@ typedef struct {
     bool has_diffused;    /* whether any such was other than a forward turn in a medium */
     bool is_caustic;      /* whether the path has turned since */
     bool turned_smoothly; /* at its last vertex, so no light was sampled there */
+    bool was_linked;      /* to a photon, at that vertex: see stages/links.h */
 } ViewState;
 
 typedef struct {

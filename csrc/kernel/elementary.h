@@ -4,13 +4,17 @@
 
 #include "kernel/vector.h"
 
-/* (cos, sin) of 2 pi turns, for turns in [0, 1]: Taylor series at half the angle. */
+/* a + b x + c x^2 + d x^3 */
+KERNEL float cubic(float x, float a, float b, float c, float d) {
+    return fused(fused(fused(d, x, c), x, b), x, a);
+}
+
+/* (cos, sin) of 2 pi turns, for turns in [0, 1]: minimax polynomials at half the angle. */
 KERNEL Vec2 on_circle(float turns) {
     float a = PI * (turns - pick(turns > 0.5f, 1, 0)), q = a * a;
-    float s = 1.f / 362880 - q * (1.f / 39916800 - q * (1.f / 6227020800.f));
-    s = a * (1 - q * (1.f / 6 - q * (1.f / 120 - q * (1.f / 5040 - q * s))));
-    float c = 1.f / 40320 - q * (1.f / 3628800 - q * (1.f / 479001600));
-    c = 1 - q * (0.5f - q * (1.f / 24 - q * (1.f / 720 - q * c)));
+    float s = cubic(q, -1.666665955e-1f, 8.333066212e-3f, -1.980960018e-4f, 2.605774215e-6f);
+    float c = cubic(q, -4.999993228e-1f, 4.166398909e-2f, -1.385592418e-3f, 2.319431342e-5f);
+    s = fused(a * q, s, a), c = fused(q, c, 1);
     return vec2((c - s) * (c + s), 2 * s * c);
 }
 
@@ -19,8 +23,8 @@ KERNEL float turns_of(float x, float y) {
     float ax = fabsf(x), ay = fabsf(y), low = minf(ax, ay), high = maxf(maxf(ax, ay), TINY);
     bool past = low > 0.41421356f * high;
     float t = pick(past, low - high, low) / pick(past, low + high, high), q = t * t;
-    float tail = 1.f / 9 - q * (1.f / 11 - q * (1.f / 13 - q * (1.f / 15)));
-    float a = t * (1 - q * (1.f / 3 - q * (0.2f - q * (1.f / 7 - q * tail)))) * (0.5f / PI);
+    float tail = cubic(-q, 1.f / 9, 1.f / 11, 1.f / 13, 1.f / 15);
+    float a = t * cubic(-q, 1, 1.f / 3, 0.2f, fused(-q, tail, 1.f / 7)) * (0.5f / PI);
     a += pick(past, 0.125f, 0);
     a = pick(ay > ax, 0.25f - a, a);
     return copysignf(pick(x < 0, 0.5f - a, a), y);
@@ -31,12 +35,12 @@ KERNEL float decay(float x) {
     float bounded = minf(x, 88);
     int32_t halvings = (int32_t)(bounded * 1.44269504f + 0.5f);
     float r = (float)halvings * 0.693359375f - bounded - (float)halvings * 2.12194440e-4f;
-    float tail = 1.f / 24 + r * (1.f / 120 + r * (1.f / 720));
+    float tail = cubic(r, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720);
     union {
         int32_t bits;
         float value;
     } power = {(127 - halvings) << 23};
-    return power.value * (1 + r * (1 + r * (0.5f + r * (1.f / 6 + r * tail))));
+    return power.value * cubic(r, 1, 1, 0.5f, tail);
 }
 
 /* For a normal, positive x. */
@@ -50,5 +54,5 @@ KERNEL float logarithm(float x) {
     m.bits -= doublings * 0x00800000;
     float s = (m.value - 1) / (m.value + 1), q = s * s;
     return 0.693147181f * (float)doublings +
-           2 * s * (1 + q * (1.f / 3 + q * (0.2f + q * (1.f / 7 + q * (1.f / 9)))));
+           2 * s * cubic(q, 1, 1.f / 3, 0.2f, fused(q, 1.f / 9, 1.f / 7));
 }

@@ -22,8 +22,6 @@ KERNEL Enclosure enclosure(float value, float low, float high) {
     return e;
 }
 
-KERNEL Vec3 each_times(Vec3 a, Vec3 b) { return vec3(a.x * b.x, a.y * b.y, a.z * b.z); }
-
 /* Of `value` plus the first `count` weights times these ends. */
 KERNEL Enclosure weighted(float value, Vec3 weights, int count, Vec3 low, Vec3 high) {
     Vec3 a = each_times(weights, low), b = each_times(weights, high);

@@ -74,9 +74,9 @@ KERNEL bool belongs(Gather g, Vec3 position, Vec3 normal) {
 KERNEL float kernel_at(Gather g, Vec3 position, Vec3 normal) {
     Vec3 offset = sub(position, g.position);
     float rise = dot(offset, g.normal), zoom = g.height / (g.height - rise);
-    float off_axis = (length2(offset) - rise * rise) * square(zoom / g.radius);
-    float tilt = fabsf(dot(normal, g.normal) - dot(normal, offset) / g.height);
-    return maxf(1 - off_axis, 0) * zoom * zoom * zoom * tilt * (2 / PI) / square(g.radius);
+    float off_axis = (length2(offset) - rise * rise) * square(zoom * (1 / g.radius));
+    float tilt = fabsf(dot(normal, g.normal) - dot(normal, offset) * (1 / g.height));
+    return maxf(1 - off_axis, 0) * zoom * zoom * zoom * tilt * (2 / PI / square(g.radius));
 }
 
 /* A point of the tangent plane, drawn from that kernel. */

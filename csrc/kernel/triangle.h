@@ -4,12 +4,8 @@
 
 #include "kernel/vector.h"
 
-KERNEL float fused_dot(Vec3 a, Vec3 b) { return fused(a.x, b.x, fused(a.y, b.y, a.z * b.z)); }
-
 /* `x` and `y` are two axes across the ray, and `offset` is from its origin. */
-KERNEL Vec2 seen_along(Vec3 x, Vec3 y, Vec3 offset) {
-    return vec2(fused_dot(offset, x), fused_dot(offset, y));
-}
+KERNEL Vec2 seen_along(Vec3 x, Vec3 y, Vec3 offset) { return vec2(dot(offset, x), dot(offset, y)); }
 
 /* In proportion to the ray's barycentric coordinates, from the corners as it sees them. */
 KERNEL Vec3 corner_weights(Vec2 a, Vec2 b, Vec2 c) {
@@ -19,10 +15,10 @@ KERNEL Vec3 corner_weights(Vec2 a, Vec2 b, Vec2 c) {
     return sub(plus, minus);
 }
 
-KERNEL bool is_within(Vec3 w) { return (minf(w.x, minf(w.y, w.z)) >= 0) != (largest(w) <= 0); }
+KERNEL bool is_within(Vec3 w) { return (smallest(w) >= 0) != (largest(w) <= 0); }
 
 KERNEL float to_plane(Vec3 point, Vec3 normal, Vec3 origin, Vec3 direction) {
-    return fused_dot(normal, sub(point, origin)) / fused_dot(normal, direction);
+    return dot(normal, sub(point, origin)) / dot(normal, direction);
 }
 
 typedef struct {

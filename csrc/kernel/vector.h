@@ -75,11 +75,16 @@ KERNEL Vec3 negate(Vec3 a) { return vec3(-a.x, -a.y, -a.z); }
 KERNEL Vec3 absolute(Vec3 a) { return vec3(fabsf(a.x), fabsf(a.y), fabsf(a.z)); }
 KERNEL Vec3 lower(Vec3 a, Vec3 b) { return vec3(minf(a.x, b.x), minf(a.y, b.y), minf(a.z, b.z)); }
 KERNEL Vec3 upper(Vec3 a, Vec3 b) { return vec3(maxf(a.x, b.x), maxf(a.y, b.y), maxf(a.z, b.z)); }
-KERNEL Vec3 advance(Vec3 from, Vec3 step, float t) { return add(from, scale(step, t)); }
-KERNEL float dot(Vec3 a, Vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+KERNEL Vec3 each_times(Vec3 a, Vec3 b) { return vec3(a.x * b.x, a.y * b.y, a.z * b.z); }
+KERNEL float dot(Vec3 a, Vec3 b) { return fused(a.z, b.z, fused(a.y, b.y, a.x * b.x)); }
 KERNEL float length2(Vec3 a) { return dot(a, a); }
 KERNEL float length(Vec3 a) { return sqrtf(dot(a, a)); }
 KERNEL float largest(Vec3 a) { return maxf(a.x, maxf(a.y, a.z)); }
+KERNEL float smallest(Vec3 a) { return minf(a.x, minf(a.y, a.z)); }
+
+KERNEL Vec3 advance(Vec3 from, Vec3 step, float t) {
+    return vec3(fused(step.x, t, from.x), fused(step.y, t, from.y), fused(step.z, t, from.z));
+}
 
 KERNEL Vec3 pick3(bool first, Vec3 a, Vec3 b) {
     return vec3(pick(first, a.x, b.x), pick(first, a.y, b.y), pick(first, a.z, b.z));

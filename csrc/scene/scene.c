@@ -60,6 +60,7 @@ static void survey_objects(Scene *scene) {
             scene->glass_count++;
             scene->has_clear_glass |= m->ior == ROW_ONE && m->ior_high == ROW_ONE;
             scene->scatters |= !is_clear(m->scattering);
+            scene->has_media |= !is_clear(m->color) || !is_clear(m->scattering);
             scene->has_foam |= m->foam != NONE;
         }
     }
@@ -98,7 +99,7 @@ static void add_water_and_fog(Scene *scene) {
     const Material *air = &scene->materials[VACUUM];
     if (!is_clear(air->color) || !is_clear(air->scattering)) {
         scene->bounds = enclose(scene->bounds, vec3(-FAR, -FAR, -FAR), vec3(FAR, FAR, air->top));
-        scene->is_bottomless = true;
+        scene->is_bottomless = scene->has_media = true;
         scene->scatters |= !is_clear(air->scattering);
     }
 }

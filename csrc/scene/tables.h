@@ -253,5 +253,6 @@ typedef struct {
     bool is_bottomless;    /* a sea or a fog lets in no light from below */
     bool is_endless;       /* whether any field is */
     bool can_hit_light;    /* whether any light has a size, for a ray to find */
+    bool has_media;        /* whether anything absorbs or scatters */
     bool scatters, has_foam;
 } Scene;

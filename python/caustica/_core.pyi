@@ -161,6 +161,17 @@ class Render:
         one_pass: NDArray[Any],
         xyz: NDArray[np.float64],
         channels: NDArray[np.float64],
+        blocks: NDArray[np.float32],
+        weight: float,
+        poll: _Poll,
+        /,
+    ) -> None: ...
+    def add_variance(
+        self,
+        blocks: NDArray[np.float32],
+        samples: NDArray[np.float64],
+        to_rgb: NDArray[np.float64],
+        variance: NDArray[np.float64],
         poll: _Poll,
         /,
     ) -> None: ...

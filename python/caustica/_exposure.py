@@ -5,14 +5,13 @@ from __future__ import annotations
 import dataclasses
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _runtime
-from ._noise import Image, variance_of_mean
 from ._progress import Progress
 from ._schedule import Passes, Schedule
 from ._store import struct
@@ -26,12 +25,11 @@ MAX_SPP = 1 << 24
 # Photons are dropped if they would carry less of the caustics than this. That adds no bias.
 _LEAST_WORTH = 0.05
 _LEAST_MIST_SHARE = 0.25  # the survey judges the light in volumes only roughly
-# Within this memory, all blocks are taken in one sweep, while each pixel's triangles are cached.
-_SWEEP_BYTES = 1 << 27
 _FIRST_ROUND = 16  # samples, from which the error can be judged
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
+Image = NDArray[np.float32]
 Goal = Callable[["Exposure"], int]  # the number of samples that now seems needed
 
 
@@ -114,40 +112,34 @@ class Exposure:
 
     def _round(self, count: int) -> None:
         blocks = self._schedule.blocks(self._rounds * MAX_SPP, count, self._passes)
-        self.variance += count**2 * variance_of_mean(len(blocks), self._means(blocks).__next__)
+        counts = [int(passes["sample_count"][passes["share"] == 0].sum()) for passes in blocks]
+        shares = np.zeros((len(blocks), *self.variance.shape), np.float32)
+        if self._schedule.use_photons:
+            for i, passes in enumerate(blocks):
+                self._take(passes, counts[i], shares[i : i + 1], 1 / count)
+        else:  # in one sweep, while each pixel's triangles are cached
+            whole = blocks[0].copy()
+            whole["sample_count"] = count
+            self._take(whole, count, shares, 1 / count)
+        samples, to_rgb = np.array(counts, float), np.ascontiguousarray(XYZ_TO_RGB)
+        self._core.add_variance(shares, samples, to_rgb, self.variance, _runtime.poll())
         self._rounds += 1
         if self._schedule.use_photons:
             size, surveyed = (p["radius"][0] + p["spread"][0] for p in (blocks[0], self._surveyed))
             self.radius = float(f"{self._surveyed_radius * size / surveyed:.5g}")
 
-    def _means(self, blocks: list[Passes]) -> Iterator[tuple[Image, int]]:
-        """Takes the samples, and yields each block's mean and count."""
-        counts = [int(passes["sample_count"][passes["share"] == 0].sum()) for passes in blocks]
-        films: Iterable[Floats]
-        if not self._schedule.use_photons and len(blocks) * self.film.nbytes <= _SWEEP_BYTES:
-            whole = blocks[0].copy()
-            whole["sample_count"] = sum(counts)
-            films = self._sums(whole, sum(counts), len(blocks))
-        else:
-            films = (self._sums(*block, 1)[0] for block in zip(blocks, counts, strict=True))
-        for film, count in zip(films, counts, strict=True):
-            yield developed(film, count), count
-
-    def _sums(self, passes: Passes, count: int, parts: int) -> Floats:
-        films = np.zeros((parts, *self.film.shape))
+    def _take(self, passes: Passes, count: int, shares: Image, weight: float) -> None:
         for i in range(len(passes)):
 
             def report(done: float, i: int = i) -> None:
                 self._report(self.samples + count * (i + done) / len(passes))
 
-            self._core.run(passes[i : i + 1], films, self.channels, _runtime.poll(report))
+            poll = _runtime.poll(report)
+            self._core.run(passes[i : i + 1], self.film, self.channels, shares, weight, poll)
             report(1)
-        for film in films:
-            self.film += film
         self.samples += count
         self.photons += int(passes["photons"].sum())
         self._passes += len(passes)
-        return films
 
     def _report(self, samples: float) -> None:
         done = samples / self._wanted

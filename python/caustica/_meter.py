@@ -122,9 +122,11 @@ class Meter:
             passes["blur"] = _BLUR * min(_ECHO_PHOTONS[0] * bands / count, 1) ** (1 / 6)
         if index == 0:
             core.survey(passes[:1], _runtime.poll())
-        radiance, unused = np.zeros(self.shape), np.zeros((1, *self.shape[:2], 3))
+        radiance, unused = np.zeros(self.shape), np.zeros((*self.shape[:2], 3))
         for i in range(bands):
-            core.run(passes[i : i + 1], unused, radiance, _runtime.poll())
+            core.run(
+                passes[i : i + 1], unused, radiance, np.zeros((0, 3), "f4"), 0, _runtime.poll()
+            )
         return radiance * (np.pi / samples)
 
     def _camera(self, center: Floats, wants_echoes: bool) -> NDArray[Any]:

@@ -23,7 +23,7 @@ from .camera import Camera
 from .frame import Frame, noise_of
 from .scene import Scene
 
-_BYTES_PER_PIXEL, _BYTES_PER_PIXEL_WITH_AOVS, _BYTES_PER_BAND = 260, 700, 20
+_BYTES_PER_PIXEL, _BYTES_PER_PIXEL_WITH_AOVS, _BYTES_PER_BAND = 160, 600, 20
 _SETTINGS = ["spp", "seed", "time", "caustics", "max_depth", "integrator", "device"]
 _SETTINGS += ["time_limit", "target_noise", "photons", "photon_radius"]
 

@@ -5,7 +5,6 @@
  * that (see FORWARD_CAP). A path with only forward turns is gathered at the first of those. */
 #pragma once
 
-#include "cpu/stages/leaves.h"
 #include "cpu/stages/tally.h"
 #include "cpu/stages/travel.h"
 
@@ -57,11 +56,9 @@ typedef struct {
     bool dispersed;
 } MistSearch;
 
-typedef struct {
-    float weight[LEAF], t[LEAF];
-} MistLanes;
-
-KERNEL void weigh_mist(const MistSearch *s, const Leaf *leaf, MistLanes *out, int32_t k) {
+/* The leaf stands for `copies` leaves. A photon's first extra is its place along the stretch. */
+KERNEL void weigh_mist(const MistSearch *s, const Leaf *leaf, int32_t first, float copies,
+                       LeafLanes *out, int32_t k) {
     const Reach *ray = &s->reach;
     Vec3 offset = sub(column(leaf->position, k), ray->origin);
     float t = dot(offset, ray->direction), miss2 = length2(advance(offset, ray->direction, -t));
@@ -70,15 +67,16 @@ KERNEL void weigh_mist(const MistSearch *s, const Leaf *leaf, MistLanes *out, in
           turn = phase(s->anisotropy, cap);
     float narrow = maxf(s->radius + s->growth * t, s->least_radius);
     bool is_direct = leaf->depth[k] == 1;
-    float weight = (1 - miss2 / radius2) * (2 / PI) / radius2 * turn *
+    float rate = 1 / radius2;
+    float weight = (1 - miss2 * rate) * (2 / PI) * rate * turn *
                    weigh(pick(is_direct, spot_catchment(narrow), mist_catchment(narrow, turn)),
                          leaf->rivals[k], 0) *
                    maxf(leaf->hero_share[k], pick(s->dispersed, 0, 1));
     bool within = (miss2 < radius2) & (t >= 0) & (t < ray->length) &
                   (leaf->depth[k] <= s->max_depth) &
                   (is_direct | (cap >= maxf(s->least_cap, leaf->least_cap[k])));
-    out->weight[k] = pick(within, weight, 0);
-    out->t[k] = s->start + t;
+    out->counts.at[k] = -(within & (weight > 0));
+    out->photon[k] = first + k, out->weight[k] = weight * copies, out->first[k] = s->start + t;
 }
 
 KERNEL float steep_inverse(float v) { return 1 / copysignf(maxf(fabsf(v), 1e-12f), v); }
@@ -125,6 +123,7 @@ static void add_by_open_share(Wave *wave) {
             push_toward(probes, slot, wave->gathers[slot].position,
                         kernel_point(wave->gathers[slot], u), 1);
         }
+        aim_rays(probes);
         cast_shadows(wave, probes);
         for (int32_t i = 0, count = drain(probes); i < count; i++) {
             if (probes->t[i] >= 0 || trial == MAX_COVERAGE_TRIALS)
@@ -133,6 +132,43 @@ static void add_by_open_share(Wave *wave) {
                 probes->owner[probes->count++] = probes->owner[i];
         }
     }
+}
+
+/* Sums the photons within a window, and sends a probe to their witness. */
+static void search_stretch(Wave *wave, int32_t slot, Stretch s, Window w, Spectrum color,
+                           uint32_t random) {
+    const PhotonMap *map = &wave->job->mist;
+    const Path *path = &wave->paths[slot];
+    MistSearch search = search_along(wave, path, s, w);
+    Candidates found;
+    Picks picks;
+    find_candidates(map, true, &search.reach, 1, &found);
+    pick_leaves(map, &found, path->view.has_gathered ? LATER_MIST_LEAVES : MAX_PICKS, hash(random),
+                &picks);
+    prefetch_leaves(map, &picks, offsetof(Leaf, normal));
+    Catch caught;
+    caught.count = 0;
+    for (int32_t p = 0; p < picks.count; p++) {
+        LeafLanes lanes;
+        const Leaf *leaf = &map->leaves[picks.leaf[p]];
+        EACH_LANE (k, 0, LEAF)
+            weigh_mist(&search, leaf, picks.leaf[p] * LEAF, picks.copies[p], &lanes, k);
+        add_leaf(&caught, &lanes, 1);
+    }
+    Tally tally = {0};
+    for (int32_t n = 0; n < caught.count; n++)
+        count_photon(wave->job->scene, map, &caught, n,
+                     product(color, transmittance(s.extinction, caught.first[n])), &tally);
+    int32_t witness =
+        call_witness(wave, map, path, &caught, tally, next_random(&random), &wave->found[slot]);
+    if (witness == NONE)
+        return;
+    Vec3 position = photon_position(map, witness);
+    float t = dot(sub(position, s.origin), s.direction);
+    float radius = maxf(search.reach.radius + search.reach.growth * (t - w.low),
+                        leaf_of(map, witness)->radius);
+    wave->gathers[slot] = (Gather){advance(s.origin, s.direction, t), s.direction, radius, 0, 0};
+    push_toward(&wave->probes, slot, wave->gathers[slot].position, position, 0.999f);
 }
 
 static void gather_mist(Wave *wave) {
@@ -149,48 +185,21 @@ static void gather_mist(Wave *wave) {
         Window w = whole_window(s, slowest_fade(s, color));
         if (!(w.high > 0))
             continue;
-        Tally tally = {.random = draw_bits(path->sampler, dimension(wave->depth, FOR_STRETCH))};
+        uint32_t random = draw_bits(path->sampler, dimension(wave->depth, FOR_STRETCH));
         if (path->view.has_gathered) {
             float chance = later_chance(job->scene, path);
-            if (next_random(&tally.random) >= chance)
+            if (next_random(&random) >= chance)
                 continue;
             float parts = path->medium == VACUUM ? 1 : LATER_PARTS,
-                  part = floorf(next_random(&tally.random) * parts);
+                  part = floorf(next_random(&random) * parts);
             float low = fading_quantile(w, part / parts);
             w.high = part == parts - 1 ? w.high : fading_quantile(w, (part + 1) / parts);
             w.low = low;
             color = times(color, parts / chance);
         }
-        MistSearch search = search_along(wave, path, s, w);
-        Picks picks;
-        pick_leaves(&job->mist, true, &search.reach,
-                    path->view.has_gathered ? LATER_MIST_LEAVES : MAX_PICKS, hash(tally.random),
-                    &picks);
-        for (int32_t p = 0; p < picks.count; p++)
-            prefetch_leaf(&job->mist.leaves[picks.leaf[p]], offsetof(Leaf, normal));
-        for (int32_t p = 0; p < picks.count; p++) {
-            const Leaf *leaf = &job->mist.leaves[picks.leaf[p]];
-            MistLanes lanes;
-            EACH_LANE (k, 0, LEAF)
-                weigh_mist(&search, leaf, &lanes, k);
-            Catch caught;
-            list_caught(&caught, lanes.weight);
-            for (int32_t n = 0; n < caught.count; n++) {
-                int32_t k = caught.photon[n];
-                caught.light[n] = product(product(color, transmittance(s.extinction, lanes.t[k])),
-                                          times(leaf->power[k], lanes.weight[k] * picks.copies[p]));
-            }
-            add_catch(job->scene, &tally, leaf, &caught);
-        }
-        if (is_worth_checking(wave, path, &tally, &wave->found[slot])) {
-            float t = dot(sub(tally.witness, s.origin), s.direction);
-            float radius =
-                maxf(search.reach.radius + search.reach.growth * (t - w.low), tally.radius);
-            wave->gathers[slot] =
-                (Gather){advance(s.origin, s.direction, t), s.direction, radius, 0, 0};
-            push_toward(probes, slot, wave->gathers[slot].position, tally.witness, 0.999f);
-        }
+        search_stretch(wave, slot, s, w, color, random);
     }
+    aim_rays(probes);
     cast_shadows(wave, probes);
     for (int32_t i = 0, count = drain(probes); i < count; i++)
         if (probes->t[i] >= 0)

@@ -1,6 +1,7 @@
 /* Storing photons, and summing those that a gather catches on a surface or in a volume. */
 #pragma once
 
+#include "cpu/stages/leaves.h"
 #include "cpu/stages/portals.h"
 
 /* A gather that covers less than about this share of its kernel is not brightened any further. */
@@ -38,74 +39,86 @@ KERNEL void store_photon(Wave *wave, PhotonList *list, int32_t slot, Spectrum po
                                             (uint16_t)slot};
 }
 
-KERNEL Vec3 column(const float (*rows)[LEAF], int32_t k) {
-    return vec3(rows[0][k], rows[1][k], rows[2][k]);
-}
-
-/* The photons of one leaf that count, and the radiance that each brings to the camera. */
+/* What each photon of a leaf is worth to one gather. The last two are for the photon's colour. */
 typedef struct {
-    int32_t count, photon[LEAF];
-    Spectrum light[LEAF];
+    Flags counts;
+    int32_t photon[LEAF]; /* its leaf times LEAF, plus its place there */
+    float weight[LEAF], first[LEAF], second[LEAF];
+} LeafLanes;
+
+#define MAX_CATCH (MAX_PICKS * LEAF)
+
+/* The same of the photons that count, over all the gather's leaves. */
+typedef struct {
+    int32_t count, photon[MAX_CATCH];
+    float weight[MAX_CATCH], first[MAX_CATCH], second[MAX_CATCH];
+    float running[MAX_CATCH];
+    Spectrum light[MAX_CATCH]; /* the radiance that each brings to the camera */
 } Catch;
 
-KERNEL void list_caught(Catch *caught, const float *weights) {
-    caught->count = 0;
-    for (int32_t k = 0; k < LEAF; k++) {
-        caught->photon[caught->count] = k;
-        caught->count += weights[k] > 0;
-    }
+KERNEL void add_leaf(Catch *caught, const LeafLanes *lanes, int extras) {
+    uint32_t mask = mask_of(&lanes->counts);
+    pack_lanes(caught->photon + caught->count, lanes->photon, mask);
+    pack_lanes(caught->weight + caught->count, lanes->weight, mask);
+    if (extras > 0)
+        pack_lanes(caught->first + caught->count, lanes->first, mask);
+    if (extras > 1)
+        pack_lanes(caught->second + caught->count, lanes->second, mask);
+    caught->count += __builtin_popcount(mask);
 }
 
-/* One photon, drawn by its part in the total, stands witness for them all: a ray to it tells
- * whether they are behind a wall, and it gives them their layer and their spectrum. */
+KERNEL const Leaf *leaf_of(const PhotonMap *map, int32_t photon) {
+    return &map->leaves[(uint32_t)photon / LEAF];
+}
+
+KERNEL int32_t place_of(int32_t photon) { return photon & (LEAF - 1); }
+
 typedef struct {
     Spectrum x, y, z;
     float total;
-    uint32_t random;
-    Vec3 witness;
-    float radius; /* of its leaf */
-    Spectrum light;
-    int32_t bin;
-    bool is_caustic;
 } Tally;
 
-KERNEL void add_catch(const Scene *scene, Tally *tally, const Leaf *leaf, const Catch *caught) {
-    float running[LEAF], sum = 0;
-    if (caught->count == 0)
-        return;
-    for (int32_t n = 0; n < caught->count; n++) {
-        int32_t bin = leaf->bin[caught->photon[n]];
-        tally->x = plus(tally->x, product(caught->light[n], scene->spectra[ROW_X].bin[bin]));
-        tally->y = plus(tally->y, product(caught->light[n], scene->spectra[ROW_Y].bin[bin]));
-        tally->z = plus(tally->z, product(caught->light[n], scene->spectra[ROW_Z].bin[bin]));
-        running[n] = sum += mean(caught->light[n]);
-    }
-    tally->total += sum;
-    float drawn = next_random(&tally->random) * tally->total;
-    if (drawn < sum) {
-        int32_t n = 0;
-        for (int32_t j = 0; j < caught->count - 1; j++)
-            n += running[j] <= drawn;
-        tally->witness = column(leaf->position, caught->photon[n]);
-        tally->radius = leaf->radius;
-        tally->light = caught->light[n];
-        tally->bin = leaf->bin[caught->photon[n]];
-        tally->is_caustic = leaf->depth[caught->photon[n]] > 1;
-    }
+/* For photon n of the catch, whose power reaches the camera times `color`. */
+KERNEL void count_photon(const Scene *scene, const PhotonMap *map, Catch *caught, int32_t n,
+                         Spectrum color, Tally *tally) {
+    const Leaf *leaf = leaf_of(map, caught->photon[n]);
+    int32_t k = place_of(caught->photon[n]), bin = leaf->bin[k];
+    Spectrum light = caught->light[n] = product(color, times(leaf->power[k], caught->weight[n]));
+    tally->x = plus(tally->x, product(light, scene->spectra[ROW_X].bin[bin]));
+    tally->y = plus(tally->y, product(light, scene->spectra[ROW_Y].bin[bin]));
+    tally->z = plus(tally->z, product(light, scene->spectra[ROW_Z].bin[bin]));
+    caught->running[n] = tally->total += mean(light);
 }
 
-/* Roulette: a find that is faint beside what the path already has is seldom worth its rays. */
-KERNEL bool is_worth_checking(const Wave *wave, const Path *path, Tally *tally, Find *find) {
+/* Roulette: light that is faint beside what the path already has is seldom worth its rays. */
+KERNEL float checking_chance(const Path *path, float light) {
     const Spectrum *layers = path->view.radiance;
     float so_far = mean(plus(layers[LAYER_DIRECT], layers[LAYER_INDIRECT]));
-    float chance = minf(tally->total / maxf(0.125f * so_far, TINY), 1);
-    if (!(tally->total > 0 && next_random(&tally->random) < chance))
-        return false;
-    *find = (Find){scale(vec3(mean(tally->x), mean(tally->y), mean(tally->z)), 1 / chance),
-                   layer_of(wave->depth + 1, tally->is_caustic),
-                   times(tally->light, tally->total / maxf(chance * mean(tally->light), 1e-37f)),
-                   tally->bin};
-    return true;
+    return minf(light / maxf(0.125f * so_far, TINY), 1);
+}
+
+/* One photon, drawn by its part in the total, stands witness for them all: a ray to it tells
+ * whether they are behind a wall, and it gives them their layer and their spectrum. Returns it; or
+ * NONE, if they are not worth checking. */
+KERNEL int32_t call_witness(const Wave *wave, const PhotonMap *map, const Path *path,
+                            const Catch *caught, Tally tally, float u, Find *find) {
+    float chance = checking_chance(path, tally.total), drawn = u / chance * tally.total;
+    if (!(tally.total > 0 && u < chance))
+        return NONE;
+    int32_t n = 0;
+    for (int32_t j = 0; j < caught->count - 1; j++)
+        n += (caught->running[j] <= drawn) & (caught->running[j] < tally.total);
+    const Leaf *leaf = leaf_of(map, caught->photon[n]);
+    int32_t k = place_of(caught->photon[n]);
+    Spectrum light = caught->light[n];
+    *find = (Find){scale(vec3(mean(tally.x), mean(tally.y), mean(tally.z)), 1 / chance),
+                   layer_of(wave->depth + 1, leaf->depth[k] > 1),
+                   times(light, tally.total / maxf(chance * mean(light), 1e-37f)), leaf->bin[k]};
+    return caught->photon[n];
+}
+
+KERNEL Vec3 photon_position(const PhotonMap *map, int32_t photon) {
+    return column(leaf_of(map, photon)->position, place_of(photon));
 }
 
 KERNEL void add_find(Wave *wave, int32_t slot, Find find, float factor) {
@@ -114,7 +127,19 @@ KERNEL void add_find(Wave *wave, int32_t slot, Find find, float factor) {
     add_to_channels(wave, slot, find.bin, times(find.light, factor));
 }
 
+/* The ray's direction and length are set by aim_rays. */
 KERNEL void push_toward(Rays *rays, int32_t lane, Vec3 eye, Vec3 target, float reach) {
-    Vec3 offset = sub(target, eye);
-    push_ray(rays, lane, eye, normalize_any(offset), reach * length(offset));
+    push_ray(rays, lane, eye, sub(target, eye), reach);
+}
+
+KERNEL void aim_ray(Rays *rays, int32_t i) {
+    Vec3 offset = get3(&rays->direction, i), direction = normalize_any(offset);
+    set3(&rays->direction, i, direction);
+    rays->t[i] *= dot(offset, direction);
+}
+
+static void aim_rays(Rays *rays) {
+    int32_t count = rays->count;
+    EACH_LANE (i, 0, count)
+        aim_ray(rays, i);
 }

@@ -125,7 +125,7 @@ KERNEL bool arrive(Wave *wave, Path *path, int32_t i, Passage passage, int32_t c
     const Scene *scene = wave->job->scene;
     Rays *rays = &wave->rays;
     path->object = rays->object[i];
-    if (cross_medium(wave, path, i, passage, crossed))
+    if (scene->has_media && cross_medium(wave, path, i, passage, crossed))
         return true;
     if (path->object == NONE) {
         path->is_lost = wave->job->bvh->field_count > 0 && rays->is_lost[i];

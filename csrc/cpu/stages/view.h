@@ -58,6 +58,7 @@ KERNEL void note_turn(const Wave *wave, LobeKind kind, Path *path, int32_t i) {
     ViewState *view = &path->view;
     view->pdf = wave->bounces.pdf[i];
     view->turned_smoothly = is_smooth(kind);
+    view->was_linked = makes_links(kind);
     view->is_caustic = view->has_gathered && !is_diffuse(kind);
     bool is_forward = kind == LOBE_MEDIUM && turns_forward(wave, i);
     if (is_forward ? !view->has_diffused : gathers_photons(kind, view)) {
@@ -107,6 +108,8 @@ KERNEL void shade_view(Wave *wave, LobeKind kind) {
             survey_gathers(wave, kind);
         else if (wave->job->map.leaf_count > 0)
             gather_photons(wave, kind);
+        if (makes_links(kind) && wave->job->has_spots)
+            link_to_photons(wave, kind);
     }
     if (wave->depth + 1 == wave->job->max_depth && !wave->job->scene->can_hit_light)
         queue->count = 0; /* its last segment could find nothing */

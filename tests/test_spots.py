@@ -1,0 +1,64 @@
+"""The light that a laser's spot throws on a wall, which bounces alone would find too seldom."""
+
+import numpy as np
+import pytest
+from theory import assert_value, render
+
+import caustica as ca
+
+pytestmark = pytest.mark.core
+
+FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 0.2), ca.Diffuse(0.6))
+WALL = ca.Object(ca.Rectangle((1, 0, 0.7), 1, (-1, 0, 0)), ca.Diffuse(0.5))
+VIEW = ca.Camera.orthographic((0.9, 0, 0.7), (1, 0, 0.7), 0.5, width=24, height=24)
+STRAIGHT = [ca.Beam((0, 0, 1), (0, 0, -1), 1e-3, 2)]
+MIRRORED = [
+    ca.Beam((0, -1, 1), (0, 1, 0), 1e-3, 2),
+    ca.Object(ca.Disk((0, 0, 1), 0.01, (0, -1, -1)), ca.Mirror()),
+]
+
+
+def wall_radiance(absorption=0.0):
+    """The spot is a Lambertian source of 2 W times the floor's albedo."""
+    points = ca.intersect(ca.Scene(WALL), *VIEW.rays()).position
+    distance = np.linalg.norm(points, axis=-1)
+    irradiance = 2 * 0.6 / np.pi * points[..., 2] * points[..., 0] / distance**4
+    return 0.5 / np.pi * irradiance * np.exp(-absorption * (1 + distance + 0.1))
+
+
+@pytest.mark.parametrize(("laser", "depth"), [(STRAIGHT, 3), (MIRRORED, 4)])
+def test_a_spot_lights_a_wall_with_little_noise(laser, depth):
+    """A bounce finds even its blurred image less than once in 200 tries."""
+    scene = ca.Scene(FLOOR, WALL, laser)
+    ratio = render(scene, VIEW, spp=128, max_depth=depth).xyz[..., 1] / wall_radiance()
+    assert_value(ratio.mean(), 1)
+    assert ratio.std() < 0.1
+    assert render(scene, VIEW, spp=4, max_depth=depth - 1).rgb.max() == 0
+
+
+def test_a_medium_dims_that_light():
+    scene = ca.Scene(FLOOR, WALL, STRAIGHT, ca.Fog(0, absorption=0.4))
+    seen = render(scene, VIEW, spp=128, max_depth=3).xyz[..., 1]
+    assert_value(seen.mean(), wall_radiance(0.4).mean())
+
+
+def test_a_screen_casts_a_shadow_in_it():
+    screen = ca.Object(ca.Rectangle((0.5, 0.25, 0.35), 0.5, (1, 0, 0)), ca.Diffuse(0))
+    ratio = render(ca.Scene(FLOOR, WALL, STRAIGHT, screen), VIEW, spp=128, max_depth=3).xyz[..., 1]
+    ratio = ratio / wall_radiance()
+    assert np.median(ratio[:, :10]) == 0
+    assert_value(ratio[:, 13:].mean(), 1)
+
+
+@pytest.mark.parametrize("obstacle", ["a pane of index 1", "a portal that leads straight on"])
+def test_bounces_still_find_it_where_no_link_can(obstacle):
+    if "pane" in obstacle:
+        between = ca.Object(ca.Box((0.5, 0, 0.35), (0.1, 1, 0.6)), ca.Glass(1))
+    else:
+        gate = ca.Rectangle((0.5, 0, 0.35), (1, 0.6), (1, 0, 0))
+        between = ca.Portal.pair(gate, ca.Rectangle((0.499, 0, 0.35), (1, 0.6), (-1, 0, 0)))
+    floor = ca.Object(ca.Rectangle((0, 0, 0), 0.6), ca.Diffuse(0.6))
+    frame = render(ca.Scene(floor, WALL, STRAIGHT, between), VIEW, spp=4096, max_depth=3)
+    error = np.sqrt((frame.stderr[..., 1] ** 2).sum()) / frame.rgb[..., 1].size
+    assert abs(frame.rgb[..., 1].mean() - wall_radiance().mean()) < 4 * error
+    assert error < 0.03 * wall_radiance().mean()
