@@ -32,11 +32,6 @@ format: $(VENV)/with-lint
 
 bench: build $(VENV)/with-bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
-	PYTHONPATH=. $(BIN)/python benchmarks/photons.py
-	$(BIN)/python benchmarks/queries.py
-	$(BIN)/python benchmarks/fields.py
-	$(BIN)/python benchmarks/sweeps.py
-	$(BIN)/python benchmarks/scaling.py
 
 vector-report: $(VENV)/installed
 	PYTHONPATH=. $(BIN)/python benchmarks/vector_report.py $(ARGS)

@@ -13,14 +13,15 @@ WATER_CELL = 0.02  # metres; with exact normals
 
 _PATH = {"renderengine.type": "PATHCPU", "sampler.type": "SOBOL"}
 _HYBRID = _PATH | {"path.hybridbackforward.enable": 1, "path.hybridbackforward.partition": 0.5}
-_CACHE = _HYBRID | {
+_CACHE = _PATH | {
     "path.photongi.caustic.enabled": 1,
-    "path.photongi.caustic.lookup.radius": 0.02,
-    "path.photongi.caustic.maxsize": 500_000,
+    "path.photongi.caustic.lookup.radius": 0.025,
+    "path.photongi.caustic.maxsize": 200_000,
     "path.photongi.caustic.updatespp": 4,
     "path.photongi.caustic.updatespp.radiusreduction": 0.96,
     "path.photongi.caustic.updatespp.minradius": 0.005,
-    "path.photongi.photon.maxcount": 2_000_000,
+    "path.photongi.photon.maxcount": 800_000,
+    "path.photongi.visibility.maxsamplecount": 100_000,
 }
 ENGINES = {
     "path": _PATH,
@@ -86,7 +87,7 @@ class LuxCore:
 
     def _built(self) -> object:
         built, camera = self._lux.Scene(), self._camera
-        aspect = camera.width / camera.height
+        aspect, pixel = camera.width / camera.height, 2 / camera.height
         values = _under(
             "camera",
             {
@@ -94,7 +95,7 @@ class LuxCore:
                 "lookat.target": camera.target,
                 "up": camera.up,
                 "fieldofview": camera.fov_deg,
-                "screenwindow": (-aspect, aspect, -1, 1),
+                "screenwindow": (-aspect, aspect, -1 - pixel, 1 - pixel),  # its rows are one off
                 "cliphither": 1e-4,
             },
         )
@@ -104,6 +105,8 @@ class LuxCore:
         parts = [(o.shape.vertices, o.shape.faces, None, _material(o.material)) for o in meshes]
         for water, surface in self._waters.items():
             values |= _under("volumes.water", _volume(water))
+            if camera.eye[2] < water.level:
+                values |= _under("camera", {"autovolume.enable": 0, "volume": "water"})
             inside = {"type": "glass", "volume.interior": "water", "volume.exterior": "air"}
             parts.append((*surface, inside))
         for i, (vertices, faces, normals, material) in enumerate(parts):

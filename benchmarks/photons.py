@@ -1,20 +1,16 @@
 """Photons through waves onto a sensor, beside Embree alone; and what one more frame costs.
 
-Run from the project's root, with that on PYTHONPATH. Everything is on one thread.
+Everything is on one thread.
 """
 
-import ctypes
 import statistics
-import subprocess
-import tempfile
-from pathlib import Path
 
 import numpy as np
+from ceiling import FAR, Embree
 from scenes import lumpy_ball
-from timing import seconds
+from timing import in_turn, seconds
 
 import caustica as ca
-from csrc.builder import CSRC, embree
 
 PHOTONS, BATCHES, SIDE = 1 << 22, 16, 4.0
 SUN = np.array([0.3, 0.2, -1]) / np.linalg.norm([0.3, 0.2, -1])
@@ -30,74 +26,50 @@ SURFACES = {
 FLOOR = ca.Object(ca.Rectangle((0, 0, -2), 20), ca.Diffuse(0))
 
 
-def load_ceiling(folder: str) -> ctypes.CDLL:
-    found, library = embree.locate(), f"{folder}/ceiling.so"
-    flags = ["-O3", "-march=native", "-shared", "-fPIC", f"-DCAUSTICA_EMBREE={found.major}"]
-    paths = [f"-I{CSRC}", f"-I{found.include}", found.library, f"-Wl,-rpath,{found.library.parent}"]
-    subprocess.run(
-        [
-            "cc",
-            *flags,
-            Path(__file__).with_suffix(".c").with_stem("ceiling"),
-            *paths,
-            "-o",
-            library,
-        ],
-        check=True,
-    )
-    return ctypes.CDLL(library)
-
-
 def tessellated(water: ca.Water) -> tuple[np.ndarray, np.ndarray]:
     """In steps of 1 cm, a twentieth of the shortest wave, with the floor."""
     count = 601
     x, y = np.meshgrid(*[np.linspace(-3, 3, count)] * 2)
     corner = np.arange(count**2).reshape(count, count)[:-1, :-1].reshape(-1, 1, 1)
     faces = (corner + np.array([[0, 1, count + 1], [0, count + 1, count]])).reshape(-1, 3)
-    floor = [(-10, -10, -2), (10, -10, -2), (10, 10, -2), (-10, 10, -2), (0, 0, 0), (0, 0, 0)]
+    floor = [(-10, -10, -2), (10, -10, -2), (10, 10, -2), (-10, 10, -2)]
     vertices = np.vstack([np.stack([x, y, water.height(x, y)], -1).reshape(-1, 3), floor])
     faces = np.vstack([faces, count**2 + np.array([[0, 1, 2], [0, 2, 3]])])
-    return vertices.astype(np.float32), faces.astype(np.uint32)
+    return vertices, faces
 
 
 def recorded(scene: ca.Scene) -> list[np.ndarray]:
-    """One batch's two segments, (n, 6) each. They are in Morton order, which suits Embree best."""
+    """One batch's two segments, (n, 7) each. They are in Morton order, which suits Embree best."""
     index = np.arange(PHOTONS // BATCHES)
     place = sum(((index[:, None] >> (2 * bit + np.arange(2))) & 1) << bit for bit in range(9))
     jitter = np.random.default_rng(0).random(place.shape)
     origins = np.c_[((place + jitter) / 512 - 0.5) * SIDE, np.zeros(len(index))] - 0.5 * SUN
     traced = ca.trace(scene, origins, SUN)
     starts = traced.vertices[:, :2] + np.array([[0, 0, 0], [0, 0, -2e-3]])  # clear of the facets
-    return [np.c_[starts[:, i], traced.directions[:, i]] for i in range(2)]
+    return [
+        np.c_[starts[:, i], traced.directions[:, i], np.full(len(index), FAR)] for i in range(2)
+    ]
 
 
-def compare(ceiling: ctypes.CDLL, name: str) -> None:
+def compare(name: str) -> None:
     water = ca.Water(waves=SURFACES[name])
     scene, sensor = (
         ca.Scene(water, FLOOR, ca.Sun(SUN, 1)),
         ca.Sensor((0.4, 0.3, -2), SIDE, width=256, height=256),
     )
-    vertices, faces = tessellated(water)
-    size = ctypes.c_size_t
-    width = ceiling.build(vertices.ctypes, size(len(vertices) - 2), faces.ctypes, size(len(faces)))
-    segments = [
-        np.ascontiguousarray(r.reshape(-1, width, 6).swapaxes(1, 2), np.float32)
-        for r in recorded(scene)
-    ]
+    embree = Embree(*tessellated(water))
+    segments = [embree.packed(rays) for rays in recorded(scene)]
 
     def alone(coherent: bool) -> None:
-        for rays in segments * BATCHES:
-            hits = ceiling.cast(rays.ctypes, ctypes.c_long(len(rays)), width, coherent)
-            assert hits == len(rays) * width
+        for packets in segments * BATCHES:
+            assert embree.cast(packets, coherent) == PHOTONS // BATCHES
 
     jobs = (
         lambda: ca.irradiance(scene, sensor, photons=PHOTONS, threads=1, progress=False),
         lambda: alone(True),
         lambda: alone(False),
     )
-    ours, *theirs = map(
-        statistics.median, zip(*([seconds(job) for job in jobs] for _ in range(5)), strict=True)
-    )
+    ours, *theirs = in_turn(*jobs)
     rate, most = PHOTONS / ours / 1e6, PHOTONS / min(theirs) / 1e6
     print(f"| {name} | {rate:.1f} | {most:.1f} | {rate / most:.2f} |")
 
@@ -114,10 +86,8 @@ def frames(name: str) -> None:
 
 def main() -> None:
     print("| Surface | M photons/s | Embree alone | Share of the ceiling |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        ceiling = load_ceiling(folder)
-        for name in SURFACES:
-            compare(ceiling, name)
+    for name in SURFACES:
+        compare(name)
     print("\n| Surface | First frame's set-up, ms | Each later one |\n|---|---|---|")
     for name in SURFACES:
         frames(name)

@@ -52,13 +52,6 @@ def small_frame(spp: int = 16) -> None:
     print(f"| 64 x 64, new | Mitsuba {peer:.3f} s | caustica {own:.4f} s | {peer / own:.1f} |")
 
 
-def threads() -> None:
-    scene, camera = cornell()
-    one, two = in_turn(*(lambda n=n: ca.render(scene, camera, spp=32, threads=n) for n in (1, 2)))
-    print(f"| Two threads over one | {one / two:.2f} |")
-
-
 if __name__ == "__main__":
     million_rays()
     small_frame()
-    threads()

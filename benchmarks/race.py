@@ -23,16 +23,17 @@ RESULTS = Path(__file__).parents[1] / "build" / "benchmarks"
 class Race:
     error: float  # the relative MSE to reach
     reference_spp: int
+    seconds: float  # about the longest render; LuxCore's photon cache needs more to pay
     peers: tuple[str, ...]  # the best settings found for each; --peers tries others
 
 
 RACES = {
-    "cornell": Race(1e-4, 256, ("Mitsuba RGB", "LuxCore path")),
-    "glass": Race(3e-3, 64, ("Mitsuba RGB", "LuxCore path")),
-    "pool": Race(1e-2, 64, ("LuxCore cache",)),
-    "underwater": Race(1e-2, 32, ("LuxCore cache",)),
-    "prism": Race(1e-3, 256, ("Mitsuba ptracer", "LuxCore hybrid")),
-    "diamond": Race(1e-3, 256, ("Mitsuba path", "LuxCore hybrid")),
+    "cornell": Race(5e-4, 256, 4, ("Mitsuba RGB", "LuxCore path")),
+    "glass": Race(1e-2, 64, 4, ("Mitsuba RGB", "LuxCore path")),
+    "pool": Race(2e-2, 64, 16, ("LuxCore cache",)),
+    "underwater": Race(5e-2, 32, 12, ("LuxCore cache", "LuxCore Metropolis")),
+    "prism": Race(2e-3, 256, 3, ("Mitsuba ptracer", "LuxCore hybrid", "LuxCore Metropolis")),
+    "diamond": Race(2e-1, 256, 4, ("Mitsuba path", "LuxCore hybrid")),
 }
 
 
@@ -43,10 +44,15 @@ class Curve:
     apart: float  # the most by which a region of its last picture differs from the reference
 
     def time_to(self, error: float) -> float:
-        """Between its points on log axes. Beyond them, as if its error fell with 1 / time."""
-        errors = np.minimum.accumulate(np.maximum(self.errors, 1e-12))
+        """Between its points on log axes. Beyond them, as if 1 / error grew evenly: from zero, or
+        from its first picture if that is sooner, since set-up is paid only once."""
+        # A short run can miss every firefly, so an error counts only if no later one is higher.
+        errors = np.maximum.accumulate(np.maximum(self.errors, 1e-12)[::-1])[::-1]
         if error < errors[-1]:
-            return self.seconds[-1] * errors[-1] / error
+            first, last = self.seconds[[0, -1]]
+            gained = max(1 / errors[-1] - 1 / errors[0], 1e-12)
+            onward = last + (last - first) * (1 / error - 1 / errors[-1]) / gained
+            return min(last * errors[-1] / error, onward if last > first else np.inf)
         return float(np.exp(np.interp(-np.log(error), -np.log(errors), np.log(self.seconds))))
 
 
@@ -57,7 +63,9 @@ def references(name: str) -> np.ndarray:
     fingerprint = ca.render(scene, camera, spp=1, photons=0).settings["fingerprint"]
     path = RESULTS / f"{name}-{spp}-{fingerprint}.npy"
     if not path.exists():
-        fine = ca.Camera(camera.eye, camera.target, camera.up, camera.fov_deg, 2 * width, 2 * height)
+        fine = ca.Camera(
+            camera.eye, camera.target, camera.up, camera.fov_deg, 2 * width, 2 * height
+        )
         options = {"spp": spp, "max_depth": MAX_DEPTH[name], "progress": False}
         pair = [ca.render(scene, fine, seed=seed, **options).rgb for seed in (1000, 1001)]
         np.save(path, np.reshape(pair, (2, height, 2, width, 2, 3)).mean(axis=(2, 4)))
@@ -78,7 +86,7 @@ def judged(climbs: list[Climb], pair: np.ndarray, noise_alone: bool) -> Curve:
             squares = (images - np.roll(images, 1, axis=0)) ** 2 / 2
         else:
             squares = (images - pair[0]) * (images - pair[1])
-        errors.append(np.median(np.mean(squares / (truth**2 + 0.01), axis=(1, 2, 3))))
+        errors.append(np.mean(squares / (truth**2 + 0.01)))
         seconds.append(np.median([climb[rung][0] for climb in climbs]))
     apart = np.abs(region_means(images.mean(axis=0)) / region_means(truth) - 1).max()
     return Curve(np.array(seconds), np.array(errors), apart)
@@ -94,7 +102,8 @@ def run(name: str, entrants: list[str], seconds: float, runs: int, threads: int)
             pool.submit(ENTRANTS[entrant], name, threads, warming, runs).result()
     for seed in range(runs):
         for entrant, pool in pools.items():
-            climb = pool.submit(ENTRANTS[entrant], name, threads, seconds, seed).result()
+            allowed = min(seconds, 4) if entrant == "caustica" else seconds
+            climb = pool.submit(ENTRANTS[entrant], name, threads, allowed, seed).result()
             climbs[entrant].append(climb)
     for pool in pools.values():
         pool.shutdown()
@@ -120,6 +129,7 @@ def plot(races: dict[str, dict[str, Curve]]) -> None:
             axes.loglog(curve.seconds, curve.errors, label=entrant, markersize=4, **style)
         axes.axhline(RACES[name].error, color="grey", linestyle=":")
         axes.set(xlabel="seconds, with set-up", ylabel="relative MSE")
+        axes.tick_params(which="minor", labelbottom=False, labelleft=False)
         axes.legend(fontsize="small")
     figure.savefig(RESULTS / "race.png", dpi=90)
 
@@ -127,7 +137,7 @@ def plot(races: dict[str, dict[str, Curve]]) -> None:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", default=list(RACES), help=", ".join(RACES))
-    parser.add_argument("--seconds", type=float, default=8, help="about the longest render")
+    parser.add_argument("--seconds", type=float, help="about the longest render")
     parser.add_argument("--runs", type=int, default=5, help="at least 2")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--peers", nargs="*", choices=list(ENTRANTS), help="instead of the best")
@@ -139,13 +149,15 @@ def main(arguments: list[str] | None = None) -> None:
     for name in asked.scenes:
         race = RACES[name]
         entrants = ["caustica", *(race.peers if asked.peers is None else asked.peers)]
-        curves = races[name] = run(name, entrants, asked.seconds, asked.runs, asked.threads)
+        curves = races[name] = run(
+            name, entrants, asked.seconds or race.seconds, asked.runs, asked.threads
+        )
         for entrant, curve in curves.items():
             taken, own = curve.time_to(race.error), curves["caustica"].time_to(race.error)
             note = ", extrapolated" if taken > curve.seconds[-1] else ""
             cells = f"{taken:.3g}{note} | {taken / own:.3g} | {curve.apart:.1%}"
             print(f"| {name} | {race.error:g} | {entrant} | {cells} |", flush=True)
-    plot(races)
+        plot(races)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Memory as the job grows, and the delay after Ctrl-C. Each case has a process of its own."""
+"""Time and memory as the job grows, and the delay after Ctrl-C. Each case has a process of its own."""
 
 import multiprocessing
 import resource
@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from scenes import glass, lumpy_ball
+from scenes import floor, glass, lumpy_ball, pool
+from timing import seconds
 
 import caustica as ca
 from caustica import gallery
@@ -23,21 +24,43 @@ def peak_megabytes() -> float:
 
 
 def samples(spp: int) -> float:
-    ca.render(gallery.still_life()[0], SMALL, spp=spp, progress=False)
-    return peak_megabytes()
+    return seconds(lambda: ca.render(gallery.still_life()[0], SMALL, spp=spp, progress=False))
+
+
+def pixels(count: int) -> float:
+    scene, view = pool()
+    side = round(count**0.5)
+    camera = ca.Camera(view.eye, view.target, width=side, height=side)
+    return seconds(lambda: ca.render(scene, camera, spp=4, progress=False))
+
+
+def triangles(count: int) -> float:
+    """Of glass, with its set-up."""
+    ball, camera = ca.Object(lumpy_ball(round(count**0.5 / 2)), ca.Glass()), glass()[1]
+    scene = ca.Scene(ball, floor(-1.15, 8), ca.Sun((1, 1, -2), 3))
+    return seconds(lambda: ca.render(scene, camera, spp=8, progress=False))
 
 
 def photons(count: int) -> float:
-    scene = ca.Scene(ca.Water(waves=ca.Wave(0.005, 0.5)), ca.Sun((0, 0, -1), 1))
-    ca.irradiance(scene, ca.Sensor((0, 0, -2), 1), photons=count, progress=False)
-    return peak_megabytes()
+    """In a picture."""
+    return seconds(lambda: ca.render(*pool(), spp=4, photons=count, progress=False))
+
+
+def lights(count: int) -> float:
+    """Lamps over a glass ball, with their set-up."""
+    places = np.random.default_rng(0).uniform((-4, -4, 2), (4, 4, 3), (count, 3))
+    lamps = [ca.PointLight(place, 10 / count) for place in places]
+    scene = ca.Scene(ca.Object(ca.Sphere((0, 0, 0), 1), ca.Glass()), floor(-1.15, 8), lamps)
+    camera = ca.Camera((0, -4.2, 1.8), (0, 0, -0.2), width=256, height=256)
+    return seconds(lambda: ca.render(scene, camera, spp=8, progress=False))
 
 
 def cycles(count: int) -> float:
+    """Of build, render and drop."""
     camera = ca.Camera(SMALL.eye, SMALL.target, width=8, height=8)
-    for _ in range(count):
-        ca.render(gallery.still_life()[0], camera, spp=1)
-    return peak_megabytes()
+    return sum(
+        seconds(lambda: ca.render(gallery.still_life()[0], camera, spp=1)) for _ in range(count)
+    )
 
 
 def copies(count: int) -> float:
@@ -45,8 +68,14 @@ def copies(count: int) -> float:
     ball, clay = lumpy_ball(150), ca.Diffuse(0.5)
     places = np.random.default_rng(0).uniform(-100, 100, (count, 3))
     scene = ca.Scene((ca.Object(ball.translate(p), clay) for p in places), ca.Environment(1))
-    ca.render(scene, SMALL, spp=1)
-    return peak_megabytes()
+    return seconds(lambda: ca.render(scene, SMALL, spp=1))
+
+
+def large_frame(count: int) -> float:
+    """3840 × 2160 with so many photons. Eight samples take the most blocks for the noise."""
+    scene, view = pool()
+    camera = ca.Camera(view.eye, view.target, width=3840, height=2160)
+    return seconds(lambda: ca.render(scene, camera, spp=8, photons=count, progress=False))
 
 
 def interruption(trials: int) -> float:
@@ -67,19 +96,37 @@ def interruption(trials: int) -> float:
     return max(delays)
 
 
-def alone(case: Callable[[int], float], size: int) -> float:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(case, [size])
+def measured(case: Callable[[int], float], size: int) -> tuple[float, float]:
+    return case(size), peak_megabytes()
+
+
+def alone(case: Callable[[int], float], size: int) -> tuple[float, float]:
+    with multiprocessing.get_context("spawn").Pool(1) as workers:
+        return workers.apply(measured, [case, size])
+
+
+JOBS = {
+    pixels: (10**4, 10**5, 10**6),
+    triangles: (4 * 10**4, 4 * 10**5, 4 * 10**6),
+    photons: (10**5, 10**6, 10**7),
+    lights: (100, 1000, 10_000),
+    samples: (40, 400, 4000),
+    copies: (100, 1000, 10_000),
+    cycles: (10, 100),
+    large_frame: (10**8,),
+}
 
 
 def main() -> None:
-    print("| Job | Sizes | Peak memory, MB |\n|---|---|---|")
-    jobs = {samples: (1024, 4096, 16384), cycles: (10, 100, 1000), copies: (1, 100, 10_000)}
-    jobs[photons] = 10**6, 10**7, 10**8
-    for case, sizes in jobs.items():
-        peaks = ", ".join(f"{alone(case, size):.0f}" for size in sizes)
-        print(f"| {case.__name__} | {'; '.join(f'{size:,}' for size in sizes)} | {peaks} |")
-    print(f"\nCtrl-C takes up to {alone(interruption, 20):.2f} s.")
+    print("| Job | Sizes | Seconds | Peak memory, MB |\n|---|---|---|---|")
+    for case, sizes in JOBS.items():
+        if case.__name__ in (sys.argv[1:] or [case.__name__]):
+            times, peaks = zip(*(alone(case, size) for size in sizes), strict=True)
+            columns = ((sizes, ","), (times, ".2f"), (peaks, ".0f"))
+            cells = ("; ".join(format(value, form) for value in row) for row, form in columns)
+            print(f"| {case.__name__} |", *(f"{cell} |" for cell in cells), flush=True)
+    if not sys.argv[1:]:
+        print(f"\nCtrl-C takes up to {alone(interruption, 10)[0]:.2f} s.")
 
 
 if __name__ == "__main__":

@@ -110,8 +110,8 @@ def _basin(scattering: float) -> ca.Scene:
     for side in (-1, 1):
         tiles.append(_panel((0, 2 * side, -0.7), (2.5, 0, 0), (0, 0, 0.8)))
         tiles.append(_panel((2.5 * side, 0, -0.7), (0, 2, 0), (0, 0, 0.8)))
-        tiles.append(_panel((0, 4 * side, 0.1), (6.5, 0, 0), (0, 2, 0)))
-        tiles.append(_panel((4.5 * side, 0, 0.1), (2, 0, 0), (0, 2, 0)))
+        tiles.append(_panel((0, 2.25 * side, 0.1), (3, 0, 0), (0, 0.25, 0)))
+        tiles.append(_panel((2.75 * side, 0, 0.1), (0.25, 0, 0), (0, 2, 0)))
     return ca.Scene(
         ca.Water(0, ripples, 1.333, 0.1, scattering, (5.1, 4.1), anisotropy=0.75),
         [ca.Object(tile, ca.Diffuse(0.5)) for tile in tiles],

@@ -11,7 +11,7 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def in_turn(*jobs: Callable[[], object], runs: int = 5) -> list[float]:
-    """Each one's median, after a first run."""
-    rounds = [[seconds(job) for job in jobs] for _ in range(runs + 1)]
-    return [statistics.median(own) for own in zip(*rounds[1:], strict=True)]
+def in_turn(*jobs: Callable[[], object], runs: int = 5, warming: int = 1) -> list[float]:
+    """Each one's median, after some first runs."""
+    rounds = [[seconds(job) for job in jobs] for _ in range(warming + runs)]
+    return [statistics.median(own) for own in zip(*rounds[warming:], strict=True)]

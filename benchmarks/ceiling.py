@@ -1,0 +1,115 @@
+"""Rays a second in a whole render, beside Embree alone on rays of the same paths. One thread."""
+
+import ctypes
+import functools
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scenes import MAX_DEPTH, SCENES
+from timing import in_turn
+
+import caustica as ca
+from csrc.builder import CSRC, embree
+
+FAR, SPP = 1e18, 8
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    found = embree.locate()
+    flags = ["-O3", "-march=native", "-shared", "-fPIC", f"-DCAUSTICA_EMBREE={found.major}"]
+    paths = [f"-I{CSRC}", f"-I{found.include}", found.library, f"-Wl,-rpath,{found.library.parent}"]
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_suffix(".c"), f"{folder}/ceiling.so"
+        subprocess.run(["cc", *flags, source, *paths, "-o", library], check=True)
+        return ctypes.CDLL(library)
+
+
+class Embree:
+    """Only the latest one can be used."""
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        self._arrays = np.vstack([vertices, np.zeros((2, 3))]).astype("f4"), faces.astype("u4")
+        counts = map(ctypes.c_size_t, (len(vertices), len(faces)))
+        pairs = zip((array.ctypes for array in self._arrays), counts, strict=True)
+        self._width = _library().build(*(item for pair in pairs for item in pair))
+
+    def packed(self, rays: np.ndarray) -> np.ndarray:
+        """From rows of an origin, a direction and a length. Any odd ones are dropped."""
+        whole = rays[: len(rays) // self._width * self._width].reshape(-1, self._width, 7)
+        return np.ascontiguousarray(whole.swapaxes(1, 2), np.float32)
+
+    def cast(self, packets: np.ndarray, coherent: bool, are_shadows: bool = False) -> int:
+        count = ctypes.c_long(len(packets))
+        return _library().cast(packets.ctypes, count, self._width, coherent, are_shadows)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def _toward_light(scene: ca.Scene, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Directions and lengths: by the brightness of a sky, or else to the last object."""
+    if not scene.lights:
+        corners = scene.objects[-1].shape.vertices
+        offset = rng.uniform(corners.min(axis=0), corners.max(axis=0), points.shape) - points
+        return np.c_[_unit(offset), 0.999 * np.linalg.norm(offset, axis=1)]
+    sky = scene.lights[0].radiance.image[..., 0]
+    weights = (sky * np.sin((np.arange(len(sky))[:, None] + 0.5) * np.pi / len(sky))).ravel()
+    texels = rng.choice(sky.size, len(points), p=weights / weights.sum())
+    polar, around = np.array(np.unravel_index(texels, sky.shape)) * np.pi / len(sky)
+    level = np.sin(polar) * [-np.cos(around), np.sin(around)]
+    return np.c_[level.T, np.cos(polar), np.full(len(points), FAR)]
+
+
+def paths(scene: ca.Scene, camera: ca.Camera, depth: int) -> Iterator[tuple[np.ndarray, bool]]:
+    """The rays of a path tracer, depth by depth and pixel by pixel; and if they are shadow rays."""
+    rng, size = np.random.default_rng(0), camera.height
+    pixels = np.arange(size * size).reshape(-1, 16, size).swapaxes(1, 2).ravel().repeat(SPP)
+    origins, directions = (part.reshape(-1, 3) for part in camera.rays())
+    steps = directions[[1, size]] - directions[0]
+    origins = origins[pixels]
+    directions = _unit(directions[pixels] + rng.uniform(-0.5, 0.5, (len(pixels), 2)) @ steps)
+    kinds = np.array([type(item.material) for item in scene.objects] + [None])
+    for _ in range(depth):
+        yield np.c_[origins, directions, np.full(len(origins), FAR)], False
+        hits = ca.intersect(scene, origins, directions)
+        is_matt, is_glass = kinds[hits.object] == ca.Diffuse, kinds[hits.object] == ca.Glass
+        cosine = np.sum(hits.normal * directions, axis=1)
+        normal, eta = hits.normal * -np.sign(cosine)[:, None], np.where(cosine < 0, 1.5, 1 / 1.5)
+        lifted = hits.position + 1e-5 * normal
+        shadows = np.c_[lifted[is_matt], _toward_light(scene, lifted[is_matt], rng)]
+        yield shadows[np.sum(shadows[:, 3:6] * normal[is_matt], axis=1) > 0], True
+        enters = is_glass & (rng.random(len(eta)) > ca.optics.fresnel(abs(cosine).clip(0, 1), eta))
+        turned = directions + 2 * abs(cosine)[:, None] * normal
+        turned[enters] = ca.optics.refract(directions[enters], normal[enters], eta[enters])
+        turned[is_matt] = normal[is_matt] + _unit(rng.normal(size=(is_matt.sum(), 3)))
+        lifted[enters] -= 2e-5 * normal[enters]
+        going = (is_matt | is_glass) & np.isfinite(turned).all(axis=1)
+        origins, directions = lifted[going], _unit(turned[going])
+
+
+def compare(name: str) -> None:
+    scene, camera = SCENES[name]()
+    meshes = [item.shape for item in scene.objects]
+    firsts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
+    faces = np.vstack([mesh.faces + first for mesh, first in zip(meshes, firsts, strict=True)])
+    peer = Embree(np.vstack([mesh.vertices for mesh in meshes]), faces)
+    batches = [(peer.packed(rays), kind) for rays, kind in paths(scene, camera, MAX_DEPTH[name])]
+    options = {"spp": SPP, "max_depth": MAX_DEPTH[name], "integrator": "path", "threads": 1}
+    ours, theirs = in_turn(
+        lambda: ca.render(scene, camera, progress=False, **options),
+        lambda: [peer.cast(rays, n == 0, kind) for n, (rays, kind) in enumerate(batches)],
+    )
+    rate = ca.render(scene, camera, progress=False, **options).stats["rays"] / ours / 1e6
+    most = sum(rays[:, 0].size for rays, _ in batches) / theirs / 1e6
+    print(f"| {name} | {rate:.1f} | {most:.1f} | {rate / most:.2f} |")
+
+
+if __name__ == "__main__":
+    print("| Scene | M rays/s in a render | Embree alone | Share |\n|---|---|---|---|")
+    compare("cornell")
+    compare("glass")
