@@ -1,4 +1,4 @@
-"""Time and memory as the job grows, and the delay after Ctrl-C. Each case has a process of its own."""
+"""Time and memory as the job grows, and the delay after Ctrl-C. Each case has its own process."""
 
 import multiprocessing
 import resource

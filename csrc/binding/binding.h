@@ -60,6 +60,11 @@ PyObject *render_follow(PyObject *object, PyObject *args);
 PyObject *render_release(PyObject *object, PyObject *args);
 PyObject *render_expose(PyObject *object, PyObject *args);
 
+/* shade.c and rasterising.c: the real-time pipeline. */
+PyObject *shade(PyObject *module, PyObject *args);
+PyObject *rasterise_draws(PyObject *module, PyObject *args);
+PyObject *interpolate_draws(PyObject *module, PyObject *args);
+
 /* call.c: running the core without the GIL. */
 typedef struct {
     Team team;

@@ -50,6 +50,9 @@ static PyMethodDef functions[] = {
     {"instruction_sets", instruction_sets, METH_NOARGS, "Those that run here, fastest first."},
     {"sample_lobe", sample_lobe_rows, METH_VARARGS, "A sample of a lobe for each direction."},
     {"lobe_value", lobe_value_rows, METH_VARARGS, "A lobe's value for each pair of directions."},
+    {"shade", shade, METH_VARARGS, "Runs a shader over a grid, and returns its outputs."},
+    {"rasterise", rasterise_draws, METH_VARARGS, "Draws triangles into a z-buffer."},
+    {"interpolate", interpolate_draws, METH_VARARGS, "What each pixel's triangle has there."},
     {0},
 };
 

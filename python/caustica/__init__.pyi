@@ -3,7 +3,7 @@ from . import color as color
 from . import display as display
 from . import gallery as gallery
 from . import images as images
-from . import optics, sdf, seawater
+from . import optics, realtime, sdf, seawater
 from . import plot as plot
 from ._version import __version__
 from .camera import Camera
@@ -106,6 +106,7 @@ __all__ = [
     "open_sweep",
     "optics",
     "read_image",
+    "realtime",
     "render",
     "save_animation",
     "sdf",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -99,29 +100,37 @@ def _flow(camera: Camera, rays: Traces, found: NDArray[np.bool_]) -> NDArray[np.
     return flow.astype(np.float32)
 
 
-def _albedo(tables: Compiled, hits: NDArray[Any]) -> NDArray[np.float32]:
-    """Linear sRGB under D65. Glass is white, a metal is seen head on, and an emitter is black."""
-    albedo: NDArray[np.float32] = hits["rgb"].copy()
+def hit_colors(tables: Compiled, hits: NDArray[Any]) -> NDArray[np.float32]:
+    """The material's colour at each hit, as linear sRGB under D65."""
+    colors: NDArray[np.float32] = hits["rgb"].copy()
     for row in np.unique(hits["row"]).tolist():
         if row in tables.spectrum_of_row:
-            albedo[hits["row"] == row] *= _under_white(tables.spectrum_of_row[row])
+            colors[hits["row"] == row] *= under_white(tables.spectrum_of_row[row])
+    return colors
+
+
+def _albedo(tables: Compiled, hits: NDArray[Any]) -> NDArray[np.float32]:
+    """Glass is white, a metal is seen head on, and an emitter is black."""
     fixed = np.full((len(tables.materials) + 1, 3), np.nan)
     ids = hits["material"]
-    metals: dict[str, Floats] = {}
     for i in np.unique(ids[ids > 0]).tolist():
         material = tables.materials[i - 1]
         if isinstance(material, Metal):
-            if material.name not in metals:
-                nm = color.d65().wavelength_nm
-                n, k = metal_ior(material.name, nm)
-                metals[material.name] = _under_white(Spectrum(nm, fresnel(1, n + 1j * k)))
-            fixed[i] = metals[material.name]
+            fixed[i] = metal_color(material.name)
         elif isinstance(material, Glass | Emitter):
             fixed[i] = isinstance(material, Glass)
-    return np.where(np.isnan(fixed[ids]), albedo, fixed[ids]).astype(np.float32)
+    return np.where(np.isnan(fixed[ids]), hit_colors(tables, hits), fixed[ids]).astype(np.float32)
 
 
-def _under_white(reflectance: Spectrum) -> Floats:
+@functools.cache
+def metal_color(name: str) -> Floats:
+    """Head on."""
+    nm = color.d65().wavelength_nm
+    n, k = metal_ior(name, nm)
+    return under_white(Spectrum(nm, fresnel(1, n + 1j * k)))
+
+
+def under_white(reflectance: Spectrum) -> Floats:
     nm = np.arange(360.25, 780, 0.5)
     bars = color.observer(nm) * color.d65()(nm)
     rgb: Floats = color.XYZ_TO_RGB @ (bars @ reflectance(nm)) / bars[1].sum()

@@ -101,6 +101,34 @@ sample_window: np.ufunc  # Window (5), u -> distance and density (2)
 
 _Lobe: TypeAlias = tuple[int, float, float, NDArray[Any]]  # kind, alpha, eta, a LossTable
 
+def shade(
+    name: str, shape: tuple[int, ...], inputs: Mapping[str, Any], threads: int, poll: _Poll, /
+) -> list[NDArray[Any]]: ...
+def rasterise(
+    draws: tuple[Any, ...],
+    sample: tuple[float, float],
+    near: float,
+    clip: tuple[float, ...],
+    culling: int,
+    counts_hidden: bool,
+    floor: NDArray[np.float32] | None,
+    z: NDArray[np.float32],
+    draw: NDArray[np.int32],
+    face: NDArray[np.int32],
+    count: NDArray[np.int32],
+    threads: int,
+    poll: _Poll,
+    /,
+) -> tuple[int, int]: ...  # RasterCounts
+def interpolate(
+    draws: tuple[Any, ...],
+    draw: NDArray[np.int32],
+    face: NDArray[np.int32],
+    attributes: tuple[NDArray[Any], ...],
+    threads: int,
+    poll: _Poll,
+    /,
+) -> None: ...
 def instruction_sets() -> list[str]: ...
 def sample_lobe(
     lobe: _Lobe, known: NDArray[np.float32], numbers: NDArray[np.float32], /

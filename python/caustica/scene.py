@@ -20,6 +20,7 @@ from .waves import Waves
 
 if TYPE_CHECKING:
     from ._tables import Geometry
+    from .realtime._world import World
 
 MAX_ITEMS = 1_000_000
 
@@ -129,6 +130,11 @@ class Scene(Value):
     def _compiled(self) -> dict[bool, Geometry]:
         """Kept by `_tables.compiled`."""
         return {}
+
+    @cached_property
+    def _drawn(self) -> list[World]:
+        """Kept by `realtime`."""
+        return []
 
 
 def _flattened(items: Iterable[Items]) -> Iterator[Item]:

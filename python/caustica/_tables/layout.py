@@ -47,19 +47,19 @@ class Layout:
     """
 
     def __init__(self, items: Sequence[Object | Water | Portal]) -> None:
-        placed = list(_placed(items))
-        self.ids = np.array([p.id for p in placed], dtype=np.int32)
-        self.objects = [p.item for p in placed]
-        self.triangles = [p.base if isinstance(p.base, Triangles) else None for p in placed]
-        self.lenses = {i: p.base.conics for i, p in enumerate(placed) if isinstance(p.base, Faces)}
-        self.fields = {i: p.base for i, p in enumerate(placed) if isinstance(p.base, Marched)}
-        self.openings = {i: p.opening for i, p in enumerate(placed) if p.opening}
+        parts = list(placed(items))
+        self.ids = np.array([p.id for p in parts], dtype=np.int32)
+        self.objects = [p.item for p in parts]
+        self.triangles = [p.base if isinstance(p.base, Triangles) else None for p in parts]
+        self.lenses = {i: p.base.conics for i, p in enumerate(parts) if isinstance(p.base, Faces)}
+        self.fields = {i: p.base for i, p in enumerate(parts) if isinstance(p.base, Marched)}
+        self.openings = {i: p.opening for i, p in enumerate(parts) if p.opening}
         self.waters = {i: item for i, item in enumerate(self.objects) if isinstance(item, Water)}
-        kinds = [p.base if isinstance(p.base, int) else _KINDS[type(p.base)] for p in placed]
+        kinds = [p.base if isinstance(p.base, int) else _KINDS[type(p.base)] for p in parts]
         self.kinds = np.array(kinds, dtype=np.int32)
         self.is_flat = np.isin(self.kinds, _FLAT)
 
-        matrices = np.array([p.matrix for p in placed]).reshape(-1, 3, 4)
+        matrices = np.array([p.matrix for p in parts]).reshape(-1, 3, 4)
         self.linear, center = matrices[:, :, :3], matrices[:, :, 3]
         own_half = np.where(self.is_flat[:, None], [1.0, 1, 0], 1)
         spaces: dict[int, tuple[Floats, float]] = {}
@@ -125,7 +125,7 @@ class _Placed(NamedTuple):
     opening: Opening | None = None
 
 
-def _placed(items: Sequence[Object | Water | Portal]) -> Iterator[_Placed]:
+def placed(items: Sequence[Object | Water | Portal]) -> Iterator[_Placed]:
     doors = {(item.shape, item.exit) for item in items if isinstance(item, Portal)}
     solids: dict[tuple[Marched, Material], list[tuple[Shape, Material]]] = {}
     for i, item in enumerate(items):

@@ -1,0 +1,77 @@
+/* Textures for shaders. Any place may be asked for, even NaN: it is held to the edge. Places are in
+ * texels from the top left corner, so a texel's centre is at a half. */
+#pragma once
+
+#include "kernel/vector.h"
+
+typedef struct {
+    float x, y, z, w;
+} Vec4;
+
+typedef struct {
+    const float *texels;
+    int32_t width, height, layers, channels; /* none is 0 */
+} Map;
+
+KERNEL int32_t held(int32_t index, int32_t count) { return mini(maxi(index, 0), count - 1); }
+
+/* The texel that a place lies in. */
+KERNEL int32_t whole(float place) { return (int32_t)floorf(clampf(place, -1e9f, 1e9f)); }
+
+KERNEL const float *texel_at(const Map *m, int32_t x, int32_t y, int32_t layer) {
+    int64_t row = (int64_t)held(layer, m->layers) * m->height + held(y, m->height);
+    return m->texels + (row * m->width + held(x, m->width)) * m->channels;
+}
+
+KERNEL float texel1(const Map *m, int32_t x, int32_t y) { return *texel_at(m, x, y, 0); }
+
+KERNEL Vec3 texel3(const Map *m, int32_t x, int32_t y) {
+    const float *t = texel_at(m, x, y, 0);
+    return vec3(t[0], t[1], t[2]);
+}
+
+KERNEL bool is_on(const Map *m, float x, float y) {
+    return x >= 0 && y >= 0 && x < (float)m->width && y < (float)m->height;
+}
+
+/* Bilinear, over the first `count` channels. If it `wraps`, the place must be on the map. */
+KERNEL void filter_map(const Map *m, float x, float y, int32_t layer, bool wraps, int count,
+                       float *out) {
+    x = clampf(x, 0, (float)m->width) + 0.5f, y = clampf(y, 0, (float)m->height) + 0.5f;
+    int32_t right = (int32_t)x, below = (int32_t)y, left = right - 1, above = below - 1;
+    float s = x - (float)right, t = y - (float)below;
+    if (wraps) {
+        left = left < 0 ? m->width - 1 : left, right = right < m->width ? right : 0;
+        above = above < 0 ? m->height - 1 : above, below = below < m->height ? below : 0;
+    }
+    const float *a = texel_at(m, left, above, layer), *b = texel_at(m, right, above, layer),
+                *c = texel_at(m, left, below, layer), *d = texel_at(m, right, below, layer);
+    for (int k = 0; k < count; k++)
+        out[k] = mix(mix(a[k], b[k], s), mix(c[k], d[k], s), t);
+}
+
+KERNEL float sample1(const Map *m, float x, float y) {
+    float value;
+    filter_map(m, x, y, 0, false, 1, &value);
+    return value;
+}
+
+KERNEL Vec3 sample3(const Map *m, float x, float y) {
+    float v[3];
+    filter_map(m, x, y, 0, false, 3, v);
+    return vec3(v[0], v[1], v[2]);
+}
+
+/* A map that repeats, with uv from its bottom left corner. */
+KERNEL void filter_tiled(const Map *m, Vec2 uv, int32_t layer, int count, float *out) {
+    filter_map(m, (uv.x - floorf(uv.x)) * (float)m->width,
+               (1 - (uv.y - floorf(uv.y))) * (float)m->height, layer, true, count, out);
+}
+
+KERNEL Vec3 tiled3(const Map *m, Vec2 uv) {
+    float v[3];
+    filter_tiled(m, uv, 0, 3, v);
+    return vec3(v[0], v[1], v[2]);
+}
+
+KERNEL Vec3 mix3(Vec3 a, Vec3 b, float t) { return advance(a, sub(b, a), t); }

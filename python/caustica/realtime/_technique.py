@@ -1,0 +1,80 @@
+"""The protocol: where in a frame a technique can step in."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, dataclass_transform
+
+from .._values import Value
+
+if TYPE_CHECKING:
+    from ._draws import Draw
+    from ._gbuffer import GBuffer, Image
+    from ._lamps import Lamp
+    from ._view import View
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+class Technique(Value):
+    """One of a game's tricks. A subclass declares its parameters as a frozen dataclass does, and
+    overrides any of the methods, which are called in this order.
+
+    Pictures are float32 (height, width, 3). A method is given what has been made so far, and
+    returns it or another. Those that take `surfaces` are called for each layer of a view: the
+    opaque one, and then those of glass and water, from the back.
+
+    roles: two techniques that share one cannot be used together.
+    order: techniques are called from the lowest, and among equals as they were given.
+    in_subviews: whether it also applies within reflections, portals and other passes.
+    """
+
+    roles: ClassVar[tuple[str, ...]] = ()
+    order: ClassVar[int] = 0
+    in_subviews: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        has_init = "__init__" in vars(cls)
+        dataclasses.dataclass(frozen=True, eq=False, repr=False, init=not has_init)(cls)
+
+    def check(self, view: View) -> None:
+        """Raises ValueError if it cannot work with this scene or the other techniques."""
+
+    def frame(self, view: View, draw: Callable[[View], Image]) -> Image:
+        """The whole picture, by any number of draws. The main view only."""
+        return draw(view)
+
+    def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
+        """What is to be rasterised."""
+        return draws
+
+    def surface(self, view: View, surfaces: GBuffer) -> None:
+        """Changes the G-buffer in place, before it is lit."""
+
+    def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
+        """A factor on a lamp's light, with three channels or none; or None."""
+        return None
+
+    def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
+        """All the irradiance that is not straight from the lamps. It starts at zero."""
+        return irradiance
+
+    def diffuse(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
+        """The whole irradiance, before the albedo is applied."""
+        return irradiance
+
+    def reflection(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
+        """What comes along `surfaces.reflected`, before Fresnel's weight. It starts as the sky."""
+        return radiance
+
+    def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
+        """What reaches the far side of glass or water. It starts as the picture behind."""
+        return radiance
+
+    def overlay(self, view: View, color: Image) -> Image:
+        """A view's picture, once all its layers are in."""
+        return color
+
+    def post(self, view: View, color: Image) -> Image:
+        """The finished picture. The main view only."""
+        return color
