@@ -50,6 +50,21 @@ def test_a_screen_casts_a_shadow_in_it():
     assert_value(ratio[:, 13:].mean(), 1)
 
 
+@pytest.mark.parametrize("pane", [False, True], ids=["linked", "gathered"])
+@pytest.mark.parametrize(
+    "matt", [ca.Diffuse, lambda a: ca.Plastic(a, 0, 1)], ids=["bare", "coated"]
+)
+def test_the_colour_under_the_spot_is_what_counts(matt, pane):
+    """It is on a cell far smaller than a gather. A coat of index 1 is none."""
+    floor = ca.Object(ca.Rectangle((0, 0, 0), 0.63), matt(ca.Checker(0.6, 0.05, 63)))
+    between = [ca.Object(ca.Box((0.5, 0, 0.35), (0.1, 1, 0.6)), ca.Glass(1))] * pane
+    scene = ca.Scene(floor, WALL, STRAIGHT, between)
+    frame = render(scene, VIEW, spp=4096 if pane else 128, max_depth=3)
+    error = np.sqrt((frame.stderr[..., 1] ** 2).sum()) / frame.rgb[..., 1].size
+    assert abs(frame.rgb[..., 1].mean() - wall_radiance().mean()) < 4 * error
+    assert error < 0.03 * wall_radiance().mean()
+
+
 @pytest.mark.parametrize("obstacle", ["a pane of index 1", "a portal that leads straight on"])
 def test_bounces_still_find_it_where_no_link_can(obstacle):
     if "pane" in obstacle:

@@ -166,7 +166,7 @@ static void pack_leaf(const Build *build, int64_t index) {
         leaf->rivals[k] = p->rivals;
         leaf->depth[k] = p->depth;
         leaf->hero_share[k] = p->dispersed ? 1.f / HUES : 1;
-        leaf->power[k] = p->power;
+        leaf->power[k] = p->power, leaf->albedo[k] = p->albedo;
         leaf->bin[k] = p->bin;
         leaf->least_cap[k] = p->has_scattered ? FORWARD_CAP : 0;
         power += mean(p->power);

@@ -20,6 +20,7 @@ typedef struct {
     float normal[3][LEAF];
     Spectrum power[LEAF];
     int32_t bin[LEAF];
+    Spectrum albedo[LEAF];
     _Alignas(
         64) float radius; /* the least that its photons are blurred over; its box includes this */
     float crowding;       /* on a surface: its share of the map's photons, per m^2 */

@@ -54,6 +54,8 @@ static void set_boxes(void *node, const struct RTCBounds **boxes, unsigned count
 
 static void *new_twig(RTCThreadLocalAllocator allocator, const struct RTCBuildPrimitive *faces,
                       size_t count, void *planting) {
+    if (((Planting *)planting)->team->status != STATUS_OK)
+        return NULL; /* Embree's builder cannot be stopped, but it can be hurried */
     Twig *twig = rtcThreadLocalAlloc(allocator, sizeof(Twig), _Alignof(Twig));
     for (size_t k = 0; twig && k < TREE_WIDTH; k++) {
         const struct RTCBuildPrimitive *face = &faces[k < count ? k : 0];

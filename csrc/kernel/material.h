@@ -16,17 +16,21 @@ KERNEL int32_t loss_table(const Scene *scene, const Material *m, float eta) {
     return (m->first_loss + best) * (int32_t)(sizeof(LossTable) / sizeof(float));
 }
 
+KERNEL bool is_matt(const Material *m) {
+    return m->kind == MATERIAL_DIFFUSE || m->kind == MATERIAL_PLASTIC;
+}
+
 /* Whether a camera path may gather photons on it. */
 KERNEL bool holds_photons(const Material *m) {
-    return m->kind == MATERIAL_DIFFUSE || m->kind == MATERIAL_PLASTIC || m->alpha > 0 ||
-           m->foam != NONE;
+    return is_matt(m) || m->alpha > 0 || m->foam != NONE;
 }
 
 /* What a lobe's colour depends on, apart from the directions. */
 typedef struct {
     Spectrum color; /* the material's, over the chance of the lobe */
     int32_t material;
-    float eta; /* a coat's index; for a metal, 1 / the index around it */
+    float eta;  /* a coat's index; for a metal, 1 / the index around it */
+    float odds; /* of a matt lobe: 1 over its chance */
 } Paint;
 
 /* The factor on a lobe's value; `cosine` and `multiple` are those of its LobeValue. */

@@ -15,7 +15,8 @@
 #define PHOTON_HANDICAP 16
 
 typedef struct {
-    Spectrum power; /* W */
+    Spectrum power;  /* W */
+    Spectrum albedo; /* where it lies, if that is matt; else negative */
     Vec3 position;
     Vec3 toward;  /* back along its path */
     Vec3 normal;  /* the true one, on that side */

@@ -19,9 +19,10 @@ KERNEL float gloss(float alpha, Vec3 normal, Vec3 half, float to_eye, float to_l
 #define LIGHT(X)                                                                                   \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, normal) X(EACH, Vec3, toward) X(EACH, Vec3, specular) X(EACH, float, grazing)    \
-        X(EACH, float, roughness) X(EACH, float, ior) X(TABLE, Lamp, lamps)                        \
-            X(OUT, Vec3, irradiance) X(OUT, Vec3, highlights)
+    X(EACH, Vec3, normal)                                                                          \
+    X(EACH, Vec3, toward)                                                                          \
+    X(EACH, Vec3, specular) X(EACH, float, grazing) X(EACH, float, roughness) X(EACH, float, ior)  \
+        X(TABLE, Lamp, lamps) X(OUT, Vec3, irradiance) X(OUT, Vec3, highlights)
 SHADER(light, LIGHT) {
     int64_t i = at.index;
     if (in->object[i] < 0)
@@ -68,8 +69,9 @@ SHADER(sky, SKY) {
 #define MIRROR(X)                                                                                  \
     X(EACH, Vec3, normal)                                                                          \
     X(EACH, Vec3, true_normal)                                                                     \
-    X(EACH, Vec3, toward) X(EACH, Vec3, specular) X(EACH, float, grazing) X(EACH, float, ior)      \
-        X(OUT, Vec3, direction) X(OUT, Vec3, reflectance)
+    X(EACH, Vec3, toward)                                                                          \
+    X(EACH, Vec3, specular)                                                                        \
+    X(EACH, float, grazing) X(EACH, float, ior) X(OUT, Vec3, direction) X(OUT, Vec3, reflectance)
 SHADER(mirror, MIRROR) {
     int64_t i = at.index;
     if (!(in->ior[i] > 0 || largest(in->specular[i]) > 0))
@@ -86,8 +88,9 @@ SHADER(mirror, MIRROR) {
 #define OWN_LIGHT(X)                                                                               \
     X(EACH, Vec3, emission)                                                                        \
     X(EACH, Vec3, albedo)                                                                          \
-    X(EACH, float, clarity) X(EACH, Vec3, irradiance) X(EACH, Vec3, highlights)                    \
-        X(EACH, Vec3, reflectance) X(OUT, Vec3, color)
+    X(EACH, float, clarity)                                                                        \
+    X(EACH, Vec3, irradiance)                                                                      \
+    X(EACH, Vec3, highlights) X(EACH, Vec3, reflectance) X(OUT, Vec3, color)
 SHADER(own_light, OWN_LIGHT) {
     int64_t i = at.index;
     Vec3 base = each_times(in->albedo[i], sub(vec3(1, 1, 1), in->reflectance[i]));
@@ -99,8 +102,9 @@ SHADER(own_light, OWN_LIGHT) {
 #define COMBINE(X)                                                                                 \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, own)                                                                             \
-    X(EACH, Vec3, reflectance) X(EACH, Vec3, reflected) X(EACH, float, clarity)                    \
-        X(EACH, Vec3, refracted) X(EACH, Vec3, behind) X(OUT, Vec3, color)
+    X(EACH, Vec3, reflectance)                                                                     \
+    X(EACH, Vec3, reflected)                                                                       \
+    X(EACH, float, clarity) X(EACH, Vec3, refracted) X(EACH, Vec3, behind) X(OUT, Vec3, color)
 SHADER(combine, COMBINE) {
     int64_t i = at.index;
     Vec3 color = add(in->own[i], each_times(in->reflectance[i], in->reflected[i]));

@@ -65,15 +65,19 @@ KERNEL LobeKind glass_lobe(const Scene *scene, Path *path, const Material *m, Lo
     return LOBE_FROSTED;
 }
 
+KERNEL float coat_index(const Scene *scene, const Path *path, const Material *m) {
+    return maxf(scene->spectra[m->ior].bin[0].at[0] / path_index(scene, path, path->medium), 1);
+}
+
 /* A path takes the coat or the base, at random. */
 KERNEL LobeKind plastic_lobe(const Wave *wave, Path *path, const Material *m, Lobe *lobe) {
     const Scene *scene = wave->job->scene;
-    path->paint.eta =
-        maxf(scene->spectra[m->ior].bin[0].at[0] / path_index(scene, path, path->medium), 1);
+    path->paint.eta = coat_index(scene, path, m);
     lobe->table = loss_table(scene, m, path->paint.eta);
     float coat = loss_at(*lobe, 1, dot(path->surface.shading, path->direction));
     if (draw(path->sampler, dimension(wave->depth, FOR_LAYER)) >= coat) {
-        path->paint.color = times(path->paint.color, 1 / (1 - coat));
+        path->paint.odds = 1 / (1 - coat);
+        path->paint.color = times(path->paint.color, path->paint.odds);
         return LOBE_UNDERCOAT;
     }
     path->paint.color = flat(1 / coat);
@@ -109,7 +113,7 @@ KERNEL void enqueue(Wave *wave, int32_t slot, const Material *m) {
         lobe.kind = glass_lobe(scene, path, m, &lobe);
     } else {
         path->paint.color = color_at(scene, m->color, path->surface.uv, path->bin);
-        path->paint.material = (int32_t)(m - scene->materials);
+        path->paint.material = (int32_t)(m - scene->materials), path->paint.odds = 1;
         if (m->kind == MATERIAL_PLASTIC) {
             lobe.kind = plastic_lobe(wave, path, m, &lobe);
         } else if (m->kind != MATERIAL_DIFFUSE) {

@@ -94,7 +94,7 @@ KERNEL bool turn_at(Wave *wave, int32_t slot, const Follow *follow, Track *track
     } else if (follow->through_mirrors &&
                (m->kind == MATERIAL_MIRROR || m->kind == MATERIAL_METAL)) {
         Paint paint = {color_at(scene, m->color, s.uv, path->bin), path->material,
-                       1 / path_index(scene, path, path->medium)};
+                       1 / path_index(scene, path, path->medium), 1};
         path->throughput =
             product(path->throughput, tint(scene, &paint, LOBE_MIRROR, path->bin, cosine, 0));
     } else {

@@ -58,7 +58,7 @@ KERNEL void search_leaves(Wave *wave, LobeKind kind, int32_t i) {
                 .max_depth = (float)(job->max_depth - wave->depth),
                 .dispersed = path->dispersed};
     Vec2 u = draw_plain_pair(path->sampler, dimension(wave->depth, FOR_GATHER));
-    float arrival = kind == LOBE_DIFFUSE ? arrival_density(job, path) : FAR;
+    float arrival = is_diffuse(kind) ? arrival_density(job, path) : FAR;
     Catch caught;
     caught.count = 0;
     for (int32_t p = 0; p < picks->count; p++) {
@@ -74,6 +74,10 @@ KERNEL void search_leaves(Wave *wave, LobeKind kind, int32_t i) {
         Spectrum color = kind == LOBE_GLOSSY ? tint(job->scene, &path->paint, kind, path->bin,
                                                     caught.first[n], caught.second[n])
                                              : path->paint.color;
+        /* A wide gather spans other colours than the path's own. */
+        Spectrum albedo = leaf_of(&job->map, caught.photon[n])->albedo[place_of(caught.photon[n])];
+        if (is_diffuse(kind) && path->view.has_gathered && albedo.at[0] >= 0)
+            color = times(albedo, path->paint.odds);
         count_photon(job->scene, &job->map, &caught, n, product(path->throughput, color), &tally);
     }
     int32_t witness = call_witness(wave, &job->map, path, &caught, tally, u.y, &wave->found[i]);
@@ -159,7 +163,7 @@ KERNEL void gather_photons(Wave *wave, LobeKind kind) {
     probes->count = 0;
     for (int32_t n = 0; n < gathering; n++) {
         prefetch_leaves(&wave->job->map, &wave->picks[lanes[mini(n + 1, gathering - 1)]],
-                        offsetof(Leaf, radius));
+                        offsetof(Leaf, albedo));
         search_leaves(wave, kind, lanes[n]);
     }
     aim_rays(probes);

@@ -11,8 +11,7 @@
 KERNEL bool makes_links(LobeKind kind) { return kind == LOBE_DIFFUSE || kind == LOBE_UNDERCOAT; }
 
 KERNEL bool takes_links(const Scene *scene, int32_t object, int32_t material) {
-    return scene->materials[material].kind == MATERIAL_DIFFUSE &&
-           !is_water(&scene->objects[object]);
+    return is_matt(&scene->materials[material]) && !is_water(&scene->objects[object]);
 }
 
 /* The density with which a bounce found the path's vertex, per m^2; or FAR if no link could. */
@@ -36,7 +35,7 @@ KERNEL float radius_beyond(const Pass *pass, ViewState view, float distance) {
     return radius_after(pass, &view, distance);
 }
 
-/* Sends a probe to lane i's photon, and leaves in its find all but what that surface does. */
+/* Sends a probe to lane i's photon, and leaves in its find all but that surface's lobe. */
 KERNEL void try_link(Wave *wave, LobeKind kind, int32_t i, int32_t photon) {
     const Job *job = wave->job;
     const Queue *queue = &wave->queues[kind];
@@ -46,7 +45,7 @@ KERNEL void try_link(Wave *wave, LobeKind kind, int32_t i, int32_t photon) {
     Vec3 origin = advance(path->surface.position, path->surface.normal, path->surface.margin);
     Vec3 offset = sub(column(leaf->position, k), origin), direction = normalize(offset);
     float distance = length(offset), cosine = -dot(direction, column(leaf->normal, k));
-    if (!(cosine > 0 && dot(direction, path->surface.normal) > 0 &&
+    if (!(cosine > 0 && leaf->albedo[k].at[0] >= 0 && dot(direction, path->surface.normal) > 0 &&
           leaf->depth[k] < (float)(job->max_depth - wave->depth)))
         return;
     Vec2 u = draw_plain_pair(retry(path->sampler, 1), dimension(wave->depth, FOR_GATHER));
@@ -59,8 +58,8 @@ KERNEL void try_link(Wave *wave, LobeKind kind, int32_t i, int32_t photon) {
                    weigh(leaf->depth[k] > 1 ? catchment(radius, 1 / PI) : spot_catchment(radius),
                          leaf->rivals[k], 0) *
                    (path->dispersed ? leaf->hero_share[k] : 1);
-    Spectrum light =
-        product(product(path->throughput, path->paint.color), times(leaf->power[k], weight));
+    Spectrum light = product(product(path->throughput, path->paint.color),
+                             times(product(leaf->power[k], leaf->albedo[k]), weight));
     float chance = checking_chance(path, mean(light));
     if (!(u.y < chance))
         return;
@@ -89,13 +88,14 @@ KERNEL void finish_link(Wave *wave, int32_t n, int32_t slot, int32_t photon) {
     float gap = dot(sub(s.position, photon_position(&job->map, photon)), normal);
     if (fabsf(gap) > 4 * s.margin + 0x1p-16f * probes->t[n] || dot(at.normal, normal) < 0.8f)
         return;
-    Lobe lobe = {.kind = LOBE_DIFFUSE, .eta = 1};
+    const Material *m = &scene->materials[material_hit(scene, probes, n)];
+    Lobe lobe = {.kind = LOBE_DIFFUSE, .eta = 1, .losses = all_losses(scene)};
+    if (m->kind == MATERIAL_PLASTIC)
+        lobe.kind = LOBE_UNDERCOAT, lobe.table = loss_table(scene, m, coat_index(scene, path, m));
     Response r = respond(lobe, at, toward, 0.5f);
-    Spectrum albedo =
-        color_at(scene, scene->materials[material_hit(scene, probes, n)].color, s.uv, path->bin);
     Find find = wave->found[probes->owner[n]];
-    find.light = attenuate(scene, path->medium, path->bin, origin, direction, probes->t[n],
-                           product(find.light, albedo));
+    find.light =
+        attenuate(scene, path->medium, path->bin, origin, direction, probes->t[n], find.light);
     find.xyz = to_xyz(scene->spectra, find.bin, find.light);
     add_find(wave, slot, find, r.lobe.value * r.cosine / maxf(dot(toward, normal), 1e-6f));
 }

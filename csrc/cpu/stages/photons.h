@@ -149,8 +149,12 @@ static void sort_photons(Wave *wave, PhotonList *list) {
         }
         if (wave->depth == 1)
             path->photon.rivals = direct_rivals(wave, slot, path->travelled);
-        if (holds_photons(material) && (wave->depth > 1 || path->photon.rivals > 0))
-            store_photon(wave, list, slot, path->throughput, path->surface.position);
+        if (holds_photons(material) && (wave->depth > 1 || path->photon.rivals > 0)) {
+            Photon *photon =
+                store_photon(wave, list, slot, path->throughput, path->surface.position);
+            if (photon && is_matt(material))
+                photon->albedo = color_at(job->scene, material->color, path->surface.uv, path->bin);
+        }
         /* It needs another segment to land, and the camera needs one. */
         if (material->kind == MATERIAL_DIFFUSE || material->kind == MATERIAL_EMITTER ||
             wave->depth + 2 > job->max_depth)

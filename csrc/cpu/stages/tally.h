@@ -19,24 +19,27 @@ KERNEL float direct_rivals(const Wave *wave, int32_t slot, float distance) {
     return maxf(is_hit ? zoom * zoom / path->photon.density : 0, TINY);
 }
 
-KERNEL void store_photon(Wave *wave, PhotonList *list, int32_t slot, Spectrum power,
-                         Vec3 position) {
+/* Returns it; or NULL, if memory ran out. */
+KERNEL Photon *store_photon(Wave *wave, PhotonList *list, int32_t slot, Spectrum power,
+                            Vec3 position) {
     const Path *path = &wave->paths[slot];
     if (list->count == list->capacity && !photon_list_grow(list)) {
         team_fail(wave->team, STATUS_NO_MEMORY);
-        return;
+        return NULL;
     }
     int32_t depth = wave->depth + (wave->depth == 1 && is_past_routes(wave->job->scene, path));
-    list->photons[list->count++] = (Photon){power,
-                                            position,
-                                            negate(path->direction),
-                                            path->surface.normal,
-                                            path->photon.rivals,
-                                            (uint16_t)mini(depth, UINT16_MAX),
-                                            (uint16_t)path->bin,
-                                            path->dispersed,
-                                            path->photon.has_scattered,
-                                            (uint16_t)slot};
+    list->photons[list->count] = (Photon){power,
+                                          flat(-1),
+                                          position,
+                                          negate(path->direction),
+                                          path->surface.normal,
+                                          path->photon.rivals,
+                                          (uint16_t)mini(depth, UINT16_MAX),
+                                          (uint16_t)path->bin,
+                                          path->dispersed,
+                                          path->photon.has_scattered,
+                                          (uint16_t)slot};
+    return &list->photons[list->count++];
 }
 
 /* What each photon of a leaf is worth to one gather. The last two are for the photon's colour. */
