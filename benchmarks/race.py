@@ -142,6 +142,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--peers", nargs="*", choices=list(ENTRANTS), help="instead of the best")
     asked = parser.parse_args(arguments)
+    if unknown := set(asked.scenes) - set(RACES):
+        parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(RACES)}")
+    if asked.runs < 2:
+        parser.error("--runs must be at least 2, since noise is judged between runs")
     RESULTS.mkdir(parents=True, exist_ok=True)
     print("| Scene | Error | Renderer | Seconds | Over caustica's | Regions differ by |")
     print("|---" * 6 + "|")

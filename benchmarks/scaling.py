@@ -86,7 +86,7 @@ def interruption(trials: int) -> float:
         sent.append(time.perf_counter())
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    for wait in np.linspace(0.05, 3, trials):
+    for wait in np.geomspace(0.05, 1.5, trials):
         scene, camera = glass()
         threading.Timer(wait, interrupt).start()
         try:
@@ -126,7 +126,7 @@ def main() -> None:
             cells = ("; ".join(format(value, form) for value in row) for row, form in columns)
             print(f"| {case.__name__} |", *(f"{cell} |" for cell in cells), flush=True)
     if not sys.argv[1:]:
-        print(f"\nCtrl-C takes up to {alone(interruption, 10)[0]:.2f} s.")
+        print(f"\nCtrl-C takes up to {alone(interruption, 25)[0]:.2f} s.")
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ def _finish(material: Material) -> list[float]:
         case Mirror():
             specular = tint
         case Metal():
-            specular = np.clip(metal_color(material.name), 0, 1)
+            specular = metal_color(material.name)
         case Glass():
             ior = float(optics.ior(material, _YELLOW_NM))
         case _:

@@ -92,10 +92,10 @@ def _square(normal: Floats, offset: float) -> Model:
     return model(corners, grid_faces(2, 2), np.tile(normal, (4, 1)), uv)
 
 
-def _turned(outline: Floats, normals: Floats, segments: int, v: Floats | float) -> Model:
-    """Rows of (radius, z), turned about z. With its inside to the left, as it runs up the page.
+def _turned(outline: Floats, normals: Floats, segments: int, v: Floats | None = None) -> Model:
+    """Rows of (radius, z), turned about z; the inside is to their left.
 
-    `v` is each row's, and then u goes round; or else the sign of z on a cap, mapped as a plane.
+    `v` is each row's, and then u goes round. Without it, they are mapped as a cap is.
     """
     u = np.linspace(0, 1, segments + 1)
     x, y = np.cos(2 * np.pi * (u - 0.5)).round(12), np.sin(2 * np.pi * (u - 0.5)).round(12)
@@ -105,14 +105,14 @@ def _turned(outline: Floats, normals: Floats, segments: int, v: Floats | float) 
         points: Floats = np.stack([r * x, r * y, z + 0 * x], axis=-1) + 0.0  # and so no −0
         return points
 
-    vertices = spun(outline)
-    if isinstance(v, np.ndarray):
-        uv = np.stack(np.meshgrid(u, v), axis=-1)
-    else:
-        uv = 0.5 + 0.5 * vertices[..., :2] * (1, v)
+    vertices, facing = spun(outline), spun(normals)
+    up = np.sum(vertices * np.cross(facing, (1, 0, 0)), axis=-1)
+    uv = np.dstack(
+        (0.5 + 0.5 * vertices[..., 0], 0.5 + 0.5 * up) if v is None else np.meshgrid(u, v)
+    )
     faces = grid_faces(len(outline), segments + 1)
     on_axis = (outline[:, 0] == 0).repeat(segments + 1)
-    return model(vertices, faces[on_axis[faces].sum(axis=1) < 2], spun(normals), uv)
+    return model(vertices, faces[on_axis[faces].sum(axis=1) < 2], facing, uv)
 
 
 def _side(low: float, high: float, segments: int) -> Model:
@@ -122,7 +122,7 @@ def _side(low: float, high: float, segments: int) -> Model:
 
 def _cap(side: int, z: float, segments: int) -> Model:
     outline = np.array([[1.0, z], [0, z]])[::side]
-    return _turned(outline, np.array([[0.0, side]] * 2), segments, side)
+    return _turned(outline, np.array([[0.0, side]] * 2), segments)
 
 
 def _lens(conics: Floats, segments: int) -> Model:
@@ -131,6 +131,6 @@ def _lens(conics: Floats, segments: int) -> Model:
     for (vertex, a, b), side in zip(conics, (-1, 1), strict=True):
         s = a * r**2 / (1 + np.sqrt(np.maximum(1 - a * b * r**2, 0)))
         normals = unit_rows(np.c_[a * r, b * s - 1]) * -side
-        parts.append(_turned(np.c_[r, vertex + s][::-side], normals[::-side], segments, side))
+        parts.append(_turned(np.c_[r, vertex + s][::-side], normals[::-side], segments))
         rims.append(vertex + s[-1])
     return joined([*parts, _side(rims[0], rims[1], segments)])
