@@ -8,10 +8,15 @@
 #define PLANAR_REFLECTION(X)                                                                       \
     X(EACH, int32_t, is_mirror)                                                                    \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, float, z) X(EACH, Vec3, reflected) X(EACH, Vec3, given) X(EACH, Vec3, sky)             \
-        X(VALUE, Vec4, plane) X(VALUE, Vec3, tint) X(VALUE, float, distortion)                     \
-            X(VALUE, Viewpoint, viewpoint) X(MAP, Vec4, picture) X(MAP, float, on_mirror)          \
-                X(OUT, Vec3, radiance)
+    X(EACH, float, z)                                                                              \
+    X(EACH, Vec3, reflected)                                                                       \
+    X(EACH, Vec3, given)                                                                           \
+    X(EACH, Vec3, sky)                                                                             \
+    X(VALUE, Vec4, plane)                                                                          \
+    X(VALUE, Vec3, tint)                                                                           \
+    X(VALUE, float, distortion)                                                                    \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(MAP, Vec4, picture) X(MAP, float, on_mirror) X(OUT, Vec3, radiance)
 SHADER(planar_reflection, PLANAR_REFLECTION) {
     int64_t i = at.index;
     in->radiance[i] = in->given[i];
