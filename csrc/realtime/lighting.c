@@ -1,5 +1,6 @@
 /* Deferred shading: lamps on a G-buffer, the sky, and the sum of it all. */
 #include "realtime/lamp.h"
+#include "realtime/screen_tiles.h"
 #include "realtime/shader.h"
 #include "realtime/viewpoint.h"
 
@@ -20,31 +21,64 @@ KERNEL float gloss(float alpha, Vec3 normal, Vec3 half, float to_eye, float to_l
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, normal)                                                                          \
-    X(EACH, Vec3, toward)                                                                          \
-    X(EACH, Vec3, specular) X(EACH, float, grazing) X(EACH, float, roughness) X(EACH, float, ior)  \
-        X(TABLE, Lamp, lamps) X(OUT, Vec3, irradiance) X(OUT, Vec3, highlights)
-SHADER(light, LIGHT) {
-    int64_t i = at.index;
-    if (in->object[i] < 0)
+    X(EACH, Vec3, toward) X(EACH, Vec3, specular) X(EACH, float, grazing)                          \
+        X(EACH, float, roughness) X(EACH, float, ior) X(TABLE, Lamp, lamps)                        \
+            X(OUT, Vec3, irradiance) X(OUT, Vec3, highlights)
+
+/* A point of a surface, and the light that it has had so far. */
+typedef struct {
+    Vec3 position, normal, toward, specular;
+    float grazing, roughness, ior;
+    Vec3 irradiance, highlights;
+} Lit;
+
+#define UNLIT(in, i)                                                                               \
+    {(in)->position[i],  (in)->normal[i], (in)->toward[i], (in)->specular[i], (in)->grazing[i],    \
+     (in)->roughness[i], (in)->ior[i],    {0, 0, 0},       {0, 0, 0}}
+
+KERNEL void add_lamp(Lit *p, const Lamp *lamp, float fade) {
+    Arrival light = arrival_from(lamp, p->position);
+    float cosine = dot(p->normal, light.toward), strength = fade * light.strength;
+    if (!(cosine > 0 && strength > 0))
         return;
-    Vec3 normal = in->normal[i], toward = in->toward[i], irradiance = {0}, highlights = {0};
-    bool shines = in->ior[i] > 0 || largest(in->specular[i]) > 0;
-    for (const Lamp *lamp = in->lamps.rows; lamp < in->lamps.rows + in->lamps.count; lamp++) {
-        Arrival light = arrival_from(lamp, in->position[i]);
-        float cosine = dot(normal, light.toward);
-        if (!(cosine > 0 && light.strength > 0))
+    p->irradiance = advance(p->irradiance, lamp->color, strength * cosine);
+    if (!(p->ior > 0 || largest(p->specular) > 0))
+        return;
+    Vec3 half = normalize(add(p->toward, light.toward));
+    float alpha = maxf(maxf(p->roughness, 0.5f * light.spread), LEAST_ALPHA);
+    Vec3 share = reflectance_of(p->specular, p->grazing, p->ior, dot(half, p->toward));
+    float to_eye = maxf(dot(p->normal, p->toward), 1e-3f);
+    p->highlights = advance(p->highlights, each_times(lamp->color, share),
+                            strength * gloss(alpha, p->normal, half, to_eye, cosine));
+}
+
+SHADER(light, LIGHT) {
+    if (in->object[at.index] < 0)
+        return;
+    Lit p = UNLIT(in, at.index);
+    for (int32_t n = 0; n < in->lamps.count; n++)
+        add_lamp(&p, &in->lamps.rows[n], 1);
+    in->irradiance[at.index] = p.irradiance, in->highlights[at.index] = p.highlights;
+}
+
+/* Only the lamps that the pixel's tile lists. Each fades by 1 - (distance / range)^4, which nowhere
+ * takes more than the lamp would give at its range. */
+#define TILED_LIGHT(X) LIGHT(X) X(TABLE, float, ranges) TILE_LISTS(X)
+SHADER(tiled_light, TILED_LIGHT) {
+    if (in->object[at.index] < 0)
+        return;
+    Lit p = UNLIT(in, at.index);
+    TileList list = TILE_LIST(in, at);
+    for (int32_t k = list.first; k < list.end; k++) {
+        int32_t n = in->tile_items.rows[k];
+        if (n < 0 || n >= mini(in->lamps.count, in->ranges.count))
             continue;
-        irradiance = advance(irradiance, lamp->color, light.strength * cosine);
-        if (!shines)
-            continue;
-        Vec3 half = normalize(add(toward, light.toward));
-        float alpha = maxf(maxf(in->roughness[i], 0.5f * light.spread), LEAST_ALPHA);
-        Vec3 share = reflectance_of(in->specular[i], in->grazing[i], in->ior[i], dot(half, toward));
-        highlights = advance(
-            highlights, each_times(lamp->color, share),
-            light.strength * gloss(alpha, normal, half, maxf(dot(normal, toward), 1e-3f), cosine));
+        const Lamp *lamp = &in->lamps.rows[n];
+        float gone = length2(sub(p.position, lamp->position)) / square(in->ranges.rows[n]);
+        if (gone < 1)
+            add_lamp(&p, lamp, 1 - square(gone));
     }
-    in->irradiance[i] = irradiance, in->highlights[i] = highlights;
+    in->irradiance[at.index] = p.irradiance, in->highlights[at.index] = p.highlights;
 }
 
 /* A lat-long map, whose centre column lies along `center`. Nothing comes along a zero direction. */
@@ -70,8 +104,8 @@ SHADER(sky, SKY) {
     X(EACH, Vec3, normal)                                                                          \
     X(EACH, Vec3, true_normal)                                                                     \
     X(EACH, Vec3, toward)                                                                          \
-    X(EACH, Vec3, specular)                                                                        \
-    X(EACH, float, grazing) X(EACH, float, ior) X(OUT, Vec3, direction) X(OUT, Vec3, reflectance)
+    X(EACH, Vec3, specular) X(EACH, float, grazing) X(EACH, float, ior) X(OUT, Vec3, direction)    \
+        X(OUT, Vec3, reflectance)
 SHADER(mirror, MIRROR) {
     int64_t i = at.index;
     if (!(in->ior[i] > 0 || largest(in->specular[i]) > 0))
@@ -89,8 +123,8 @@ SHADER(mirror, MIRROR) {
     X(EACH, Vec3, emission)                                                                        \
     X(EACH, Vec3, albedo)                                                                          \
     X(EACH, float, clarity)                                                                        \
-    X(EACH, Vec3, irradiance)                                                                      \
-    X(EACH, Vec3, highlights) X(EACH, Vec3, reflectance) X(OUT, Vec3, color)
+    X(EACH, Vec3, irradiance) X(EACH, Vec3, highlights) X(EACH, Vec3, reflectance)                 \
+        X(OUT, Vec3, color)
 SHADER(own_light, OWN_LIGHT) {
     int64_t i = at.index;
     Vec3 base = each_times(in->albedo[i], sub(vec3(1, 1, 1), in->reflectance[i]));
@@ -103,8 +137,8 @@ SHADER(own_light, OWN_LIGHT) {
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, own)                                                                             \
     X(EACH, Vec3, reflectance)                                                                     \
-    X(EACH, Vec3, reflected)                                                                       \
-    X(EACH, float, clarity) X(EACH, Vec3, refracted) X(EACH, Vec3, behind) X(OUT, Vec3, color)
+    X(EACH, Vec3, reflected) X(EACH, float, clarity) X(EACH, Vec3, refracted)                      \
+        X(EACH, Vec3, behind) X(OUT, Vec3, color)
 SHADER(combine, COMBINE) {
     int64_t i = at.index;
     Vec3 color = add(in->own[i], each_times(in->reflectance[i], in->reflected[i]));

@@ -18,6 +18,7 @@ from .depth_tint import DepthTint as DepthTint
 from .field_shadows import FieldShadows as FieldShadows
 from .frustum_culling import FrustumCulling as FrustumCulling
 from .level_of_detail import LevelOfDetail as LevelOfDetail
+from .light_culling import LightCulling as LightCulling
 from .light_maps import LightMaps as LightMaps
 from .mlaa import MLAA as MLAA
 from .motion_blur import MotionBlur as MotionBlur

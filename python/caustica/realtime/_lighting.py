@@ -9,6 +9,7 @@ import numpy as np
 from ._gbuffer import GBuffer, Image
 
 if TYPE_CHECKING:
+    from ._lamps import Lamp
     from ._view import View
 
 
@@ -37,17 +38,27 @@ def direct_light(view: View, surfaces: GBuffer) -> tuple[Image, Image]:
     for lamp in view.world.lamps:
         factors = list(view.each("visibility", surfaces, lamp))
         if not factors:
-            unshadowed.append(lamp.packed)
+            unshadowed.append(lamp)
             continue
-        parts = view.run("light", surfaces.shape, surfaces, lamps=lamp.packed)
+        parts = _light_of(view, surfaces, [lamp])
         for part in parts:
             for factor in factors:
                 part *= np.atleast_3d(factor)
         sums = [np.add(a, b, out=a) for a, b in zip(sums, parts, strict=True)] if sums else parts
     if unshadowed or not sums:
-        parts = view.run("light", surfaces.shape, surfaces, lamps=np.array(unshadowed))
+        parts = _light_of(view, surfaces, unshadowed)
         sums = [np.add(a, b, out=a) for a, b in zip(sums, parts, strict=True)] if sums else parts
     return sums[0], sums[1]
+
+
+def _light_of(view: View, surfaces: GBuffer, lamps: list[Lamp]) -> list[Image]:
+    """Every lamp at every pixel, unless a technique has a better way."""
+    for technique in view.uses("direct"):
+        if (given := technique.direct(view, surfaces, lamps)) is not None:
+            return given
+    packed = np.array([lamp.packed for lamp in lamps])
+    parts: list[Image] = view.run("light", surfaces.shape, surfaces, lamps=packed)
+    return parts
 
 
 def shaded(view: View, surfaces: GBuffer, behind: Image) -> Image:

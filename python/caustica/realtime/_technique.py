@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar, dataclass_transform
 
 from .._values import Value
@@ -53,6 +53,10 @@ class Technique(Value):
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
         """A factor on a lamp's light, with three channels or none; or None."""
+        return None
+
+    def direct(self, view: View, surfaces: GBuffer, lamps: Sequence[Lamp]) -> list[Image] | None:
+        """The irradiance and the highlights of these lamps, before any shadow; or None."""
         return None
 
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:

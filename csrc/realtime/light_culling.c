@@ -1,0 +1,33 @@
+/* Which lamps reach each tile of a G-buffer. lighting.c then shades with them. */
+#include "realtime/lamp.h"
+#include "realtime/shader.h"
+
+/* For each tile, the box round its surfaces; inside out if it has none. */
+#define TILE_BOXES(X)                                                                              \
+    X(TABLE, int32_t, object)                                                                      \
+    X(TABLE, Vec3, position) X(VALUE, int32_t, width) X(VALUE, int32_t, tile_size)                 \
+        X(OUT, Bounds, box)
+SHADER(tile_boxes, TILE_BOXES) {
+    int64_t size = maxi(in->tile_size, 1), width = maxi(in->width, 1);
+    int64_t height = mini(in->object.count, in->position.count) / width;
+    Bounds box = {vec3(INFINITY, INFINITY, INFINITY), vec3(-INFINITY, -INFINITY, -INFINITY)};
+    for (int64_t y = at.y * size; y < (at.y + 1) * size && y < height; y++)
+        for (int64_t x = at.x * size; x < (at.x + 1) * size && x < width; x++)
+            if (in->object.rows[y * width + x] >= 0) {
+                Vec3 point = in->position.rows[y * width + x];
+                box = enclose(box, point, point);
+            }
+    in->box[at.index] = box;
+}
+
+/* A row for each box, and a column for each lamp. */
+#define LAMPS_IN_REACH(X)                                                                          \
+    X(TABLE, Bounds, boxes) X(TABLE, Lamp, lamps) X(TABLE, float, ranges) X(OUT, int32_t, reaches)
+SHADER(lamps_in_reach, LAMPS_IN_REACH) {
+    if (at.y >= in->boxes.count || at.x >= mini(in->lamps.count, in->ranges.count))
+        return;
+    Bounds box = in->boxes.rows[at.y];
+    Vec3 lamp = in->lamps.rows[at.x].position;
+    Vec3 gap = upper(upper(sub(box.low, lamp), sub(lamp, box.high)), vec3(0, 0, 0));
+    in->reaches[at.index] = length2(gap) < square(in->ranges.rows[at.x]);
+}
