@@ -29,6 +29,7 @@ from .seawater import WATER_TYPES
 from .sensors import Irradiance, Sensor, irradiance
 from .shapes import Box, Cylinder, Disk, Rectangle, Shape, Sphere
 from .sheets import contact_sheet, save_animation
+from .shutter import Shutter
 from .sky import Sky, daylight
 from .spectrum import Spectrum
 from .sweeps import SweepError, open_sweep, sweep
@@ -83,6 +84,7 @@ __all__ = [
     "Sellmeier",
     "Sensor",
     "Shape",
+    "Shutter",
     "Sky",
     "Spectrum",
     "Sphere",

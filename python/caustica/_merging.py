@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,9 @@ def seed_after(seed: int, samples: int) -> int:
 
 def check_refinable(frame: Frame, settings: dict[str, object], layers: tuple[str, ...]) -> None:
     if frame.settings.get("fingerprint") != settings["fingerprint"]:
-        raise ValueError("refine must be a frame of the same scene, camera and bands")
+        has_shutter = "shutter" in frame.settings or "shutter" in settings
+        rest = ", bands and shutter" if has_shutter else " and bands"
+        raise ValueError(f"refine must be a frame of the same scene, camera{rest}")
     for name in _MUST_AGREE:
         if frame.settings[name] != settings[name]:
             raise ValueError(
@@ -43,7 +46,7 @@ def merged(first: Frame, second: Frame) -> Frame:
         return as_image(a * first[name] + b * second[name])
 
     stats = {
-        name: value if name in _LATEST else _summed(first.stats[name], value)
+        name: value if name in _LATEST else summed(first.stats[name], value)
         for name, value in second.stats.items()
     }
     return Frame(
@@ -57,9 +60,10 @@ def merged(first: Frame, second: Frame) -> Frame:
     )
 
 
-def _summed(a: object, b: object) -> object:
+def summed(a: Any, b: Any) -> Any:
+    """Of stats: numbers, and dicts and lists of them."""
     if isinstance(a, dict) and isinstance(b, dict):
-        return {name: a[name] + b[name] for name in b}
+        return {name: summed(a[name], b[name]) for name in b}
     if isinstance(a, list) and isinstance(b, list):
         return [x + y for x, y in itertools.zip_longest(a, b, fillvalue=0)]
-    return a + b  # type: ignore[operator]
+    return a + b

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from . import _aovs, _runtime
+from . import _aovs, _core, _runtime
 from ._digest import digest
 from ._exposure import Exposure, as_image, core_camera, developed
 from ._launch import NO_DEPTH_LIMIT, new_render
+from ._long_exposure import LongExposure
 from ._merging import seed_after
 from ._progress import Progress
 from ._schedule import Schedule
-from ._tables import compiled
+from ._tables import Compiled, compiled
 from ._tables.detector import Detector
 from .bands import Bands
 from .camera import Camera
 from .frame import Frame, noise_of
 from .scene import Scene
+from .shutter import Shutter
 
 _BYTES_PER_PIXEL, _BYTES_PER_PIXEL_WITH_AOVS, _BYTES_PER_BAND = 160, 600, 20
 _SETTINGS = ["spp", "seed", "time", "caustics", "max_depth", "integrator", "device"]
@@ -46,14 +50,19 @@ class Shot:
     photons: int | None
     photon_radius: float | None
     threads: int | None
+    shutter: Shutter | None = None
     taken: int = 0  # samples, in the frame that it refines
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SETTINGS} | {
+        settings = {name: getattr(self, name) for name in _SETTINGS} | {
             "camera": repr(self.camera),
             "fingerprint": digest(self.scene, self.camera, self.bands.curves),
         }
+        if self.shutter is not None:
+            fingerprint = digest(settings["fingerprint"], self.shutter)
+            settings |= {"shutter": repr(self.shutter), "fingerprint": fingerprint}
+        return settings
 
     def take(
         self, before: int, count: int, bar: Progress | None = None, earlier: Frame | None = None
@@ -67,11 +76,9 @@ class Shot:
         )
         tables = compiled(self.scene, self.time, Detector(self.bands))
         built, depth = perf_counter(), self.max_depth or NO_DEPTH_LIMIT
-        seed, view = seed_after(self.seed, self.taken + before), core_camera(camera, tables.origin)
-        core = new_render(
-            tables, threads, seed, camera=view, max_depth=depth, calm=not self.caustics
-        )
-        exposure = Exposure(
+        seed = seed_after(self.seed, self.taken + before)
+        core = self._new_core(tables, camera, seed, threads)
+        exposure = self._kind_of_exposure(seed, threads)(
             core,
             tables,
             self._schedule(count, depth >= tables.photon_depth),
@@ -91,8 +98,9 @@ class Shot:
         layers = {name: layers[name] for name in self.aovs}
         if self.bands.names:
             layers["spectral"] = as_image(exposure.channels / samples)
-        stats = core.stats()
-        seconds = {"scene": built - start, **stats.pop("seconds"), "total": perf_counter() - start}
+        stats = exposure.stats if isinstance(exposure, LongExposure) else core.stats()
+        seconds = {"scene": 0, **stats.pop("seconds"), "total": perf_counter() - start}
+        seconds["scene"] += built - start
         return Frame(
             rgb=developed(film, samples),
             xyz=developed(film, samples, np.eye(3)),
@@ -110,6 +118,23 @@ class Shot:
             },
             settings=self.settings,
         )
+
+    def _new_core(self, tables: Compiled, camera: Camera, seed: int, threads: int) -> _core.Render:
+        view, calm = core_camera(camera, tables.origin), not self.caustics
+        return new_render(tables, threads, seed, camera=view, max_depth=self.max_depth, calm=calm)
+
+    def _kind_of_exposure(self, seed: int, threads: int) -> Callable[..., Exposure]:
+        if self.shutter is None:
+            return Exposure
+        path = self.shutter._path(self.scene, self.camera, self.time)
+
+        def core_at(moment: float) -> _core.Render:
+            scene, camera, time = path(moment)
+            return self._new_core(
+                compiled(scene, time, Detector(self.bands)), camera, seed, threads
+            )
+
+        return partial(LongExposure, core_at=core_at, moments=self.shutter.moments, seed=seed)
 
     def _schedule(self, count: int, has_use_for_photons: bool) -> Schedule:
         use_photons = has_use_for_photons and self.integrator == "auto" and self.photons != 0

@@ -19,6 +19,7 @@ from .bands import Bands, BandsLike
 from .camera import Camera
 from .frame import Frame
 from .scene import Scene
+from .shutter import Shutter
 
 _USUAL_SPP, _OPEN_ENDED_SPP = 64, 1 << 16
 
@@ -30,6 +31,7 @@ def render(
     spp: int | None = None,
     seed: int = 0,
     time: float = 0,
+    shutter: Shutter | None = None,
     aovs: str | Iterable[str] = (),
     max_depth: int | None = None,
     integrator: Literal["auto", "path"] = "auto",
@@ -51,6 +53,8 @@ def render(
         `time_limit` or `target_noise`.
     seed: the same seed gives the same bytes, whatever the number of `threads`.
     time: in seconds, which moves the waves.
+    shutter: for motion blur, how things stood when it opened. The scene, the camera and the time
+        are then those when it closes, and so are the layers of surfaces.
     aovs: extra layers. "depth", "position", "normal", "albedo", "object_id" and "foam" are of the
         first surface; "steps" and "portal_depth" count the marching steps and the portals on the
         way to it. "behind_depth", "behind_position", "behind_normal", "behind_object_id", "flow"
@@ -93,7 +97,10 @@ def render(
         photons=None if photons is None else integer("photons", photons, 0, 10**12),
         photon_radius=None if photon_radius is None else length("photon_radius", photon_radius),
         threads=None if threads is None else _runtime.thread_count(threads),
+        shutter=None if shutter is None else instance("shutter", shutter, Shutter),
     )
+    if shutter is not None:
+        shutter._path(scene, camera, shot.time)  # a mismatch is raised here, and not on a worker
     if not caustics and (integrator == "path" or photons == 0):
         raise ValueError('caustics=False needs photons, and so integrator="auto"')
     if refine is not None:
