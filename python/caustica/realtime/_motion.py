@@ -1,0 +1,64 @@
+"""How the surface at each pixel has moved since the frame before."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._paths import has_any_twist, untwisted
+from .._values import Floats
+from ._gbuffer import Image
+from ._view import View
+from ._world import World
+
+
+class Motion(NamedTuple):
+    """Of the nearest surface, be it glass or water, or else of the sky.
+
+    pixels: (height, width, 2), to the right and down, from where it was to where it is.
+    nearness, nearness_then: one over its depth, now and in the frame before. That is 0 for the sky;
+        and −1 for what was behind the camera, whose `pixels` are 0.
+    """
+
+    pixels: Image
+    nearness: Image
+    nearness_then: Image
+
+
+def motion_of(view: View, drawn: View | None = None) -> Motion:
+    """At the pixels' centres; or at those of `drawn`, whose jitter does not count as motion."""
+    if drawn is None:
+        return view.once(Motion, lambda: motion_of(view, view))
+    before = view.previous or view
+    pixels, nearness_then = view.run(
+        "motion_vectors",
+        drawn.viewpoint.shape,
+        object=drawn.front("object"),
+        position=drawn.front("position"),
+        toward=drawn.opaque.toward,
+        moves=_moves(view.world, before.world),
+        now=view.viewpoint.packed,
+        then=before.viewpoint.packed,
+    )
+    return Motion(pixels, 1 / np.maximum(drawn.front("z"), np.float32(1e-30)), nearness_then)
+
+
+def _moves(now: World, then: World) -> Floats:
+    """By id, the affine from where each object is to where it was: its rows, and then its offset.
+    One that is new, or has become another shape, counts as still."""
+    moves = np.tile(np.eye(4, 3), (len(now.scene.objects), 1, 1))
+    earlier = {} if then is now else {draw.id: draw for draw in then.draws}
+    for draw in now.draws:
+        old = earlier.get(draw.id)
+        if old is None or old.kind != draw.kind or np.array_equal(old.matrix, draw.matrix):
+            continue
+        if draw.kind == "shape" and old.base != draw.base:
+            continue
+        shapes = (getattr(world.scene.objects[draw.id], "shape", None) for world in (now, then))
+        start = (
+            untwisted(old.matrix, draw.matrix) if all(map(has_any_twist, shapes)) else old.matrix
+        )
+        linear = start[:, :3] @ np.linalg.inv(draw.matrix[:, :3])
+        moves[draw.id] = *linear, start[:, 3] - linear @ draw.matrix[:, 3]
+    return moves.reshape(-1, 12)
