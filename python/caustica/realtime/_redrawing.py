@@ -11,13 +11,15 @@ from ._viewpoint import Viewpoint
 
 def stand_in(view: View, key: Hashable, viewpoint: Viewpoint, **changes: Any) -> View:
     """Another main view, with layers and a memory of its own. What comes before it is the stand-in
-    of the frame before that had the same key."""
+    of the frame before that had the same key; at the view's size, with the view's memory too."""
     memory: dict[Hashable, Any] = {}
     view.memory[key], previous = (viewpoint, memory), view.previous
     if previous is not None:
         then, kept = previous.memory.get(key, (None, {}))
         if then is None or then.shape != viewpoint.shape:
             then, kept = previous.viewpoint.resized(viewpoint.width, viewpoint.height), {}
+        if viewpoint.shape == view.viewpoint.shape:
+            kept = previous.memory | kept
         previous = previous._replace(viewpoint=then, memory=kept)
     return view.but(viewpoint=viewpoint, previous=previous, memory=memory, layers={}, **changes)
 
