@@ -17,6 +17,7 @@ PARTS = [
     "threads",
     "photons",
     "fields",
+    "techniques",
     "sweeps",
     "scaling",
 ]

@@ -515,3 +515,13 @@ def test_mistakes_are_named(make, message):
     scene = ca.Scene(FLOOR, plate(PLATE), ca.Object(ca.sdf.sphere(1), ca.Mirror(), name="ball"))
     with pytest.raises((TypeError, ValueError), match=message):
         rt.render(scene, CAMERA, make())
+
+
+def test_an_emitter_shows_once_in_a_planar_mirror():
+    lamp = ca.Object(ca.Box((0, 0, 0.8), 0.5), ca.Emitter(3))
+    scene = ca.Scene([FLOOR, lamp])
+    first, second, _ = bounced(scene, CAMERA)
+    on_floor = (first.object == 0) & is_even(second.object, 1)
+    picture = rt.render(scene, CAMERA, SHARP).rgb[..., 1]
+    assert (second.object[on_floor] == 1).any()
+    np.testing.assert_allclose(picture[on_floor], 3 * (second.object[on_floor] == 1), atol=0.01)

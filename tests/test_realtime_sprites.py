@@ -204,7 +204,7 @@ def test_copies_share_their_billboards():
 
 @pytest.mark.parametrize(
     ("options", "count"),
-    [({}, 1), ({"distance": 150}, 2), ({"distance": 250}, 0), ({"names": ["large"]}, 1)],
+    [({}, 1), ({"distance": 150}, 2), ({"distance": 250}, 0), ({"objects": ["large"]}, 1)],
 )
 def test_billboards_are_chosen_by_size_distance_or_name(options, count):
     scene = ca.Scene(
@@ -256,7 +256,7 @@ def test_values_with_nothing_to_show_do_nothing(technique):
         (lambda: rt.TileMap([[1]], [[1]], 1), "grid"),
         (lambda: rt.TileMap([[1]], [[0.5]], 1), "grid"),
         (lambda: rt.TileMap([[1]], [[0]], 1, inset=1), "inset"),
-        (lambda: rt.Billboards(3), "names"),
+        (lambda: rt.Billboards(3), "objects"),
         (lambda: rt.Billboards(views=0), "views"),
     ],
 )

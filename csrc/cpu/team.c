@@ -42,7 +42,7 @@ void team_end(Team *team) {
     team->is_ending = true;
     pthread_cond_broadcast(&team->has_work);
     pthread_mutex_unlock(&team->lock);
-    for (int i = 0; i < team->started; i++)
+    for (unsigned i = 0; i < team->started; i++)
         pthread_join(team->helpers[i], NULL);
     pthread_cond_destroy(&team->has_work);
     pthread_cond_destroy(&team->is_idle);

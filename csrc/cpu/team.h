@@ -35,7 +35,8 @@ typedef struct {
     Task task; /* NULL between loops */
     void *context;
     bool is_ending;
-    int started, numbered, busy; /* helpers */
+    unsigned started; /* helpers */
+    int numbered, busy;
     pthread_t helpers[MAX_THREADS];
 } Team;
 

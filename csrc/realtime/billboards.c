@@ -6,8 +6,12 @@
 #define FIND_IMPOSTORS(X)                                                                          \
     QUADS(X)                                                                                       \
     X(TABLE, int32_t, layers)                                                                      \
-    X(TABLE, Vec4, to_depth) X(MAP, Vec4, points) X(EACH, float, ceiling) X(OUT, int32_t, card)    \
-        X(OUT, int32_t, texel) X(OUT, float, z)
+    X(TABLE, Vec4, to_depth)                                                                       \
+    X(MAP, Vec4, points)                                                                           \
+    X(EACH, float, ceiling)                                                                        \
+    X(OUT, int32_t, card)                                                                          \
+    X(OUT, int32_t, texel)                                                                         \
+    X(OUT, float, z)
 SHADER(find_impostors, FIND_IMPOSTORS) {
     const Map *map = &in->points;
     int64_t i = at.index;

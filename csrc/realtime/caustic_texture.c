@@ -8,9 +8,16 @@
 #define PROJECT_CAUSTICS(X)                                                                        \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, true_normal) X(EACH, Vec3, toward) X(VALUE, int32_t, id) X(VALUE, Medium, water) \
-        X(VALUE, Lamp, lamp) X(MAP, Vec3, texture) X(VALUE, float, tile)                           \
-            X(VALUE, float, full_depth) X(VALUE, Viewpoint, viewpoint) X(OUT, Vec3, factor)
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(EACH, Vec3, toward)                                                                          \
+    X(VALUE, int32_t, id)                                                                          \
+    X(VALUE, Medium, water)                                                                        \
+    X(VALUE, Lamp, lamp)                                                                           \
+    X(MAP, Vec3, texture)                                                                          \
+    X(VALUE, float, tile)                                                                          \
+    X(VALUE, float, full_depth)                                                                    \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, Vec3, factor)
 SHADER(project_caustics, PROJECT_CAUSTICS) {
     int64_t i = at.index;
     Vec3 point = in->position[i], even = vec3(1, 1, 1);

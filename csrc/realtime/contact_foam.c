@@ -8,10 +8,16 @@
 #define CONTACT_FOAM(X)                                                                            \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, float, z)                                                                              \
-    X(EACH, float, opaque_z) X(EACH, Vec3, position) X(EACH, Vec3, toward)                         \
-        X(EACH, Vec3, true_normal) X(VALUE, int32_t, id) X(VALUE, float, width)                    \
-            X(VALUE, float, cell) X(VALUE, float, lace) X(VALUE, Viewpoint, viewpoint)             \
-                X(OUT, float, cover)
+    X(EACH, float, opaque_z)                                                                       \
+    X(EACH, Vec3, position)                                                                        \
+    X(EACH, Vec3, toward)                                                                          \
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(VALUE, int32_t, id)                                                                          \
+    X(VALUE, float, width)                                                                         \
+    X(VALUE, float, cell)                                                                          \
+    X(VALUE, float, lace)                                                                          \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, float, cover)
 SHADER(contact_foam, CONTACT_FOAM) {
     int64_t i = at.index;
     if (in->object[i] != in->id || in->true_normal[i].z == 0)

@@ -12,9 +12,16 @@
 #define CONTACT_SHADOWS(X)                                                                         \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, normal)                                                                          \
-    X(EACH, Vec3, true_normal) X(EACH, float, z) X(VALUE, Viewpoint, viewpoint)                    \
-        X(MAP, float, depths) X(MAP, Vec3, positions) X(VALUE, Lamp, lamp) X(VALUE, float, reach)  \
-            X(VALUE, int32_t, steps) X(VALUE, float, thickness) X(OUT, float, light)
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(EACH, float, z)                                                                              \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(MAP, float, depths)                                                                          \
+    X(MAP, Vec3, positions)                                                                        \
+    X(VALUE, Lamp, lamp)                                                                           \
+    X(VALUE, float, reach)                                                                         \
+    X(VALUE, int32_t, steps)                                                                       \
+    X(VALUE, float, thickness)                                                                     \
+    X(OUT, float, light)
 SHADER(contact_shadows, CONTACT_SHADOWS) {
     const Viewpoint *v = &in->viewpoint;
     Vec3 point = in->position[at.index], normal = in->true_normal[at.index];

@@ -40,7 +40,10 @@ static Vec3 look_up(const Map *atlas, const Level *levels, int32_t count, Vec3 d
  * share of the lobe (Krivanek and Colbert 2008), so that small bright things leave no speckles. */
 #define CUBE_FILTER(X)                                                                             \
     X(EACH, Vec3, direction)                                                                       \
-    X(VALUE, float, roughness) X(MAP, Vec3, atlas) X(TABLE, Level, levels) X(OUT, Vec3, radiance)
+    X(VALUE, float, roughness)                                                                     \
+    X(MAP, Vec3, atlas)                                                                            \
+    X(TABLE, Level, levels)                                                                        \
+    X(OUT, Vec3, radiance)
 SHADER(cube_filter, CUBE_FILTER) {
     Axes frame = frame_about(in->direction[at.index]);
     Vec3 sum = {0};
@@ -64,7 +67,10 @@ SHADER(cube_filter, CUBE_FILTER) {
 #define CUBE_REFLECTION(X)                                                                         \
     X(EACH, Vec3, reflected)                                                                       \
     X(EACH, float, roughness)                                                                      \
-    X(VALUE, float, blur) X(MAP, Vec3, atlas) X(TABLE, Level, levels) X(OUT, Vec3, radiance)
+    X(VALUE, float, blur)                                                                          \
+    X(MAP, Vec3, atlas)                                                                            \
+    X(TABLE, Level, levels)                                                                        \
+    X(OUT, Vec3, radiance)
 SHADER(cube_reflection, CUBE_REFLECTION) {
     int64_t i = at.index;
     if (length2(in->reflected[i]) > 0)

@@ -32,9 +32,14 @@ KERNEL float scattered_share(float g, float cosine) {
 #define HAZE(X)                                                                                    \
     X(EACH, int32_t, medium)                                                                       \
     X(EACH, Vec3, start)                                                                           \
-    X(EACH, Vec3, toward) X(EACH, float, distance) X(TABLE, Medium, media)                         \
-        X(TABLE, Turbidity, turbidities) X(TABLE, Lamp, suns) X(VALUE, Vec3, sky)                  \
-            X(OUT, Vec3, kept) X(OUT, Vec3, glow)
+    X(EACH, Vec3, toward)                                                                          \
+    X(EACH, float, distance)                                                                       \
+    X(TABLE, Medium, media)                                                                        \
+    X(TABLE, Turbidity, turbidities)                                                               \
+    X(TABLE, Lamp, suns)                                                                           \
+    X(VALUE, Vec3, sky)                                                                            \
+    X(OUT, Vec3, kept)                                                                             \
+    X(OUT, Vec3, glow)
 SHADER(haze, HAZE) {
     int64_t i = at.index;
     int32_t number = in->medium[i];
@@ -72,8 +77,11 @@ SHADER(haze, HAZE) {
 #define WAY_DOWN(X)                                                                                \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(VALUE, int32_t, id) X(VALUE, Medium, water) X(VALUE, Vec3, extinction) X(TABLE, Lamp, lamps) \
-        X(OUT, Vec3, kept)
+    X(VALUE, int32_t, id)                                                                          \
+    X(VALUE, Medium, water)                                                                        \
+    X(VALUE, Vec3, extinction)                                                                     \
+    X(TABLE, Lamp, lamps)                                                                          \
+    X(OUT, Vec3, kept)
 SHADER(way_down, WAY_DOWN) {
     int64_t i = at.index;
     const Medium *water = &in->water;
@@ -99,8 +107,12 @@ SHADER(way_down, WAY_DOWN) {
 #define SUBMERGED(X)                                                                               \
     X(EACH, float, z)                                                                              \
     X(EACH, int32_t, is_surface)                                                                   \
-    X(VALUE, Medium, water) X(VALUE, float, top) X(VALUE, Vec4, clip)                              \
-        X(VALUE, Viewpoint, viewpoint) X(OUT, Vec3, start) X(OUT, float, distance)
+    X(VALUE, Medium, water)                                                                        \
+    X(VALUE, float, top)                                                                           \
+    X(VALUE, Vec4, clip)                                                                           \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, Vec3, start)                                                                            \
+    X(OUT, float, distance)
 SHADER(submerged, SUBMERGED) {
     int64_t i = at.index;
     float x = (float)at.x + 0.5f, y = (float)at.y + 0.5f;

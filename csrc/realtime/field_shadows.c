@@ -25,9 +25,15 @@ KERNEL void cut_cone(Cone *cone, float gap, float rate) {
 #define SHADOW_CONES(X)                                                                            \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, normal)                                                                          \
-    X(EACH, Vec3, true_normal) X(VALUE, Lamp, lamp) X(VALUE, Vec3, eye) X(VALUE, Vec3, center)     \
-        X(VALUE, Axes, to_field) X(VALUE, Axes, from_field) X(VALUE, Bounds, bounds)               \
-            X(VALUE, float, softness) X(OUT, Cone, cones)
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(VALUE, Lamp, lamp)                                                                           \
+    X(VALUE, Vec3, eye)                                                                            \
+    X(VALUE, Vec3, center)                                                                         \
+    X(VALUE, Axes, to_field)                                                                       \
+    X(VALUE, Axes, from_field)                                                                     \
+    X(VALUE, Bounds, bounds)                                                                       \
+    X(VALUE, float, softness)                                                                      \
+    X(OUT, Cone, cones)
 SHADER(shadow_cones, SHADOW_CONES) {
     Vec3 point = in->position[at.index], normal = in->true_normal[at.index];
     Arrival light = arrival_from(&in->lamp, point);

@@ -12,7 +12,10 @@ KERNEL float along(Vec3 v, int axis) { return axis == 0 ? v.x : axis == 1 ? v.y 
 #define BAKE_RAYS(X)                                                                               \
     X(TABLE, Vec3, points)                                                                         \
     X(TABLE, Vec3, normals)                                                                        \
-    X(TABLE, int32_t, firsts) X(VALUE, int32_t, seed) X(OUT, Vec3, origin) X(OUT, Vec3, direction)
+    X(TABLE, int32_t, firsts)                                                                      \
+    X(VALUE, int32_t, seed)                                                                        \
+    X(OUT, Vec3, origin)                                                                           \
+    X(OUT, Vec3, direction)
 SHADER(bake_rays, BAKE_RAYS) {
     int32_t count = mini(in->points.count, in->normals.count);
     if (count == 0 || at.y >= in->firsts.count - 1)
@@ -27,7 +30,10 @@ SHADER(bake_rays, BAKE_RAYS) {
 
 /* For each patch, the mean value of those that its rays have seen; -1 is none. */
 #define GATHER_PATCHES(X)                                                                          \
-    X(TABLE, int32_t, seen) X(VALUE, int32_t, rays) X(TABLE, Vec3, values) X(OUT, Vec3, mean)
+    X(TABLE, int32_t, seen)                                                                        \
+    X(VALUE, int32_t, rays)                                                                        \
+    X(TABLE, Vec3, values)                                                                         \
+    X(OUT, Vec3, mean)
 SHADER(gather_patches, GATHER_PATCHES) {
     if (in->rays < 1 || (at.index + 1) * in->rays > in->seen.count)
         return;
@@ -54,9 +60,15 @@ typedef struct {
 #define READ_ATLAS(X)                                                                              \
     X(EACH, int32_t, side)                                                                         \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, normal) X(VALUE, Grid, grid) X(TABLE, int32_t, cells) X(TABLE, int32_t, columns) \
-        X(TABLE, int32_t, owners) X(TABLE, Texel, texels) X(TABLE, Vec3, values)                   \
-            X(OUT, Vec3, value) X(OUT, int32_t, nearest)
+    X(EACH, Vec3, normal)                                                                          \
+    X(VALUE, Grid, grid)                                                                           \
+    X(TABLE, int32_t, cells)                                                                       \
+    X(TABLE, int32_t, columns)                                                                     \
+    X(TABLE, int32_t, owners)                                                                      \
+    X(TABLE, Texel, texels)                                                                        \
+    X(TABLE, Vec3, values)                                                                         \
+    X(OUT, Vec3, value)                                                                            \
+    X(OUT, int32_t, nearest)
 SHADER_ARGUMENTS(Reading, READ_ATLAS);
 
 /* In cells, from the first one's centre. */
@@ -133,8 +145,14 @@ typedef struct {
 #define READ_PROBES(X)                                                                             \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, normal) X(EACH, Vec3, mapped) X(EACH, int32_t, texel) X(TABLE, Probe, probes)    \
-        X(VALUE, Vec3, low) X(VALUE, Vec3, cell) X(VALUE, Vec3, counts) X(OUT, Vec3, irradiance)
+    X(EACH, Vec3, normal)                                                                          \
+    X(EACH, Vec3, mapped)                                                                          \
+    X(EACH, int32_t, texel)                                                                        \
+    X(TABLE, Probe, probes)                                                                        \
+    X(VALUE, Vec3, low)                                                                            \
+    X(VALUE, Vec3, cell)                                                                           \
+    X(VALUE, Vec3, counts)                                                                         \
+    X(OUT, Vec3, irradiance)
 SHADER(read_probes, READ_PROBES) {
     int64_t i = at.index;
     if (in->object[i] < 0 || in->texel[i] >= 0 || in->probes.count == 0) {

@@ -5,8 +5,10 @@
 /* For each tile, the box round its surfaces; inside out if it has none. */
 #define TILE_BOXES(X)                                                                              \
     X(TABLE, int32_t, object)                                                                      \
-    X(TABLE, Vec3, position) X(VALUE, int32_t, width) X(VALUE, int32_t, tile_size)                 \
-        X(OUT, Bounds, box)
+    X(TABLE, Vec3, position)                                                                       \
+    X(VALUE, int32_t, width)                                                                       \
+    X(VALUE, int32_t, tile_size)                                                                   \
+    X(OUT, Bounds, box)
 SHADER(tile_boxes, TILE_BOXES) {
     int64_t size = maxi(in->tile_size, 1), width = maxi(in->width, 1);
     int64_t height = mini(in->object.count, in->position.count) / width;
@@ -22,7 +24,10 @@ SHADER(tile_boxes, TILE_BOXES) {
 
 /* A row for each box, and a column for each lamp. */
 #define LAMPS_IN_REACH(X)                                                                          \
-    X(TABLE, Bounds, boxes) X(TABLE, Lamp, lamps) X(TABLE, float, ranges) X(OUT, int32_t, reaches)
+    X(TABLE, Bounds, boxes)                                                                        \
+    X(TABLE, Lamp, lamps)                                                                          \
+    X(TABLE, float, ranges)                                                                        \
+    X(OUT, int32_t, reaches)
 SHADER(lamps_in_reach, LAMPS_IN_REACH) {
     if (at.y >= in->boxes.count || at.x >= mini(in->lamps.count, in->ranges.count))
         return;

@@ -21,9 +21,14 @@ KERNEL float gloss(float alpha, Vec3 normal, Vec3 half, float to_eye, float to_l
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, normal)                                                                          \
-    X(EACH, Vec3, toward) X(EACH, Vec3, specular) X(EACH, float, grazing)                          \
-        X(EACH, float, roughness) X(EACH, float, ior) X(TABLE, Lamp, lamps)                        \
-            X(OUT, Vec3, irradiance) X(OUT, Vec3, highlights)
+    X(EACH, Vec3, toward)                                                                          \
+    X(EACH, Vec3, specular)                                                                        \
+    X(EACH, float, grazing)                                                                        \
+    X(EACH, float, roughness)                                                                      \
+    X(EACH, float, ior)                                                                            \
+    X(TABLE, Lamp, lamps)                                                                          \
+    X(OUT, Vec3, irradiance)                                                                       \
+    X(OUT, Vec3, highlights)
 
 /* A point of a surface, and the light that it has had so far. */
 typedef struct {
@@ -63,7 +68,9 @@ SHADER(light, LIGHT) {
 
 /* Only the lamps that the pixel's tile lists. Each fades by 1 - (distance / range)^4, which nowhere
  * takes more than the lamp would give at its range. */
-#define TILED_LIGHT(X) LIGHT(X) X(TABLE, float, ranges) TILE_LISTS(X)
+#define TILED_LIGHT(X)                                                                             \
+    LIGHT(X) X(TABLE, float, ranges)                                                               \
+    TILE_LISTS(X)
 SHADER(tiled_light, TILED_LIGHT) {
     if (in->object[at.index] < 0)
         return;
@@ -83,7 +90,10 @@ SHADER(tiled_light, TILED_LIGHT) {
 
 /* A lat-long map, whose centre column lies along `center`. Nothing comes along a zero direction. */
 #define SKY(X)                                                                                     \
-    X(EACH, Vec3, direction) X(MAP, Vec3, map) X(VALUE, Vec2, center) X(OUT, Vec3, radiance)
+    X(EACH, Vec3, direction)                                                                       \
+    X(MAP, Vec3, map)                                                                              \
+    X(VALUE, Vec2, center)                                                                         \
+    X(OUT, Vec3, radiance)
 SHADER(sky, SKY) {
     Vec3 d = in->direction[at.index];
     if (length2(d) == 0)
@@ -104,8 +114,11 @@ SHADER(sky, SKY) {
     X(EACH, Vec3, normal)                                                                          \
     X(EACH, Vec3, true_normal)                                                                     \
     X(EACH, Vec3, toward)                                                                          \
-    X(EACH, Vec3, specular) X(EACH, float, grazing) X(EACH, float, ior) X(OUT, Vec3, direction)    \
-        X(OUT, Vec3, reflectance)
+    X(EACH, Vec3, specular)                                                                        \
+    X(EACH, float, grazing)                                                                        \
+    X(EACH, float, ior)                                                                            \
+    X(OUT, Vec3, direction)                                                                        \
+    X(OUT, Vec3, reflectance)
 SHADER(mirror, MIRROR) {
     int64_t i = at.index;
     if (!(in->ior[i] > 0 || largest(in->specular[i]) > 0))
@@ -123,8 +136,10 @@ SHADER(mirror, MIRROR) {
     X(EACH, Vec3, emission)                                                                        \
     X(EACH, Vec3, albedo)                                                                          \
     X(EACH, float, clarity)                                                                        \
-    X(EACH, Vec3, irradiance) X(EACH, Vec3, highlights) X(EACH, Vec3, reflectance)                 \
-        X(OUT, Vec3, color)
+    X(EACH, Vec3, irradiance)                                                                      \
+    X(EACH, Vec3, highlights)                                                                      \
+    X(EACH, Vec3, reflectance)                                                                     \
+    X(OUT, Vec3, color)
 SHADER(own_light, OWN_LIGHT) {
     int64_t i = at.index;
     Vec3 base = each_times(in->albedo[i], sub(vec3(1, 1, 1), in->reflectance[i]));
@@ -137,8 +152,11 @@ SHADER(own_light, OWN_LIGHT) {
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, own)                                                                             \
     X(EACH, Vec3, reflectance)                                                                     \
-    X(EACH, Vec3, reflected) X(EACH, float, clarity) X(EACH, Vec3, refracted)                      \
-        X(EACH, Vec3, behind) X(OUT, Vec3, color)
+    X(EACH, Vec3, reflected)                                                                       \
+    X(EACH, float, clarity)                                                                        \
+    X(EACH, Vec3, refracted)                                                                       \
+    X(EACH, Vec3, behind)                                                                          \
+    X(OUT, Vec3, color)
 SHADER(combine, COMBINE) {
     int64_t i = at.index;
     Vec3 color = add(in->own[i], each_times(in->reflectance[i], in->reflected[i]));
@@ -148,7 +166,10 @@ SHADER(combine, COMBINE) {
 }
 
 /* For a picture: the unit direction of each pixel's ray, and that reversed. */
-#define EYE_RAYS(X) X(VALUE, Viewpoint, viewpoint) X(OUT, Vec3, direction) X(OUT, Vec3, toward)
+#define EYE_RAYS(X)                                                                                \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, Vec3, direction)                                                                        \
+    X(OUT, Vec3, toward)
 SHADER(eye_rays, EYE_RAYS) {
     in->direction[at.index] = film_ray(&in->viewpoint, (float)at.x + 0.5f, (float)at.y + 0.5f);
     in->toward[at.index] = negate(in->direction[at.index]);

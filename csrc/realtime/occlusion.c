@@ -15,7 +15,10 @@ KERNEL Vec3 about_normal(Axes frame, Vec3 true_normal, Vec4 way) {
 }
 
 #define ABOUT_NORMALS(X)                                                                           \
-    X(EACH, Vec3, normal) X(EACH, Vec3, true_normal) X(EACH, Vec4, way) X(OUT, Vec3, direction)
+    X(EACH, Vec3, normal)                                                                          \
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(EACH, Vec4, way)                                                                             \
+    X(OUT, Vec3, direction)
 SHADER(about_normals, ABOUT_NORMALS) {
     int64_t i = at.index;
     in->direction[i] = about_normal(frame_about(in->normal[i]), in->true_normal[i], in->way[i]);
@@ -24,9 +27,15 @@ SHADER(about_normals, ABOUT_NORMALS) {
 #define SEARCH(X)                                                                                  \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, normal) X(EACH, Vec3, true_normal) X(VALUE, Viewpoint, viewpoint)                \
-        X(MAP, float, depths) X(MAP, Vec3, positions) X(TABLE, Vec4, kernel)                       \
-            X(VALUE, float, radius) X(VALUE, int32_t, steps) X(OUT, float, openness)
+    X(EACH, Vec3, normal)                                                                          \
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(MAP, float, depths)                                                                          \
+    X(MAP, Vec3, positions)                                                                        \
+    X(TABLE, Vec4, kernel)                                                                         \
+    X(VALUE, float, radius)                                                                        \
+    X(VALUE, int32_t, steps)                                                                       \
+    X(OUT, float, openness)
 
 /* One pixel's. `place` is linear in the point: (x z, y z, z), or (x, y, z) if parallel. */
 typedef struct {
@@ -91,7 +100,9 @@ SHADER(ssao, SEARCH) {
 }
 
 /* The directions of the texels of a square, equal-area map. */
-#define SPHERE_DIRECTIONS(X) X(VALUE, float, side) X(OUT, Vec3, direction)
+#define SPHERE_DIRECTIONS(X)                                                                       \
+    X(VALUE, float, side)                                                                          \
+    X(OUT, Vec3, direction)
 SHADER(sphere_directions, SPHERE_DIRECTIONS) {
     in->direction[at.index] = square_to_sphere(
         vec2((2 * (float)at.x + 1) / in->side - 1, (2 * (float)at.y + 1) / in->side - 1));
@@ -114,8 +125,11 @@ KERNEL float share_of(float part, float all, float otherwise) {
 #define SSDO(X)                                                                                    \
     SEARCH(X)                                                                                      \
     X(MAP, Vec3, sky)                                                                              \
-    X(MAP, Vec3, normals) X(MAP, Vec3, exitance) X(OUT, Vec3, arriving) X(OUT, Vec3, shares)       \
-        X(OUT, Vec3, bounced)
+    X(MAP, Vec3, normals)                                                                          \
+    X(MAP, Vec3, exitance)                                                                         \
+    X(OUT, Vec3, arriving)                                                                         \
+    X(OUT, Vec3, shares)                                                                           \
+    X(OUT, Vec3, bounced)
 SHADER(ssdo, SSDO) {
     int64_t i = at.index;
     in->openness[i] = 1;
@@ -161,15 +175,22 @@ KERNEL void blur(const Map *picture, const Map *positions, const Map *normals, I
 }
 
 #define BLUR(X)                                                                                    \
-    X(MAP, Vec3, positions) X(MAP, Vec3, normals) X(VALUE, Vec2, step) X(VALUE, int32_t, reach)
+    X(MAP, Vec3, positions)                                                                        \
+    X(MAP, Vec3, normals)                                                                          \
+    X(VALUE, Vec2, step)                                                                           \
+    X(VALUE, int32_t, reach)
 
-#define BLUR_SHARES(X) BLUR(X) X(MAP, float, picture) X(OUT, float, blurred)
+#define BLUR_SHARES(X)                                                                             \
+    BLUR(X) X(MAP, float, picture)                                                                 \
+    X(OUT, float, blurred)
 SHADER(blur_shares, BLUR_SHARES) {
     blur(&in->picture, &in->positions, &in->normals, at, in->step, in->reach, 1,
          &in->blurred[at.index]);
 }
 
-#define BLUR_COLORS(X) BLUR(X) X(MAP, Vec3, picture) X(OUT, Vec3, blurred)
+#define BLUR_COLORS(X)                                                                             \
+    BLUR(X) X(MAP, Vec3, picture)                                                                  \
+    X(OUT, Vec3, blurred)
 SHADER(blur_colors, BLUR_COLORS) {
     float rgb[3];
     blur(&in->picture, &in->positions, &in->normals, at, in->step, in->reach, 3, rgb);

@@ -7,9 +7,13 @@
 /* `cell` is -1 for those that miss the film, or were not drawn. */
 #define SCATTER_DEPTHS(X)                                                                          \
     X(EACH, float, z)                                                                              \
-    X(VALUE, Vec2, sample) X(VALUE, Viewpoint, before) X(VALUE, Viewpoint, now)                    \
-        X(VALUE, int32_t, cell_size) X(VALUE, int32_t, cell_columns) X(OUT, int32_t, cell)         \
-            X(OUT, float, depth)
+    X(VALUE, Vec2, sample)                                                                         \
+    X(VALUE, Viewpoint, before)                                                                    \
+    X(VALUE, Viewpoint, now)                                                                       \
+    X(VALUE, int32_t, cell_size)                                                                   \
+    X(VALUE, int32_t, cell_columns)                                                                \
+    X(OUT, int32_t, cell)                                                                          \
+    X(OUT, float, depth)
 SHADER(scatter_depths, SCATTER_DEPTHS) {
     float z = in->z[at.index];
     bool is_sky = z > SKY_DEPTH;

@@ -15,11 +15,19 @@ typedef struct {
     X(EACH, Vec2, uv)                                                                              \
     X(EACH, Vec3, shape_normal)                                                                    \
     X(EACH, Vec3, along_u)                                                                         \
-    X(EACH, Vec3, along_v) X(EACH, int32_t, is_front) X(TABLE, Finish, finishes)                   \
-        X(TABLE, int32_t, textures) X(TABLE, Vec3, texels) X(OUT, Vec3, normal)                    \
-            X(OUT, Vec3, albedo) X(OUT, Vec3, specular) X(OUT, Vec3, emission)                     \
-                X(OUT, float, grazing) X(OUT, float, roughness) X(OUT, float, ior)                 \
-                    X(OUT, float, clarity)
+    X(EACH, Vec3, along_v)                                                                         \
+    X(EACH, int32_t, is_front)                                                                     \
+    X(TABLE, Finish, finishes)                                                                     \
+    X(TABLE, int32_t, textures)                                                                    \
+    X(TABLE, Vec3, texels)                                                                         \
+    X(OUT, Vec3, normal)                                                                           \
+    X(OUT, Vec3, albedo)                                                                           \
+    X(OUT, Vec3, specular)                                                                         \
+    X(OUT, Vec3, emission)                                                                         \
+    X(OUT, float, grazing)                                                                         \
+    X(OUT, float, roughness)                                                                       \
+    X(OUT, float, ior)                                                                             \
+    X(OUT, float, clarity)
 SHADER_ARGUMENTS(Painting, PAINT);
 
 /* Each material has two textures: its colour and its normals. False if it lacks this one. */

@@ -61,13 +61,18 @@ static Vec3 normal_at(const Relief *r, Vec2 uv) {
     X(EACH, Vec3, along_u)                                                                         \
     X(EACH, Vec3, along_v)                                                                         \
     X(EACH, int32_t, is_front)                                                                     \
-    X(MAP, float, heights) X(VALUE, Vec2, repeat) X(VALUE, float, depth) X(VALUE, int32_t, steps)
+    X(MAP, float, heights)                                                                         \
+    X(VALUE, Vec2, repeat)                                                                         \
+    X(VALUE, float, depth)                                                                         \
+    X(VALUE, int32_t, steps)
 
 #define PARALLAX(X)                                                                                \
     RELIEF(X)                                                                                      \
     X(EACH, Vec3, normal)                                                                          \
     X(EACH, Vec3, toward)                                                                          \
-    X(OUT, Vec2, landed) X(OUT, Vec3, relief_normal) X(OUT, float, metres_sunk)
+    X(OUT, Vec2, landed)                                                                           \
+    X(OUT, Vec3, relief_normal)                                                                    \
+    X(OUT, float, metres_sunk)
 SHADER(parallax, PARALLAX) {
     int64_t i = at.index;
     Relief r = relief_of(&in->heights, in->repeat, in->depth, in->normal[i], in->along_u[i],
@@ -89,7 +94,9 @@ SHADER(parallax, PARALLAX) {
 #define PARALLAX_SHADOW(X)                                                                         \
     RELIEF(X)                                                                                      \
     X(EACH, Vec3, true_normal)                                                                     \
-    X(EACH, Vec3, position) X(VALUE, Lamp, lamp) X(OUT, float, visibility)
+    X(EACH, Vec3, position)                                                                        \
+    X(VALUE, Lamp, lamp)                                                                           \
+    X(OUT, float, visibility)
 SHADER(parallax_shadow, PARALLAX_SHADOW) {
     int64_t i = at.index;
     Relief r = relief_of(&in->heights, in->repeat, in->depth, in->true_normal[i], in->along_u[i],

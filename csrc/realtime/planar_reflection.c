@@ -16,7 +16,9 @@
     X(VALUE, Vec3, tint)                                                                           \
     X(VALUE, float, distortion)                                                                    \
     X(VALUE, Viewpoint, viewpoint)                                                                 \
-    X(MAP, Vec4, picture) X(MAP, float, on_mirror) X(OUT, Vec3, radiance)
+    X(MAP, Vec4, picture)                                                                          \
+    X(MAP, float, on_mirror)                                                                       \
+    X(OUT, Vec3, radiance)
 SHADER(planar_reflection, PLANAR_REFLECTION) {
     int64_t i = at.index;
     in->radiance[i] = in->given[i];

@@ -9,7 +9,10 @@ typedef struct {
     Vec3 clip;            /* times (s, t, 1): negative where the view clips it */
 } Quad;
 
-#define QUADS(X) X(TABLE, Quad, quads) X(VALUE, Vec2, sample) TILE_LISTS(X)
+#define QUADS(X)                                                                                   \
+    X(TABLE, Quad, quads)                                                                          \
+    X(VALUE, Vec2, sample)                                                                         \
+    TILE_LISTS(X)
 
 /* Whether it covers a pixel's sample, and its (s, t, z) there. */
 KERNEL bool covers(const Quad *quad, Item at, Vec2 sample, Vec3 *place) {

@@ -14,10 +14,18 @@ KERNEL float span(const Viewpoint *v, Vec3 toward, float near, float far) {
 #define PASSAGE(X)                                                                                 \
     X(EACH, int32_t, medium)                                                                       \
     X(EACH, int32_t, is_front)                                                                     \
-    X(EACH, float, z) X(EACH, float, opaque_z) X(EACH, float, back_z) X(EACH, Vec3, position)      \
-        X(EACH, Vec3, toward) X(EACH, Vec3, true_normal) X(TABLE, Medium, media)                   \
-            X(VALUE, Viewpoint, viewpoint) X(OUT, float, gap) X(OUT, float, chord)                 \
-                X(OUT, Vec3, facing) X(OUT, Vec2, places)
+    X(EACH, float, z)                                                                              \
+    X(EACH, float, opaque_z)                                                                       \
+    X(EACH, float, back_z)                                                                         \
+    X(EACH, Vec3, position)                                                                        \
+    X(EACH, Vec3, toward)                                                                          \
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(TABLE, Medium, media)                                                                        \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, float, gap)                                                                             \
+    X(OUT, float, chord)                                                                           \
+    X(OUT, Vec3, facing)                                                                           \
+    X(OUT, Vec2, places)
 SHADER(passage, PASSAGE) {
     int64_t i = at.index;
     in->places[i] = center_of(at);
@@ -48,8 +56,13 @@ KERNEL Vec2 parting(const Viewpoint *v, Vec3 point, Vec3 first, Vec3 second, flo
 #define TILT_OFFSETS(X)                                                                            \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, toward)                                                                          \
-    X(EACH, Vec3, normal) X(EACH, Vec3, facing) X(EACH, float, ior) X(EACH, float, distance)       \
-        X(VALUE, float, strength) X(VALUE, Viewpoint, viewpoint) X(OUT, Vec2, offsets)
+    X(EACH, Vec3, normal)                                                                          \
+    X(EACH, Vec3, facing)                                                                          \
+    X(EACH, float, ior)                                                                            \
+    X(EACH, float, distance)                                                                       \
+    X(VALUE, float, strength)                                                                      \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, Vec2, offsets)
 SHADER(tilt_offsets, TILT_OFFSETS) {
     int64_t i = at.index;
     if (!(in->ior[i] > 0))
@@ -70,8 +83,13 @@ KERNEL Vec3 refracted_step(Vec3 toward, Vec3 normal, float ior) {
 #define FRINGE_OFFSETS(X)                                                                          \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, toward)                                                                          \
-    X(EACH, Vec3, normal) X(EACH, int32_t, is_front) X(EACH, float, ior) X(EACH, float, ratio)     \
-        X(EACH, float, distance) X(VALUE, Viewpoint, viewpoint) X(OUT, Vec2, offsets)
+    X(EACH, Vec3, normal)                                                                          \
+    X(EACH, int32_t, is_front)                                                                     \
+    X(EACH, float, ior)                                                                            \
+    X(EACH, float, ratio)                                                                          \
+    X(EACH, float, distance)                                                                       \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, Vec2, offsets)
 SHADER(fringe_offsets, FRINGE_OFFSETS) {
     int64_t i = at.index;
     float ior = in->ior[i], other = in->is_front[i] ? ior * in->ratio[i] : ior / in->ratio[i];
@@ -93,9 +111,16 @@ KERNEL float folded(float place, int32_t size) {
 #define LOOK_BEHIND(X)                                                                             \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, facing) X(EACH, Vec2, places) X(EACH, Vec3, fallback) X(MAP, Vec3, picture)      \
-        X(MAP, float, depths) X(MAP, float, objects) X(VALUE, int32_t, masks)                      \
-            X(VALUE, Viewpoint, viewpoint) X(OUT, Vec3, color) X(OUT, float, gap)
+    X(EACH, Vec3, facing)                                                                          \
+    X(EACH, Vec2, places)                                                                          \
+    X(EACH, Vec3, fallback)                                                                        \
+    X(MAP, Vec3, picture)                                                                          \
+    X(MAP, float, depths)                                                                          \
+    X(MAP, float, objects)                                                                         \
+    X(VALUE, int32_t, masks)                                                                       \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, Vec3, color)                                                                            \
+    X(OUT, float, gap)
 SHADER(look_behind, LOOK_BEHIND) {
     int64_t i = at.index;
     in->color[i] = in->fallback[i], in->gap[i] = -1;
@@ -125,8 +150,13 @@ SHADER(look_behind, LOOK_BEHIND) {
 #define UPSAMPLE_REFRACTION(X)                                                                     \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, normal)                                                                          \
-    X(MAP, Vec3, picture) X(MAP, float, objects) X(MAP, Vec3, normals) X(MAP, float, columns)      \
-        X(MAP, float, rows) X(OUT, Vec3, color) X(OUT, float, total)
+    X(MAP, Vec3, picture)                                                                          \
+    X(MAP, float, objects)                                                                         \
+    X(MAP, Vec3, normals)                                                                          \
+    X(MAP, float, columns)                                                                         \
+    X(MAP, float, rows)                                                                            \
+    X(OUT, Vec3, color)                                                                            \
+    X(OUT, float, total)
 SHADER(upsample_refraction, UPSAMPLE_REFRACTION) {
     int64_t i = at.index;
     if (in->object[i] < 0)

@@ -11,15 +11,23 @@
 #define MARCH_OPTIONS(X)                                                                           \
     X(VALUE, int32_t, steps)                                                                       \
     X(VALUE, int32_t, refinement)                                                                  \
-    X(VALUE, Vec2, thickness) X(VALUE, float, edge_fade) X(VALUE, float, max_roughness)
+    X(VALUE, Vec2, thickness)                                                                      \
+    X(VALUE, float, edge_fade)                                                                     \
+    X(VALUE, float, max_roughness)
 #define SCREEN(X)                                                                                  \
-    X(VALUE, Viewpoint, viewpoint) X(MAP, float, depths) X(MAP, Vec3, normals) X(MAP, Vec3, lit)
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(MAP, float, depths)                                                                          \
+    X(MAP, Vec3, normals)                                                                          \
+    X(MAP, Vec3, lit)
 #define SCREEN_REFLECTION(X)                                                                       \
     MARCH_OPTIONS(X)                                                                               \
     SCREEN(X)                                                                                      \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, reflected)                                                                       \
-    X(EACH, float, roughness) X(EACH, Vec3, given) X(OUT, Vec3, radiance) X(OUT, float, share)
+    X(EACH, float, roughness)                                                                      \
+    X(EACH, Vec3, given)                                                                           \
+    X(OUT, Vec3, radiance)                                                                         \
+    X(OUT, float, share)
 SHADER_ARGUMENTS(Marching, SCREEN_REFLECTION);
 
 /* A ray on the film, from 0 to 1. Its z is whichever of the depth and its inverse is linear. */

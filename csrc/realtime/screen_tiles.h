@@ -6,7 +6,9 @@
 
 #define TILE_LISTS(X)                                                                              \
     X(VALUE, int32_t, tile_size)                                                                   \
-    X(VALUE, int32_t, tile_columns) X(TABLE, int32_t, tile_ends) X(TABLE, int32_t, tile_items)
+    X(VALUE, int32_t, tile_columns)                                                                \
+    X(TABLE, int32_t, tile_ends)                                                                   \
+    X(TABLE, int32_t, tile_items)
 
 typedef struct {
     int32_t first, end; /* in tile_items, whose values are not yet checked */

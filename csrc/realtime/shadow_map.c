@@ -7,7 +7,10 @@
 #define STEEPEST 30 /* the slope at which the bias stops growing */
 #define FADE 0.1f   /* of the reach */
 
-#define LAMP_STRENGTH(X) X(EACH, Vec3, position) X(VALUE, Lamp, lamp) X(OUT, float, strength)
+#define LAMP_STRENGTH(X)                                                                           \
+    X(EACH, Vec3, position)                                                                        \
+    X(VALUE, Lamp, lamp)                                                                           \
+    X(OUT, float, strength)
 SHADER(lamp_strength, LAMP_STRENGTH) {
     in->strength[at.index] = arrival_from(&in->lamp, in->position[at.index]).strength;
 }
@@ -16,8 +19,12 @@ SHADER(lamp_strength, LAMP_STRENGTH) {
 #define CHOOSE_SHADOW_MAP(X)                                                                       \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, normal)                                                                          \
-    X(VALUE, Lamp, lamp) X(VALUE, Vec3, eye) X(VALUE, float, reach) X(VALUE, float, kernel)        \
-        X(TABLE, Viewpoint, viewpoints) X(OUT, int32_t, choice)
+    X(VALUE, Lamp, lamp)                                                                           \
+    X(VALUE, Vec3, eye)                                                                            \
+    X(VALUE, float, reach)                                                                         \
+    X(VALUE, float, kernel)                                                                        \
+    X(TABLE, Viewpoint, viewpoints)                                                                \
+    X(OUT, int32_t, choice)
 SHADER(choose_shadow_map, CHOOSE_SHADOW_MAP) {
     Vec3 point = in->position[at.index];
     Arrival light = arrival_from(&in->lamp, point);
@@ -54,10 +61,17 @@ KERNEL float overlap(int32_t texel, float place, float half) {
 #define SHADOW_MAP(X)                                                                              \
     X(EACH, int32_t, choice)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, true_normal) X(VALUE, int32_t, number) X(VALUE, Viewpoint, viewpoint)            \
-        X(MAP, float, depths) X(VALUE, Vec3, eye) X(VALUE, float, reach) X(VALUE, int32_t, kernel) \
-            X(VALUE, float, bias) X(VALUE, float, slope_bias) X(VALUE, float, normal_offset)       \
-                X(OUT, float, darkness)
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(VALUE, int32_t, number)                                                                      \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(MAP, float, depths)                                                                          \
+    X(VALUE, Vec3, eye)                                                                            \
+    X(VALUE, float, reach)                                                                         \
+    X(VALUE, int32_t, kernel)                                                                      \
+    X(VALUE, float, bias)                                                                          \
+    X(VALUE, float, slope_bias)                                                                    \
+    X(VALUE, float, normal_offset)                                                                 \
+    X(OUT, float, darkness)
 SHADER(shadow_map, SHADOW_MAP) {
     if (in->choice[at.index] != in->number)
         return;

@@ -14,9 +14,16 @@ typedef struct {
 #define PAINT_SPRITES(X)                                                                           \
     QUADS(X)                                                                                       \
     X(TABLE, Look, looks)                                                                          \
-    X(TABLE, int32_t, sheets) X(TABLE, Vec4, texels) X(MAP, float, grid)                           \
-        X(VALUE, float, alpha_test) X(VALUE, float, solid) X(EACH, Vec3, behind)                   \
-            X(EACH, float, floor) X(EACH, float, ceiling) X(OUT, Vec3, color) X(OUT, float, z)
+    X(TABLE, int32_t, sheets)                                                                      \
+    X(TABLE, Vec4, texels)                                                                         \
+    X(MAP, float, grid)                                                                            \
+    X(VALUE, float, alpha_test)                                                                    \
+    X(VALUE, float, solid)                                                                         \
+    X(EACH, Vec3, behind)                                                                          \
+    X(EACH, float, floor)                                                                          \
+    X(EACH, float, ceiling)                                                                        \
+    X(OUT, Vec3, color)                                                                            \
+    X(OUT, float, z)
 SHADER_ARGUMENTS(Painting, PAINT_SPRITES);
 
 /* A place along one side of a sheet, from its share of the way over a cell. */

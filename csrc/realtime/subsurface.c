@@ -12,8 +12,12 @@ typedef struct {
 #define SUBSURFACE_BLUR(X)                                                                         \
     X(MAP, float, label)                                                                           \
     X(MAP, float, z)                                                                               \
-    X(MAP, Vec3, light) X(TABLE, Tap, taps) X(VALUE, float, reach) X(VALUE, int32_t, is_down)      \
-        X(VALUE, Viewpoint, viewpoint) X(OUT, Vec3, blurred)
+    X(MAP, Vec3, light)                                                                            \
+    X(TABLE, Tap, taps)                                                                            \
+    X(VALUE, float, reach)                                                                         \
+    X(VALUE, int32_t, is_down)                                                                     \
+    X(VALUE, Viewpoint, viewpoint)                                                                 \
+    X(OUT, Vec3, blurred)
 SHADER(subsurface_blur, SUBSURFACE_BLUR) {
     const Viewpoint *v = &in->viewpoint;
     float label = texel1(&in->label, at.x, at.y), z = texel1(&in->z, at.x, at.y);

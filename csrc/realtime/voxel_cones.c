@@ -108,8 +108,14 @@ typedef struct {
 #define DIFFUSE_CONES(X)                                                                           \
     X(EACH, int32_t, object)                                                                       \
     X(EACH, Vec3, position)                                                                        \
-    X(EACH, Vec3, normal) X(EACH, Vec3, true_normal) X(VALUE, Cube, cube) X(TABLE, Voxel, voxels)  \
-        X(MAP, Vec3, sky) X(MAP, Traced, traced) X(VALUE, float, spacing) X(OUT, Vec3, irradiance)
+    X(EACH, Vec3, normal)                                                                          \
+    X(EACH, Vec3, true_normal)                                                                     \
+    X(VALUE, Cube, cube)                                                                           \
+    X(TABLE, Voxel, voxels)                                                                        \
+    X(MAP, Vec3, sky)                                                                              \
+    X(MAP, Traced, traced)                                                                         \
+    X(VALUE, float, spacing)                                                                       \
+    X(OUT, Vec3, irradiance)
 SHADER_ARGUMENTS(Diffusing, DIFFUSE_CONES);
 
 /* Bilinear, over the traced pixels that are near and alike. False if they are too few. */
@@ -160,8 +166,12 @@ SHADER_BODY(diffuse_cones, Diffusing, DIFFUSE_CONES) {
 #define GLOSSY_CONE(X)                                                                             \
     X(EACH, Vec3, position)                                                                        \
     X(EACH, Vec3, true_normal)                                                                     \
-    X(EACH, Vec3, reflected) X(EACH, float, roughness) X(EACH, Vec3, beyond) X(VALUE, Cube, cube)  \
-        X(TABLE, Voxel, voxels) X(OUT, Vec3, radiance)
+    X(EACH, Vec3, reflected)                                                                       \
+    X(EACH, float, roughness)                                                                      \
+    X(EACH, Vec3, beyond)                                                                          \
+    X(VALUE, Cube, cube)                                                                           \
+    X(TABLE, Voxel, voxels)                                                                        \
+    X(OUT, Vec3, radiance)
 SHADER(glossy_cone, GLOSSY_CONE) {
     int64_t i = at.index;
     in->radiance[i] = in->beyond[i];
@@ -175,7 +185,10 @@ SHADER(glossy_cone, GLOSSY_CONE) {
 
 /* A level from the one before, which is `side` voxels wide. Each face sees the nearer of two
  * voxels, and as much of the farther as that leaves open. */
-#define HALVE_VOXELS(X) X(TABLE, Voxel, voxels) X(VALUE, int32_t, side) X(OUT, Voxel, halved)
+#define HALVE_VOXELS(X)                                                                            \
+    X(TABLE, Voxel, voxels)                                                                        \
+    X(VALUE, int32_t, side)                                                                        \
+    X(OUT, Voxel, halved)
 SHADER(halve_voxels, HALVE_VOXELS) {
     int64_t n = held(in->side, 1 << MOST_LEVELS), half = n / 2, steps[3] = {1, n, n * n};
     if (half < 1 || n * n * n > in->voxels.count || at.index >= half * half * half)
@@ -196,7 +209,9 @@ SHADER(halve_voxels, HALVE_VOXELS) {
 }
 
 /* The direction of each texel of an octahedral map. */
-#define CONE_SKY_DIRECTIONS(X) X(VALUE, float, side) X(OUT, Vec3, direction)
+#define CONE_SKY_DIRECTIONS(X)                                                                     \
+    X(VALUE, float, side)                                                                          \
+    X(OUT, Vec3, direction)
 SHADER(cone_sky_directions, CONE_SKY_DIRECTIONS) {
     float x = (float)(2 * at.x + 1) / in->side - 1, y = (float)(2 * at.y + 1) / in->side - 1;
     in->direction[at.index] = square_to_sphere(vec2(x, y));

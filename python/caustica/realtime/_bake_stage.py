@@ -163,19 +163,9 @@ class Stage:
 
 
 def publish(view: View, surfaces: GBuffer, irradiance: Image) -> None:
-    """The main view's opaque layer goes into the layer "ambient"."""
-    if view.level == 0 and surfaces.raster is not None and not surfaces.is_clear:
-        sides = zip(view.main.shape, surfaces.shape, strict=True)
-        rows, columns = ((2 * np.arange(n) + 1) * drawn // (2 * n) for n, drawn in sides)
-        view.layers["ambient"] = irradiance.take(rows, axis=0).take(columns, axis=1)
-
-
-def names(name: str, value: object) -> tuple[str, ...]:
-    """One object's name, or several."""
-    given = tuple(value) if isinstance(value, list | tuple | set | frozenset) else (value,)
-    if not all(isinstance(item, str) for item in given):
-        raise TypeError(f"{name} must be names of objects, not {value!r:.60}")
-    return tuple(sorted(map(str, given)))
+    """The opaque layer's goes into the layer "ambient"."""
+    if not surfaces.is_clear:
+        view.publish("ambient", irradiance)
 
 
 def _focus(world: World) -> tuple[Floats, bool]:

@@ -8,11 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import optics
-from .._tables import compiled
-from .._tables.knots import Knots
 from .._values import Floats
-from ..rays import cast_rays
-from ._gbuffer import GBuffer, surfaces_hit
+from ._gbuffer import GBuffer
 from ._media import Media
 from ._view import View
 
@@ -67,7 +64,7 @@ def follow(view: View, first: Crossings, interfaces: int) -> tuple[GBuffer, list
         lift = np.where(eta == 1, 4 * lift, _CLEARANCE).clip(max=1e3 * _CLEARANCE)
         clearance = lift * (np.abs(here.position).max(axis=1) + 0.01)
         start = here.position + (side * clearance)[:, None] * here.true_normal
-        found = _cast(view, start[None], direction[None])
+        found = view.cast(start[None], direction[None], exact=False)
         distance = found.z[0].copy()  # since the first `found` is written over
         stretches.append(Stretch(rays, within.max(axis=1), start, -direction, distance, share))
         if ends is None:
@@ -87,15 +84,6 @@ def follow(view: View, first: Crossings, interfaces: int) -> tuple[GBuffer, list
         )
     assert ends is not None
     return ends, stretches
-
-
-def _cast(view: View, origins: Floats, directions: Floats) -> GBuffer:
-    """As View.cast, but with glass swollen as the renderer has it, or a ray could slip through a
-    floor that touches it."""
-    tables = compiled(view.world.scene, view.time, Knots(), "none")
-    view.counts["rays"] += origins.size // 3
-    hits = cast_rays(tables, origins, directions, view.threads)
-    return surfaces_hit(view.world, tables, hits, directions, view.threads)
 
 
 def _media_about(media: Media, first: Crossings) -> NDArray[np.int32]:

@@ -18,14 +18,13 @@ from ..frame import Frame
 from ..scene import Scene
 from ._gbuffer import Image
 from ._technique import Technique
-from ._view import History, View, checked
+from ._view import BYTES_PER_PIXEL, History, View, checked
 from ._viewpoint import Viewpoint
 from ._world import World
 from .tessellation import Tessellation
 
 Techniques = Technique | Iterable["Techniques"]
 
-_BYTES_PER_PIXEL = 700
 _COUNTS = ("draws", "triangles", "triangles_rasterised", "fragments")
 
 
@@ -59,7 +58,7 @@ def render(
     if instance("camera", camera, Camera).aperture:
         raise ValueError("the real-time pipeline cannot draw depth of field; set aperture=0")
     size = f"an image of width {camera.width:,} and height {camera.height:,}"
-    _runtime.check_memory(size, camera.width * camera.height * _BYTES_PER_PIXEL)
+    _runtime.check_memory(size, camera.width * camera.height * BYTES_PER_PIXEL)
     names = [aovs] if isinstance(aovs, str) else [instance("a name in aovs", n, str) for n in aovs]
     viewpoint, world, time = Viewpoint.of(camera), World.of(scene), number("time", time)
     view = View(world, viewpoint, viewpoint, chosen, time, _runtime.thread_count(threads))

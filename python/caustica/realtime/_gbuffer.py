@@ -76,7 +76,7 @@ class GBuffer:
         return f"<GBuffer {self.shape[1]} x {self.shape[0]}{', clear' * self.is_clear}>"
 
 
-_PAINTED = ("normal", "albedo", "specular", "emission", "grazing", "roughness", "ior", "clarity")
+PAINTED = ("normal", "albedo", "specular", "emission", "grazing", "roughness", "ior", "clarity")
 GEOMETRY = (
     "object",
     "material",
@@ -98,7 +98,7 @@ def painted(world: World, threads: int, *, textured: bool = True, **arrays: Any)
     tables["textures"] = finishes.textures if textured else finishes.textures[:0]
     outputs = run("paint", arrays["object"].shape, arrays | tables, threads)
     geometry = {name: arrays[name] for name in GEOMETRY}
-    return GBuffer(**geometry, **dict(zip(_PAINTED, outputs, strict=True)))
+    return GBuffer(**geometry, **dict(zip(PAINTED, outputs, strict=True)))
 
 
 def surfaces_hit(

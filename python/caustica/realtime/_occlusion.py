@@ -75,12 +75,8 @@ class Occlusion(Technique):
     def _finished(self, view: View, surfaces: GBuffer, openness: Image) -> Image:
         """Blurred, and offered as a layer."""
         openness = self._blurred(view, surfaces, openness)
-        if view.level == 0 and view.where is None and not surfaces.is_clear:
-            rows, columns = (
-                (2 * np.arange(wanted) + 1) * drawn // (2 * wanted)
-                for wanted, drawn in zip(view.main.shape, surfaces.shape, strict=True)
-            )
-            view.layers["occlusion"] = openness[rows][:, columns]
+        if not surfaces.is_clear:
+            view.publish("occlusion", openness)
         return openness
 
 

@@ -26,6 +26,7 @@ from ._viewpoint import Viewpoint
 from ._world import World
 
 _T = TypeVar("_T")
+BYTES_PER_PIXEL = 700  # of a view, at its peak
 CLEAR_LAYERS = 3  # of glass and water, at one pixel
 _KEPT_BAKES = 16
 _FLAT = (_core.SHAPE_RECTANGLE, _core.SHAPE_DISK, _core.SHAPE_TUBE)
@@ -51,7 +52,7 @@ class View:
     All the views of a frame share these:
     main: the frame's viewpoint. previous: the frame before, or None. number: of this one.
     memory: what the next frame will find in `previous.memory`. shared: anything else.
-    layers: extra pictures for `aovs=`, by name. counts: what goes into the frame's stats.
+    layers: see `publish`. counts: what goes into the frame's stats.
     """
 
     world: World
@@ -133,16 +134,18 @@ class View:
             array[layer.mask] = getattr(layer, name)[layer.mask]
         return array
 
-    def draw(self) -> Image:
-        color = _lighting.background(self, -self.opaque.toward)
+    def draw(self, sky: Image | None = None) -> Image:
+        """Over a picture of the sky, which by default has the suns in it."""
+        color = _lighting.background(self, -self.opaque.toward) if sky is None else sky
         for layer in (self.opaque, *reversed(self.clear)):
             color = _lighting.shaded(self, layer, color)
         return self.through("overlay", color)
 
-    def cast(self, origins: ArrayLike, directions: ArrayLike) -> GBuffer:
-        """What rays of (height, width, 3) meet in the true scene. The directions must be unit."""
+    def cast(self, origins: ArrayLike, directions: ArrayLike, *, exact: bool = True) -> GBuffer:
+        """What rays of (height, width, 3) meet in the true scene. The directions must be unit.
+        If not `exact`, glass is swollen a little, so that no ray slips through what touches it."""
         starts, headings = np.broadcast_arrays(origins, directions)
-        tables = compiled(self.world.scene, self.time, Knots(), "none", exact=True)
+        tables = compiled(self.world.scene, self.time, Knots(), "none", exact=exact)
         self.counts["rays"] += starts.size // 3
         hits = cast_rays(tables, starts, headings, self.threads)
         return surfaces_hit(self.world, tables, hits, headings, self.threads)
@@ -162,6 +165,12 @@ class View:
         return _shading.run(
             shader, shape, ChainMap(inputs, vars(surfaces) if surfaces else {}), self.threads
         )
+
+    def publish(self, name: str, picture: Image, where: NDArray[np.bool_] | None = None) -> None:
+        """Offers a layer to `aovs=`, or paints part of it. Only the main view's are kept."""
+        if self.level == 0:
+            layer = self.layers.setdefault(name, np.zeros_like(picture))
+            layer[... if where is None else where] = picture[... if where is None else where]
 
     def baked(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """Made once for the scene, and timed apart from its frames."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._values import Floats, unknown_name
+from .._values import Floats, instance, unknown_name
 from ..lights import Environment
 from ..materials import Emitter
 from ..scene import Scene
@@ -93,6 +93,13 @@ class World:
             draws = [draw for draw in draws if draw.id not in hidden]
             self._field_scenes[key] = Scene(d.marched for d in draws), [d.id for d in draws]
         return self._field_scenes[key]
+
+
+def object_names(name: str, value: str | Iterable[str]) -> tuple[str, ...]:
+    """One name or several."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return (instance(name, value, str),)
+    return tuple(sorted({instance(f"each name in {name}", each, str) for each in value}))
 
 
 def _sky(light: Environment) -> tuple[np.ndarray, tuple[float, float]]:

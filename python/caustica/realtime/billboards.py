@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import MAX_LENGTH, Floats, instance, integer, number
+from .._values import MAX_LENGTH, Floats, integer, number
 from ..portals import Threshold
 from ._draw_bounds import stretches
 from ._draws import Draw
@@ -20,7 +20,7 @@ from ._part_bakes import baked_part
 from ._quads import quad_inputs
 from ._technique import Technique
 from ._view import View
-from ._world import World
+from ._world import World, object_names
 
 
 class Billboards(Technique):
@@ -28,7 +28,7 @@ class Billboards(Technique):
     directions. The pictures hold normals, depths and texture coordinates, so cards are lit as
     surfaces are, and all the copies of a model share them. Shadows and reflections keep the models.
 
-    names, distance: it replaces the objects that have one of these names, and are wholly beyond so
+    objects, distance: it replaces those that have one of these names, and are wholly beyond so
         many metres. Either may be left out; with neither, it replaces those that look no larger
         than half of `resolution`.
     resolution: the side of a picture, in texels.
@@ -40,16 +40,14 @@ class Billboards(Technique):
     order = -80
     in_subviews = False
 
-    names: str | Iterable[str] | None = None
+    objects: str | Iterable[str] | None = None
     distance: float | None = None
     resolution: int = 64
     views: int = 16
 
     def __post_init__(self) -> None:
-        if self.names is not None:
-            is_one = isinstance(self.names, str) or not isinstance(self.names, Iterable)
-            names = [self.names] if is_one else self.names
-            self._set(names=tuple(instance("each of names", name, str) for name in names))
+        if self.objects is not None:
+            self._set(objects=object_names("objects", self.objects))
         if self.distance is not None:
             self._set(distance=number("distance", self.distance, 0, MAX_LENGTH))
         self._set(
@@ -58,7 +56,7 @@ class Billboards(Technique):
         )
 
     def check(self, view: View) -> None:
-        named = view.world.ids_named(self.names) if self.names else ()
+        named = view.world.ids_named(self.objects) if self.objects else ()
         for draw in view.world.draws:
             if draw.id in named and not _can_replace(draw):
                 raise ValueError(
@@ -103,11 +101,11 @@ class Billboards(Technique):
             gaps = np.linalg.norm(models.matrices[:, :, 3] - view.main.eye, axis=1) - radii
             ids = np.array([draw.id for draw in models.draws], int)
             kept = (gaps > (self.distance or 0)) & ~np.isin(ids, list(view.hidden))
-            if self.names is not None:
-                kept &= np.isin(ids, list(view.world.ids_named(self.names)))
+            if self.objects is not None:
+                kept &= np.isin(ids, list(view.world.ids_named(self.objects)))
             else:  # a rectangle is a card already
                 kept &= np.array([len(draw.model.faces) > 2 for draw in models.draws], bool)
-            if self.names is None and self.distance is None:
+            if self.objects is None and self.distance is None:
                 kept &= 4 * radii <= self.resolution * view.main.pixel_width(gaps)
             return _Models(list(compress(models.draws, kept)), *(a[kept] for a in models[1:]))
 

@@ -8,7 +8,7 @@ from .._values import length, number
 from ..textures import PlainColorLike, plain_color
 from ..water import Foam, Water
 from ._colors import rgb_of
-from ._gbuffer import GBuffer, Image
+from ._gbuffer import GBuffer
 from ._technique import Technique
 from ._view import View
 
@@ -56,20 +56,10 @@ class ContactFoam(Technique):
             surfaces.albedo[cover > 0] = rgb_of(foam.albedo)
             surfaces.clarity -= cover
             total += cover
-        if view.level == 0 and view.where is None:
-            _publish(view, total, surfaces.is_clear)
+        view.publish("foam", total, total > 0)
 
     def _foam_on(self, water: Water) -> Foam:
         shrink = float(np.clip(min(water.size or [np.inf]) / 8, 1e-6, 1))
         own = water.foam or Foam(shrink * Foam().width, scale=shrink * Foam().scale)
         albedo = own.albedo if self.albedo is None else self.albedo
         return Foam(self.width or own.width, albedo=albedo, scale=self.scale or own.scale)
-
-
-def _publish(view: View, cover: Image, adds: bool) -> None:
-    rows, columns = (
-        (2 * np.arange(wanted) + 1) * drawn // (2 * wanted)
-        for wanted, drawn in zip(view.main.shape, cover.shape, strict=True)
-    )
-    cover = cover[rows][:, columns]
-    view.layers["foam"] = np.maximum(cover, view.layers.get("foam", 0)) if adds else cover

@@ -12,7 +12,6 @@ from .._values import Floats, integer, number, vector
 from ..materials import Diffuse, Emitter
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image
-from ._render_targets import drawn_over
 from ._technique import Technique
 from ._view import View
 from ._viewpoint import Viewpoint
@@ -122,7 +121,7 @@ def _prefiltered(view: View, probe: Floats, size: int) -> dict[str, Any]:
     pictures = []
     for face in _faces(probe, size):
         own = view.but(viewpoint=face, main=face, memory={}, shared={})
-        pictures.append(drawn_over(own, own.sky(-own.opaque.toward)))
+        pictures.append(own.draw(own.sky(-own.opaque.toward)))  # suns are highlights already
     columns = [np.s_[: 6 * side, x : x + side] for x, side in zip(lefts, sides, strict=False)]
     mipmaps = np.zeros((6 * size, lefts[-1], 3), np.float32)
     for column, side in zip(columns, sides, strict=True):

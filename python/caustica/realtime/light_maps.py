@@ -10,13 +10,13 @@ import numpy as np
 
 from .._values import instance, integer, length
 from ..scene import Scene
-from ._bake_stage import Stage, names, publish
+from ._bake_stage import Stage, publish
 from ._baked_light import BakedLight
 from ._gbuffer import GBuffer, Image
 from ._light_atlas import Atlas
 from ._technique import Technique
 from ._view import View
-from ._world import World
+from ._world import World, object_names
 
 _MIRRORS = 2  # in a row, that a ray follows
 _EARLY_SHARE = 24  # the noise of the passes before the last is averaged away, so they take fewer
@@ -47,7 +47,7 @@ class LightMaps(Technique):
             texels=integer("texels", self.texels, 1, 1 << 22),
             samples=integer("samples", self.samples, 1, 1 << 16),
             bounces=integer("bounces", self.bounces, 0, 256),
-            dynamic=names("dynamic", self.dynamic),
+            dynamic=object_names("dynamic", self.dynamic),
         )
         if self.texel_size is not None:
             self._set(texel_size=length("texel_size", self.texel_size))

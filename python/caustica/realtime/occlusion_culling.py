@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -49,8 +50,8 @@ class OcclusionCulling(Technique):
     def surface(self, view: View, surfaces: GBuffer) -> None:
         """Keeps every draw of the frame, since a gap may show at only one of its samples."""
         if surfaces.raster is not None and not surfaces.is_clear:
-            depths = view.viewpoint, view.sample, surfaces.raster.z
-            view.memory.setdefault(_DEPTHS, []).append(depths)
+            kept = view.memory[_DEPTHS] = view.once(_DEPTHS, list[tuple[Any, ...]])
+            kept.append((view.viewpoint, view.sample, surfaces.raster.z))
 
     def post(self, view: View, color: Image) -> Image:
         depths = self._pyramid(view)[0]

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._values import finite_array, flag, integer, length, lengths
-from ._gbuffer import _PAINTED, GEOMETRY, GBuffer, Image, painted
+from ._gbuffer import GEOMETRY, PAINTED, GBuffer, Image, painted
 from ._lamps import Lamp
-from ._render_targets import Mask, object_names, publish
+from ._render_targets import Mask
 from ._technique import Technique
 from ._view import View
+from ._world import object_names
 
 
 class ParallaxOcclusion(Technique):
@@ -71,11 +72,11 @@ class ParallaxOcclusion(Technique):
         arrays["normal"] = np.where(is_bumpy, arrays["true_normal"], arrays["normal"])
         arrays["uv"], arrays["shape_normal"], sunk = self._run(view, "parallax", arrays)
         repainted = painted(view.world, view.threads, **arrays)
-        for name in ("uv", *_PAINTED):
+        for name in ("uv", *PAINTED):
             getattr(surfaces, name)[mask] = getattr(repainted, name)[0]
         layer = np.zeros(surfaces.shape, np.float32)
         layer[mask] = sunk[0]
-        publish(view, "parallax_depth", layer, mask)
+        view.publish("parallax_depth", layer, mask)
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
         if not self.shadows or surfaces.raster is None:

@@ -16,9 +16,11 @@ from ..textures import PlainColorLike, plain_color
 from ._colors import rgb_of
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image
-from ._render_targets import Mask, covering, drawn_over, object_names, publish
+from ._lamps import Lamp
+from ._render_targets import Mask, covering
 from ._technique import Technique
 from ._view import View
+from ._world import object_names
 
 _POLISHED = 0.05  # the most roughness of a mirror that is chosen by default
 _VOTERS = 64  # the pixels that are asked which plane is the largest
@@ -75,14 +77,18 @@ class PlanarReflection(Technique):
             if not _is_flat(draw):
                 raise ValueError(f"{refusal}: it is not water, a box or a flat shape")
 
+    def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
+        """An emitter is in the mirror's picture, so its lamp must not add a highlight."""
+        if lamp.object < 0 or lamp.object in self._dropped(view):
+            return None
+        if not (masks := [mask for _, mask in self._mirrors(view, surfaces)]):
+            return None
+        is_matt = surfaces.albedo.any(axis=-1) & (surfaces.clarity < 1)
+        return np.asarray(is_matt | ~np.any(masks, axis=0), np.float32)
+
     def reflection(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        if surfaces.raster is None:
-            return radiance
-        ids = view.once((self, "reflectors"), lambda: self._reflectors(view))
-        waters = ids & view.world.waves.keys()
-        mirrors = chain(_levels(view, surfaces, waters), _faces(surfaces, ids - waters))
-        publish(view, "planar_reflection", np.zeros_like(radiance), surfaces.mask)
-        for plane, mask in islice(mirrors, self.planes):
+        view.publish("planar_reflection", np.zeros_like(radiance), surfaces.mask)
+        for plane, mask in self._mirrors(view, surfaces):
             assert surfaces.reflected is not None
             radiance = view.run(
                 "planar_reflection",
@@ -96,8 +102,17 @@ class PlanarReflection(Technique):
                 distortion=self.distortion,
                 **self._texture(view, surfaces, plane, mask),
             )
-            publish(view, "planar_reflection", radiance, mask)
+            view.publish("planar_reflection", radiance, mask)
         return radiance
+
+    def _mirrors(self, view: View, surfaces: GBuffer) -> list[tuple[Floats, Mask]]:
+        """The planes that have a pass, and their pixels."""
+        if surfaces.raster is None:
+            return []
+        ids = view.once((self, "reflectors"), lambda: self._reflectors(view))
+        waters = ids & view.world.waves.keys()
+        found = chain(_levels(view, surfaces, waters), _faces(surfaces, ids - waters))
+        return list(islice(found, self.planes))
 
     def _reflectors(self, view: View) -> frozenset[int]:
         if self.objects is not None:
@@ -143,7 +158,7 @@ class PlanarReflection(Technique):
         )
         view.counts["reflection_passes"] += 1
         sky = view.sky(-mirrored.opaque.toward)
-        color = drawn_over(mirrored, sky)
+        color = mirrored.draw(sky)  # with no sun, which the mirror has as a highlight
         alpha = (mirrored.opaque.mask | (color != sky).any(axis=-1))[..., None]
         picture = np.concatenate([color * alpha, alpha], axis=-1, dtype=np.float32)
         return {"viewpoint": mirrored.viewpoint.packed, "picture": picture, "on_mirror": on_mirror}

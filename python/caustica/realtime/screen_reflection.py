@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .._values import integer, length, number
 from ._gbuffer import GBuffer, Image
-from ._render_targets import publish
 from ._technique import Technique
 from ._view import View
 
@@ -66,5 +65,5 @@ class ScreenSpaceReflection(Technique):
             max_roughness=self.max_roughness,
         )
         reflection, share = outputs
-        publish(view, "screen_reflection", share, surfaces.mask)
+        view.publish("screen_reflection", share, surfaces.mask)
         return reflection

@@ -10,11 +10,11 @@ import numpy as np
 
 from .._values import Floats, integer, lengths
 from ..materials import Glass
-from ._bake_stage import names
 from ._colors import coefficient_rgb
 from ._gbuffer import GBuffer, Image
 from ._technique import Technique
 from ._view import View
+from ._world import object_names
 
 # The profile is a sum of Gaussians, for a sharp peak and a long tail. Its variance is 1.
 _SHARES, _VARIANCES = (0.3, 0.45, 0.25), (0.1, 0.6, 2.8)
@@ -39,7 +39,7 @@ class SubsurfaceScattering(Technique):
 
     def __post_init__(self) -> None:
         self._set(
-            objects=None if self.objects is None else names("objects", self.objects),
+            objects=None if self.objects is None else object_names("objects", self.objects),
             radius=lengths("radius", self.radius, 3),
             samples=integer("samples", self.samples, 3, 255),
         )

@@ -8,11 +8,10 @@ import numpy as np
 
 from .. import _runtime
 from .._values import flag, integer
-from ._drawing import _BYTES_PER_PIXEL
 from ._gbuffer import Image
 from ._redrawing import adopt_layers, stand_in
 from ._technique import Technique
-from ._view import View
+from ._view import BYTES_PER_PIXEL, View
 
 
 class Supersampling(Technique):
@@ -45,7 +44,7 @@ class Supersampling(Technique):
             return total
         width, height = n * view.viewpoint.width, n * view.viewpoint.height
         _runtime.check_memory(
-            f"a supersampled picture of {width:,} × {height:,}", width * height * _BYTES_PER_PIXEL
+            f"a supersampled picture of {width:,} × {height:,}", width * height * BYTES_PER_PIXEL
         )
         large = stand_in(view, self, view.viewpoint.resized(width, height))
         picture = draw(large) / n**2
