@@ -32,6 +32,14 @@ def test_the_first_example_renders(page, tmp_path, monkeypatch):
     assert names["frame"].stats["photons_stored"] > 0
 
 
+def test_the_real_time_lab_s_examples_run():
+    names = {}
+    page = (ROOT / "docs/realtime.md").read_text("utf-8")
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["study"]["rays"].flip < names["study"]["plain"].flip
+    assert 0 < names["frame"]["clear"].min() < names["frame"]["clear"].max() < 1
+
+
 def test_every_public_name_is_documented():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     bases = {
@@ -46,7 +54,7 @@ def test_every_public_name_is_documented():
     }
     assert [
         name
-        for name in {*ca.__all__, *ca.sdf.__all__} - bases
+        for name in {*ca.__all__, *ca.sdf.__all__, *ca.realtime.__all__} - bases
         if not re.search(rf"\b{name}\b", text)
     ] == []
 

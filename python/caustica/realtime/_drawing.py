@@ -62,7 +62,7 @@ def render(
     names = [aovs] if isinstance(aovs, str) else [instance("a name in aovs", n, str) for n in aovs]
     viewpoint, world, time = Viewpoint.of(camera), World.of(scene), number("time", time)
     view = View(world, viewpoint, viewpoint, chosen, time, _runtime.thread_count(threads))
-    view.previous = _history_of(previous, viewpoint)
+    view.previous, view.wanted = _history_of(previous, viewpoint), dict.fromkeys(names, True)
     for technique in chosen:
         technique.check(view)
     built = perf_counter()
@@ -175,5 +175,6 @@ def _layer(view: View, name: str) -> NDArray[Any]:
         "overdraw": lambda: _overdraw(view),
     }
     if name not in own and name not in view.layers:
-        raise unknown_name("name in aovs:", name, [*own, *view.layers])
+        offered = (known for known, is_asked in view.wanted.items() if not is_asked)
+        raise unknown_name("name in aovs:", name, [*own, *view.layers, *offered])
     return own[name]() if name in own else view.layers[name]

@@ -52,7 +52,8 @@ class View:
     All the views of a frame share these:
     main: the frame's viewpoint. previous: the frame before, or None. number: of this one.
     memory: what the next frame will find in `previous.memory`. shared: anything else.
-    layers: see `publish`. counts: what goes into the frame's stats.
+    layers, wanted: those published, and whether each name was asked for.
+    counts: what goes into the frame's stats.
     """
 
     world: World
@@ -70,6 +71,7 @@ class View:
     memory: dict[Hashable, Any] = field(default_factory=dict)
     shared: dict[Hashable, Any] = field(default_factory=dict)
     layers: dict[str, NDArray[Any]] = field(default_factory=dict)
+    wanted: dict[str, bool] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     #: While a layer is lit: the picture behind it; and for reflections, that with its own light.
     behind: Image = field(init=False)
@@ -168,7 +170,7 @@ class View:
 
     def publish(self, name: str, picture: Image, where: NDArray[np.bool_] | None = None) -> None:
         """Offers a layer to `aovs=`, or paints part of it. Only the main view's are kept."""
-        if self.level == 0:
+        if self.wanted.setdefault(name, False) and self.level == 0:
             layer = self.layers.setdefault(name, np.zeros_like(picture))
             layer[... if where is None else where] = picture[... if where is None else where]
 
