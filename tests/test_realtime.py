@@ -296,3 +296,14 @@ def test_a_study_ranks_variants_and_keeps_their_names_as_text():
     assert {text.get_text() for text in axes.get_legend().get_texts()} == {"plain", name}
     plt.close(axes.figure)
     assert np.asarray(study.show()).ndim == 3
+
+
+def test_a_calm_sea_s_uv_is_its_place_in_metres():
+    class Coordinates(rt.Technique):
+        def post(self, view, color):
+            view.publish("uv", view.front("uv"))
+            return color
+
+    camera = ca.Camera((3, -2, 2), (3, 0, 0), width=16, height=16)
+    frame = rt.render(ca.Scene(ca.Water()), camera, Coordinates(), aovs=["uv", "position"])
+    np.testing.assert_allclose(frame["uv"], frame["position"][..., :2], atol=1e-5)

@@ -157,16 +157,14 @@ def test_rays_are_totally_reflected_within_their_limit():
     np.testing.assert_allclose(stopped - glint, 0, atol=1e-6)
 
 
-STRIPES = [
-    ca.Object(ca.Rectangle((x, 0, -1), (0.125, 9)), ca.Emitter(1))
-    for x in np.arange(-6, 6) / 4 + 1 / 16
-]
+STRIPES = ca.Object(ca.Rectangle((0, 0, -1), 3), ca.Emitter(1, ca.Checker(0, 1, (24, 1))))
 
 
 def test_rays_at_every_pixel_match_glowing_stripes_under_waves():
     scene, camera = ca.Scene(water(SWELL, size=4), STRIPES), looking_down(2, size=32)
     truth = ca.trace(scene, *camera.rays())
-    expected = np.where(truth.object > 0, truth.throughput / N**2, 0)
+    is_bright = np.floor(8 * truth.position[..., 0]) % 2 == 1
+    expected = np.where((truth.object > 0) & is_bright, truth.throughput / N**2, 0)
     frame = rt.render(scene, camera, rt.RayRefraction(1))
     np.testing.assert_allclose(frame.rgb[..., 1], expected, atol=1e-3)
 

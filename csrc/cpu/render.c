@@ -148,6 +148,13 @@ static int64_t pixel_at(const Camera *camera, int64_t place) {
     return (int64_t)(top + within % rows) * width + within / rows;
 }
 
+/* From a random start, in strides that spread any run of a pixel's samples over the shares. */
+static uint32_t share_of(uint32_t seed, uint32_t sample, int64_t pixel, uint32_t shares) {
+    uint32_t turn = sample % shares;
+    return (hash_pair(hash_pair(seed, sample - turn), (uint32_t)pixel) % shares + turn * 7) %
+           shares;
+}
+
 /* An item owns its pixels and adds their samples in order, so threads cannot change the sums. */
 static void trace_pixels(void *context, int64_t item, int thread) {
     const PassWork *work = context;
@@ -162,9 +169,7 @@ static void trace_pixels(void *context, int64_t item, int thread) {
         int64_t pixel = pixel_at(&job->camera, place);
         for (uint32_t n = 0; n < pass.sample_count; n++) {
             uint32_t sample = pass.first_sample + n;
-            if (pass.shares > 1 &&
-                hash_pair(hash_pair(job->seed, sample), (uint32_t)pixel) % pass.shares !=
-                    pass.share)
+            if (pass.shares > 1 && share_of(job->seed, sample, pixel, pass.shares) != pass.share)
                 continue;
             wave->pixel[wave->count] = pixel;
             wave->sample[wave->count++] = sample;

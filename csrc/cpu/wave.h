@@ -20,7 +20,7 @@ typedef enum { LAYER_DIRECT, LAYER_INDIRECT, LAYER_CAUSTIC, LAYER_COUNT } Layer;
  * from one narrow band, so that a photon's hues can stand for the camera path's. */
 typedef struct {
     uint32_t first_sample, sample_count;
-    uint32_t share, shares;     /* takes the samples that hash to `share` out of `shares` */
+    uint32_t share, shares;     /* takes the samples that fall to `share` out of `shares` */
     float band_low, band_width; /* in [0, 1], over all bins */
     uint32_t number;            /* seeds the photons */
     int32_t photons;

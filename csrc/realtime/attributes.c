@@ -70,8 +70,9 @@ static void interpolate_pixel(const Facet *f, Precise place, const Attributes *o
     out->position[i] = rounded(affine_turn(&corners, w));
     out->true_normal[i] = f->normal;
     out->normal[i] = fabsf(agreement) > 0.01f ? scale(normal, sign(agreement)) : f->normal;
-    out->uv[i] = vec2(dot(b, vec3(f->uvs[0].x, f->uvs[1].x, f->uvs[2].x)),
-                      dot(b, vec3(f->uvs[0].y, f->uvs[1].y, f->uvs[2].y)));
+    /* A calm sea is two triangles, kilometres wide. */
+    out->uv[i] = vec2((float)precise_dot(w, (Precise){f->uvs[0].x, f->uvs[1].x, f->uvs[2].x}),
+                      (float)precise_dot(w, (Precise){f->uvs[0].y, f->uvs[1].y, f->uvs[2].y}));
     out->along_u[i] = f->along_u, out->along_v[i] = f->along_v;
     out->weights[i] = vec2(b.y, b.z), out->is_front[i] = f->outline.is_front;
 }

@@ -17,9 +17,7 @@ _YELLOW_NM = 587.56
 
 
 class Finishes:
-    """table: a row for each material.
-    albedos, emissions: (n, 3), with any texture's mean.
-    """
+    """table: a row for each material. is_textured: whether each one's colour is."""
 
     def __init__(self, materials: Iterable[Material]) -> None:
         by_id = {id(material): material for material in materials}  # far quicker than hashing each
@@ -37,15 +35,6 @@ class Finishes:
         ]
         self.table = np.array(rows, np.float32).reshape(-1, 17)
         self.is_textured = np.array([isinstance(c, Texture | Checker) for c, _ in maps], bool)
-        means = [
-            rgb_of(c if is_textured else None)
-            for (c, _), is_textured in zip(maps, self.is_textured, strict=True)
-        ]
-        self.means = np.reshape(means, (-1, 3))
-        self.albedos, self.emissions = (
-            self.table[:, :3] * self.means,
-            self.table[:, 6:9] * self.means,
-        )
 
     def _place(self, texture: Color | NormalMap | None) -> tuple[int, int, int, int]:
         if not isinstance(texture, Texture | Checker | NormalMap):

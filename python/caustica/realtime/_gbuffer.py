@@ -130,5 +130,5 @@ def surfaces_hit(
         colors = hit_colors(tables, hits[textured])
         surfaces.albedo[textured] *= colors
         surfaces.specular[textured] *= colors
-        surfaces.emission[textured] *= finishes.means[material[textured]]
+        surfaces.emission[textured] *= colors
     return surfaces
