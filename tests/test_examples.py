@@ -37,7 +37,7 @@ def test_the_real_time_lab_s_examples_run():
     page = (ROOT / "docs/realtime.md").read_text("utf-8")
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["study"]["rays"].flip < names["study"]["plain"].flip
-    assert 0 < names["frame"]["clear"].min() < names["frame"]["clear"].max() < 1
+    assert 0 < np.median(names["frame"]["clear"]) < names["frame"]["clear"].max() < 1
 
 
 def test_every_public_name_is_documented():

@@ -1,6 +1,8 @@
 """The real-time pipeline itself, against the tracer; and studies."""
 
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -307,3 +309,58 @@ def test_a_calm_sea_s_uv_is_its_place_in_metres():
     camera = ca.Camera((3, -2, 2), (3, 0, 0), width=16, height=16)
     frame = rt.render(ca.Scene(ca.Water()), camera, Coordinates(), aovs=["uv", "position"])
     np.testing.assert_allclose(frame["uv"], frame["position"][..., :2], atol=1e-5)
+
+
+def test_a_technique_traces_its_own_shadows():
+    class Traced(rt.Technique):
+        roles = "shadows"
+        notes: list
+
+        def visibility(self, view, surfaces, lamp):
+            starts = surfaces.position + 1e-3 * surfaces.normal
+            whole = view.cast(starts, -2 * lamp.direction * surfaces.mask[..., None])
+            some = view.cast(starts[surfaces.mask], -lamp.direction)
+            np.testing.assert_array_equal(some.object, whole.object[surfaces.mask])
+            assert view.but(techniques=()).shade(some).shape == (surfaces.mask.sum(), 3)
+            assert np.isinf(whole.z[~surfaces.mask]).all()
+            return ~whole.mask * 1.0
+
+    shapes = ca.Rectangle((0, 0, 0), 3), ca.Box((0, 0, 0.6), 0.5)
+    scene = ca.Scene([ca.Object(s, ca.Diffuse(0.5)) for s in shapes], ca.Sun((0.5, 0.2, -1), 1))
+    camera = ca.Camera((0.3, -4, 2), (0, 0, 0), width=32, height=24)
+    traced = rt.render(scene, camera, Traced([1]), rt.CubeMap(size=8))
+    np.testing.assert_allclose(traced.rgb, rt.render(scene, camera, rt.ShadowVolumes()).rgb)
+    with pytest.raises(ValueError, match="Traced and ShadowMap both do shadows"):
+        rt.render(scene, camera, Traced([]), rt.ShadowMap())
+
+
+@pytest.mark.parametrize(("method", "result"), [("geometry", None), ("direct", [0, 0])])
+def test_a_wrong_result_names_its_technique(method, result):
+    faulty = type("Faulty", (rt.Technique,), {method: lambda *_: result})
+    with pytest.raises(ValueError, match=f"Faulty.{method} must return"):
+        rt.render(ca.Scene(), ca.Camera((0, -1, 0), (0, 0, 0), width=4, height=4), faulty())
+    with pytest.raises(TypeError, match="order is no parameter"):
+        type("Late", (rt.Technique,), {"__annotations__": {"order": int}, "order": 5})
+
+
+def test_a_mesh_keeps_its_bakes_from_scene_to_scene_and_no_longer():
+    mesh = ca.sdf.sphere(1).to_mesh(12)
+    camera, vertices = ca.Camera((0, -30, 0), (0, 0, 0), width=8, height=8), []
+
+    class Spy(rt.Technique):
+        def geometry(self, view, draws):
+            vertices.append(weakref.ref(draws[0].model.vertices))
+            return draws
+
+    frames = [
+        rt.render(
+            ca.Scene(ca.Object(mesh.translate((x, 0, 0)), ca.Diffuse(0.5)), ca.Sun((1, 0, -1), 1)),
+            camera,
+            [rt.LevelOfDetail(), rt.ShadowVolumes(), Spy()],
+        )
+        for x in (0, 0.1)
+    ]
+    assert [frame.stats["seconds"]["bake"] > 0 for frame in frames] == [True, False]
+    del mesh, frames
+    gc.collect()
+    assert [each() for each in vertices] == [None] * len(vertices)

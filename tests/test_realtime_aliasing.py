@@ -334,3 +334,25 @@ def test_msaa_and_supersampling_conflict():
 def test_bad_arguments_are_named(kind, name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         kind(**{name: value})
+
+
+@pytest.mark.parametrize("names", [("a", "b"), (None, None)])
+def test_removing_an_object_moves_nothing(names):
+    first, second = (
+        ca.Object(ca.Sphere((x, 0, 0), 0.4), ca.Diffuse(0.5), name=name)
+        for x, name in zip((-0.5, 0.5), names, strict=True)
+    )
+    camera, vectors = ca.Camera((0, -3, 0), (0, 0, 0), width=24, height=16), rt.MotionVectors()
+    before = rt.render(ca.Scene(first, second), camera, vectors)
+    frame = rt.render(ca.Scene(second), camera, vectors, previous=before, aovs="motion")
+    np.testing.assert_allclose(frame["motion"], 0, atol=1e-4)
+
+
+def test_taa_leaves_no_coloured_ghost_on_a_patterned_floor():
+    floor = ca.Object(ca.Rectangle((0, 0, 0), 8), ca.Emitter(1, ca.Checker(0.1, 0.9, 50)))
+    camera, frame = ca.Camera.orthographic((0, 0, 5), (0, 0, 0), 4, width=48, height=48), None
+    for x in np.linspace(-1.5, 1.5, 6):
+        ball = ca.Object(ca.Sphere((x, 0, 1), 0.3), ca.Emitter(1, (0, 0, 1)))
+        frame = rt.render(ca.Scene(floor, ball), camera, rt.TAA(), previous=frame)
+    assert np.ptp(frame.rgb[:, :36], axis=-1).max() < 1e-3
+    assert np.ptp(frame.rgb[24, 42]) > 0.5

@@ -329,3 +329,15 @@ def test_mistakes_are_named(make, message):
     scene = ca.Scene(FLOOR, ca.Object(ca.Sphere((0, 0, 1), 0.2), ca.Glass(), name="lens"))
     with pytest.raises((TypeError, ValueError), match=message):
         rt.render(scene, looking_down(1), make())
+
+
+@pytest.mark.parametrize("is_one_box", [True, False])
+def test_cones_keep_most_of_the_sky_out_of_a_sealed_room(is_one_box):
+    slabs = [ca.Box(side * axis, 2.2 - 2 * axis) for axis in np.eye(3) for side in (-1, 1)]
+    walls = [ca.Box((0, 0, 0), 2)] if is_one_box else slabs
+    scene = ca.Scene([ca.Object(wall, ca.Diffuse(0.5)) for wall in walls], SKY)
+    camera = ca.Camera((-0.7, -0.7, 0), (1, 1, 0), fov_deg=70, width=24, height=16)
+    cones, unshaded = (
+        rt.render(scene, camera, t).rgb for t in (rt.VoxelConeTracing(), rt.Ambient())
+    )
+    assert 0 < cones.mean() < 0.1 * unshaded.mean()

@@ -525,3 +525,9 @@ def test_an_emitter_shows_once_in_a_planar_mirror():
     picture = rt.render(scene, CAMERA, SHARP).rgb[..., 1]
     assert (second.object[on_floor] == 1).any()
     np.testing.assert_allclose(picture[on_floor], 3 * (second.object[on_floor] == 1), atol=0.01)
+
+
+def test_shiny_things_do_not_see_themselves_in_the_default_cube_map():
+    balls = [ca.Object(ca.Sphere((x, 0, 0), 0.5), ca.Mirror(0.5)) for x in (-0.6, 0.6)]
+    frame = drawn(ca.Scene(balls, SKY), CAMERA, rt.CubeMap(size=16), aovs="object_id")
+    np.testing.assert_allclose(frame.rgb[frame["object_id"] >= 0], 0.5, atol=2e-3)

@@ -452,3 +452,14 @@ def test_a_technique_pickles_and_leaves_a_dry_scene_alone(technique):
 def test_bad_arguments_and_conflicts(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_vertex_refraction_converges_on_a_box():
+    scene = ca.Scene(ca.Object(ca.Box((0, 0, 0), (2, 2, 0.6)), ca.Glass(1.5)), ramp())
+    camera = ca.Camera((0, 0, 1), (0, 0, 0), fov_deg=70, width=24, height=24)
+    truth = traced(scene, camera)
+    coarse, fine = (
+        abs(shown(scene, camera, rt.VertexRefraction(), rt.Tessellation(n)) - truth).mean()
+        for n in (3, 64)
+    )
+    assert fine < coarse / 4

@@ -56,7 +56,7 @@ def test_a_turning_blade_keeps_its_length_and_its_hub():
     blade = ca.Rectangle((0.6, 0, 0), (0.8, 0.2))
     start, end = (ca.Scene(ca.Object(blade.rotate((0, 0, 1), a), LAMP)) for a in (-80, 80))
     camera = looking_down(2.4, size=24)
-    seen = shares(render(end, camera, shutter=ca.Shutter(start), spp=32))
+    seen = shares(render(end, camera, shutter=ca.Shutter(start, moments=64), spp=1024))
     x, y, _ = np.moveaxis(camera.rays()[0], -1, 0)
     radius = np.hypot(x, y)
     swept = (radius > 0.5) & (radius < 0.9) & (np.abs(y) < x)
@@ -116,7 +116,7 @@ def test_waves_move_and_a_whole_period_evens_out_their_caustics():
     scene = ca.Scene(ca.Water(waves=wave), floor, ca.Sun((0, 0, -1), 1))
     camera = ca.Camera.orthographic((0, 0, -1), (0, 0, -2), 1, width=8, height=8)
     period = np.sqrt(2 * np.pi / 9.81)
-    options = {"spp": 16, "time": period, "photons": 100_000, "max_depth": 3}
+    options = {"spp": 64, "time": period, "photons": 200_000, "max_depth": 3}
     still, blurred = (
         render(scene, camera, shutter=shutter, **options).xyz[..., 1].mean(axis=0)
         for shutter in (None, ca.Shutter(time=0, moments=8))

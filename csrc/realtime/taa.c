@@ -28,6 +28,15 @@ static Vec3 sample_cubic(const Map *m, float x, float y) {
     return lower(upper(sum, range.low), range.high);
 }
 
+/* Brightness and two chromas. A box in these is tight about grey, where one in RGB is not. */
+KERNEL Vec3 to_ycocg(Vec3 c) {
+    return vec3(0.25f * (c.x + c.z) + 0.5f * c.y, 0.5f * (c.x - c.z),
+                0.5f * c.y - 0.25f * (c.x + c.z));
+}
+KERNEL Vec3 from_ycocg(Vec3 c) { return vec3(c.x + c.y - c.z, c.x + c.z, c.x - c.y - c.z); }
+
+KERNEL Vec3 held_within(Bounds range, Vec3 v) { return lower(upper(v, range.low), range.high); }
+
 #define TAA(X)                                                                                     \
     X(MAP, Vec3, color)                                                                            \
     X(MAP, Vec3, history)                                                                          \
@@ -40,13 +49,14 @@ static Vec3 sample_cubic(const Map *m, float x, float y) {
 
 /* A pixel moves with the nearest of its neighbours, so that an edge takes its history along. */
 SHADER(taa, TAA) {
-    Bounds range = no_bounds();
+    Bounds range = no_bounds(), hues = no_bounds();
     int32_t lead_x = at.x, lead_y = at.y;
     float nearest = texel1(&in->nearness, at.x, at.y);
     for (int32_t y = at.y - 1; y <= at.y + 1; y++) {
         for (int32_t x = at.x - 1; x <= at.x + 1; x++) {
             Vec3 texel = texel3(&in->color, x, y);
             range = enclose(range, texel, texel);
+            hues = enclose(hues, to_ycocg(texel), to_ycocg(texel));
             if (texel1(&in->nearness, x, y) > nearest)
                 nearest = texel1(&in->nearness, x, y), lead_x = x, lead_y = y;
         }
@@ -56,8 +66,9 @@ SHADER(taa, TAA) {
     Vec3 color = texel3(&in->color, at.x, at.y);
     if (is_on(&in->history, x, y) && texel1(&in->nearness_then, lead_x, lead_y) >= 0) {
         Vec3 old = sample_cubic(&in->history, x, y);
-        color =
-            mix3(in->clamps ? lower(upper(old, range.low), range.high) : old, color, in->weight);
+        if (in->clamps)
+            old = held_within(range, from_ycocg(held_within(hues, to_ycocg(old))));
+        color = mix3(old, color, in->weight);
     }
     in->blended[at.index] = color;
 }

@@ -8,6 +8,7 @@
 #define INNER_CONES 4    /* a third, in the middle of the inner third of the cosine's disc */
 #define WIDE 0.75f       /* the spread of a diffuse cone */
 #define NARROWEST 0.1f   /* and of the sharpest glossy one */
+#define FEWEST_ACROSS 8  /* voxels: any coarser, and a room's walls would blur into the sky */
 #define VOXEL_REACH 1.5f /* in widths, from what a voxel holds to where it is last read */
 
 /* The radiance times the coverage, and the coverage, of what faces -x, +x, -y and so on. */
@@ -73,7 +74,8 @@ static Vec3 cone(const Chain *chain, Vec3 start, Vec3 normal, Vec3 way, float sp
     Vec3 light = {0};
     float open = 1, t = 0.5f, width = 1, stride = spread < WIDE ? 1 : 0.5f;
     for (int32_t step = 0, level = 0; step < MOST_STEPS && open > 0; step++) {
-        if (spread * t >= 2 * width)
+        bool may_grow = chain->resolution >> level > FEWEST_ACROSS;
+        if (may_grow && spread * t >= 2 * width)
             level++, width *= 2;
         if (level >= chain->count)
             break;
@@ -84,7 +86,8 @@ static Vec3 cone(const Chain *chain, Vec3 start, Vec3 normal, Vec3 way, float sp
         Vec3 over = advance(place, chain->filled.high, -1 / width);
         Vec3 passed = vec3(way.x < 0 ? under.x : over.x, way.y < 0 ? under.y : over.y,
                            way.z < 0 ? under.z : over.z);
-        if (largest(passed) > VOXEL_REACH && spread < WIDE) /* a wide one may swell back in */
+        if (largest(passed) > VOXEL_REACH &&
+            !(may_grow && spread >= WIDE)) /* a wide one may swell back in */
             break;
         if (!(largest(upper(under, over)) < VOXEL_REACH))
             continue;
@@ -93,7 +96,10 @@ static Vec3 cone(const Chain *chain, Vec3 start, Vec3 normal, Vec3 way, float sp
         light = advance(light, vec3(v.x, v.y, v.z), share);
         open = share < stride ? 0 : open - share * v.w;
     }
-    return advance(light, beyond, maxf(open, 0));
+    /* Filtered voxels are wider than the cone: they dim what it clears, and add up to less than a
+     * wall that it meets. So its openness is sharpened, about a half. */
+    float sharp = clampf(2 * open - 0.5f, 0, 1);
+    return advance(scale(light, (1 - sharp) / maxf(1 - open, TINY)), beyond, sharp);
 }
 
 KERNEL Vec3 in_voxels(const Cube *cube, Vec3 point) {

@@ -244,4 +244,5 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> ValueError:
     by_lower = {k.lower(): k for k in known}
     near = [by_lower[k] for k in difflib.get_close_matches(name.lower(), by_lower, cutoff=0.5)]
     hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
-    return ValueError(f"unknown {kind} {name!r}.{hint} Known: {', '.join(by_lower.values())}")
+    names = ", ".join(by_lower.values()) or "none"
+    return ValueError(f"unknown {kind} {name!r}.{hint} Known: {names}")

@@ -77,7 +77,8 @@ class Stage:
         for draw in world.draws:
             is_closed = draw.kind == "field" or (draw.kind == "shape" and draw.base not in _OPEN)
             is_lit = ((lamps > draw.bounds[0]) & (lamps < draw.bounds[1])).all(axis=1).any()
-            self._is_sealed[draw.id] = is_closed and not is_lit
+            is_room = np.array_equal(draw.bounds, world.bounds)
+            self._is_sealed[draw.id] = is_closed and not is_lit and not is_room
             self._has_inside[draw.id] = self._is_sealed[draw.id] or draw.kind != "shape"
 
     def lifted(self, points: Image, directions: Image) -> Image:

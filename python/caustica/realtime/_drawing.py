@@ -17,8 +17,8 @@ from ..color import RGB_TO_XYZ
 from ..frame import Frame
 from ..scene import Scene
 from ._gbuffer import Image
-from ._technique import Technique
-from ._view import BYTES_PER_PIXEL, History, View, checked
+from ._technique import Technique, checked
+from ._view import BYTES_PER_PIXEL, History, View
 from ._viewpoint import Viewpoint
 from ._world import World
 from .tessellation import Tessellation
@@ -176,5 +176,6 @@ def _layer(view: View, name: str) -> NDArray[Any]:
     }
     if name not in own and name not in view.layers:
         offered = (known for known, is_asked in view.wanted.items() if not is_asked)
-        raise unknown_name("name in aovs:", name, [*own, *view.layers, *offered])
+        error = unknown_name("name in aovs:", name, [*own, *view.layers, *offered])
+        raise ValueError(f"{error}. A technique's layer needs that technique in the frame.")
     return own[name]() if name in own else view.layers[name]

@@ -18,6 +18,7 @@ from ..scene import Object
 from ..sdf import Marched
 from ..shapes import Transformed, affine, compose
 from ..water import Water
+from ._kept import kept_with
 from ._models import NOTHING, Model, model, tessellated
 
 SEGMENTS = 48
@@ -103,9 +104,11 @@ def _model_of(base: int | Value, is_clear: bool) -> tuple[Model, Floats, Floats]
     """With its own bounds, and the affine from it to the shape. Meshes are centred, for float32."""
     same = affine(np.eye(3))
     if isinstance(base, Triangles):
-        middle, faces = base.bounds.mean(axis=0), base.solid.faces if is_clear else base.faces
-        own = model(base.vertices - middle, faces, base.normals, base.uv)
-        return own, base.bounds - middle, affine(np.eye(3), middle)
+        middle, kept = base.bounds.mean(axis=0), kept_with(base)
+        if is_clear not in kept:
+            faces = base.solid.faces if is_clear else base.faces
+            kept[is_clear] = model(base.vertices - middle, faces, base.normals, base.uv)
+        return kept[is_clear], base.bounds - middle, affine(np.eye(3), middle)
     if isinstance(base, Marched):
         box = base.field.bounds
         if isinstance(base.proxy, Mesh):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -72,8 +72,18 @@ class GBuffer:
         """Where there is something."""
         return self.object >= 0
 
+    def reshaped(self, shape: tuple[int, ...]) -> GBuffer:
+        axes = self.object.ndim
+        arrays: dict[str, Any] = {
+            name: array.reshape(shape + array.shape[axes:])
+            for name, array in vars(self).items()
+            if isinstance(array, np.ndarray)
+        }
+        return replace(self, **arrays)
+
     def __repr__(self) -> str:
-        return f"<GBuffer {self.shape[1]} x {self.shape[0]}{', clear' * self.is_clear}>"
+        size = " x ".join(map(str, self.object.shape[::-1]))
+        return f"<GBuffer {size}{', clear' * self.is_clear}>"
 
 
 PAINTED = ("normal", "albedo", "specular", "emission", "grazing", "roughness", "ior", "clarity")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ._gbuffer import GBuffer, Image
+from ._technique import checked
 
 if TYPE_CHECKING:
     from ._lamps import Lamp
@@ -55,7 +56,11 @@ def _light_of(view: View, surfaces: GBuffer, lamps: list[Lamp]) -> list[Image]:
     """Every lamp at every pixel, unless a technique has a better way."""
     for technique in view.uses("direct"):
         if (given := technique.direct(view, surfaces, lamps)) is not None:
-            return given
+            shape = (*surfaces.shape, 3)
+            if len(given) != 2:
+                name = type(technique).__name__
+                raise ValueError(f"{name}.direct must return [irradiance, highlights], or None")
+            return [checked(technique, "direct", part, [shape]) for part in given]
     packed = np.array([lamp.packed for lamp in lamps])
     parts: list[Image] = view.run("light", surfaces.shape, surfaces, lamps=packed)
     return parts

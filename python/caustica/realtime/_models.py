@@ -44,6 +44,7 @@ def model(
 
 
 NOTHING = model([], [])
+SQUARE_FACED = (_core.SHAPE_RECTANGLE, _core.SHAPE_BOX)
 
 
 @functools.lru_cache(8)
@@ -67,10 +68,8 @@ def tessellated(base: int | Faces, segments: int) -> Model:
     """A unit shape of the core, or a lens; with so many segments round a circle."""
     if isinstance(base, Faces):
         return _lens(base.conics, segments)
-    if base == _core.SHAPE_RECTANGLE:
-        return _square(np.eye(3)[2], 0)
-    if base == _core.SHAPE_BOX:
-        return joined(_square(normal, 1) for normal in (*np.eye(3), *-np.eye(3)))
+    if base in SQUARE_FACED:
+        return gridded(base, 1)
     if base == _core.SHAPE_DISK:
         return _cap(1, 0, segments)
     if base == _core.SHAPE_SPHERE:
@@ -85,11 +84,21 @@ def tessellated(base: int | Faces, segments: int) -> Model:
     )
 
 
-def _square(normal: Floats, offset: float) -> Model:
+@functools.lru_cache(16)
+def gridded(base: int, cells: int) -> Model:
+    """A rectangle or a box, with so many cells along each edge."""
+    if base == _core.SHAPE_RECTANGLE:
+        return _square(np.eye(3)[2], 0, cells)
+    return joined(_square(normal, 1, cells) for normal in (*np.eye(3), *-np.eye(3)))
+
+
+def _square(normal: Floats, offset: float, cells: int) -> Model:
     across = np.eye(3)[0] if normal[2] else np.array([-normal[1], normal[0], 0])
-    uv = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
-    corners = offset * normal + (2 * uv - 1) @ [across, np.cross(normal, across)]
-    return model(corners, grid_faces(2, 2), np.tile(normal, (4, 1)), uv)
+    uv = np.dstack(np.meshgrid(*[np.linspace(0, 1, cells + 1)] * 2))
+    points = offset * normal + (2 * uv - 1) @ [across, np.cross(normal, across)]
+    return model(
+        points, grid_faces(cells + 1, cells + 1), np.broadcast_to(normal, points.shape), uv
+    )
 
 
 def _turned(outline: Floats, normals: Floats, segments: int, v: Floats | None = None) -> Model:

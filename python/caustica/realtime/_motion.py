@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .._paths import has_any_twist, untwisted
 from .._values import Floats
+from ._draws import Draw
 from ._gbuffer import Image
 from ._view import View
 from ._world import World
@@ -48,17 +50,35 @@ def _moves(now: World, then: World) -> Floats:
     """By id, the affine from where each object is to where it was: its rows, and then its offset.
     One that is new, or has become another shape, counts as still."""
     moves = np.tile(np.eye(4, 3), (len(now.scene.objects), 1, 1))
-    earlier = {} if then is now else {draw.id: draw for draw in then.draws}
-    for draw in now.draws:
-        old = earlier.get(draw.id)
-        if old is None or old.kind != draw.kind or np.array_equal(old.matrix, draw.matrix):
+    for draw, old in () if then is now else _matches(now, then):
+        if old.kind != draw.kind or np.array_equal(old.matrix, draw.matrix):
             continue
         if draw.kind == "shape" and old.base != draw.base:
             continue
-        shapes = (getattr(world.scene.objects[draw.id], "shape", None) for world in (now, then))
+        items = now.scene.objects[draw.id], then.scene.objects[old.id]
+        shapes = (getattr(item, "shape", None) for item in items)
         start = (
             untwisted(old.matrix, draw.matrix) if all(map(has_any_twist, shapes)) else old.matrix
         )
         linear = start[:, :3] @ np.linalg.inv(draw.matrix[:, :3])
         moves[draw.id] = *linear, start[:, 3] - linear @ draw.matrix[:, 3]
     return moves.reshape(-1, 12)
+
+
+def _matches(now: World, then: World) -> Iterator[tuple[Draw, Draw]]:
+    """Draws with their earlier selves: by name and by their order within it. If some of a name have
+    come or gone, those that stand where one did are matched first."""
+    earlier = _by_name(then)
+    for name, draws in _by_name(now).items():
+        olds = earlier.get(name, [])
+        if len(olds) != len(draws):
+            both = {d.matrix.tobytes() for d in draws} & {d.matrix.tobytes() for d in olds}
+            draws, olds = ([d for d in x if d.matrix.tobytes() not in both] for x in (draws, olds))
+        yield from zip(draws, olds, strict=False)
+
+
+def _by_name(world: World) -> dict[str | None, list[Draw]]:
+    named: dict[str | None, list[Draw]] = {}
+    for draw in world.draws:
+        named.setdefault(world.scene.objects[draw.id].name, []).append(draw)
+    return named

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, ClassVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, cast, dataclass_transform
 
-from .._values import Value
+import numpy as np
+
+from .._values import Value, real_array
 
 if TYPE_CHECKING:
     from ._draws import Draw
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Technique(Value):
-    """One of a game's tricks. A subclass declares its parameters as a frozen dataclass does, and
-    overrides any of the methods, which are called in this order.
+    """One of a game's tricks. A subclass declares its parameters as a dataclass does, but with no
+    decorator, and overrides any of the methods, which are called in this order.
 
     Pictures are float32 (height, width, 3). A method is given what has been made so far, and
     returns it or another. Those that take `surfaces` are called for each layer of a view: the
@@ -36,6 +38,13 @@ class Technique(Value):
     def __init_subclass__(cls) -> None:
         has_init = "__init__" in vars(cls)
         dataclasses.dataclass(frozen=True, eq=False, repr=False, init=not has_init)(cls)
+        for field in dataclasses.fields(cast(Any, cls)):
+            if field.name in ("roles", "order", "in_subviews"):
+                raise TypeError(f"{cls.__name__}.{field.name} is no parameter: leave out its type")
+        cls.roles = (cls.roles,) if isinstance(cls.roles, str) else tuple(cls.roles)
+
+    def __hash__(self) -> int:
+        return hash(type(self))  # so that parameters may be anything, even lists
 
     def check(self, view: View) -> None:
         """Raises ValueError if it cannot work with this scene or the other techniques."""
@@ -82,3 +91,12 @@ class Technique(Value):
     def post(self, view: View, color: Image) -> Image:
         """The finished picture. The main view only."""
         return color
+
+
+def checked(technique: Technique, method: str, result: Any, shapes: list[tuple[int, ...]]) -> Image:
+    """A picture that a technique has returned."""
+    name = f"{type(technique).__name__}.{method}"
+    if result is None or np.shape(result) not in shapes:
+        given = "None" if result is None else f"shape {np.shape(result)}"
+        raise ValueError(f"{name} must return shape {' or '.join(map(str, shapes))}, not {given}")
+    return np.require(real_array(f"the result of {name}", result), np.float32, ["C", "W"])

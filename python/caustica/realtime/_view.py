@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import ChainMap, Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,13 +16,14 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._tables import compiled
 from .._tables.knots import Knots
-from .._values import Floats, real_array
+from .._values import Floats
 from ..rays import cast_rays
 from . import _lighting, _shading
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image, surfaces_hit
+from ._kept import kept_with
 from ._raster import Raster
-from ._technique import Technique
+from ._technique import Technique, checked
 from ._viewpoint import Viewpoint
 from ._world import World
 
@@ -101,7 +103,9 @@ class View:
     def draws(self) -> list[Draw]:
         draws = [draw for draw in self.world.draws if draw.id not in self.hidden]
         for technique in self.uses("geometry"):
-            draws = list(technique.geometry(self, draws))
+            if (given := technique.geometry(self, draws)) is None:
+                raise ValueError(f"{type(technique).__name__}.geometry must return draws, not None")
+            draws = list(given)
         return draws
 
     @cached_property
@@ -144,17 +148,33 @@ class View:
         return self.through("overlay", color)
 
     def cast(self, origins: ArrayLike, directions: ArrayLike, *, exact: bool = True) -> GBuffer:
-        """What rays of (height, width, 3) meet in the true scene. The directions must be unit.
+        """What rays of (..., 3) meet in the true scene. One with no direction meets nothing.
         If not `exact`, glass is swollen a little, so that no ray slips through what touches it."""
         starts, headings = np.broadcast_arrays(origins, directions)
+        shape = starts.shape[:-1]
+        if starts.shape[-1:] != (3,):
+            raise ValueError(f"origins and directions must have shape (..., 3), not {starts.shape}")
+        lengths = np.sqrt(np.einsum("...i,...i", headings, headings))[..., None]
+        is_idle = lengths[..., 0] == 0
+        if (abs(lengths - 1) > 1e-5).any():
+            headings = (headings + is_idle[..., None]) / np.where(lengths, lengths, np.sqrt(3))
         tables = compiled(self.world.scene, self.time, Knots(), "none", exact=exact)
-        self.counts["rays"] += starts.size // 3
-        hits = cast_rays(tables, starts, headings, self.threads)
-        return surfaces_hit(self.world, tables, hits, headings, self.threads)
+        self.counts["rays"] += int((~is_idle).sum())
+        hits = cast_rays(tables, starts, headings, self.threads).reshape(shape)
+        if is_idle.any():
+            hits[is_idle] = 0
+            hits["object"][is_idle], hits["t"][is_idle] = -1, np.inf
+        grid = _grid(shape)
+        found = surfaces_hit(
+            self.world, tables, hits.reshape(grid), headings.reshape(*grid, 3), self.threads
+        )
+        return found.reshaped(shape)
 
     def shade(self, surfaces: GBuffer) -> Image:
         """Lights points that are not this view's pixels, such as those of `cast`."""
-        return _lighting.shaded(self.subview(), surfaces, self.sky(-surfaces.toward))
+        grid = surfaces.reshaped(_grid(surfaces.object.shape))
+        color = _lighting.shaded(self.subview(), grid, self.sky(-grid.toward))
+        return color.reshape(*surfaces.object.shape, 3)
 
     def sky(self, directions: Image) -> Image:
         """The environments, along unit directions (height, width, 3)."""
@@ -174,9 +194,9 @@ class View:
             layer = self.layers.setdefault(name, np.zeros_like(picture))
             layer[... if where is None else where] = picture[... if where is None else where]
 
-    def baked(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        """Made once for the scene, and timed apart from its frames."""
-        bakes = self.world.bakes
+    def baked(self, key: Hashable, make: Callable[[], _T], owner: object = None) -> _T:
+        """Made once for the scene, or for an `owner` in any scene; and timed apart from frames."""
+        bakes = self.world.bakes if owner is None else kept_with(owner)
         if key not in bakes:
             start, counts = perf_counter(), self.counts.copy()
             bakes[key] = make()
@@ -224,9 +244,6 @@ class View:
         return surfaces
 
 
-def checked(technique: Technique, method: str, result: Any, shapes: list[tuple[int, ...]]) -> Image:
-    name = f"{type(technique).__name__}.{method}"
-    if result is None or np.shape(result) not in shapes:
-        given = "None" if result is None else f"shape {np.shape(result)}"
-        raise ValueError(f"{name} must return shape {' or '.join(map(str, shapes))}, not {given}")
-    return np.require(real_array(f"the result of {name}", result), np.float32, ["C", "W"])
+def _grid(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Shaders run on two axes."""
+    return shape if len(shape) == 2 else (1, math.prod(shape))

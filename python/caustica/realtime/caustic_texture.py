@@ -132,7 +132,7 @@ class CausticTexture(Technique):
         period, tile = self._repeats(water, Sinusoids.of(water))
         if not isinstance(self.frames, int):
             return CausticTexture(self.frames, period, tile, depth)
-        return self.bake(
+        return _bake_once(
             water, sun, depth, frames=self.frames, period=period, tile=tile, threads=view.threads
         )
 
@@ -157,6 +157,9 @@ class CausticTexture(Technique):
                 ) / 4
             levels.append(level)
         return np.repeat(levels, 3 // first.shape[2], axis=-1)
+
+
+_bake_once = functools.lru_cache(4)(CausticTexture.bake)  # for scenes in which other things move
 
 
 def _checked_frames(frames: int | ArrayLike) -> int | Image:

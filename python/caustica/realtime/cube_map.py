@@ -25,7 +25,8 @@ class CubeMap(Technique):
     surface looks them up by direction alone, as if all that they show were infinitely far away.
 
     position: of the probe. By default the middle of the box round all shiny objects, or the top of
-        it if there is water below the camera. Shiny objects round the probe are left out.
+        it if there is water below the camera. Shiny objects round the probe are left out; and by
+        default all but floors and walls, which would otherwise show themselves.
     size: the texels along a face.
     blur: a roughness that every surface has besides its own. The map is filtered by GGX lobes into
         a chain of levels (Karis 2013), and roughness chooses among them.
@@ -65,7 +66,10 @@ class CubeMap(Technique):
                 return {}
             probe = _probe(view, shiny) if self.position is None else np.array(self.position)
             hidden = frozenset(
-                d.id for d in shiny if _holds(d, probe) and not _holds(d, view.main.eye)
+                d.id
+                for d in shiny
+                if (_holds(d, probe) or (self.position is None and _is_compact(d)))
+                and not _holds(d, view.main.eye)
             )
             reflections = view.uses("reflection")
             lighting = tuple(t for t in view.techniques if t.in_subviews and t not in reflections)
@@ -87,6 +91,12 @@ class _Roughened(Technique):
 
 def _holds(draw: Draw, point: Floats) -> bool:
     return bool(((draw.bounds[0] <= point) & (point <= draw.bounds[1])).all())
+
+
+def _is_compact(draw: Draw) -> bool:
+    """Unlike a floor or a wall."""
+    sides = np.ptp(draw.bounds, axis=0)
+    return bool(sides.min() > 0.1 * sides.max())
 
 
 def _probe(view: View, shiny: list[Draw]) -> Floats:

@@ -13,7 +13,6 @@ from ..lens import Faces
 from ._draw_bounds import boxes_of, stretches
 from ._draws import SEGMENTS, Draw
 from ._models import Model, tessellated
-from ._part_bakes import baked_part
 from ._simplify import simplified
 from ._technique import Technique
 from ._view import View
@@ -77,9 +76,8 @@ def _pixel_widths(viewpoint: Viewpoint, boxes: Floats) -> Floats:
 def _levels(view: View, draw: Draw) -> list[tuple[Model, float]]:
     """The coarser models from the finest, with their errors in the model's own units."""
     if draw.kind == "mesh":
-        # The model is kept with its levels, so that its id stays its own.
-        make = functools.partial(_with_levels, draw.model)
-        return baked_part(view, "simplified meshes", id(draw.model), make)[1]
+        make = functools.partial(simplified, draw.model)
+        return view.baked("simplified", make, draw.model.vertices)
     assert isinstance(draw.base, int | Faces)
     segments = next((t.segments for t in view.techniques if isinstance(t, Tessellation)), SEGMENTS)
     levels = []
@@ -89,7 +87,3 @@ def _levels(view: View, draw: Draw) -> list[tuple[Model, float]]:
             nearest *= math.cos(math.pi / 2 / max(segments // 2, 2))
         levels.append((tessellated(draw.base, segments), 1 - nearest))
     return levels
-
-
-def _with_levels(mesh: Model) -> tuple[Model, list[tuple[Model, float]]]:
-    return mesh, simplified(mesh)

@@ -15,7 +15,7 @@ class MotionVectors(Technique):
     """Leaves the picture as it is, and offers three layers.
 
     "motion": in pixels to the right and down, from where each surface was in `previous`. It follows
-        the camera and the objects, which are matched by id.
+        the camera and the objects, which are matched by name and then by order.
     "reprojected": the picture of `previous`, warped to this one. That must have had MotionVectors
         too; it is black where there is nothing to show.
     "reprojected_valid": 1 where that shows the same surface, by its depth; and otherwise 0.

@@ -89,18 +89,12 @@ def _volumes(view: View, lamp: Lamp) -> tuple[list[Draw], list[Draw]]:
     """The faces that count once, and those that count twice; of the very triangles that this view
     draws, with those that it culls."""
 
-    def weld_all() -> dict[int, _Welded]:
-        models = {id(draw.model): draw.model for draw in view.world.draws if not draw.is_clear}
-        return {key: _welded(own) for key, own in models.items()}
-
     shaping = tuple(t for t in view.techniques if t.in_subviews and t.order < _CULLING)
     draws = casters(view, view.subview(techniques=shaping, hidden=frozenset({lamp.object})).draws)
-    welded = dict(view.baked("welded models", weld_all))
     once, twice = [], []
     for draw in draws:
-        if id(draw.model) not in welded:
-            welded[id(draw.model)] = _welded(draw.model)
-        single, double = _volume(welded[id(draw.model)], draw.matrix, lamp, view.world.size)
+        welded = view.baked("welded", partial(_welded, draw.model), draw.model.vertices)
+        single, double = _volume(welded, draw.matrix, lamp, view.world.size)
         once.append(draw._replace(model=single))
         twice.append(draw._replace(model=double))
     return once, twice

@@ -14,6 +14,7 @@ from ..waves import Wave
 from ._bent_rays import Crossings, follow
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image
+from ._models import SQUARE_FACED, gridded
 from ._passage import Passage
 from ._technique import Technique
 from ._view import View
@@ -45,7 +46,7 @@ class VertexRefraction(Technique):
             )
 
     def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
-        return [_with_cells(view, draw) if draw.kind == "water" else draw for draw in draws]
+        return [_with_cells(view, draw) if draw.is_clear else draw for draw in draws]
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
         raster, mask = surfaces.raster, surfaces.mask
@@ -114,12 +115,14 @@ def _vertices(
 
 
 def _with_cells(view: View, draw: Draw) -> Draw:
-    """Calm water is drawn as one cell, but here it needs as many as waves do."""
-    waves = view.world.waves[draw.id]
-    if waves.water.waves:
+    """Flat faces and calm water are drawn as one cell, but here they need as many as curves do."""
+    tessellation = next((t for t in view.techniques if isinstance(t, Tessellation)), Tessellation())
+    if draw.kind == "shape" and draw.base in SQUARE_FACED:
+        return draw._replace(model=gridded(draw.base, tessellation.segments // 2))
+    waves = view.world.waves.get(draw.id)
+    if waves is None or waves.water.waves:
         return draw
-    tessellations = (t for t in view.techniques if isinstance(t, Tessellation))
-    cells, calm = next(tessellations, Tessellation()).wave_cells, copy.copy(waves)
+    cells, calm = tessellation.wave_cells, copy.copy(waves)
     calm.water = copy.copy(waves.water)
     calm.water._set(waves=(Wave(0, 1),))
     mesh = functools.partial(calm.mesh, cells, view.main.eye, view.time, view.threads)
