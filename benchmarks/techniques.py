@@ -94,11 +94,12 @@ def pool_against_the_reference() -> None:
 
 
 def main() -> None:
-    pool_against_the_reference()
     water = rt.study(*gallery.pool(), water_variants(), spp=REFERENCE_SPP)
     report("pool", water, ["+ tint", "and screen refraction", "or vertex refraction"])
     light = rt.study(*courtyard(), light_variants(), spp=REFERENCE_SPP, frames=16)
     report("courtyard", light, ["SSAO", "voxel cones", "light maps, TAA"])
+    print()
+    pool_against_the_reference()  # last, so that the study pays for the bake
 
 
 if __name__ == "__main__":
