@@ -1,4 +1,5 @@
 /* Absorption and single scattering along straight lines, in closed form. */
+#include "kernel/volume.h"
 #include "realtime/lamp.h"
 #include "realtime/medium.h"
 #include "realtime/shader.h"
@@ -19,12 +20,6 @@ KERNEL Vec3 left_after(Vec3 extinction, float distance) {
 /* The integral of exp(-rate s), from 0 to `distance`. */
 KERNEL float faded_length(float rate, float distance) {
     return rate * distance < 1e-3f ? distance : (1 - decay(rate * distance)) / rate;
-}
-
-/* Henyey and Greenstein's. */
-KERNEL float scattered_share(float g, float cosine) {
-    float base = maxf(1 + g * g - 2 * g * cosine, 1e-6f);
-    return (1 - g * g) / (4 * PI * base * sqrtf(base));
 }
 
 /* Of a stretch that leads away from the viewer: the share of light that it keeps, and the light of
@@ -60,7 +55,7 @@ SHADER(haze, HAZE) {
             way = seen_from_below(m, above);
             share = above.z > 0 ? (1 - fresnel(above.z, m->ior)) * above.z / maxf(way.z, TINY) : 0;
         }
-        share *= scattered_share(t.anisotropy, -dot(way, in->toward[i]));
+        share *= phase(t.anisotropy, 1 + dot(way, in->toward[i]));
         source = advance(source, sun->color, share);
     }
     Vec3 rate = t.extinction;

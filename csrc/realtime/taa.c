@@ -1,6 +1,8 @@
 /* Temporal anti-aliasing: a jittered picture blended into its reprojected history (Karis 2014). */
 #include "realtime/shader.h"
 
+KERNEL Vec3 held_within(Bounds range, Vec3 v) { return lower(upper(v, range.low), range.high); }
+
 /* Of the four texels about a place that is `t` past the second. */
 static void catmull_rom(float t, float weights[4]) {
     float s = 1 - t;
@@ -25,7 +27,7 @@ static Vec3 sample_cubic(const Map *m, float x, float y) {
                 range = enclose(range, texel, texel);
         }
     }
-    return lower(upper(sum, range.low), range.high);
+    return held_within(range, sum);
 }
 
 /* Brightness and two chromas. A box in these is tight about grey, where one in RGB is not. */
@@ -34,8 +36,6 @@ KERNEL Vec3 to_ycocg(Vec3 c) {
                 0.5f * c.y - 0.25f * (c.x + c.z));
 }
 KERNEL Vec3 from_ycocg(Vec3 c) { return vec3(c.x + c.y - c.z, c.x + c.z, c.x - c.y - c.z); }
-
-KERNEL Vec3 held_within(Bounds range, Vec3 v) { return lower(upper(v, range.low), range.high); }
 
 #define TAA(X)                                                                                     \
     X(MAP, Vec3, color)                                                                            \

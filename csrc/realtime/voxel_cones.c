@@ -8,7 +8,6 @@
 #define INNER_CONES 4    /* a third, in the middle of the inner third of the cosine's disc */
 #define WIDE 0.75f       /* the spread of a diffuse cone */
 #define NARROWEST 0.1f   /* and of the sharpest glossy one */
-#define FEWEST_ACROSS 8  /* voxels: any coarser, and a room's walls would blur into the sky */
 #define VOXEL_REACH 1.5f /* in widths, from what a voxel holds to where it is last read */
 
 /* The radiance times the coverage, and the coverage, of what faces -x, +x, -y and so on. */
@@ -74,7 +73,7 @@ static Vec3 cone(const Chain *chain, Vec3 start, Vec3 normal, Vec3 way, float sp
     Vec3 light = {0};
     float open = 1, t = 0.5f, width = 1, stride = spread < WIDE ? 1 : 0.5f;
     for (int32_t step = 0, level = 0; step < MOST_STEPS && open > 0; step++) {
-        bool may_grow = chain->resolution >> level > FEWEST_ACROSS;
+        bool may_grow = level + 1 < chain->count;
         if (may_grow && spread * t >= 2 * width)
             level++, width *= 2;
         if (level >= chain->count)
@@ -212,13 +211,4 @@ SHADER(halve_voxels, HALVE_VOXELS) {
             for (int k = 0; k < 4; k++)
                 in->halved[at.index].faces[face][k] += 0.25f * (near[k] + share * far[k]);
         }
-}
-
-/* The direction of each texel of an octahedral map. */
-#define CONE_SKY_DIRECTIONS(X)                                                                     \
-    X(VALUE, float, side)                                                                          \
-    X(OUT, Vec3, direction)
-SHADER(cone_sky_directions, CONE_SKY_DIRECTIONS) {
-    float x = (float)(2 * at.x + 1) / in->side - 1, y = (float)(2 * at.y + 1) / in->side - 1;
-    in->direction[at.index] = square_to_sphere(vec2(x, y));
 }

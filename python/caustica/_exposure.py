@@ -121,11 +121,15 @@ class Exposure:
             whole = blocks[0].copy()
             whole["sample_count"] = count
             self._take(whole, count, shares, 1 / count)
-        samples, to_rgb = np.array(counts, float), np.ascontiguousarray(XYZ_TO_RGB)
+        self._end_round(shares, np.array(counts, float), blocks[0])
+
+    def _end_round(self, shares: Image, samples: Floats, passes: Passes) -> None:
+        """From the blocks' shares of the mean and their counts, and some of the round's passes."""
+        to_rgb = np.ascontiguousarray(XYZ_TO_RGB)
         self._core.add_variance(shares, samples, to_rgb, self.variance, _runtime.poll())
         self._rounds += 1
         if self._schedule.use_photons:
-            size, surveyed = (p["radius"][0] + p["spread"][0] for p in (blocks[0], self._surveyed))
+            size, surveyed = (p["radius"][0] + p["spread"][0] for p in (passes, self._surveyed))
             self.radius = float(f"{self._surveyed_radius * size / surveyed:.5g}")
 
     def _take(self, passes: Passes, count: int, shares: Image, weight: float) -> None:

@@ -14,7 +14,6 @@ from ._merging import summed
 from ._paths import radical_inverse
 from ._schedule import MAX_BLOCKS
 from ._values import Floats
-from .color import XYZ_TO_RGB
 
 
 class LongExposure(Exposure):
@@ -43,18 +42,13 @@ class LongExposure(Exposure):
             start = perf_counter()
             self._core = self._core_at(time)
             seconds, block = perf_counter() - start, i * len(samples) // moments
-            radius = self._core.survey(self._surveyed, _runtime.poll())[0]
+            self._surveyed_radius = self._core.survey(self._surveyed, _runtime.poll())[0]
             first = self._rounds * MAX_SPP + int(samples.sum())
             passes = np.concatenate(self._schedule.blocks(first, own, self._passes))
             self._take(passes, own, shares[block : block + 1], 1 / count)
             samples[block] += own
             self.stats = summed(self.stats, _stats_of(self._core, seconds))
-        to_rgb = np.ascontiguousarray(XYZ_TO_RGB)
-        self._core.add_variance(shares, samples, to_rgb, self.variance, _runtime.poll())
-        self._rounds += 1
-        if self._schedule.use_photons:
-            size, surveyed = (p["radius"][0] + p["spread"][0] for p in (passes, self._surveyed))
-            self.radius = float(f"{radius * size / surveyed:.5g}")
+        self._end_round(shares, samples, passes)
 
 
 def _stats_of(core: _core.Render, scene_seconds: float) -> dict[str, Any]:

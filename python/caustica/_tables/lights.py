@@ -69,7 +69,7 @@ def find_sources(lights: Sequence[Light], layout: Layout, area: Floats) -> list[
     return sorted((s for s in sources if s.share > 0), key=lambda s: s.kind >= _core.LIGHT_SUN)
 
 
-def _cap(diameter_deg: float) -> float:
+def cap_of(diameter_deg: float) -> float:
     """1 - cos(half angle)."""
     return 2 * math.sin(math.radians(diameter_deg) / 4) ** 2
 
@@ -78,14 +78,14 @@ def _source(light: Light, origin: Floats, size: float) -> Source:
     fields: dict[str, Any]
     match light:
         case Sun():
-            cap = _cap(light.diameter_deg) if light.diameter_deg >= _POINTLIKE_DEG else 0
+            cap = cap_of(light.diameter_deg) if light.diameter_deg >= _POINTLIKE_DEG else 0
             fields = {"direction": unit(light.direction), "cap": cap}
             return Source(_core.LIGHT_SUN, light.irradiance, light.color, 1, 1, fields)
         case PointLight() | SpotLight():
             fields = {"position": light.position - origin, "cap": 4, "core": 3}  # all round
             if isinstance(light, SpotLight):
-                fields["direction"], fields["cap"] = unit(light.direction), _cap(light.angle_deg)
-                fields["core"] = _cap(light.angle_deg * (1 - light.softness))
+                fields["direction"], fields["cap"] = unit(light.direction), cap_of(light.angle_deg)
+                fields["core"] = cap_of(light.angle_deg * (1 - light.softness))
                 fields["width"] = math.radians(light.angle_deg / 2) * (
                     light.angle_deg < _NARROW_DEG
                 )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _runtime
+from .. import _runtime
 from .._values import Floats
 from ..materials import Emitter, Glass
 from ..scene import Object, Scene
@@ -16,7 +16,6 @@ from ._gbuffer import GBuffer, Image
 from ._view import View
 from ._world import World
 
-_OPEN = (_core.SHAPE_RECTANGLE, _core.SHAPE_DISK, _core.SHAPE_TUBE)
 _VAST = 20  # times the size of all the rest
 _MOST_VAST = 3  # objects: more than that are the walls of a room
 _LAYERS = 64  # of surfaces along one line
@@ -75,7 +74,7 @@ class Stage:
         self._is_sealed, self._has_inside = np.zeros((2, len(self.ids) + 1), bool)
         lamps = np.reshape([lamp.position for lamp in world.lamps if not lamp.is_sun], (-1, 3))
         for draw in world.draws:
-            is_closed = draw.kind == "field" or (draw.kind == "shape" and draw.base not in _OPEN)
+            is_closed = draw.kind == "field" or (draw.kind == "shape" and not draw.is_open_shape)
             is_lit = ((lamps > draw.bounds[0]) & (lamps < draw.bounds[1])).all(axis=1).any()
             is_room = np.array_equal(draw.bounds, world.bounds)
             self._is_sealed[draw.id] = is_closed and not is_lit and not is_room
@@ -118,8 +117,8 @@ class Stage:
                 else:
                     distances = np.linalg.norm(offsets, axis=1) + 1e-30
                     ways = offsets / distances[:, None]
-                hits = self.view.cast(starts[some][None], ways)
-                is_clear = (hits.z[0] >= 0.999 * distances) | (hits.object[0] == lamp.object)
+                hits = self.view.cast(starts[some], ways)
+                is_clear = (hits.z >= 0.999 * distances) | (hits.object == lamp.object)
                 total[some[is_clear]] += light[some[is_clear]]
         return total
 
@@ -145,14 +144,14 @@ class Stage:
         starts = np.full((rows.size, 3), bounds[0, axis])
         starts[:, axis - 1], starts[:, axis - 2] = rows.ravel(), columns.ravel()
         line, is_within = np.arange(rows.size), np.zeros(rows.size, bool)
-        hits = self.view.cast(starts[None], way)
+        hits = self.view.cast(starts, way)
         for _ in range(_LAYERS):
-            found = hits.mask[0] & (hits.position[0, :, axis] <= bounds[1, axis])
-            line, ids, is_front = line[found], hits.object[0, found], hits.is_front[0, found] > 0
-            position, normal = hits.position[0, found], hits.true_normal[0, found]
-            color = hits.albedo[0, found] + hits.specular[0, found]
-            hits = self.view.cast(self.lifted(position, way)[None], way)
-            leaves = hits.mask[0] & (hits.is_front[0] == 0) & self._has_inside[hits.object[0]]
+            found = hits.mask & (hits.position[:, axis] <= bounds[1, axis])
+            line, ids, is_front = line[found], hits.object[found], hits.is_front[found] > 0
+            position, normal = hits.position[found], hits.true_normal[found]
+            color = hits.albedo[found] + hits.specular[found]
+            hits = self.view.cast(self.lifted(position, way), way)
+            leaves = hits.mask & (hits.is_front == 0) & self._has_inside[hits.object]
             axes, sides = np.full_like(line, axis), 2 * ids + is_front
             near = Surfels(axes, line, sides, position, normal, color, is_within[found])
             yield near.only(is_front | ~self._is_sealed[ids])

@@ -14,6 +14,8 @@ from ..materials import Coefficient
 from ..spectrum import Spectrum
 from ..textures import Checker, Color, Texture
 
+PRIMARIES_NM = 611, 549, 464  # sRGB's dominant wavelengths
+
 
 def rgb_of(color: Color | None, *, is_light: bool = False) -> Floats:
     """A texture gives its mean. None is white."""
@@ -36,4 +38,4 @@ def coefficient_rgb(value: Coefficient, *, is_scattering: bool = False) -> Float
     """A medium's absorption or scattering in 1/m, at the sRGB primaries' dominant wavelengths."""
     if isinstance(value, str):
         value = (seawater.scattering if is_scattering else seawater.absorption)(value)
-    return value(np.array([611.0, 549, 464])) if isinstance(value, Spectrum) else rgb_of(value)
+    return value(np.array(PRIMARIES_NM, float)) if isinstance(value, Spectrum) else rgb_of(value)

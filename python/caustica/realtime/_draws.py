@@ -16,13 +16,14 @@ from ..mesh import Mesh, Triangles
 from ..portals import Portal, Threshold
 from ..scene import Object
 from ..sdf import Marched
+from ..sdf._probe import CORNERS
 from ..shapes import Transformed, affine, compose
 from ..water import Water
 from ._kept import kept_with
 from ._models import NOTHING, Model, model, tessellated
 
 SEGMENTS = 48
-CUBE = np.array(list(np.ndindex(2, 2, 2)))
+_OPEN = (_core.SHAPE_RECTANGLE, _core.SHAPE_DISK, _core.SHAPE_TUBE)
 
 
 class Draw(NamedTuple):
@@ -49,6 +50,11 @@ class Draw(NamedTuple):
         return isinstance(self.material, Glass)
 
     @property
+    def is_open_shape(self) -> bool:
+        """An exact shape with no inside."""
+        return self.kind == "shape" and self.base in _OPEN
+
+    @property
     def vertices(self) -> Floats:
         """In the world."""
         vertices: Floats = self.model.vertices @ self.matrix[:, :3].T + self.matrix[:, 3]
@@ -68,7 +74,7 @@ class Draw(NamedTuple):
 
 def corners_of(bounds: Floats) -> Floats:
     """(..., 8, 3), of boxes (..., 2, 3)."""
-    return np.where(CUBE, bounds[..., None, 1, :], bounds[..., None, 0, :])
+    return np.where(CORNERS, bounds[..., None, 1, :], bounds[..., None, 0, :])
 
 
 def draws_of(objects: Sequence[Object | Water | Portal]) -> Iterator[Draw]:

@@ -9,11 +9,10 @@ import numpy as np
 from .. import optics
 from .._aovs import metal_color
 from .._values import Floats
+from ..dispersion import D_LINE_NM
 from ..materials import Emitter, Glass, Material, Metal, Mirror, Plastic
 from ..textures import Checker, Color, NormalMap, Texture
 from ._colors import rgb_of
-
-_YELLOW_NM = 587.56
 
 
 class Finishes:
@@ -78,7 +77,7 @@ def _finish(material: Material) -> list[float]:
         case Metal():
             specular = metal_color(material.name)
         case Glass():
-            ior = float(optics.ior(material, _YELLOW_NM))
+            ior = float(optics.ior(material, D_LINE_NM))
         case _:
             albedo, ior = tint, material.ior if isinstance(material, Plastic) else 0
     grazing, clarity = isinstance(material, Metal), isinstance(material, Glass)

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from .._tables.lights import cap_of
 from .._values import Floats, unit
 from ..lights import Beam, Light, PointLight, SpotLight, Sun
 from ..materials import Emitter
@@ -50,10 +51,6 @@ class Lamp:
         return self.is_parallel and not self.radius
 
 
-def _cap(diameter_deg: float) -> float:
-    return 2 * math.sin(math.radians(diameter_deg) / 4) ** 2
-
-
 def lamp_of(light: Light) -> Lamp:
     tint = rgb_of(getattr(light, "color", None), is_light=True)
     match light:
@@ -63,7 +60,7 @@ def lamp_of(light: Light) -> Lamp:
         case PointLight():
             return Lamp(light.intensity * tint, np.array(light.position))
         case SpotLight():
-            cap, core = _cap(light.angle_deg), _cap(light.angle_deg * (1 - light.softness))
+            cap, core = cap_of(light.angle_deg), cap_of(light.angle_deg * (1 - light.softness))
             place, way = np.array(light.position), unit(light.direction)
             return Lamp(light.intensity * tint, place, way, cap=cap, core=core)
         case Beam():

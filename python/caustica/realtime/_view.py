@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _core
 from .._tables import compiled
 from .._tables.knots import Knots
 from .._values import Floats
@@ -31,7 +30,6 @@ _T = TypeVar("_T")
 BYTES_PER_PIXEL = 700  # of a view, at its peak
 CLEAR_LAYERS = 3  # of glass and water, at one pixel
 _KEPT_BAKES = 16
-_FLAT = (_core.SHAPE_RECTANGLE, _core.SHAPE_DISK, _core.SHAPE_TUBE)
 
 
 class History(NamedTuple):
@@ -117,7 +115,7 @@ class View:
         """The layers of glass and water, from the front. Each object shows its nearest face."""
         draws, eye = [draw for draw in self.draws if draw.is_clear], self.viewpoint.eye
         around = {i for i, waves in self.world.waves.items() if waves.holds(eye)}
-        two_sided = [d.id in around or (d.kind == "shape" and d.base in _FLAT) for d in draws]
+        two_sided = [d.id in around or d.is_open_shape for d in draws]
         layers: list[GBuffer] = []
         floor = None
         for _ in range(min(len(draws), CLEAR_LAYERS)):
@@ -188,7 +186,9 @@ class View:
             shader, shape, ChainMap(inputs, vars(surfaces) if surfaces else {}), self.threads
         )
 
-    def publish(self, name: str, picture: Image, where: NDArray[np.bool_] | None = None) -> None:
+    def publish(
+        self, name: str, picture: NDArray[Any], where: NDArray[np.bool_] | None = None
+    ) -> None:
         """Offers a layer to `aovs=`, or paints part of it. Only the main view's are kept."""
         if self.wanted.setdefault(name, False) and self.level == 0:
             layer = self.layers.setdefault(name, np.zeros_like(picture))

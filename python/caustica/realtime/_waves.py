@@ -47,7 +47,7 @@ class Waves:
 
     def mesh(self, cells: int, eye: Floats, time: float, threads: int) -> Model:
         """A pool has even cells, and sides. A sea's cells grow with their distance from the eye."""
-        water, cells = self.water, cells if self.water.waves else 1
+        water = self.water
         if water.size:
             counts = (max(round(cells * side / max(water.size)), 1) + 1 for side in water.size)
             lines = [

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import optics
 from .._values import MAX_STRENGTH, finite_array, instance, integer, length, number, unit
+from ..dispersion import D_LINE_NM
 from ..lights import Sun
 from ..scene import Scene
 from ..sensors import Sensor, irradiance
@@ -22,7 +23,6 @@ from ._media import Media
 from ._technique import Technique
 from ._view import View
 
-_YELLOW_NM = 587.56
 _WAVES_PER_TILE = 5
 _WAVES_PER_PERIOD = 2
 _SOUNDED = 20  # metres: the square of a sea in which its depth is sounded
@@ -80,7 +80,7 @@ class CausticTexture(Technique):
         frames, size = integer("frames", frames, 1, 1024), integer("size", size, 4, 2048)
         photons = integer("photons", photons, 1, 2000) * size**2
         period, tile = cls(frames, period, tile)._repeats(water, waves)
-        ior = float(optics.ior(water.ior, _YELLOW_NM))
+        ior = float(optics.ior(water.ior, D_LINE_NM))
         calm = -way[2] * (1 - optics.fresnel(-way[2], ior))
         if not (calm and len(waves.k)):
             return cls(np.ones((1, 1, 1)), period, tile, depth)

@@ -7,13 +7,12 @@ import numpy as np
 from .. import optics
 from .._values import Floats, number
 from ..materials import Glass
+from ._colors import PRIMARIES_NM
 from ._gbuffer import GBuffer, Image
 from ._media import Media
 from ._passage import Passage
 from ._technique import Technique
 from ._view import View
-
-_PRIMARIES_NM = 611, 549, 464  # sRGB's dominant wavelengths
 
 
 class ColorFringe(Technique):
@@ -61,6 +60,6 @@ class ColorFringe(Technique):
         """Each primary's index, less green's."""
         if self.spread is not None:
             return np.array([-self.spread / 2, 0, self.spread / 2])
-        indices = optics.ior(glass, _PRIMARIES_NM)
+        indices = optics.ior(glass, PRIMARIES_NM)
         excess: Floats = self.exaggeration * (indices - indices[1])
         return excess

@@ -12,7 +12,7 @@ from .._values import Floats, number
 from ..lens import Faces
 from ._draw_bounds import boxes_of, stretches
 from ._draws import SEGMENTS, Draw
-from ._models import Model, tessellated
+from ._models import SQUARE_FACED, Model, tessellated
 from ._simplify import simplified
 from ._technique import Technique
 from ._view import View
@@ -20,7 +20,6 @@ from ._viewpoint import Viewpoint
 from .tessellation import Tessellation
 
 _FEWEST_SEGMENTS = 3
-_STRAIGHT = (_core.SHAPE_RECTANGLE, _core.SHAPE_BOX)
 
 
 class LevelOfDetail(Technique):
@@ -40,7 +39,7 @@ class LevelOfDetail(Technique):
     def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
         copies: dict[int, list[int]] = {}
         for n, draw in enumerate(draws):
-            if draw.kind == "mesh" or (draw.kind == "shape" and draw.base not in _STRAIGHT):
+            if draw.kind == "mesh" or (draw.kind == "shape" and draw.base not in SQUARE_FACED):
                 copies.setdefault(id(draw.model), []).append(n)
         linear = np.reshape([draw.matrix for draw in draws], (-1, 3, 4))[:, :, :3]
         linear[[_is_round_only_about_z(draw) for draw in draws], :, 2] = 0

@@ -47,5 +47,7 @@ class MotionVectors(Technique):
                 tolerance=self.tolerance,
             )
         view.memory[MotionVectors] = color.copy(), motion.nearness
-        view.layers.update(motion=motion.pixels, reprojected=warped, reprojected_valid=is_valid)
+        view.publish("motion", motion.pixels)
+        view.publish("reprojected", warped)
+        view.publish("reprojected_valid", is_valid)
         return color

@@ -56,7 +56,7 @@ class OcclusionCulling(Technique):
     def post(self, view: View, color: Image) -> Image:
         depths = self._pyramid(view)[0]
         rows, columns = (np.arange(side) // self.cell for side in view.main.shape)
-        view.layers["occluder_depth"] = depths[rows][:, columns]
+        view.publish("occluder_depth", depths[rows][:, columns])
         return color
 
     def _pyramid(self, view: View) -> list[Image]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -109,10 +110,14 @@ class PlanarReflection(Technique):
         """The planes that have a pass, and their pixels."""
         if surfaces.raster is None:
             return []
-        ids = view.once((self, "reflectors"), lambda: self._reflectors(view))
-        waters = ids & view.world.waves.keys()
-        found = chain(_levels(view, surfaces, waters), _faces(surfaces, ids - waters))
-        return list(islice(found, self.planes))
+        known: WeakKeyDictionary[GBuffer, list[tuple[Floats, Mask]]]
+        known = view.once((self, "mirrors"), WeakKeyDictionary)
+        if surfaces not in known:
+            ids = view.once((self, "reflectors"), lambda: self._reflectors(view))
+            waters = ids & view.world.waves.keys()
+            found = chain(_levels(view, surfaces, waters), _faces(surfaces, ids - waters))
+            known[surfaces] = list(islice(found, self.planes))
+        return known[surfaces]
 
     def _reflectors(self, view: View) -> frozenset[int]:
         if self.objects is not None:

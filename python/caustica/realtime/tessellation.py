@@ -50,10 +50,15 @@ class Tessellation(Technique):
 
     def _tessellated(self, view: View, draw: Draw) -> Draw:
         if draw.kind == "water":
-            waves, cells = view.world.waves[draw.id], self.wave_cells
-            mesh = functools.partial(waves.mesh, cells, view.main.eye, view.time, view.threads)
-            return draw._replace(model=view.once((waves, cells, view.time), mesh))
+            is_calm = not view.world.waves[draw.id].water.waves
+            return meshed_water(view, draw, 1 if is_calm else self.wave_cells)
         if draw.kind == "shape" and self.segments != SEGMENTS:
             assert isinstance(draw.base, int | Faces)
             return draw._replace(model=tessellated(draw.base, self.segments))
         return draw
+
+
+def meshed_water(view: View, draw: Draw, cells: int) -> Draw:
+    waves = view.world.waves[draw.id]
+    mesh = functools.partial(waves.mesh, cells, view.main.eye, view.time, view.threads)
+    return draw._replace(model=view.once((waves, cells, view.time), mesh))

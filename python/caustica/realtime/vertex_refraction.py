@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import copy
-import functools
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .._values import Floats, integer
 from ..mesh import area_vectors, unit_rows
-from ..waves import Wave
 from ._bent_rays import Crossings, follow
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image
@@ -18,7 +14,7 @@ from ._models import SQUARE_FACED, gridded
 from ._passage import Passage
 from ._technique import Technique
 from ._view import View
-from .tessellation import Tessellation
+from .tessellation import Tessellation, meshed_water
 
 _SKY = 1e6  # metres away
 
@@ -119,11 +115,4 @@ def _with_cells(view: View, draw: Draw) -> Draw:
     tessellation = next((t for t in view.techniques if isinstance(t, Tessellation)), Tessellation())
     if draw.kind == "shape" and draw.base in SQUARE_FACED:
         return draw._replace(model=gridded(draw.base, tessellation.segments // 2))
-    waves = view.world.waves.get(draw.id)
-    if waves is None or waves.water.waves:
-        return draw
-    cells, calm = tessellation.wave_cells, copy.copy(waves)
-    calm.water = copy.copy(waves.water)
-    calm.water._set(waves=(Wave(0, 1),))
-    mesh = functools.partial(calm.mesh, cells, view.main.eye, view.time, view.threads)
-    return draw._replace(model=view.once((VertexRefraction, waves, cells), mesh))
+    return meshed_water(view, draw, tessellation.wave_cells) if draw.kind == "water" else draw

@@ -15,6 +15,7 @@ from ._view import View
 
 _LINES = 2  # across a voxel, when surfaces are found
 _BYTES_PER_VOXEL = 250
+_FEWEST_ACROSS = 8  # voxels: any coarser, and a room's walls would blur into the sky
 _SKY_SIDE = 24
 _NOTHING_TRACED: dict[str, Any] = {"traced": np.zeros((1, 1, 9), np.float32), "spacing": 1}
 
@@ -121,7 +122,7 @@ class VoxelConeTracing(Technique):
 
 def _chain(view: View, finest: Image, side: int) -> Image:
     levels = [finest]
-    while side > 1:
+    while side > _FEWEST_ACROSS:
         levels.append(view.run("halve_voxels", (1, side**3 // 8), voxels=levels[-1], side=side))
         side //= 2
     return np.concatenate([level.ravel() for level in levels])
@@ -130,7 +131,7 @@ def _chain(view: View, finest: Image, side: int) -> Image:
 def _blurred_sky(view: View) -> Image:
     """An octahedral map of the mean over about a cone's width."""
     coarse, fine = (
-        view.run("cone_sky_directions", (side, side), side=side)
+        view.run("sphere_directions", (side, side), side=side)
         for side in (_SKY_SIDE, 4 * _SKY_SIDE)
     )
     radiance = view.sky(fine).reshape(_SKY_SIDE, 4, _SKY_SIDE, 4, 3).mean(axis=(1, 3))
