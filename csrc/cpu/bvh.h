@@ -1,8 +1,9 @@
-/* The hierarchies over a scene. Only bvh.c, tree.c, packets.c and proxies.c call Embree. */
+/* The hierarchies over a scene.  */
 #pragma once
 
 #include "cpu/cells.h"
 #include "cpu/tree.h"
+#include "stages/wave.h"
 
 /* Up to this many exact shapes stay out of the hierarchy: testing a whole wave against each in SIMD
  * is faster than Embree's callbacks. */
@@ -27,7 +28,7 @@ typedef struct {
     Vec3 corners[3 * MAX_LOOSE_FACES]; /* each place once */
 } LooseFaces;
 
-typedef struct Bvh {
+struct Bvh {
     const Scene *scene;
     Tree tree;
     struct RTCSceneTy *top; /* instances, and shapes that are not loose; or NULL */
@@ -48,7 +49,7 @@ typedef struct Bvh {
     struct RTCSceneTy *field_tree; /* NULL if they are loose */
     Cells *cells;                  /* these two are by the row of the field */
     struct RTCSceneTy **proxies;
-} Bvh;
+};
 
 KERNEL bool bvh_holds(const Bvh *bvh, const Object *object) {
     return bvh->is_of_outlets ==
@@ -63,15 +64,6 @@ KERNEL int32_t faces_held(const Bvh *bvh, int32_t index, bool is_loose) {
     int32_t faces = bvh->scene->meshes[object->mesh].face_count;
     return (faces <= bvh->loose_size) == is_loose ? faces : 0;
 }
-
-/* How a batch of rays is cast. */
-typedef struct {
-    const Bvh *bvh;
-    Team *team;
-    bool is_coherent;
-    bool is_light;     /* so it meets outlets */
-    bool mixes_paints; /* where they blend; if not, it takes the stronger */
-} Casting;
 
 /* `scene` must outlive it. Whatever the status, free it with bvh_free. */
 Status bvh_build(Bvh *bvh, const Scene *scene, Team *team);

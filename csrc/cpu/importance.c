@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cpu/photon_map.h"
+
 typedef struct {
     Vec3 center;
     double mass, width2, radius, weight;

@@ -2,7 +2,7 @@
  * survey's importons. Its long tails lead the guide to a small view in a vast scene. */
 #pragma once
 
-#include "cpu/wave.h"
+#include "stages/wave.h"
 
 #define MAX_CLUSTERS 512
 

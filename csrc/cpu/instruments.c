@@ -55,10 +55,6 @@ static void sensor_wave(void *context, int64_t item, int thread) {
                                         render->job.pass.photons, &render->lists[item]);
 }
 
-KERNEL int32_t cell_of(float place, int32_t cells) {
-    return mini((int32_t)(clampf(0.5f + 0.5f * place, 0, 1) * (float)cells), cells - 1);
-}
-
 /* Each thread has rows of its own, and takes the photons in order, so threads cannot change the
  * sums. */
 static void add_rows(void *context, int64_t item, int thread) {
@@ -71,12 +67,11 @@ static void add_rows(void *context, int64_t item, int thread) {
     for (int64_t w = 0; w < waves_for(work->count) && top < bottom; w++) {
         const PhotonList *list = &work->render->lists[w];
         for (const Photon *p = list->photons; p < list->photons + list->count; p++) {
-            Vec2 place = sensor_place(sensor, p->position);
-            int64_t row = cell_of(-place.y, sensor->height);
-            if (row < top || row >= bottom || !isfinite(mean(p->power)))
+            int64_t cell = sensor_cell(sensor, p->position);
+            if (cell < top * sensor->width || cell >= bottom * sensor->width ||
+                !isfinite(mean(p->power)))
                 continue;
-            double *sums =
-                work->sums + (row * sensor->width + cell_of(place.x, sensor->width)) * channels;
+            double *sums = work->sums + cell * channels;
             for (int h = 0; h < HUES; h++) {
                 const float *response = responses_at(job->scene, p->bin, h);
                 for (int32_t c = 0; p->power.at[h] != 0 && c < channels; c++)

@@ -1,3 +1,3 @@
-#include "cpu/stages/all.h"
+#include "cpu/simd/all.h"
 
 const Stages stages_avx2 = STAGES("avx2");

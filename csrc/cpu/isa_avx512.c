@@ -1,3 +1,3 @@
-#include "cpu/stages/all.h"
+#include "cpu/simd/all.h"
 
 const Stages stages_avx512 = STAGES("avx512");

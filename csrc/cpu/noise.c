@@ -1,16 +1,7 @@
 #include "cpu/noise.h"
 
-#include "kernel/vector.h"
-
 #define TILE 48
-#define HALO 4 /* the window is a tent this many pixels to each side */
 #define SIDE (TILE + 2 * HALO)
-
-/* The mix is itself noisy, and an error bar had better be too long than too short. */
-#define CAUTION 2
-
-/* The variance of one sample, as the halves and the quarters see it; and the sum of squares. */
-enum { HALVES, QUARTERS, SQUARES, MEASURES };
 
 typedef double Patch[MEASURES][SIDE][SIDE];
 
@@ -20,51 +11,11 @@ typedef struct {
     double *variance;
 } Judging;
 
-/* For one channel of `length` pixels in a row. */
-static void measure_row(const Judging *j, int channel, int64_t first, int32_t length,
-                        double *out[]) {
-    const SampleBlocks *b = &j->blocks;
-    const double *row = b->to_rgb + 3 * (int64_t)channel;
-    double means[MAX_BLOCKS][SIDE], counts[MAX_BLOCKS];
-    for (int32_t n = 0; n < b->count; n++) {
-        const float *xyz = b->shares + 3 * ((int64_t)n * b->width * b->height + first);
-        double scale = j->total / (counts[n] = b->samples[n]);
-        for (int32_t i = 0; i < length; i++, xyz += 3)
-            means[n][i] = scale * (row[0] * xyz[0] + row[1] * xyz[1] + row[2] * xyz[2]);
-    }
-    /* One sample says nothing of its error; this is the order of it. */
-    for (int32_t i = 0; b->count == 1 && i < length; i++)
-        out[SQUARES][i] = means[0][i] * means[0][i];
-    for (int32_t apart = 1; apart < b->count; apart *= 2) {
-        double in_halves = 2 * apart == b->count, in_quarters = 4 * apart == b->count ? 0.5 : 0;
-        for (int32_t n = 0; n + apart < b->count; n += 2 * apart) {
-            double share = counts[n + apart] / (counts[n] + counts[n + apart]);
-            for (int32_t i = 0; i < length; i++) {
-                double step = means[n + apart][i] - means[n][i];
-                double seen = step * step * (counts[n] * share);
-                means[n][i] += share * step;
-                out[HALVES][i] += in_halves * seen, out[QUARTERS][i] += in_quarters * seen;
-                out[SQUARES][i] += seen;
-            }
-            counts[n] += counts[n + apart];
-        }
-    }
-}
-
 static double tent(const double *middle, ptrdiff_t stride) {
     double sum = (HALO + 1) * middle[0];
     for (int k = 1; k <= HALO; k++)
         sum += (HALO + 1 - k) * (middle[k * stride] + middle[-k * stride]);
     return sum;
-}
-
-/* The share of the blocks' plain variance that is left in their whole. */
-static double share_left(const double *pooled, int32_t blocks) {
-    /* The smooth part of the halves' variance is (quarters - halves) / 3, and 1/7 of it is left. */
-    double whole = pooled[HALVES] - (pooled[QUARTERS] - pooled[HALVES]) * (2. / 7);
-    whole = whole > pooled[HALVES] / 7 ? whole : pooled[HALVES] / 7;
-    double share = CAUTION * whole * (blocks - 1) / (pooled[SQUARES] + 1e-300);
-    return share < 1 && blocks > 2 ? share : 1;
 }
 
 static void judge_tile(void *context, int64_t item, int thread) {
@@ -81,9 +32,9 @@ static void judge_tile(void *context, int64_t item, int thread) {
         double *out[MEASURES];
         for (int m = 0; m < MEASURES; m++)
             out[m] = &patch[m][HALO + y][HALO + from];
-        measure_row(j, channel, (int64_t)(top + y) * width + left + from, to - from, out);
+        measure_row(&j->blocks, j->total, channel, (int64_t)(top + y) * width + left + from,
+                    to - from, out);
     }
-    double scale = count > 1 ? j->total / (count - 1) : j->total * j->total;
     for (int32_t y = 0; y < rows; y++) {
         double down[MEASURES][SIDE];
         for (int m = 0; m < MEASURES; m++)
@@ -96,7 +47,7 @@ static void judge_tile(void *context, int64_t item, int thread) {
             for (int m = 0; m < MEASURES; m++)
                 pooled[m] = tent(&down[m][HALO + x], 1);
             variance[3 * x] +=
-                scale * patch[SQUARES][HALO + y][HALO + x] * share_left(pooled, count);
+                variance_of(patch[SQUARES][HALO + y][HALO + x], pooled, count, j->total);
         }
     }
 }

@@ -1,7 +1,7 @@
 #include "cpu/photon_map.h"
 
-#include "kernel/volume.h"
 #include "scene/memory.h"
+#include "stages/packing.h"
 
 /* A photon's index holds its list and its place in it. */
 #define PLACE_BITS 19
@@ -98,7 +98,6 @@ static int64_t span_of(int64_t count) {
 }
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t groups_of(int64_t size, int64_t count) { return (count + size - 1) / size; }
 
 void sort_into_leaves(Point *points, int64_t count) {
     for (int64_t span = span_of(count); span > LEAF; span /= 2)
@@ -107,7 +106,7 @@ void sort_into_leaves(Point *points, int64_t count) {
 }
 
 typedef struct {
-    PhotonMap *map;
+    PhotonStore *store;
     const PhotonList *lists;
     int64_t count, span;
     float blur;
@@ -119,7 +118,7 @@ static void list_points(void *context, int64_t item, int thread) {
     const PhotonList *list = &build->lists[item];
     for (int32_t i = 0; i < list->count; i++) {
         Vec3 p = list->photons[i].position;
-        build->map->points[list->first + i] =
+        build->store->points[list->first + i] =
             (Point){{p.x, p.y, p.z}, (uint32_t)item << PLACE_BITS | (uint32_t)i};
     }
 }
@@ -128,130 +127,81 @@ static void split_span(void *context, int64_t item, int thread) {
     (void)thread;
     const Build *build = context;
     int64_t first = item * build->span;
-    split(build->map->points + first, smaller(build->span, build->count - first), build->span / 2);
-}
-
-static void set_column(float (*rows)[LEAF], int k, Vec3 v) {
-    rows[0][k] = v.x;
-    rows[1][k] = v.y;
-    rows[2][k] = v.z;
-}
-
-/* Each box of a Boxes is set after the one before it. */
-static void set_box(Boxes *level, int64_t index, Bounds b, float power) {
-    Boxes *boxes = &level[index / FANOUT];
-    int k = (int)(index % FANOUT);
-    Vec3 center = bounds_center(b);
-    set_column(boxes->center, k, center);
-    set_column(boxes->half, k,
-               upper(upper(sub(b.high, center), sub(center, b.low)), vec3(0, 0, 0)));
-    boxes->power[k] = power, boxes->running[k] = power + (k > 0 ? boxes->running[k - 1] : 0);
+    split(build->store->points + first, smaller(build->span, build->count - first),
+          build->span / 2);
 }
 
 static void pack_leaf(const Build *build, int64_t index) {
-    static const Photon padding = {.position = {FAR, FAR, FAR}};
-    Leaf *leaf = &build->map->leaves[index];
+    const Photon padding = no_photon();
+    const PhotonMap *map = &build->store->map;
     Bounds bounds = no_bounds();
     float power = 0;
     for (int k = 0; k < LEAF; k++) {
         const Photon *p = &padding;
         if (index * LEAF + k < build->count) {
-            uint32_t at = build->map->points[index * LEAF + k].index;
+            uint32_t at = build->store->points[index * LEAF + k].index;
             p = &build->lists[at >> PLACE_BITS].photons[at & ((1U << PLACE_BITS) - 1)];
             bounds = enclose(bounds, p->position, p->position);
         }
-        set_column(leaf->position, k, p->position);
-        set_column(leaf->toward, k, p->toward);
-        set_column(leaf->normal, k, p->normal);
-        leaf->rivals[k] = p->rivals;
-        leaf->depth[k] = p->depth;
-        leaf->hero_share[k] = p->dispersed ? 1.f / HUES : 1;
-        leaf->power[k] = p->power, leaf->albedo[k] = p->albedo;
-        leaf->bin[k] = p->bin;
-        leaf->least_cap[k] = p->has_scattered ? FORWARD_CAP : 0;
+        put_photon(&map->leaves[index], k, p);
         power += mean(p->power);
     }
-    Vec3 size = bounds_size(bounds);
-    leaf->radius =
-        build->blur > 0 ? build->blur * cbrtf(size.x) * cbrtf(size.y * size.z / LEAF) : 0;
-    float area = largest(each_times(size, vec3(size.y, size.z, size.x)));
-    leaf->crowding = LEAF / maxf(area * (float)build->count, TINY);
-    Vec3 pad = vec3(leaf->radius, leaf->radius, leaf->radius);
-    set_box(build->map->level[0], index, (Bounds){sub(bounds.low, pad), add(bounds.high, pad)},
-            power);
+    finish_leaf(map, index, bounds, power, build->blur, build->count);
 }
 
 static void finish_block(void *context, int64_t item, int thread) {
     (void)thread;
     const Build *build = context;
     int64_t first = item * BLOCK, count = smaller(BLOCK, build->count - first);
-    sort_into_leaves(build->map->points + first, count);
+    sort_into_leaves(build->store->points + first, count);
     for (int64_t leaf = 0; leaf < groups_of(LEAF, count); leaf++)
         pack_leaf(build, first / LEAF + leaf);
 }
 
-static Bounds bounds_of(const Boxes *b) {
-    Bounds all = no_bounds();
-    for (int k = 0; k < FANOUT; k++) {
-        Vec3 center = column(b->center, k), half = column(b->half, k);
-        if (b->power[k] > 0)
-            all = enclose(all, sub(center, half), add(center, half));
-    }
-    return all;
+static void stack_levels(PhotonMap *map, int64_t count) {
+    lay_out_levels(map, (int32_t)count);
+    for (int32_t level = 0; level < map->level_count; level++, count = groups_of(FANOUT, count))
+        for (int64_t group = 0; group < groups_of(FANOUT, count); group++)
+            stack_boxes(map, level, count, group);
 }
 
-static void stack_levels(PhotonMap *map) {
-    for (int64_t count = map->leaf_count;; count = groups_of(FANOUT, count)) {
-        Boxes *level = map->level[map->level_count++];
-        int64_t groups = groups_of(FANOUT, count);
-        for (int64_t i = count; i < groups * FANOUT; i++)
-            set_box(level, i, no_bounds(), 0);
-        if (groups == 1)
-            return;
-        map->level[map->level_count] = level + groups;
-        for (int64_t i = 0; i < groups; i++)
-            set_box(level + groups, i, bounds_of(&level[i]), level[i].running[FANOUT - 1]);
-    }
-}
-
-static bool reserve(PhotonMap *map, int64_t leaves) {
-    if (leaves <= map->capacity)
+static bool reserve(PhotonStore *store, int64_t leaves) {
+    PhotonMap *map = &store->map;
+    if (leaves <= store->capacity)
         return true;
-    photon_map_free(map);
+    photon_map_free(store);
     size_t room = (size_t)(leaves + leaves / 8);
     map->leaves = allocate_table(sizeof(Leaf) * room);
     map->level[0] = allocate_table(sizeof(Boxes) * (room / (FANOUT - 1) + MAX_LEVELS));
-    map->points = allocate_table(sizeof(Point) * LEAF * room);
-    map->capacity = map->leaves && map->level[0] && map->points ? (int64_t)room : 0;
-    return map->capacity > 0;
+    store->points = allocate_table(sizeof(Point) * LEAF * room);
+    store->capacity = map->leaves && map->level[0] && store->points ? (int64_t)room : 0;
+    return store->capacity > 0;
 }
 
-Status photon_map_build(PhotonMap *map, PhotonList *lists, int64_t list_count, float blur,
+Status photon_map_build(PhotonStore *store, PhotonList *lists, int64_t list_count, float blur,
                         Team *team) {
-    Build build = {map, lists, 0, 0, blur};
-    map->leaf_count = map->level_count = 0;
+    Build build = {store, lists, 0, 0, blur};
+    store->map.leaf_count = 0;
     for (int64_t i = 0; i < list_count; i++) {
         lists[i].first = build.count;
         build.count += lists[i].count;
     }
     if (build.count == 0)
         return STATUS_OK;
-    if (list_count > MAX_LISTS || !reserve(map, groups_of(LEAF, build.count)))
+    if (list_count > MAX_LISTS || !reserve(store, groups_of(LEAF, build.count)))
         return STATUS_NO_MEMORY;
     team_run(team, list_count, list_points, &build);
     for (build.span = span_of(build.count); build.span > BLOCK; build.span /= 2)
         team_run(team, groups_of(build.span, build.count), split_span, &build);
     Status status = team_run(team, groups_of(BLOCK, build.count), finish_block, &build);
-    if (status == STATUS_OK) {
-        map->leaf_count = (int32_t)groups_of(LEAF, build.count);
-        stack_levels(map);
-    }
+    if (status == STATUS_OK)
+        stack_levels(&store->map, groups_of(LEAF, build.count));
     return status;
 }
 
-void photon_map_free(PhotonMap *map) {
-    free(map->leaves);
-    free(map->level[0]);
-    free(map->points);
-    *map = (PhotonMap){0};
+void photon_map_free(PhotonStore *store) {
+    free(store->map.leaves);
+    free(store->map.level[0]);
+    free(store->points);
+    *store = (PhotonStore){0};
 }

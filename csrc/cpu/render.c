@@ -2,18 +2,19 @@
 
 #include <stdlib.h>
 
-#define BAND 16 /* rows */
-
-/* Times the pass's blur: the least radius of a photon in a volume, over their spacing. A
- * sensor's rays are blurred enough already. */
-#define MIST_BLUR 4
+#include "cpu/guide.h"
+#include "cpu/light_choice.h"
+#include "stages/packing.h"
+#include "stages/samples.h"
 
 static Wave *new_wave(const Scene *scene) {
     size_t channels = sizeof(float) * WAVE * (size_t)scene->channels;
-    Wave *wave = aligned_alloc(_Alignof(Wave), sizeof(Wave) + channels);
+    Wave *wave = aligned_alloc(_Alignof(Wave), sizeof(Wave) + sizeof(WaveLists) + channels);
     if (wave) {
-        memset(wave, 0, sizeof *wave);
-        wave->channels = (float *)(wave + 1);
+        WaveLists *lists = (WaveLists *)(wave + 1);
+        memset(wave, 0, sizeof *wave + sizeof *lists);
+        attach_lists(wave, lists);
+        wave->channels = (float *)(lists + 1);
     }
     return wave;
 }
@@ -70,21 +71,30 @@ static void trace_photon_wave(void *context, int64_t item, int thread) {
                                   &render->mist_lists[item]);
 }
 
+static bool finds_spots(const Job *job) {
+    BouncedLight trials[SPOT_TRIALS];
+    for (int n = 0; n < SPOT_TRIALS; n++)
+        trials[n] = spot_trial(job->map, &job->onlookers, n);
+    return has_bright_spots(trials, &job->onlookers);
+}
+
 static Status map_photons(PassWork *work) {
     Render *render = work->render;
-    int64_t waves = (render->job.pass.photons + WAVE - 1) / WAVE;
+    Job *job = &render->job;
+    int64_t waves = (job->pass.photons + WAVE - 1) / WAVE;
     if (!render_reserve_lists(render, waves))
         return STATUS_NO_MEMORY;
     double start = now();
     Status status = team_run(work->team, waves, trace_photon_wave, work);
     double traced = now();
     if (status == STATUS_OK)
-        status = photon_map_build(&render->job.map, render->lists, waves, 0, work->team);
+        status = photon_map_build(&render->map, render->lists, waves, 0, work->team);
     if (status == STATUS_OK)
-        status = photon_map_build(
-            &render->job.mist, render->mist_lists, waves,
-            render->job.camera.is_diffuse ? 0 : MIST_BLUR * render->job.pass.blur, work->team);
-    render->job.has_spots = has_bright_spots(&render->job.map, &render->job.onlookers);
+        status = photon_map_build(&render->mist, render->mist_lists, waves,
+                                  mist_blur(&job->camera, &job->pass), work->team);
+    job->map = render->map.map.leaf_count > 0 ? &render->map.map : NULL;
+    job->mist = render->mist.map.leaf_count > 0 ? &render->mist.map : NULL;
+    job->has_spots = job->map && job->onlookers.count > 0 && finds_spots(job);
     for (int64_t i = 0; i < waves; i++)
         render->photons_stored += render->lists[i].count + render->mist_lists[i].count;
     render->seconds.photons += traced - start;
@@ -139,22 +149,6 @@ static void expose(const PassWork *work, Wave *wave) {
     wave->count = 0;
 }
 
-/* Pixels are taken column by column through bands of rows, so that a wave covers a compact patch
- * and its paths meet the same triangles and photons. */
-static int64_t pixel_at(const Camera *camera, int64_t place) {
-    uint32_t width = (uint32_t)camera->width, top = (uint32_t)place / width / BAND * BAND;
-    uint32_t rows = (uint32_t)mini(BAND, camera->height - (int32_t)top);
-    uint32_t within = (uint32_t)place - top * width;
-    return (int64_t)(top + within % rows) * width + within / rows;
-}
-
-/* From a random start, in strides that spread any run of a pixel's samples over the shares. */
-static uint32_t share_of(uint32_t seed, uint32_t sample, int64_t pixel, uint32_t shares) {
-    uint32_t turn = sample % shares;
-    return (hash_pair(hash_pair(seed, sample - turn), (uint32_t)pixel) % shares + turn * 7) %
-           shares;
-}
-
 /* An item owns its pixels and adds their samples in order, so threads cannot change the sums. */
 static void trace_pixels(void *context, int64_t item, int thread) {
     const PassWork *work = context;
@@ -169,7 +163,7 @@ static void trace_pixels(void *context, int64_t item, int thread) {
         int64_t pixel = pixel_at(&job->camera, place);
         for (uint32_t n = 0; n < pass.sample_count; n++) {
             uint32_t sample = pass.first_sample + n;
-            if (pass.shares > 1 && share_of(job->seed, sample, pixel, pass.shares) != pass.share)
+            if (!takes_sample(&pass, job->seed, sample, pixel))
                 continue;
             wave->pixel[wave->count] = pixel;
             wave->sample[wave->count++] = sample;
@@ -225,9 +219,9 @@ void render_free(Render *render) {
     }
     free(render->lists);
     free(render->mist_lists);
-    photon_map_free(&render->job.mist);
+    photon_map_free(&render->mist);
     light_choice_free(&render->job.lights);
     guide_free(&render->job.guide);
-    photon_map_free(&render->job.map);
+    photon_map_free(&render->map);
     memset(render, 0, sizeof *render);
 }

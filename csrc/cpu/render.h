@@ -16,6 +16,7 @@ struct Render {
     Wave *waves[MAX_THREADS];       /* each made by the thread that first needs it */
     PhotonList *lists, *mist_lists; /* one for each wave of photons */
     int64_t list_count;
+    PhotonStore map, mist;
     int64_t photons_stored;
     Seconds seconds;
     Scene scene; /* the job's, with room for its sensor */

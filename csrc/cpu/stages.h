@@ -1,7 +1,9 @@
 /* The entry points of the wavefront, compiled once for each instruction set. */
 #pragma once
 
+#include "cpu/bvh.h"
 #include "cpu/instruments.h"
+#include "cpu/photon_map.h"
 
 typedef struct {
     const char *name;
@@ -15,10 +17,8 @@ typedef struct {
     /* These take wave->count of the caller's rows, from number `first`. */
     void (*trace_particles)(Wave *wave, const Release *release, int64_t first);
     void (*follow_rays)(Wave *wave, const Follow *follow, int64_t first);
-    /* Finds the first hit of every ray; and which of those are on foam. */
-    void (*cast)(Casting casting, Rays *rays);
-    void (*find_foam)(Casting casting, Rays *rays, const uint32_t *bits, Rays *probes);
-    /* See stages/blocks.h. */
+    void (*query_rays)(Casting casting, const Query *query, int64_t first, int32_t count);
+    /* See simd/blocks.h. */
     bool (*sample_field)(const Bvh *bvh, const Vec3 *points, int32_t count, float *rows, int width);
 } Stages;
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cpu/light_choice.h"
+
 #define MAX_IMPORTONS (2 * SURVEY_PATHS)
 
 /* On one thread, since the notes are sums and lists. */

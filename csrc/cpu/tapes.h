@@ -1,8 +1,8 @@
 /* Tapes, pruned to the instructions that matter within a box (Keeter 2020; Barbier et al. 2025). */
 #pragma once
 
-#include "cpu/machine.h"
 #include "scene/status.h"
+#include "stages/machine.h"
 
 #define MAX_REGISTERS 4096
 

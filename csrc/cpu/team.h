@@ -18,7 +18,7 @@ typedef bool (*Poll)(void *context, double done);
 
 typedef void (*Task)(void *context, int64_t item, int thread);
 
-typedef struct {
+typedef struct Team {
     int threads;
     Poll poll;
     void *poll_context;

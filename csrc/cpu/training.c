@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cpu/guess.h"
+#include "cpu/guide.h"
 #include "cpu/survey.h"
 
 #define GUESS_VOTES 4096

@@ -1,9 +1,9 @@
 /* The faces that are in world space, in a tree sixteen wide. Embree's builder makes it, and
- * stages/climb.h takes rays through it. */
+ * simd/climb.h takes rays through it. */
 #pragma once
 
-#include "cpu/rays.h"
 #include "cpu/team.h"
+#include "stages/rays.h"
 
 #define TREE_WIDTH 16
 #define TREE_DEPTH 24

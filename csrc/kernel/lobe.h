@@ -19,10 +19,10 @@ typedef enum {
     LOBE_COUNT
 } LobeKind;
 
-#define EACH_LOBE(DO)                                                                              \
-    DO(LOBE_DIFFUSE)                                                                               \
-    DO(LOBE_UNDERCOAT)                                                                             \
-    DO(LOBE_MIRROR) DO(LOBE_GLOSSY) DO(LOBE_GLASS) DO(LOBE_FROSTED) DO(LOBE_MEDIUM)
+#define EACH_LOBE(DO, ...)                                                                         \
+    DO(LOBE_DIFFUSE, __VA_ARGS__)                                                                  \
+    DO(LOBE_UNDERCOAT, __VA_ARGS__) DO(LOBE_MIRROR, __VA_ARGS__) DO(LOBE_GLOSSY, __VA_ARGS__)      \
+        DO(LOBE_GLASS, __VA_ARGS__) DO(LOBE_FROSTED, __VA_ARGS__) DO(LOBE_MEDIUM, __VA_ARGS__)
 
 KERNEL bool is_diffuse(LobeKind kind) {
     return kind == LOBE_DIFFUSE || kind == LOBE_UNDERCOAT || kind == LOBE_MEDIUM;

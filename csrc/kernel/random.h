@@ -24,6 +24,9 @@ KERNEL uint32_t swap_groups(uint32_t x, int width, uint32_t mask) {
 }
 
 KERNEL uint32_t reverse_bits(uint32_t x) {
+#ifdef __CUDACC__
+    return __brev(x);
+#else
 #if defined(__SSE2__) && !defined(__SSSE3__)
     /* No byte shuffle here, so keep the compiler from seeing a byte swap that it cannot vectorise.
      */
@@ -32,6 +35,7 @@ KERNEL uint32_t reverse_bits(uint32_t x) {
     x = swap_groups(__builtin_bswap32(x), 1, 0x55555555U);
 #endif
     return swap_groups(swap_groups(x, 2, 0x33333333U), 4, 0x0f0f0f0fU);
+#endif
 }
 
 /* A random permutation in which a bit depends only on those below it: Owen's scramble of a

@@ -22,6 +22,17 @@ KERNEL Vec2 sensor_place(const Sensor *s, Vec3 p) {
     return vec2(dot(offset, s->axes.x) / s->half.x, dot(offset, s->axes.y) / s->half.y);
 }
 
+KERNEL int32_t sensor_column(float place, int32_t cells) {
+    return mini((int32_t)(clampf(0.5f + 0.5f * place, 0, 1) * (float)cells), cells - 1);
+}
+
+/* Row by row from the top left. */
+KERNEL int64_t sensor_cell(const Sensor *s, Vec3 p) {
+    Vec2 place = sensor_place(s, p);
+    return (int64_t)sensor_column(-place.y, s->height) * s->width +
+           sensor_column(place.x, s->width);
+}
+
 KERNEL Vec3 sensor_point(const Sensor *s, Vec2 u) {
     return advance(advance(s->center, s->axes.x, (2 * u.x - 1) * s->half.x), s->axes.y,
                    (2 * u.y - 1) * s->half.y);

@@ -11,7 +11,7 @@
 #define HUES 4
 
 typedef struct {
-    float at[HUES]; /* the hero first */
+    _Alignas(16) float at[HUES]; /* the hero first */
 } Spectrum;
 
 /* One function of wavelength. Entry b holds its values for a path whose hero bin is b. */
@@ -23,7 +23,9 @@ typedef struct {
 enum { ROW_ONE, ROW_RED, ROW_GREEN, ROW_BLUE, ROW_X, ROW_Y, ROW_Z, FIXED_ROWS };
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define EACH_HUE(h) _Pragma("omp simd") for (int h = 0; h < HUES; h++)
+#define EACH_HUE(h)                                                                                \
+    IN_PARALLEL                                                                                    \
+    for (int h = 0; h < HUES; h++)
 
 KERNEL Spectrum flat(float value) {
     Spectrum s = {{value, value, value, value}};

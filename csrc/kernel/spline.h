@@ -57,7 +57,7 @@ KERNEL const float *spline_row(const Scene *scene, const Spline *s, int64_t x, i
  * along z for the value, four for its derivative by x, and four for that by y. */
 KERNEL void spline_columns(const Spline *s, const float *samples, const Taps *taps, float *sums) {
     int64_t row = s->size[2] + 3, plane = row * (s->size[1] + 3);
-#pragma omp simd
+    IN_PARALLEL
     for (int z = 0; z < 4; z++) {
 #define ACROSS_Y(w, x)                                                                             \
     tapped(w, samples[(x) * plane + z], samples[(x) * plane + row + z],                            \

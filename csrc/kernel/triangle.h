@@ -9,9 +9,9 @@ KERNEL Vec2 seen_along(Vec3 x, Vec3 y, Vec3 offset) { return vec2(dot(offset, x)
 
 /* In proportion to the ray's barycentric coordinates, from the corners as it sees them. */
 KERNEL Vec3 corner_weights(Vec2 a, Vec2 b, Vec2 c) {
-    /* Apart, so that no compiler fuses one product of a pair and rounds the other. */
-    Vec3 plus = vec3(b.x * c.y, c.x * a.y, a.x * b.y),
-         minus = vec3(b.y * c.x, c.y * a.x, a.y * b.x);
+    /* Both products of a pair must round alike. */
+    Vec3 plus = vec3(unfused(b.x, c.y), unfused(c.x, a.y), unfused(a.x, b.y)),
+         minus = vec3(unfused(b.y, c.x), unfused(c.y, a.x), unfused(a.y, b.x));
     return sub(plus, minus);
 }
 

@@ -2,17 +2,7 @@
  * so that a loop over a wave vectorises. */
 #pragma once
 
-#include <math.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#ifdef __CUDACC__
-#define KERNEL static __device__ __forceinline__
-#else
-#define KERNEL static inline __attribute__((always_inline))
-#endif
+#include "kernel/platform.h"
 
 #define PI 3.14159265358979f
 #define FAR 1e18f   /* the length of a ray with no end; Embree takes up to 1.8e18 */
@@ -55,6 +45,15 @@ KERNEL float fused(float a, float b, float c) {
     return fmaf(a, b, c);
 #else
     return a * b + c;
+#endif
+}
+
+/* a * b, rounded before anything is added to it. */
+KERNEL float unfused(float a, float b) {
+#ifdef __CUDACC__
+    return __fmul_rn(a, b);
+#else
+    return a * b;
 #endif
 }
 

@@ -84,7 +84,7 @@ KERNEL void grid_columns(const Grid *g, const float *values, GridPlace at, float
                          float *slope) {
     int64_t stride = g->columns + 3;
     const float *a = values + at.first, *b = a + stride, *c = b + stride, *d = c + stride;
-#pragma omp simd
+    IN_PARALLEL
     for (int k = 0; k < 4; k++) {
         height[k] = spline(a[k], b[k], c[k], d[k], at.within.y).x;
         slope[k] = spline(a[k], b[k], c[k], d[k], at.within.y).y;

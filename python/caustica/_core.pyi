@@ -1,4 +1,4 @@
-"""The C core. csrc/scene/tables.h describes the tables, and csrc/cpu/wave.h a pass."""
+"""The C core. csrc/scene/tables.h describes the tables, and csrc/stages/wave.h a pass."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, final

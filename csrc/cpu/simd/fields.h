@@ -1,0 +1,267 @@
+/* Rays against fields. A ray walks through a field's empty cells, and marches in the others beside
+ * rays that run the same program. */
+#pragma once
+
+#include "cpu/simd/walk.h"
+
+/* A ray's nearest hit so far. */
+typedef struct {
+    FieldRay ray;
+    float t, side;
+    int32_t tape;
+} Landing;
+
+/* The rays of a block. */
+typedef struct {
+    float origin[3][BLOCK], direction[3][BLOCK];
+    float t[BLOCK], end[BLOCK], length[BLOCK], memory[BLOCK], side[BLOCK];
+    int32_t state[BLOCK], steps[BLOCK], undefined[BLOCK];
+} Marchers;
+
+typedef struct {
+    Blocks blocks;
+    Marchers lanes;
+    Casting casting;
+    Rays *rays;
+    bool any; /* whether any hit will do */
+
+    /* By ray: the rest of its Stride, and its steps in this field. */
+    Walkers walkers;
+    float end[WAVE], length[WAVE], memory[WAVE], side[WAVE];
+    int32_t steps[WAVE];
+    Landing landings[WAVE];
+
+    RayList walking, marching, arrived;
+} Marching;
+
+KERNEL Vec3 marcher_point(const Marchers *l, int32_t i, float t) {
+    return advance(lane_of(l->origin, i), lane_of(l->direction, i), t);
+}
+
+KERNEL void aim_lane(const Marchers *l, Machine *machine, int32_t i) {
+    Vec3 end = marcher_point(l, i, l->t[i] + l->length[i]);
+    set_region(machine, i, marcher_point(l, i, l->t[i]), end, end);
+}
+
+KERNEL void stride_lane(Marcher marcher, const Field *field, bool any, const Machine *machine,
+                        Marchers *l, int32_t i) {
+    const Register *r = result_of(machine);
+    float side = pick(l->side[i] == 0, pick(r->value[i] < 0, -1, 1), l->side[i]);
+    float grain = grain_at(largest(field->half), marcher_point(l, i, l->t[i]), l->t[i]);
+    float tolerance = minf(grain, field->tolerance) + 1e-37f, gap = side * r->value[i] + tolerance;
+    Stride s = {l->t[i], l->end[i], l->length[i], l->memory[i], side, STRIDE_GOING};
+    if (marcher == MARCH_BY_SEGMENTS)
+        s = by_segments(s, gap, pick(side > 0, r->part[0][i], -r->part[1][i]) + tolerance,
+                        pick(side > 0, r->part[1][i], -r->part[0][i]) + tolerance,
+                        machine->reach[i], grain, any);
+    else if (marcher == MARCH_FIXED)
+        s = by_fixed_steps(s, gap, field->stride, grain);
+    else
+        s = by_spheres(s, gap / field->steepness, field->stride, grain);
+    bool going = l->state[i] == STRIDE_GOING;
+    l->t[i] = pick(going, s.t, l->t[i]);
+    l->length[i] = s.length, l->memory[i] = s.memory, l->side[i] = side;
+    l->state[i] = picki(going, s.state, l->state[i]);
+    l->steps[i] += going;
+    l->undefined[i] |= going & gave_nan(machine, i);
+}
+
+KERNEL void stride_block(Marcher marcher, const Field *field, Marching *m) {
+    bool any = m->any;
+    EACH_LANE (i, 0, BLOCK)
+        stride_lane(marcher, field, any, &m->blocks.machine, &m->lanes, i);
+}
+
+static void load_marchers(Marching *m) {
+    Marchers *l = &m->lanes;
+    for (int32_t lane = 0; lane < BLOCK; lane++)
+        l->state[lane] = STRIDE_LEFT, l->steps[lane] = l->undefined[lane] = 0;
+    for (int32_t lane = 0; lane < m->blocks.machine.count; lane++) {
+        int32_t i = m->blocks.members[lane];
+        set_lane(l->origin, lane, get3(&m->walkers.origin, i));
+        set_lane(l->direction, lane, get3(&m->walkers.direction, i));
+        l->t[lane] = m->walkers.t[i], l->end[lane] = m->end[i], l->length[lane] = m->length[i];
+        l->memory[lane] = m->memory[i], l->side[lane] = m->side[i];
+        l->state[lane] = STRIDE_GOING, l->steps[lane] = m->steps[i];
+    }
+}
+
+/* A ray that runs out of steps ends there, lost. */
+KERNEL void unload_marcher(Marching *m, const Field *field, int32_t lane) {
+    const Marchers *l = &m->lanes;
+    Walkers *w = &m->walkers;
+    Rays *rays = m->rays;
+    int32_t i = m->blocks.members[lane], state = l->state[lane];
+    rays->steps[i] += l->steps[lane] - m->steps[i];
+    w->t[i] = l->t[lane], m->length[i] = l->length[lane], m->memory[i] = l->memory[lane];
+    m->side[i] = l->side[lane], m->steps[i] = l->steps[lane];
+    if (l->undefined[lane])
+        team_fail(m->casting.team, STATUS_UNDEFINED);
+    bool goes_on = (state == STRIDE_GOING) |
+                   ((state == STRIDE_LEFT) & (m->end[i] < w->last[i]) & (w->t[i] < w->last[i]));
+    bool is_lost = goes_on & (m->steps[i] >= field->max_steps);
+    list_if(&m->marching, i, (state == STRIDE_GOING) & !is_lost);
+    list_if(&m->walking, i, (state == STRIDE_LEFT) & goes_on & !is_lost);
+    if (is_lost | (state == STRIDE_HIT)) {
+        rays->t[i] = m->any ? -1 : w->start[i] + w->rate[i] * w->t[i];
+        rays->object[i] = is_lost ? NONE : w->object[i];
+        rays->is_lost[i] = is_lost;
+        m->landings[i] = (Landing){walker_ray(w, i), w->t[i], m->side[i], m->blocks.tape[i]};
+    }
+}
+
+/* Steps until so few lanes are left that they had better join another block. */
+static void march_block(Marching *m) {
+    Blocks *b = &m->blocks;
+    Field field = b->machine.scene->fields[b->field[b->members[0]]];
+    int32_t count = b->machine.count, few = count == BLOCK ? BLOCK / 3 : 0;
+    load_marchers(m);
+    for (int32_t going = count, most = 0, round = 0;
+         going > few && most < field.max_steps && round < 64; round++) {
+        EACH_LANE (i, 0, BLOCK)
+            aim_lane(&m->lanes, &b->machine, i);
+        (field.marcher == MARCH_BY_SEGMENTS ? run_segments : run_values)(b);
+        if (field.marcher == MARCH_BY_SEGMENTS)
+            stride_block(MARCH_BY_SEGMENTS, &field, m);
+        else if (field.marcher == MARCH_FIXED)
+            stride_block(MARCH_FIXED, &field, m);
+        else
+            stride_block(MARCH_RELAXED, &field, m);
+        uint32_t busy = 0;
+        for (int32_t i = 0; i < BLOCK; i++)
+            busy += m->lanes.state[i] == STRIDE_GOING ? 1U << i : 0,
+                most = maxi(most, m->lanes.steps[i]);
+        b->machine.busy = busy, going = __builtin_popcount(busy);
+    }
+    for (int32_t lane = 0; lane < count; lane++)
+        unload_marcher(m, &field, lane);
+}
+
+/* Lists ray i, which has been started in a field, unless it misses that. */
+KERNEL void start_walking(Marching *m, int32_t i) {
+    const Bvh *bvh = m->casting.bvh;
+    Walkers *w = &m->walkers;
+    int32_t field = m->blocks.field[i] = bvh->scene->objects[w->object[i]].mesh;
+    if (bvh->scene->fields[field].proxy != NONE && w->t[i] < w->last[i])
+        keep_within_proxy(bvh, field, w, i);
+    m->side[i] = 0, m->steps[i] = 0;
+    list_if(&m->walking, i, (w->t[i] < w->last[i]) & (m->rays->t[i] >= 0));
+}
+
+/* Takes the rays that are walking to their hits, or out of their fields. */
+static void march(Marching *m) {
+    Blocks *b = &m->blocks;
+    for (int32_t round = 1; m->walking.count + m->marching.count > 0; round++) {
+        walk(b, &m->walkers, &m->walking, m->end, &m->arrived);
+        for (int32_t n = 0; n < m->arrived.count; n++) {
+            int32_t i = m->arrived.rays[n];
+            const Field *field = &b->machine.scene->fields[b->field[i]];
+            m->length[i] = field->marcher == MARCH_BY_SEGMENTS
+                               ? minf(m->end[i] - m->walkers.t[i], 4 * largest(field->half))
+                               : 0;
+            m->memory[i] = 0;
+            await_block(b, i);
+        }
+        for (int32_t n = 0; n < m->marching.count; n++)
+            await_block(b, m->marching.rays[n]);
+        for (m->marching.count = 0; next_block(b);) {
+            bool is_slow = b->step_count > SHARED_STEPS || round % 64 == 0;
+            if (!(is_slow && team_stopped(m->casting.team)))
+                march_block(m);
+        }
+    }
+}
+
+/* Each ray takes the fields in the order in which it enters their bounds. */
+static void march_in_order(Marching *m) {
+    const Bvh *bvh = m->casting.bvh;
+    const Rays *rays = m->rays;
+    FieldEntry entries[WAVE];
+    RayList going = {0};
+    for (int32_t i = 0; i < rays->count; i++)
+        entries[i] = (FieldEntry){0, NONE}, list_if(&going, i, true);
+    while (going.count > 0 && !team_stopped(m->casting.team)) {
+        int32_t count = going.count;
+        going.count = 0;
+        for (int32_t n = 0; n < count; n++) {
+            int32_t i = going.rays[n];
+            entries[i] = bvh_next_field(bvh, get3(&rays->origin, i), get3(&rays->direction, i),
+                                        entries[i], rays->t[i]);
+            if (entries[i].object == NONE)
+                continue;
+            const Object *object = &bvh->scene->objects[entries[i].object];
+            enter_lane(&bvh->scene->fields[object->mesh], object, entries[i].object, rays,
+                       &m->walkers, i);
+            start_walking(m, i);
+            list_if(&going, i, true);
+        }
+        march(m);
+    }
+}
+
+KERNEL float draw_at(Vec3 p) {
+    uint32_t bits[3];
+    memcpy(bits, &p, sizeof bits);
+    return unit_float(hash_pair(hash_pair(bits[0], bits[1]), bits[2]));
+}
+
+static void land_block(Marching *m) {
+    Blocks *b = &m->blocks;
+    const Scene *scene = b->machine.scene;
+    const Field *field = &scene->fields[b->field[b->members[0]]];
+    Rays *rays = m->rays;
+    for (int32_t lane = 0; lane < BLOCK; lane++) {
+        const Landing *at = &m->landings[b->members[lane]];
+        Vec3 p = advance(at->ray.origin, at->ray.direction, at->t);
+        set_point(&b->machine, lane, p);
+        b->machine.draw[lane] =
+            m->casting.mixes_paints && field->paint_count > 1 ? draw_at(p) : 0.5f;
+    }
+    run_gradients(b);
+    for (int32_t lane = 0; lane < b->machine.count; lane++) {
+        int32_t i = b->members[lane];
+        const Landing *at = &m->landings[i];
+        float size = largest(field->half);
+        float grain = grain_at(size, advance(at->ray.origin, at->ray.direction, at->t), at->t);
+        Expansion surface = surface_at(at->ray.direction, at->side, lane_result(&b->machine, lane),
+                                       lane_jump(&b->machine, lane), grain);
+        FieldHit hit = settle(at->ray, at->t, at->side, surface, size, grain);
+        rays->t[i] = maxf(at->ray.start + at->ray.rate * hit.t, 0);
+        rays->part[i] = result_of(&b->machine)->paint[lane];
+        set_raw_surface(rays, i,
+                        field_surface(scene, field, &scene->objects[rays->object[i]],
+                                      &scene->materials[material_hit(scene, rays, i)], hit));
+    }
+}
+
+static void meet_fields(Casting casting, Rays *rays, bool any) {
+    const Scene *scene = casting.bvh->scene;
+    memset(rays->steps, 0, sizeof(int32_t) * (size_t)rays->count);
+    memset(rays->is_lost, 0, sizeof(bool) * (size_t)rays->count);
+    Marching *m = new_blocks(casting.bvh, sizeof(Marching));
+    if (!m) {
+        team_fail(casting.team, STATUS_NO_MEMORY);
+        return;
+    }
+
+    m->lanes = (Marchers){0};
+    m->casting = casting, m->rays = rays, m->any = any, m->walking.count = m->marching.count = 0;
+    if (casting.bvh->field_tree)
+        march_in_order(m);
+    for (int32_t n = 0; !casting.bvh->field_tree && n < casting.bvh->field_count; n++) {
+        enter_all(scene, casting.bvh->fields[n].object, rays, &m->walkers);
+        for (int32_t i = 0; i < rays->count; i++)
+            start_walking(m, i);
+        march(m);
+    }
+    for (int32_t i = 0; !any && i < rays->count; i++) {
+        if (rays->object[i] != NONE && is_field(&scene->objects[rays->object[i]])) {
+            m->blocks.field[i] = scene->objects[rays->object[i]].mesh;
+            m->blocks.tape[i] = m->landings[i].tape;
+            await_block(&m->blocks, i);
+        }
+    }
+    while (next_block(&m->blocks))
+        land_block(m);
+    free(m);
+}

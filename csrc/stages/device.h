@@ -1,0 +1,35 @@
+/* What the stages leave to each device: finding surfaces, and keeping photons and counts. */
+#pragma once
+
+#include "scene/status.h"
+#include "stages/worth.h"
+
+/* Whether to give up; and stopping all, for the first reason given. */
+bool team_stopped(Team *team);
+void team_fail(Team *team, Status reason);
+
+/* Finds the first hit of every ray, and the surface there: see find_hits. */
+STAGE void cast(Casting casting, Rays *rays);
+
+/* Makes t negative for each ray that is blocked: see find_blockers. */
+STAGE void occlude(Casting casting, Rays *rays, bool by_water);
+
+/* Shortens the rays that meet a face or an exact shape, and gives them its object and part. If
+ * `any`, such a ray only gets a negative t. */
+STAGE void meet_surfaces(Casting casting, Rays *rays, bool any);
+
+/* The same for fields, which also give their raw surfaces and count their steps. */
+STAGE void meet_fields(Casting casting, Rays *rays, bool any);
+
+/* Takes each lane's LightSample, as sample_alone does. */
+STAGE void sample_chosen_lights(Wave *wave, const Queue *queue);
+
+/* Room for one more; or NULL. */
+KERNEL Photon *new_photon(Wave *wave, PhotonList *list);
+
+/* Sums the picked leaves for a vertex of `kind`. The witness is needed only if u is below the
+ * checking_chance. */
+KERNEL Haul haul_in(LobeKind kind, const Search *search, const Picks *picks, float u);
+
+/* Counts one ray of a camera path that has gone through so many portals. */
+KERNEL void count_portal_depth(Wave *wave, int32_t depth);
