@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-C_FILES = $(shell find csrc benchmarks -name '*.[ch]')
+C_FILES = $(shell find csrc benchmarks -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: demo test build lint format bench vector-report clean
 .NOTPARALLEL: # the targets share one environment
@@ -38,7 +38,7 @@ vector-report: $(VENV)/installed
 
 clean:
 	rm -rf $(VENV) build dist gallery .hypothesis .mypy_cache .pytest_cache .ruff_cache
-	rm -rf python/*.egg-info python/caustica/_libs python/caustica/*.so
+	rm -rf python/*.egg-info python/caustica/_libs python/caustica/_cuda/csrc python/caustica/*.so
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 # Debian's Python comes without ensurepip; there, the system's pip can fill the environment.

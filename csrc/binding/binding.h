@@ -15,12 +15,18 @@
 #include <numpy/ufuncobject.h>
 
 #include "cpu/render.h"
+#include "cuda/forest.h"
 
 typedef struct SceneObject {
     PyObject ob_base;
     struct SceneObject *base; /* whose hierarchy and tables it shares; or NULL */
     Scene scene;
     Bvh bvh;
+
+    /* Its copy on a GPU, once there is one, and the list that owns that. */
+    Scene on_gpu;
+    Forest forest;
+    PyObject *buffers;
 } SceneObject;
 
 typedef struct {
@@ -60,6 +66,10 @@ PyObject *render_follow(PyObject *object, PyObject *args);
 PyObject *render_release(PyObject *object, PyObject *args);
 PyObject *render_expose(PyObject *object, PyObject *args);
 
+/* uploads.c: for a GPU. */
+PyObject *scene_features(PyObject *object, PyObject *unused);
+PyObject *render_setting(PyObject *object, PyObject *args);
+
 /* shade.c and rasterising.c: the real-time pipeline. */
 PyObject *shade(PyObject *module, PyObject *args);
 PyObject *rasterise_draws(PyObject *module, PyObject *args);
@@ -75,6 +85,9 @@ typedef struct {
 /* Releases the GIL. `progress` is None, or is called with the share done; only then are signals
  * handled during the call. */
 void begin_call(Call *call, int threads, PyObject *progress);
+
+/* Returns false, with an exception, unless it is STATUS_OK. */
+bool check_status(Status status);
 
 /* Takes the GIL back. Returns false, with an exception, unless `status` is STATUS_OK. */
 bool end_call(Call *call, Status status);

@@ -20,8 +20,10 @@ void begin_call(Call *call, int threads, PyObject *progress) {
 bool end_call(Call *call, Status status) {
     team_end(&call->team);
     PyEval_RestoreThread(call->thread);
-    if (PyErr_Occurred())
-        return false;
+    return !PyErr_Occurred() && check_status(status);
+}
+
+bool check_status(Status status) {
     if (status == STATUS_NO_MEMORY)
         PyErr_SetString(PyExc_MemoryError, "the renderer ran out of memory");
     else if (status == STATUS_TOO_DEEP)

@@ -1,7 +1,9 @@
 /* Python fills the core's structs as rows of structured arrays. Their dtypes are made here from the
  * structs themselves, so the two sides cannot drift apart. */
 #include "binding/binding.h"
+#include "cpu/noise.h"
 #include "cpu/query.h"
+#include "cuda/launches.h"
 
 #include <stddef.h>
 
@@ -25,6 +27,8 @@ typedef struct {
 #define DOUBLE(T, member) F(T, member, "f8")
 #define VEC3(T, member) F(T, member, "(3,)f4")
 #define PRECISE(T, member) F(T, member, "(3,)f8")
+#define LONG(T, member) F(T, member, "i8")
+#define ADDRESS(T, member) {#member, "u8", offsetof(T, member), sizeof(void *)}
 #define LAYOUT(T, ...) {#T, sizeof(T), {__VA_ARGS__}}
 #define PLAIN(T, type) {#T, sizeof(T), {{NULL, type, 0, sizeof(T)}}}
 #define QUOTE(text) #text
@@ -117,6 +121,32 @@ static const Layout layouts[] = {
            INT(QueryHit, portals), INT(QueryHit, is_lost)),
     LAYOUT(LightSample, VEC3(LightSample, direction), FLOAT(LightSample, distance),
            FLOAT(LightSample, pdf), FLOAT(LightSample, falloff)),
+
+    /* For the kernels on a GPU. */
+    PLAIN(Photon, "V80"),
+    PLAIN(Point, "V16"),
+    PLAIN(Tag, "(3,)i4"),
+    LAYOUT(Counts, LONG(Counts, rays), LONG(Counts, shadow_rays), LONG(Counts, invalid),
+           LONG(Counts, steps), LONG(Counts, unfinished), LONG(Counts, lost),
+           F(Counts, by_depth, "(" NUMBER(PORTAL_DEPTHS) ",)i8")),
+    LAYOUT(Ledger, INT(Ledger, status), F(Ledger, counts, "Counts")),
+    LAYOUT(Part, F(Part, pass, "Pass"), INT(Part, first), INT(Part, end), INT(Part, map),
+           INT(Part, block)),
+    LAYOUT(Heap, ADDRESS(Heap, photons), ADDRESS(Heap, tags), ADDRESS(Heap, counts),
+           ADDRESS(Heap, size), LONG(Heap, capacity)),
+    LAYOUT(Mapping, INT(Mapping, count)),
+    LAYOUT(SampleBlocks, ADDRESS(SampleBlocks, shares), INT(SampleBlocks, count),
+           INT(SampleBlocks, width), INT(SampleBlocks, height), ADDRESS(SampleBlocks, samples),
+           ADDRESS(SampleBlocks, to_rgb)),
+    LAYOUT(Vectors, ADDRESS(Vectors, first), F(Vectors, strides, "(2,)i8"),
+           F(Vectors, is_double, "?")),
+    LAYOUT(Query, F(Query, origins, "Vectors"), F(Query, directions, "Vectors"),
+           PRECISE(Query, shift), ADDRESS(Query, ids), LONG(Query, count), ADDRESS(Query, hits),
+           INT(Query, wants_foam)),
+    LAYOUT(Follow, ADDRESS(Follow, tracks), LONG(Follow, count), ADDRESS(Follow, events),
+           INT(Follow, event_count), INT(Follow, max_vertices), F(Follow, through_mirrors, "?"),
+           ADDRESS(Follow, vertices), INT(Follow, room)),
+    LAYOUT(Release, ADDRESS(Release, particles), LONG(Release, count), F(Release, region, "(4,)f4")),
 };
 /* clang-format on */
 

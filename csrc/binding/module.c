@@ -1,7 +1,7 @@
 /* caustica._core. python/caustica/_core.pyi describes it. */
 #define CAUSTICA_MODULE
 #include "binding/binding.h"
-#include "cpu/render.h"
+#include "cuda/launches.h"
 
 /* clang-format off */
 #define C(name) {#name, name}
@@ -23,6 +23,8 @@ static const struct {
     C(PORTAL_DOOR), C(PORTAL_WINDOW), C(PORTAL_OUTLET),
     C(MARCH_BY_SEGMENTS), C(MARCH_BY_SPHERES), C(MARCH_RELAXED), C(MARCH_FIXED),
     C(IS_STEADY), C(KEEPS_PAINT), C(FIXED_REGISTERS),
+    C(STATUS_CANCELLED), C(LEAF), C(MAP_BYTES_PER_LEAF), C(MAP_BYTES_PER_PASS), C(PATH_THREADS),
+    C(WIDE_THREADS), C(PACKING_THREADS), C(NOISE_TILE),
     EACH_OPERATION(OPERATION_CONSTANT)
 };
 /* clang-format on */
@@ -46,7 +48,15 @@ static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
     return names;
 }
 
+static PyObject *raise_status(PyObject *module, PyObject *args) {
+    (void)module;
+    int status;
+    return PyArg_ParseTuple(args, "i", &status) && check_status((Status)status) ? Py_NewRef(Py_None)
+                                                                                : NULL;
+}
+
 static PyMethodDef functions[] = {
+    {"check_status", raise_status, METH_VARARGS, "Raises the error that a status stands for."},
     {"instruction_sets", instruction_sets, METH_NOARGS, "Those that run here, fastest first."},
     {"sample_lobe", sample_lobe_rows, METH_VARARGS, "A sample of a lobe for each direction."},
     {"lobe_value", lobe_value_rows, METH_VARARGS, "A lobe's value for each pair of directions."},

@@ -75,8 +75,8 @@ static PyObject *render_survey(PyObject *object, PyObject *args) {
     if (!begin_render_call(&call, self, progress) ||
         !end_render_call(&call, self, survey_scene(&self->render, pass, &call.team, &findings)))
         return NULL;
-    return Py_BuildValue("dddd", findings.radius, findings.plain_light, findings.caustics,
-                         findings.by_photons);
+    return Py_BuildValue("ddddN", findings.radius, findings.plain_light, findings.caustics,
+                         findings.by_photons, PyBool_FromLong(is_lasting(&self->render.job)));
 }
 
 static npy_intp pixels_of(const Job *job) {
@@ -171,6 +171,7 @@ static PyMethodDef render_methods[] = {
     {"expose", render_expose, METH_VARARGS, "Adds some of a pass's photons to the sensor's sums."},
     {"follow", render_follow, METH_VARARGS, "Follows rays through glass and mirrors."},
     {"release", render_release, METH_VARARGS, "Follows photons to their ends."},
+    {"setting", render_setting, METH_VARARGS, "Copies the scene and the job to a GPU."},
     {"stats", render_stats, METH_NOARGS, "Counts and times so far."},
     {0},
 };

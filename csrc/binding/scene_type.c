@@ -97,6 +97,7 @@ static void scene_dealloc(PyObject *object) {
     if (!self->base)
         bvh_free(&self->bvh);
     scene_free(&self->scene, base_of(self));
+    Py_XDECREF(self->buffers);
     Py_XDECREF(self->base);
     Py_TYPE(object)->tp_free(object);
 }
@@ -210,6 +211,7 @@ static PyMethodDef scene_methods[] = {
     {"bound_field", scene_bound_field, METH_VARARGS, "Bounds on the first field in some boxes."},
     {"with_tables", scene_with_tables, METH_VARARGS,
      "The same geometry, with some tables replaced."},
+    {"features", scene_features, METH_NOARGS, "What a GPU's kernels must be compiled with."},
     {"intersect", scene_intersect, METH_VARARGS, "The first hit of each ray."},
     {"sample_light", scene_sample_light, METH_VARARGS, "Samples of one light, seen from a point."},
     {0},

@@ -40,7 +40,7 @@ def _compile(source: Path, embree: Embree) -> Path:
     # Named after the command, so that a change of flags, Python or Embree never reuses an object.
     digest = hashlib.sha256(shlex.join(command).encode()).hexdigest()[:12]
     output = BUILD / "objects" / f"{source.stem}-{digest}.o"
-    changed = max(path.stat().st_mtime for path in _with_headers(source))
+    changed = max(path.stat().st_mtime for path in with_headers(source))
     if output.exists() and output.stat().st_mtime > changed:
         return output
 
@@ -52,7 +52,7 @@ def _compile(source: Path, embree: Embree) -> Path:
     return partial.replace(output)
 
 
-def _with_headers(source: Path) -> set[Path]:
+def with_headers(source: Path) -> set[Path]:
     """It, and all of ours that it includes."""
     found, pending = {source}, [source]
     while pending:

@@ -174,12 +174,12 @@ static Status list_loose_faces(Bvh *bvh) {
     return loose ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
-static bool has_device(void) {
+RTCDevice embree_device(void) {
     pthread_once(&device_once, open_device);
-    return device != NULL;
+    return device;
 }
 
-static Status embree_status(const Team *team) {
+Status embree_status(const Team *team) {
     enum RTCError error = rtcGetDeviceError(device);
     if (team->status != STATUS_OK || error == RTC_ERROR_NONE)
         return (Status)team->status;
@@ -194,7 +194,7 @@ static Status build_faces(Bvh *bvh, Team *team) {
         faces += (size_t)faces_held(bvh, i, false);
     if (faces == 0)
         return STATUS_OK;
-    if (!has_device())
+    if (!embree_device())
         return STATUS_EMBREE_FAILED;
     Status status = tree_build(bvh, faces, device, team);
     return status == STATUS_OK ? embree_status(team) : status;
@@ -213,7 +213,7 @@ static Status build_surfaces(Bvh *bvh, Team *team) {
     if (status != STATUS_OK || (bvh->loose_count == bvh->shape_count && !has_instances(bvh)))
         return status;
 
-    if (!has_device())
+    if (!embree_device())
         return STATUS_EMBREE_FAILED;
     bvh->packet = rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED)  ? 16
                   : rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED) ? 8
@@ -267,7 +267,7 @@ static Status build_fields(Bvh *bvh, Team *team) {
     }
     if (!needs_embree)
         return STATUS_OK;
-    if (!has_device())
+    if (!embree_device())
         return STATUS_EMBREE_FAILED;
     for (int32_t i = 0; i < scene->count.fields; i++)
         if (scene->fields[i].proxy != NONE)

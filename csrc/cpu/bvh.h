@@ -3,6 +3,7 @@
 
 #include "cpu/cells.h"
 #include "cpu/tree.h"
+#include "stages/marching.h"
 #include "stages/wave.h"
 
 /* Up to this many exact shapes stay out of the hierarchy: testing a whole wave against each in SIMD
@@ -52,8 +53,7 @@ struct Bvh {
 };
 
 KERNEL bool bvh_holds(const Bvh *bvh, const Object *object) {
-    return bvh->is_of_outlets ==
-           (object->portal != NONE && bvh->scene->portals[object->portal].kind == PORTAL_OUTLET);
+    return bvh->is_of_outlets == is_outlet(bvh->scene, object);
 }
 
 /* How many faces of an object are loose; or else, are in the tree. */
@@ -73,11 +73,6 @@ void bvh_free(Bvh *bvh);
  * the hit, and bvh_occluded only makes t negative. A ray whose t is negative is skipped. */
 void bvh_intersect(const Bvh *bvh, Rays *rays, bool coherent);
 void bvh_occluded(const Bvh *bvh, Rays *rays, bool coherent);
-
-typedef struct {
-    float t;
-    int32_t object; /* NONE before the first, and after the last */
-} FieldEntry;
 
 /* The next field in the tree whose bounds a ray enters, short of `far`. */
 FieldEntry bvh_next_field(const Bvh *bvh, Vec3 origin, Vec3 direction, FieldEntry after, float far);

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "kernel/vector.h"
+#include "cpu/team.h"
+#include "stages/trees.h"
 
 #if CAUSTICA_EMBREE == 3
 #include <embree3/rtcore.h>
@@ -95,3 +96,19 @@ static inline Vec3 vector_of(void *packet, int n, PacketField x, int i) {
 static inline struct RTCBounds embree_bounds(Bounds b) {
     return (struct RTCBounds){b.low.x, b.low.y, b.low.z, 0, b.high.x, b.high.y, b.high.z, 0};
 }
+
+static inline Bounds loose_bounds(const struct RTCBounds *b) {
+    return with_slack(vec3(b->lower_x, b->lower_y, b->lower_z),
+                      vec3(b->upper_x, b->upper_y, b->upper_z));
+}
+
+static inline struct RTCBuildPrimitive build_primitive(Bounds b, unsigned object, unsigned part) {
+    return (struct RTCBuildPrimitive){b.low.x,  b.low.y,  b.low.z,  object,
+                                      b.high.x, b.high.y, b.high.z, part};
+}
+
+/* The process's one device; NULL if Embree has failed. */
+RTCDevice embree_device(void);
+
+/* The team's, or else that of Embree's calls on this thread. */
+Status embree_status(const Team *team);

@@ -11,13 +11,6 @@ typedef struct {
     double *variance;
 } Judging;
 
-static double tent(const double *middle, ptrdiff_t stride) {
-    double sum = (HALO + 1) * middle[0];
-    for (int k = 1; k <= HALO; k++)
-        sum += (HALO + 1 - k) * (middle[k * stride] + middle[-k * stride]);
-    return sum;
-}
-
 static void judge_tile(void *context, int64_t item, int thread) {
     (void)thread;
     const Judging *j = context;

@@ -29,8 +29,7 @@ static int widest_axis(const Point *points, int64_t count) {
         Vec3 p = vec3(points[i].at[0], points[i].at[1], points[i].at[2]);
         b = enclose(b, p, p);
     }
-    Vec3 size = bounds_size(b);
-    return size.x >= largest(size) ? 0 : size.y >= size.z ? 1 : 2;
+    return widest_of(b);
 }
 
 /* Moves the points below `limit` to the front and counts them, with no branch to mispredict. */

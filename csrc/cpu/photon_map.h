@@ -4,11 +4,6 @@
 #include "cpu/team.h"
 #include "stages/photon_map.h"
 
-typedef struct {
-    float at[3];
-    uint32_t index;
-} Point;
-
 /* The photons that one wave left. */
 typedef struct PhotonList {
     Photon *photons;

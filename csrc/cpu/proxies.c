@@ -4,19 +4,6 @@
 #include "cpu/embree.h"
 #include "kernel/field.h"
 
-/* Entries are in order of distance, and then of object. */
-static bool precedes(FieldEntry a, FieldEntry b) {
-    return a.t < b.t || (a.t == b.t && (uint32_t)a.object + 1 < (uint32_t)b.object + 1);
-}
-
-/* The entry into field number n, if that comes between the two; otherwise `best`. */
-static FieldEntry consider(const Bvh *bvh, int32_t n, Vec3 origin, Vec3 rates, FieldEntry after,
-                           FieldEntry best) {
-    Vec2 span = box_span(bvh->fields[n].bounds, origin, rates);
-    FieldEntry entry = {maxf(span.x * (1 - 0x1p-20f), 0), bvh->fields[n].object};
-    return entry.t <= span.y && precedes(after, entry) && precedes(entry, best) ? entry : best;
-}
-
 static void bound_field(const struct RTCBoundsFunctionArguments *args) {
     *args->bounds_o =
         embree_bounds(((const Bvh *)args->geometryUserPtr)->fields[args->primID].bounds);
@@ -26,13 +13,15 @@ static void bound_field(const struct RTCBoundsFunctionArguments *args) {
 static void intersect_field(const struct RTCIntersectFunctionNArguments *args) {
     int n = (int)args->N;
     void *rays = args->rayhit;
+    const Bvh *bvh = args->geometryUserPtr;
     for (int i = 0; i < n; i++) {
         if (!args->valid[i])
             continue;
         FieldEntry after = {floats_of(rays, n, TNEAR)[i], ids_of(rays, n, ID)[i]};
         FieldEntry best = {floats_of(rays, n, HIT_U)[i], ids_of(rays, n, PRIM_ID)[i]};
-        best = consider(args->geometryUserPtr, (int32_t)args->primID, vector_of(rays, n, ORG_X, i),
-                        inverse_of(vector_of(rays, n, DIR_X, i)), after, best);
+        best = consider_field(bvh->fields[args->primID].bounds, bvh->fields[args->primID].object,
+                              vector_of(rays, n, ORG_X, i),
+                              inverse_of(vector_of(rays, n, DIR_X, i)), after, best);
         floats_of(rays, n, HIT_U)[i] = best.t;
         floats_of(rays, n, TFAR)[i] = best.t * (1 + 0x1p-18f); /* so that ties are still met */
         ids_of(rays, n, PRIM_ID)[i] = best.object;
@@ -72,7 +61,7 @@ static float first_crossing(RTCScene proxy, Vec3 origin, Vec3 direction) {
 /* From the line's first crossing to its last, so the mesh may be open, inside out or in pieces. */
 Vec2 bvh_proxy_span(const Bvh *bvh, int32_t field, Vec3 origin, Vec3 direction, Vec2 span) {
     RTCScene proxy = bvh->proxies[field];
-    float pad = 0x1p-12f * largest(bvh->scene->fields[field].half);
+    float pad = proxy_pad(&bvh->scene->fields[field]);
     float in = span.x + first_crossing(proxy, advance(origin, direction, span.x - pad), direction);
     if (in > 0.5f * FAR)
         return vec2(0, -1);

@@ -92,3 +92,14 @@ Status survey_scene(Render *render, Pass pass, Team *team, Findings *findings) {
     render->seconds.survey += now() - start;
     return status;
 }
+
+bool is_lasting(const Job *job) {
+    const Scene *scene = job->scene;
+    bool lasts = true;
+    for (const Water *w = scene->waters; w < scene->waters + scene->count.waters; w++) {
+        float shift = w->all.height + 0.5f * w->all.slope * fabsf(job->focus.center.z - w->level);
+        lasts &= fabs(job->camera.origin.z - w->level) > w->all.height &&
+                 (job->guide.cell_count == 0 || shift < job->focus.reach);
+    }
+    return lasts;
+}

@@ -17,5 +17,9 @@ typedef struct {
 /* Sets the job's lights and, if `pass` has photons, its guide. `pass` is a typical one. */
 Status survey_scene(Render *render, Pass pass, Team *team, Findings *findings);
 
+/* Whether a survey of the job serves at any other time, as the waves move the light by little
+ * beside the size of what the camera sees. */
+bool is_lasting(const Job *job);
+
 /* Its second half: fits the guide to the importons. */
 Status train_guide(Render *render, Team *team, Survey *survey, Findings *findings);

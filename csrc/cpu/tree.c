@@ -9,19 +9,6 @@ typedef struct {
     Team *team;
 } Planting;
 
-static Axes corners_of(const Scene *scene, unsigned object, unsigned part) {
-    const Mesh *mesh = &scene->meshes[scene->objects[object].mesh];
-    const Vec3 *vertices = scene->vertices + mesh->first_vertex;
-    const int32_t *at = scene->faces[mesh->first_face + (int32_t)part].vertex;
-    return (Axes){vertices[at[0]], vertices[at[1]], vertices[at[2]]};
-}
-
-static Bounds with_slack(Vec3 low, Vec3 high) {
-    float slack = TREE_SLACK * largest(upper(absolute(low), absolute(high)));
-    Vec3 pad = vec3(slack, slack, slack);
-    return (Bounds){sub(low, pad), add(high, pad)};
-}
-
 static void set_planes(Branch *branch, unsigned k, Bounds b) {
     float planes[6] = {b.low.x, b.high.x, b.low.y, b.high.y, b.low.z, b.high.z};
     for (int row = 0; row < 6; row++)
@@ -45,10 +32,7 @@ static void set_children(void *node, void **children, unsigned count, void *plan
 static void set_boxes(void *node, const struct RTCBounds **boxes, unsigned count, void *planting) {
     (void)planting;
     for (unsigned k = 0; node && k < count; k++) {
-        const struct RTCBounds *b = boxes[k];
-        set_planes(node, k,
-                   with_slack(vec3(b->lower_x, b->lower_y, b->lower_z),
-                              vec3(b->upper_x, b->upper_y, b->upper_z)));
+        set_planes(node, k, loose_bounds(boxes[k]));
     }
 }
 
@@ -56,10 +40,11 @@ static void *new_twig(RTCThreadLocalAllocator allocator, const struct RTCBuildPr
                       size_t count, void *planting) {
     if (((Planting *)planting)->team->status != STATUS_OK)
         return NULL; /* Embree's builder cannot be stopped, but it can be hurried */
+    const Scene *scene = ((const Planting *)planting)->scene;
     Twig *twig = rtcThreadLocalAlloc(allocator, sizeof(Twig), _Alignof(Twig));
     for (size_t k = 0; twig && k < TREE_WIDTH; k++) {
         const struct RTCBuildPrimitive *face = &faces[k < count ? k : 0];
-        Axes c = corners_of(((const Planting *)planting)->scene, face->geomID, face->primID);
+        Axes c = corners_of(scene, scene->objects[face->geomID].mesh, (int32_t)face->primID);
         float rows[9] = {c.x.x, c.x.y, c.x.z, c.y.x, c.y.y, c.y.z, c.z.x, c.z.y, c.z.z};
         for (int row = 0; row < 9; row++)
             twig->corners[row][k] = rows[row];
@@ -80,11 +65,10 @@ static void list_faces(Bvh *bvh, struct RTCBuildPrimitive *faces, size_t count) 
     for (unsigned i = 0; i < (unsigned)bvh->scene->count.objects; i++) {
         for (unsigned part = 0, parts = (unsigned)faces_held(bvh, (int32_t)i, false); part < parts;
              part++) {
-            Axes c = corners_of(bvh->scene, i, part);
-            Vec3 low = lower(c.x, lower(c.y, c.z)), high = upper(c.x, upper(c.y, c.z));
-            *faces++ =
-                (struct RTCBuildPrimitive){low.x, low.y, low.z, i, high.x, high.y, high.z, part};
-            all = enclose(all, low, high), widths += largest(sub(high, low));
+            Bounds b =
+                face_bounds(corners_of(bvh->scene, bvh->scene->objects[i].mesh, (int32_t)part));
+            *faces++ = build_primitive(b, i, part);
+            all = enclose(all, b.low, b.high), widths += largest(bounds_size(b));
         }
     }
     bvh->tree.bounds = with_slack(all.low, all.high);

@@ -4,13 +4,10 @@
 
 #include "cpu/team.h"
 #include "stages/rays.h"
+#include "stages/trees.h"
 
 #define TREE_WIDTH 16
 #define TREE_DEPTH 24
-
-/* Boxes grow by this share of their farthest coordinate, and rays by the same of their origin's.
- * That covers the rounding of the tests on both boxes and faces, so the tree stays watertight. */
-#define TREE_SLACK 0x1p-20f
 
 /* A Branch, or one byte into a Twig. */
 typedef const char *Shoot;

@@ -9,7 +9,6 @@ typedef unsigned uint32_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
 
-#define NULL nullptr
 #define UINT16_MAX 0xffff
 #define UINT32_MAX 0xffffffffU
 #define INT32_MAX 0x7fffffff
@@ -23,6 +22,7 @@ typedef unsigned long long uint64_t;
 
 #define KERNEL static __device__ __forceinline__
 #define IN_PARALLEL _Pragma("unroll")
+#define MAKE(Struct, ...) (Struct{__VA_ARGS__})
 
 #else
 
@@ -34,5 +34,6 @@ typedef unsigned long long uint64_t;
 
 #define KERNEL static inline __attribute__((always_inline))
 #define IN_PARALLEL _Pragma("omp simd") /* a short loop whose turns are independent */
+#define MAKE(Struct, ...) ((Struct){__VA_ARGS__})
 
 #endif

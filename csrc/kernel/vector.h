@@ -57,6 +57,14 @@ KERNEL float unfused(float a, float b) {
 #endif
 }
 
+KERNEL uint32_t bits_of(float value) {
+    union {
+        float value;
+        uint32_t bits;
+    } both = {value};
+    return both.bits;
+}
+
 KERNEL Vec2 vec2(float x, float y) {
     Vec2 v = {x, y};
     return v;

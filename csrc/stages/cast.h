@@ -60,8 +60,8 @@ KERNEL void find_blockers(Casting casting, Rays *rays, bool by_water) {
 }
 
 KERNEL Casting casting_of(const Wave *wave) {
-    return (Casting){
-        .scene = wave->job->scene, .bvh = wave->job->bvh, .team = wave->team, .mixes_paints = true};
+    return MAKE(Casting, .scene = wave->job->scene, .bvh = wave->job->bvh, .team = wave->team,
+                .mixes_paints = true);
 }
 
 KERNEL void count_steps(Wave *wave, const Rays *rays) {

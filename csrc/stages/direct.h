@@ -24,7 +24,7 @@ KERNEL void add_light(const Wave *wave, Path *path, int32_t segments, bool is_ca
     Spectrum *sums = path->view.radiance;
     EACH_LAYER (layer, chosen)
         sums[layer] = plus(sums[layer], layer == (int)chosen ? light : flat(0));
-    add_to_channels(wave, (int32_t)(path - &wave->paths[0]), path->bin, light);
+    add_to_channels(wave, WAVE > 1 ? (int32_t)(path - &wave->paths[0]) : 0, path->bin, light);
 }
 
 KERNEL void meet_light(const Wave *wave, Path *path, int32_t index, LightSample s) {

@@ -47,7 +47,7 @@ KERNEL void note_vertex(const Wave *wave, int32_t slot, const Follow *follow, in
     track->water_length += is_in_water(wave, slot) ? length : 0;
     track->normal = scale(path->surface.shading, path->entering ? 1 : -1);
     track->object = path->object;
-    add_vertex(follow, index, (Vertex){path->surface.position, false});
+    add_vertex(follow, index, MAKE(Vertex, path->surface.position, false));
 }
 
 /* `back` takes the far side to where it appears from the ray's origin. */
@@ -58,12 +58,12 @@ KERNEL void leap_at(Wave *wave, int32_t slot, const Portal *portal, const Follow
     Vec3 entrance = path->surface.position;
     if (!go_through(wave, slot, portal, entrance))
         return;
-    add_vertex(follow, index, (Vertex){leap_point(leap, entrance), true});
+    add_vertex(follow, index, MAKE(Vertex, leap_point(leap, entrance), true));
     follow->tracks[index].direction = precise(path->direction);
     Axes turn = {combine(back->turn, project(leap->turn, vec3(1, 0, 0))),
                  combine(back->turn, project(leap->turn, vec3(0, 1, 0))),
                  combine(back->turn, project(leap->turn, vec3(0, 0, 1)))};
-    *back = (Leap){turn, leap->to, leap_point(back, leap->from), back->zoom / leap->zoom};
+    *back = MAKE(Leap, turn, leap->to, leap_point(back, leap->from), back->zoom / leap->zoom);
 }
 
 /* Whether it goes on. */
@@ -126,12 +126,12 @@ KERNEL Fate go_on(Wave *wave, int32_t slot, const Follow *follow, int64_t index,
 STAGE void follow_rays(Wave *wave, const Follow *follow, int64_t first) {
     Lanes(Leap) backs;
     for (int32_t i = 0; i < wave->count; i++)
-        backs[i] =
-            (Leap){{vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}, vec3(0, 0, 0), vec3(0, 0, 0), 1};
+        backs[i] = MAKE(Leap, {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}, vec3(0, 0, 0),
+                        vec3(0, 0, 0), 1);
     wave->depth = 0, wave->carries_light = false;
     start_following(wave, follow, first);
     while (wave->rays.count > 0) {
-        travel(wave, false, MEASURING, NULL);
+        travel(wave, MEASURING);
         for (int32_t i = 0; i < wave->arrived_count; i++) {
             int32_t slot = wave->arrived[i];
             Track *track = &follow->tracks[first + slot];

@@ -86,7 +86,7 @@ STAGE Count pick_for_lanes(Wave *wave, const Queue *queue, int32_t *lanes, int32
         int32_t seekers = mini(SEEKERS, count - first);
         for (int32_t n = 0; n < seekers; n++) {
             const Gather *g = &wave->gathers[lanes[first + n]];
-            balls[n] = (Reach){.origin = g->position, .radius = g->radius};
+            balls[n] = MAKE(Reach, .origin = g->position, .radius = g->radius);
         }
         find_candidates(map, false, balls, seekers, found);
         for (int32_t n = 0; n < seekers; n++) {
@@ -135,8 +135,8 @@ STAGE void survey_gathers(Wave *wave, LobeKind kind) {
     for (int32_t i = 0; i < queue->count && survey->importon_count < survey->capacity; i++) {
         const Path *path = &wave->paths[queue->path[i]];
         if (gathers_photons(kind, &path->view))
-            survey->importons[survey->importon_count++] = (Importon){
-                path->surface.position, gather_radius(path),
-                mean(product(path->throughput, path->paint.color)), !path->view.has_gathered};
+            survey->importons[survey->importon_count++] =
+                MAKE(Importon, path->surface.position, gather_radius(path),
+                     mean(product(path->throughput, path->paint.color)), !path->view.has_gathered);
     }
 }

@@ -48,7 +48,7 @@ typedef int32_t Count;
 #define EACH_LANE(i, first, end) _Pragma("omp simd") for (int32_t i = (first); i < (end); i++)
 
 /* A function over a whole wave, which is worth a call. */
-#define STAGE static
+#define STAGE static __attribute__((unused))
 
 #endif
 // NOLINTEND(bugprone-macro-parentheses)

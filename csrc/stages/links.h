@@ -59,9 +59,8 @@ KERNEL void try_link(Wave *wave, LobeKind kind, int32_t i, int32_t photon) {
     float chance = checking_chance(path, mean(light));
     if (!(u.y < chance))
         return;
-    wave->found[i] = (Find){.layer = layer_of(wave->depth + 2, leaf->depth[k] > 1),
-                            .light = times(light, 1 / chance),
-                            .bin = leaf->bin[k]};
+    wave->found[i] = MAKE(Find, .layer = layer_of(wave->depth + 2, leaf->depth[k] > 1),
+                          .light = times(light, 1 / chance), .bin = leaf->bin[k]);
     push_ray(&wave->probes, i, origin, direction, 2 * distance);
 }
 

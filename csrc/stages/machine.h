@@ -5,7 +5,7 @@
 #include "kernel/spline.h"
 #include "stages/rays.h"
 
-#define BLOCK 16
+#define BLOCK (WAVE > 1 ? 16 : 1)
 
 typedef enum { FOR_VALUES, FOR_GRADIENTS, OVER_SEGMENTS, OVER_BOXES } Arithmetic;
 
@@ -17,19 +17,19 @@ typedef struct {
 } Step;
 
 typedef struct {
-    _Alignas(64) float value[BLOCK];
+    ALIGNED float value[BLOCK];
     float part[3][BLOCK]; /* the gradient; or the low and high of an Enclosure */
     int32_t paint[BLOCK];
 } Register;
 
 typedef struct {
-    _Alignas(64) float numbers[CONSTANT_COUNT][BLOCK];
+    ALIGNED float numbers[CONSTANT_COUNT][BLOCK];
     int32_t paint[BLOCK];
 } LaneConstants;
 
 typedef struct {
-    _Alignas(64) float reach[BLOCK]; /* see reach_of */
-    float draw[BLOCK];               /* in (0, 1): chooses among paints that blend */
+    ALIGNED float reach[BLOCK]; /* see reach_of */
+    float draw[BLOCK];          /* in (0, 1): chooses among paints that blend */
     int32_t undefined[BLOCK];
     float jump[4][BLOCK]; /* with gradients: the height over the nearest jump, and its normal */
     const Scene *scene;
@@ -149,7 +149,7 @@ KERNEL void operate_lane(Arithmetic arithmetic, Operation op, Wiring w,
 }
 
 typedef struct {
-    _Alignas(64) float taps[16][BLOCK]; /* along x, their slopes, and the same along y */
+    ALIGNED float taps[16][BLOCK]; /* along x, their slopes, and the same along y */
     float sums[12][BLOCK], z[BLOCK];
     int32_t first[BLOCK];
 } SplineLanes;
@@ -196,22 +196,22 @@ KERNEL void run_spline(Arithmetic arithmetic, Wiring w, const LaneConstants *k, 
         tap_lane(&spline, w, &l, i);
     memset(l.sums, 0, sizeof l.sums);
     for (uint32_t left = m->busy; left; left &= left - 1) {
-        int32_t i = __builtin_ctz(left);
+        int32_t i = __builtin_ctz(left) % BLOCK;
         Taps taps[4];
         float sums[12];
         for (int n = 0; n < 4; n++)
-            taps[n] = (Taps){l.taps[4 * n][i], l.taps[4 * n + 1][i], l.taps[4 * n + 2][i],
-                             l.taps[4 * n + 3][i]};
+            taps[n] = MAKE(Taps, l.taps[4 * n][i], l.taps[4 * n + 1][i], l.taps[4 * n + 2][i],
+                           l.taps[4 * n + 3][i]);
         spline_columns(&spline, m->scene->samples + l.first[i], taps, sums);
         for (int n = 0; n < 12; n++)
             l.sums[n][i] = sums[n];
         if (arithmetic == OVER_BOXES)
-            boxes[i] = (Bounds){lane_parts(w, 0, i), lane_parts(w, 1, i)};
+            boxes[i] = MAKE(Bounds, lane_parts(w, 0, i), lane_parts(w, 1, i));
     }
     EACH_LANE (i, 0, BLOCK)
         spline_lane(arithmetic, &spline, w, &l, k, m, i);
     for (uint32_t left = arithmetic == OVER_BOXES ? m->busy : 0; left; left &= left - 1) {
-        int32_t i = __builtin_ctz(left);
+        int32_t i = __builtin_ctz(left) % BLOCK;
         Enclosure e = enclosure(w.result->value[i], w.result->part[0][i], w.result->part[1][i]);
         set_enclosure(w.result, i, within_hull(m->scene, &spline, boxes[i].low, boxes[i].high, e));
     }
@@ -242,7 +242,7 @@ KERNEL void run_in(Arithmetic arithmetic, const Step *step, const LaneConstants 
     }
 }
 
-static inline void run_for_values(const Step *step, const LaneConstants *k, Machine *m) {
+STAGE void run_for_values(const Step *step, const LaneConstants *k, Machine *m) {
     run_in(FOR_VALUES, step, k, m);
 }
 
@@ -255,7 +255,8 @@ KERNEL void run_step(Arithmetic arithmetic, const Step *step, const LaneConstant
     run_for_values(step, k, m);
     Register *result = &m->registers[step->result];
     for (int part = 0; is_steady && part < 2; part++)
-        memcpy(result->part[part], result->value, sizeof result->value);
+        for (int32_t i = 0; i < BLOCK; i++)
+            result->part[part][i] = result->value[i];
 }
 
 /* The tape's result. */
@@ -292,4 +293,8 @@ KERNEL Expansion lane_result(const Machine *m, int32_t i) {
 KERNEL Expansion lane_jump(const Machine *m, int32_t i) {
     Expansion e = {m->jump[0][i], vec3(m->jump[1][i], m->jump[2][i], m->jump[3][i])};
     return e;
+}
+
+KERNEL bool gave_nan(const Machine *m, int32_t i) {
+    return (m->undefined[i] != 0) | (isnan(result_of(m)->value[i]) != 0);
 }

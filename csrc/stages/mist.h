@@ -59,22 +59,15 @@ KERNEL Search search_along(const Wave *wave, const Path *path, Stretch s, Window
         maxf(radius_after(&job->pass, view, before), 0x1p-19f * largest(absolute(origin)) + 1e-15f);
     float widening = path->medium == VACUUM && view->has_gathered ? FOG_WIDENING : 1;
     Vec3 inverse = vec3(steep_inverse(d.x), steep_inverse(d.y), steep_inverse(d.z));
-    return (Search){
-        .scene = job->scene,
-        .map = job->mist,
-        .path = path,
-        .max_depth = (float)(job->max_depth - wave->depth),
-        .dispersed = path->dispersed,
+    return MAKE(
+        Search, .scene = job->scene, .map = job->mist, .path = path,
+        .max_depth = (float)(job->max_depth - wave->depth), .dispersed = path->dispersed,
         .arrival = FAR,
         .reach = {origin, widening * radius, d, inverse, w.high - w.low, widening * growth, w.rate},
-        .start = w.low,
-        .anisotropy = job->scene->materials[path->medium].anisotropy,
+        .start = w.low, .anisotropy = job->scene->materials[path->medium].anisotropy,
         .least_cap = view->has_diffused ? FORWARD_CAP : 0,
-        .radius = footprint + view->haze + view->blur * before,
-        .growth = growth,
-        .least_radius = footprint + view->widest_haze,
-        .color = color,
-        .extinction = s.extinction};
+        .radius = footprint + view->haze + view->blur * before, .growth = growth,
+        .least_radius = footprint + view->widest_haze, .color = color, .extinction = s.extinction);
 }
 
 /* Roulette. A medium that scatters mostly forward leaves little to a path that has diffused. */
@@ -128,7 +121,8 @@ STAGE void search_stretch(Wave *wave, int32_t slot, Stretch s, Window w, Spectru
     float t = dot(sub(position, s.origin), s.direction);
     float radius = maxf(search.reach.radius + search.reach.growth * (t - w.low),
                         leaf_of(map, witness)->radius);
-    wave->gathers[slot] = (Gather){advance(s.origin, s.direction, t), s.direction, radius, 0, 0};
+    wave->gathers[slot] =
+        MAKE(Gather, advance(s.origin, s.direction, t), s.direction, radius, 0, 0);
     push_toward(&wave->probes, slot, wave->gathers[slot].position, position, 0.999f);
 }
 
@@ -192,8 +186,9 @@ STAGE void survey_mist(Wave *wave) {
         float near = w.miss > 0 ? square(1 / (1 + square((at.t - w.closest) / w.miss))) : 1;
         float reach = path->travelled + s.start +
                       (w.miss > 0 ? maxf(at.t, w.miss) : maxf(at.t, fading_quantile(w, 0.4f)));
-        survey->importons[survey->importon_count++] = (Importon){
-            advance(s.origin, s.direction, at.t), radius_after(&job->pass, &path->view, reach),
-            near * mean(seen) / maxf(at.pdf, TINY), near > 0.01f};
+        survey->importons[survey->importon_count++] =
+            MAKE(Importon, advance(s.origin, s.direction, at.t),
+                 radius_after(&job->pass, &path->view, reach),
+                 near * mean(seen) / maxf(at.pdf, TINY), near > 0.01f);
     }
 }

@@ -58,6 +58,13 @@ KERNEL void measure_row(const SampleBlocks *b, double total, int channel, int64_
     }
 }
 
+KERNEL double tent(const double *middle, int64_t stride) {
+    double sum = (HALO + 1) * middle[0];
+    for (int k = 1; k <= HALO; k++)
+        sum += (HALO + 1 - k) * (middle[k * stride] + middle[-k * stride]);
+    return sum;
+}
+
 /* The share of the blocks' plain variance that is left in their whole. */
 KERNEL double share_left(const double *pooled, int32_t blocks) {
     /* The smooth part of the halves' variance is (quarters - halves) / 3, and 1/7 of it is left. */

@@ -13,8 +13,13 @@ KERNEL float mist_blur(const Camera *camera, const Pass *pass) {
 
 KERNEL int64_t groups_of(int64_t size, int64_t count) { return (count + size - 1) / size; }
 
+KERNEL int widest_of(Bounds b) {
+    Vec3 size = bounds_size(b);
+    return size.x >= largest(size) ? 0 : size.y >= size.z ? 1 : 2;
+}
+
 /* What fills up the last leaf. */
-KERNEL Photon no_photon(void) { return (Photon){.position = vec3(FAR, FAR, FAR)}; }
+KERNEL Photon no_photon(void) { return MAKE(Photon, .position = vec3(FAR, FAR, FAR)); }
 
 KERNEL void set_column(float (*rows)[LEAF], int k, Vec3 v) {
     rows[0][k] = v.x, rows[1][k] = v.y, rows[2][k] = v.z;
@@ -52,7 +57,7 @@ KERNEL void finish_leaf(const PhotonMap *map, int64_t index, Bounds bounds, floa
     float area = largest(each_times(size, vec3(size.y, size.z, size.x)));
     leaf->radius = radius, leaf->crowding = LEAF / maxf(area * (float)count, TINY);
     Vec3 pad = vec3(radius, radius, radius);
-    set_box(map->level[0], index, (Bounds){sub(bounds.low, pad), add(bounds.high, pad)}, power);
+    set_box(map->level[0], index, MAKE(Bounds, sub(bounds.low, pad), add(bounds.high, pad)), power);
 }
 
 /* Places each level after the first. */

@@ -18,7 +18,7 @@ STAGE void release_particles(Wave *wave, const Release *release, int64_t first) 
         Emitted e = emit_freely(scene, light, release->region, source,
                                 draw_pair(sampler, dimension(0, FOR_DIRECTION)));
         Path *path = start_path_at(wave, i, sampler, p->bin, p->within);
-        path->throughput = (Spectrum){{1, 0, 0, 0}};
+        path->throughput = MAKE(Spectrum, {1, 0, 0, 0});
         path->dispersed = true;
         p->power = light_spectrum(scene, light, source.surface.uv, path->bin).at[0] * e.falloff *
                    e.measure;
@@ -26,7 +26,7 @@ STAGE void release_particles(Wave *wave, const Release *release, int64_t first) 
         p->fate = FATE_TRAPPED, p->gain = 1;
         if (p->power > 0)
             send(wave, i, e.ray.origin, e.ray.direction, 0);
-        local = p->light < scene->first_distant ? wave->rays.count : local;
+        local = p->light < scene->first_distant ? (int32_t)wave->rays.count : local;
     }
     start_photons(wave, local);
     for (int32_t i = 0; i < wave->count; i++)
@@ -57,7 +57,7 @@ STAGE void trace_particles(Wave *wave, const Release *release, int64_t first) {
     wave->depth = 0, wave->carries_light = true;
     release_particles(wave, release, first);
     while (wave->rays.count > 0) {
-        travel(wave, false, COLLIDING, NULL);
+        travel(wave, COLLIDING);
         for (int32_t i = 0; i < wave->arrived_count; i++) {
             int32_t slot = wave->arrived[i];
             const Path *path = &wave->paths[slot];

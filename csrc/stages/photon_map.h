@@ -38,6 +38,12 @@ typedef struct {
     int32_t leaf_count, level_count;
 } PhotonMap;
 
+/* A photon while it is sorted. */
+typedef struct {
+    _Alignas(16) float at[3];
+    uint32_t index;
+} Point;
+
 /* The leaves that one gather reads, and how many each stands for. */
 #define MAX_PICKS 24
 

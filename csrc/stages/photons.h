@@ -22,14 +22,10 @@ KERNEL void emit_photon(Wave *wave, int32_t slot, Sampler sampler, const Cell *c
         return;
     path->throughput = times(flux, 1 / photons);
     path->strength = photons / peak(flux);
-    path->photon = (PhotonState){.light = index,
-                                 .square = square,
-                                 .crowd = photons,
-                                 .density = photons / e.measure,
-                                 .source = source.point,
-                                 .heading = e.ray.direction,
-                                 .extent = source.extent,
-                                 .cosine = dot(e.ray.direction, source.surface.normal)};
+    path->photon =
+        MAKE(PhotonState, .light = index, .square = square, .crowd = photons,
+             .density = photons / e.measure, .source = source.point, .heading = e.ray.direction,
+             .extent = source.extent, .cosine = dot(e.ray.direction, source.surface.normal));
     send(wave, slot, e.ray.origin, e.ray.direction, (float)e.ray.skipped);
 }
 
@@ -58,7 +54,7 @@ STAGE void emit_photons(Wave *wave, int32_t first, int32_t total) {
         while (cell < last && cell[1].before * total <= first + i + offset)
             cell++;
         emit_photon(wave, i, make_sampler(seed, (uint32_t)(first + i)), cell);
-        local = light_of(cell) < job->scene->first_distant ? wave->rays.count : local;
+        local = light_of(cell) < job->scene->first_distant ? (int32_t)wave->rays.count : local;
     }
     start_photons(wave, local);
 }
@@ -133,7 +129,7 @@ KERNEL void enqueue_calmly(Wave *wave, int32_t slot, const Material *material) {
     float cosine = -dot(path->direction, path->surface.normal);
     path->paint.color = flat(1 - fresnel(cosine, maxf(eta, 1 / eta)));
     path->surface.shading = path->surface.normal;
-    push_vertex(wave, slot, (Lobe){.kind = LOBE_GLASS, .eta = 1}, &path->surface);
+    push_vertex(wave, slot, MAKE(Lobe, .kind = LOBE_GLASS, .eta = 1), &path->surface);
 }
 
 STAGE void sort_photons(Wave *wave, PhotonList *list) {
@@ -172,7 +168,8 @@ STAGE void sort_photons(Wave *wave, PhotonList *list) {
 /* Takes the photons one segment on. They leave light in `list`, and in volumes in wave->list. */
 STAGE void advance_photons(Wave *wave, PhotonList *list) {
     bool has_turned = wave->depth > 0; /* until then, light samples see to the medium */
-    travel(wave, false, has_turned ? SCATTERING : FADING, leave_mist);
+    EACH_LEG (wave, false, has_turned ? SCATTERING : FADING)
+        leave_mist(wave);
     sort_photons(wave, list);
     EACH_QUEUE(shade_photons, wave);
 }

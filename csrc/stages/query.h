@@ -71,7 +71,7 @@ STAGE Precise vector_at(const Vectors *rows, int64_t row) {
         const char *at = rows->first + row * rows->strides[0] + axis * rows->strides[1];
         v[axis] = rows->is_double ? *(const double *)at : *(const float *)at;
     }
-    return (Precise){v[0], v[1], v[2]};
+    return MAKE(Precise, v[0], v[1], v[2]);
 }
 
 STAGE bool is_finite(Precise p) { return isfinite(p.x) && isfinite(p.y) && isfinite(p.z); }
@@ -81,7 +81,7 @@ STAGE Precise unit_of_any(Precise d) {
     double size = precise_dot(d, d);
     if (size > 1e-200 && size < 1e200)
         return precise_unit(d);
-    return precise_unit(shift((Precise){0, 0, 0}, d, size < 1 ? 0x1p600 : 0x1p-600));
+    return precise_unit(shift(MAKE(Precise, 0, 0, 0), d, size < 1 ? 0x1p600 : 0x1p-600));
 }
 
 /* For `count` rays from number `first`. */
@@ -98,8 +98,8 @@ STAGE void query_rays(Casting casting, const Query *query, int64_t first, int32_
         }
         Launch ray = launch(scene->bounds, shift(origin, query->shift, -1), direction);
         bool usable = largest(absolute(ray.origin)) < FAR && length2(ray.direction) > 0.5f;
-        hits[i] = (QueryHit){
-            .position = {NAN, NAN, NAN}, .t = usable ? ray.skipped : INFINITY, .object = NONE};
+        hits[i] = MAKE(QueryHit, .position = {NAN, NAN, NAN}, .t = usable ? ray.skipped : INFINITY,
+                       .object = NONE);
         if (usable)
             push_ray(&rays, i, ray.origin, ray.direction, FAR);
     }

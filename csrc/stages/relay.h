@@ -128,8 +128,8 @@ STAGE void light_through_portals(Wave *wave, LobeKind kind) {
         if (!are_many && !is_sampled(&wave->job->scene->lights[index]))
             continue;
         for (int32_t i = 0; i < queue->count; i++) {
-            Choice choice =
-                are_many ? choose(lights->cdf, lights->count, l->draw_x[i]) : (Choice){index, 1, 0};
+            Choice choice = are_many ? choose(lights->cdf, lights->count, l->draw_x[i])
+                                     : MAKE(Choice, index, 1, 0);
             l->light[i] = choice.index, l->chance[i] = choice.probability;
         }
         try_routes(wave, kind);

@@ -120,7 +120,8 @@ KERNEL bool reflects_nothing(const Material *m) {
 
 /* Takes the photons one segment on. What reaches the sensor goes to wave->list. */
 STAGE void advance_to_sensor(Wave *wave) {
-    travel(wave, false, SCATTERING, cross_sensor);
+    EACH_LEG (wave, false, SCATTERING)
+        cross_sensor(wave);
     for (int32_t i = 0; i < wave->arrived_count; i++) {
         const Path *path = &wave->paths[wave->arrived[i]];
         if (path->object != NONE && !reflects_nothing(material_at(wave->job->scene, path)))

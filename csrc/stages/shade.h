@@ -69,7 +69,7 @@ STAGE void travel_straight(Wave *wave, const Queue *queue, int32_t *routes) {
             wave->shade[lane] =
                 lets_through(wave, i, &routes[lane], &wave->lights.clear[lane]) ? shade : flat(0);
         }
-        if (wave->moved_count > 0)
+        if (scene->count.portals > 0 && wave->moved_count > 0)
             find_interiors(wave, probes, wave->probe_interiors);
     }
 }

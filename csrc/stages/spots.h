@@ -30,8 +30,8 @@ KERNEL BouncedLight spot_trial(const PhotonMap *map, const Onlookers *onlookers,
     double power = (double)map->level[0][index / FANOUT].power[index % FANOUT] * map->leaf_count;
     double density = maxf(dot(normalize(offset), column(leaf->normal, 0)), 0) /
                      (2 * PI * maxf(length2(offset), TINY));
-    return (BouncedLight){power * density / SPOT_TRIALS,
-                          power * power * density * leaf->crowding / SPOT_TRIALS};
+    return MAKE(BouncedLight, power * density / SPOT_TRIALS,
+                power * power * density * leaf->crowding / SPOT_TRIALS);
 }
 
 KERNEL bool has_bright_spots(const BouncedLight *trials, const Onlookers *onlookers) {

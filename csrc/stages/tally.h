@@ -27,17 +27,9 @@ KERNEL Photon *store_photon(Wave *wave, PhotonList *list, int32_t slot, Spectrum
     if (!photon)
         return NULL;
     int32_t depth = wave->depth + (wave->depth == 1 && is_past_routes(wave->job->scene, path));
-    *photon = (Photon){power,
-                       flat(-1),
-                       position,
-                       negate(path->direction),
-                       path->surface.normal,
-                       path->photon.rivals,
-                       (uint16_t)mini(depth, UINT16_MAX),
-                       (uint16_t)path->bin,
-                       path->dispersed,
-                       path->photon.has_scattered,
-                       (uint16_t)slot};
+    *photon = MAKE(Photon, power, flat(-1), position, negate(path->direction), path->surface.normal,
+                   path->photon.rivals, (uint16_t)mini(depth, UINT16_MAX), (uint16_t)path->bin,
+                   path->dispersed, path->photon.has_scattered, (uint16_t)slot);
     return photon;
 }
 
@@ -49,10 +41,10 @@ KERNEL int32_t call_witness(const Wave *wave, const Search *search, Haul haul, f
         return NONE;
     const Leaf *leaf = leaf_of(search->map, haul.witness);
     int32_t k = place_of(haul.witness);
-    *find = (Find){scale(vec3(mean(haul.x), mean(haul.y), mean(haul.z)), 1 / chance),
-                   layer_of(wave->depth + 1, leaf->depth[k] > 1),
-                   times(haul.light, haul.total / maxf(chance * mean(haul.light), 1e-37f)),
-                   leaf->bin[k]};
+    *find =
+        MAKE(Find, scale(vec3(mean(haul.x), mean(haul.y), mean(haul.z)), 1 / chance),
+             layer_of(wave->depth + 1, leaf->depth[k] > 1),
+             times(haul.light, haul.total / maxf(chance * mean(haul.light), 1e-37f)), leaf->bin[k]);
     return haul.witness;
 }
 

@@ -16,7 +16,7 @@ KERNEL Path *start_path_at(Wave *wave, int32_t slot, Sampler sampler, int32_t bi
     path->medium = VACUUM;
     path->dispersed = path->is_lost = false;
     if (wave->job->scene->count.portals > 0)
-        wave->journeys[slot] = (Journey){.zoom = 1, .gain = 1};
+        wave->journeys[slot] = MAKE(Journey, .zoom = 1, .gain = 1);
     wave->interiors[slot].count = 0;
     return path;
 }
@@ -102,7 +102,7 @@ KERNEL bool cross_medium(Wave *wave, Path *path, int32_t i, Passage passage, int
     path->material = path->medium;
     path->paint.color = albedo;
     path->travelled += s.start + f.t;
-    path->surface = (Surface){advance(s.origin, s.direction, f.t), back, back, vec2(0, 0), 0};
+    path->surface = MAKE(Surface, advance(s.origin, s.direction, f.t), back, back, vec2(0, 0), 0);
     return true;
 }
 
@@ -182,32 +182,54 @@ STAGE void count_by_depth(Wave *wave) {
                            mini(wave->journeys[wave->rays.owner[i]].depth, PORTAL_DEPTHS - 1));
 }
 
-/* Sees wave->rays when they have been cast, while their paths are still as they set out. */
-typedef void (*EnRoute)(Wave *wave);
+/* One cast of the rays, on their way to the next points that turn or end their paths. */
+typedef struct {
+    Passage passage;
+    bool is_coherent;
+    int32_t crossed; /* surfaces and portals, since the last turn */
+} Leg;
 
-/* Takes every ray to the next point that turns or ends its path, or out of the scene, and lists the
- * paths in wave->arrived. `en_route` may be NULL. */
-STAGE void travel(Wave *wave, bool coherent, Passage passage, EnRoute en_route) {
-    Rays *rays = &wave->rays;
-    Casting casting = casting_of(wave);
-    casting.is_coherent = coherent, casting.is_light = wave->carries_light;
-    casting.mixes_paints = passage != MEASURING;
+STAGE Leg first_leg(Wave *wave, bool is_coherent, Passage passage) {
     wave->arrived_count = 0;
     wave->depth++;
-    for (int32_t crossed = 0; goes_on(wave, rays, crossed); crossed++) {
-        cast_counted(wave, casting, rays);
-        if (wave->job->scene->count.portals > 0 && !wave->carries_light && !wave->survey)
-            count_by_depth(wave);
-        if (wave->job->scene->has_foam && passage != MEASURING)
-            froth(wave);
-        if (en_route)
-            en_route(wave);
-        for (int32_t i = 0, count = drain(rays); i < count; i++) {
-            int32_t slot = rays->owner[i];
-            if (arrive(wave, &wave->paths[slot], i, passage, crossed))
-                wave->arrived[wave->arrived_count++] = slot;
-        }
-        if (wave->moved_count > 0)
-            relocate(wave);
+    return MAKE(Leg, passage, is_coherent, 0);
+}
+
+/* False if no ray is left. */
+STAGE bool cast_leg(Wave *wave, Leg leg) {
+    if (!goes_on(wave, &wave->rays, leg.crossed))
+        return false;
+    Casting casting = casting_of(wave);
+    casting.is_coherent = leg.is_coherent, casting.is_light = wave->carries_light;
+    casting.mixes_paints = leg.passage != MEASURING;
+    cast_counted(wave, casting, &wave->rays);
+    if (wave->job->scene->count.portals > 0 && !wave->carries_light && !wave->survey)
+        count_by_depth(wave);
+    if (wave->job->scene->has_foam && leg.passage != MEASURING)
+        froth(wave);
+    return true;
+}
+
+STAGE Leg end_leg(Wave *wave, Leg leg) {
+    Rays *rays = &wave->rays;
+    for (int32_t i = 0, count = drain(rays); i < count; i++) {
+        int32_t slot = rays->owner[i];
+        if (arrive(wave, &wave->paths[slot], i, leg.passage, leg.crossed))
+            wave->arrived[wave->arrived_count++] = slot;
     }
+    if (wave->job->scene->count.portals > 0 && wave->moved_count > 0)
+        relocate(wave);
+    return MAKE(Leg, leg.passage, leg.is_coherent, leg.crossed + 1);
+}
+
+/* Takes every ray to the next point that turns or ends its path, or out of the scene, and lists the
+ * paths in wave->arrived. The loop's body sees wave->rays when they have been cast, while their
+ * paths are still as they set out. */
+#define EACH_LEG(wave, is_coherent, passage)                                                       \
+    for (Leg leg = first_leg(wave, is_coherent, passage); cast_leg(wave, leg);                     \
+         leg = end_leg(wave, leg))
+
+STAGE void travel(Wave *wave, Passage passage) {
+    EACH_LEG (wave, false, passage)
+        continue;
 }

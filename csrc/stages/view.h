@@ -43,14 +43,12 @@ STAGE void leave_camera(Wave *wave) {
         leave_camera_lane(&camera, bounds, in, out, i);
     for (int32_t i = 0; i < count; i++) {
         Path *path = start_path(wave, i, lane_sampler(in, i), out->roulette[i]);
-        path->view = (ViewState){.pdf = 1,
-                                 .footprint = job->pass.radius,
-                                 .blur = camera.is_diffuse ? job->pass.blur : 0,
-                                 .turned_smoothly = true};
+        path->view = MAKE(ViewState, .pdf = 1, .footprint = job->pass.radius,
+                          .blur = camera.is_diffuse ? job->pass.blur : 0, .turned_smoothly = true);
         send(wave, i, get3(&out->origin, i), get3(&out->direction, i), out->weight[i]);
     }
-    if (job->scene->channels > 0)
-        memset(wave->channels, 0, sizeof(float) * (size_t)count * (size_t)job->scene->channels);
+    for (int64_t n = 0; n < (int64_t)count * job->scene->channels; n++)
+        wave->channels[n] = 0;
     locate(wave, count);
 }
 
@@ -160,7 +158,8 @@ STAGE void develop(Wave *wave) {
 
 /* Takes the paths one segment on. After the last, `develop` gives their light. */
 STAGE void advance_view(Wave *wave) {
-    travel(wave, wave->depth == 0 && !wave->job->camera.is_diffuse, SCATTERING, cross_media);
+    EACH_LEG (wave, wave->depth == 0 && !wave->job->camera.is_diffuse, SCATTERING)
+        cross_media(wave);
     sort_view(wave);
     EACH_QUEUE(shade_view, wave);
 }

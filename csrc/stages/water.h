@@ -107,7 +107,7 @@ STAGE void add_grids(const Scene *scene, const Water *given, March *m, int32_t c
             grid_place_lane(&w, &grid, seen, m, &g, i);
         for (int64_t i = 0; i < count; i++)
             grid_columns(&grid, scene->heights + grid.first,
-                         (GridPlace){g.first[i], get2(&g.within, (int32_t)i)}, g.height[i],
+                         MAKE(GridPlace, g.first[i], get2(&g.within, (int32_t)i)), g.height[i],
                          g.slope[i]);
         EACH_LANE (i, 0, count)
             grid_rise_lane(&grid, &g, m, i);

@@ -174,6 +174,7 @@ typedef struct {
  * warp stay together; the mask lets the compiler drop lobes that the scene has not. */
 #ifdef __CUDACC__
 typedef Only<Queue> Queues;
+#define LOBE_MASK (WITH_GLOSS * 7 | WITH_GLASS * LOBE_GLASS | WITH_SCATTERING * LOBE_MEDIUM)
 #define EACH_QUEUE(stage, wave) stage(wave, (LobeKind)((wave)->queues[0].kind & LOBE_MASK))
 #define FOR_LOBE(kind, stage, ...) stage(kind, __VA_ARGS__)
 #else

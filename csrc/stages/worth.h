@@ -63,11 +63,11 @@ typedef struct {
     float t, miss2, radius2;
 } Passing;
 
-KERNEL Passing passing(const Reach *ray, const Leaf *leaf, int32_t k) {
-    Vec3 offset = sub(column(leaf->position, k), ray->origin);
+KERNEL Passing passing(const Reach *ray, Vec3 position, float least_radius) {
+    Vec3 offset = sub(position, ray->origin);
     float t = dot(offset, ray->direction);
     Passing p = {t, length2(advance(offset, ray->direction, -t)),
-                 square(maxf(ray->radius + ray->growth * t, leaf->radius))};
+                 square(maxf(ray->radius + ray->growth * t, least_radius))};
     return p;
 }
 
@@ -76,7 +76,7 @@ KERNEL bool is_passed(const Reach *ray, Passing p) {
 }
 
 KERNEL Worth worth_in_volume(const Search *s, const Leaf *leaf, int32_t k) {
-    Passing p = passing(&s->reach, leaf, k);
+    Passing p = passing(&s->reach, column(leaf->position, k), leaf->radius);
     float cap = cap_between(column(leaf->toward, k), s->reach.direction),
           turn = phase(s->anisotropy, cap);
     float narrow = maxf(s->radius + s->growth * p.t, s->least_radius);

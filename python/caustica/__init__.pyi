@@ -5,6 +5,8 @@ from . import gallery as gallery
 from . import images as images
 from . import optics, realtime, sdf, seawater
 from . import plot as plot
+from ._cuda.arrays import DeviceArray
+from ._cuda.driver import DeviceError
 from ._version import __version__
 from .camera import Camera
 from .catalogue import GLASSES, METALS
@@ -50,6 +52,8 @@ __all__ = [
     "Checker",
     "Comparison",
     "Cylinder",
+    "DeviceArray",
+    "DeviceError",
     "Diffuse",
     "Disk",
     "Dispersion",

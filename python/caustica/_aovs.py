@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import color
+from ._launch import Device
 from ._tables import Compiled
 from ._values import Floats, unknown_name
 from .camera import Camera
@@ -46,13 +47,13 @@ def checked(aovs: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def surface_layers(
-    tables: Compiled, camera: Camera, names: Iterable[str], threads: int
+    tables: Compiled, camera: Camera, names: Iterable[str], threads: int, device: Device
 ) -> dict[str, NDArray[Any]]:
     """Not averaged over the pixel: halfway between two depths or two ids there is nothing."""
     wanted = [name for name in names if name in SURFACE]
     if not wanted:
         return {}
-    hits = cast_rays(tables, *camera.rays(), threads, foam="foam" in wanted)
+    hits = cast_rays(tables, *camera.rays(), threads, foam="foam" in wanted, device=device)
     ids = hits["object"].copy()
     layers: dict[str, Callable[[], NDArray[Any]]] = {
         "depth": lambda: hits["t"].astype(np.float32),
@@ -68,13 +69,13 @@ def surface_layers(
 
 
 def behind_layers(
-    scene: Scene, camera: Camera, names: Iterable[str], time: float, threads: int
+    scene: Scene, camera: Camera, names: Iterable[str], time: float, threads: int, device: Device
 ) -> dict[str, NDArray[Any]]:
     """Of the first surface that is not glass or water, along the refracted ray."""
     wanted = [name for name in names if name in BEHIND]
     if not wanted:
         return {}
-    rays = look_through(scene, *camera.rays(), time, threads)
+    rays = look_through(scene, *camera.rays(), time, threads, device)
     found = (rays.object >= 0) & ~rays.trapped
     layers: dict[str, Callable[[], NDArray[Any]]] = {
         "behind_depth": lambda: np.where(found, rays.length, np.inf).astype(np.float32),

@@ -1,13 +1,16 @@
 """The C core. csrc/scene/tables.h describes the tables, and csrc/stages/wave.h a pass."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, final
+from typing import Any, SupportsIndex, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 # Called with the share done, about twenty times a second; None also turns off Ctrl-C.
 _Poll: TypeAlias = Callable[[float], object] | None
+
+# As in csrc/cpu/survey.h; and last, is_lasting.
+Findings: TypeAlias = tuple[float, float, float, float, bool]
 
 dtypes: Mapping[str, np.dtype[Any]]  # by the name of the C type
 
@@ -64,6 +67,14 @@ MARCH_FIXED: int
 IS_STEADY: int
 KEEPS_PAINT: int
 FIXED_REGISTERS: int
+STATUS_CANCELLED: int
+LEAF: int
+MAP_BYTES_PER_LEAF: int
+MAP_BYTES_PER_PASS: int
+PATH_THREADS: int
+WIDE_THREADS: int
+PACKING_THREADS: int
+NOISE_TILE: int
 OP_COPY: int
 OP_ABS: int
 OP_SQUARE: int
@@ -129,6 +140,7 @@ def interpolate(
     poll: _Poll,
     /,
 ) -> None: ...
+def check_status(status: int, /) -> None: ...
 def instruction_sets() -> list[str]: ...
 def sample_lobe(
     lobe: _Lobe, known: NDArray[np.float32], numbers: NDArray[np.float32], /
@@ -141,6 +153,7 @@ def lobe_value(
 class Scene:
     def __new__(cls, tables: dict[str, NDArray[Any]], poll: _Poll, /) -> Scene: ...
     def with_tables(self, tables: dict[str, NDArray[Any]], /) -> Scene: ...
+    def features(self) -> dict[str, int]: ...
     def intersect(
         self,
         origins: NDArray[np.floating],
@@ -181,9 +194,7 @@ class Render:
         threads: int,
         /,
     ) -> Render: ...
-    def survey(
-        self, typical_pass: NDArray[Any], poll: _Poll, /
-    ) -> tuple[float, ...]: ...  # Findings
+    def survey(self, typical_pass: NDArray[Any], poll: _Poll, /) -> Findings: ...
     def run(
         self,
         one_pass: NDArray[Any],
@@ -225,4 +236,7 @@ class Render:
     def release(
         self, particles: NDArray[Any], center: tuple[float, ...], radius: float, poll: _Poll, /
     ) -> None: ...
+    def setting(
+        self, surveyed: Render, upload: Callable[[int, int], SupportsIndex], poll: _Poll, /
+    ) -> tuple[bytes, list[object], bool]: ...  # with its buffers, and whether it has a guide
     def stats(self) -> dict[str, Any]: ...

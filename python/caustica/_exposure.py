@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _runtime
+from . import _runtime
+from ._launch import Core, new_film
 from ._progress import Progress
 from ._schedule import Passes, Schedule
 from ._store import struct
 from ._tables import Compiled
 from ._values import Floats
 from .camera import Camera
-from .color import XYZ_TO_RGB
 
 MAX_SPP = 1 << 24
 
@@ -26,10 +26,7 @@ MAX_SPP = 1 << 24
 _LEAST_WORTH = 0.05
 _LEAST_MIST_SHARE = 0.25  # the survey judges the light in volumes only roughly
 _FIRST_ROUND = 16  # samples, from which the error can be judged
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
-
-Image = NDArray[np.float32]
 Goal = Callable[["Exposure"], int]  # the number of samples that now seems needed
 
 
@@ -53,22 +50,12 @@ def core_camera(camera: Camera, origin: Floats) -> NDArray[Any]:
     )
 
 
-def as_image(values: NDArray[np.floating]) -> Image:
-    return np.asarray(np.clip(values, -_FLOAT32_MAX, _FLOAT32_MAX), np.float32)
-
-
-def developed(film: Floats, samples: int = 1, matrix: Floats = XYZ_TO_RGB) -> Image:
-    """The mean sample of a film (..., layers, 3) of XYZ, in the space that `matrix` leads to."""
-    image: Image = _core.develop(film, matrix / samples)
-    return image
-
-
 class Exposure:
     """Sums of samples, taken in rounds. Each round covers the whole spectrum evenly."""
 
     def __init__(
         self,
-        core: _core.Render,
+        core: Core,
         tables: Compiled,
         schedule: Schedule,
         layers: int,
@@ -77,9 +64,7 @@ class Exposure:
     ) -> None:
         self._core, self._progress = core, progress
         shape = (schedule.camera.height, schedule.camera.width)
-        self.film = np.zeros((*shape, layers, 3))  # XYZ
-        self.channels = np.zeros((*shape, len(tables.wavelengths.channels)))
-        self.variance = np.zeros((*shape, 3))  # of the RGB sums
+        self.film = new_film(core, shape, layers, len(tables.wavelengths.channels))
         self.samples = self.photons = 0
         self.radius = 0.0
         self._rounds = self._passes = 0
@@ -87,7 +72,9 @@ class Exposure:
 
         self._schedule = schedule
         self._surveyed = schedule.blocks(0, min(schedule.spp, 1 << 12))[0][:1]
-        self._surveyed_radius, plain, caustics, won = core.survey(self._surveyed, _runtime.poll())
+        self._surveyed_radius, plain, caustics, won, _ = core.survey(
+            self._surveyed, _runtime.poll()
+        )
         if schedule.use_photons and schedule.photons is None:
             useless = won <= _LEAST_WORTH * caustics and not needs_photons
             share = won / (plain + caustics) if 0 < plain + caustics < math.inf else 1
@@ -113,34 +100,24 @@ class Exposure:
     def _round(self, count: int) -> None:
         blocks = self._schedule.blocks(self._rounds * MAX_SPP, count, self._passes)
         counts = [int(passes["sample_count"][passes["share"] == 0].sum()) for passes in blocks]
-        shares = np.zeros((len(blocks), *self.variance.shape), np.float32)
-        if self._schedule.use_photons:
-            for i, passes in enumerate(blocks):
-                self._take(passes, counts[i], shares[i : i + 1], 1 / count)
-        else:  # in one sweep, while each pixel's triangles are cached
-            whole = blocks[0].copy()
-            whole["sample_count"] = count
-            self._take(whole, count, shares, 1 / count)
-        self._end_round(shares, np.array(counts, float), blocks[0])
+        self.film.begin_round(len(blocks))
+        owners = np.repeat(np.arange(len(blocks)), [len(passes) for passes in blocks])
+        self._take(np.concatenate(blocks), owners, count, 1 / count)
+        self._end_round(np.array(counts, float), blocks[0])
 
-    def _end_round(self, shares: Image, samples: Floats, passes: Passes) -> None:
-        """From the blocks' shares of the mean and their counts, and some of the round's passes."""
-        to_rgb = np.ascontiguousarray(XYZ_TO_RGB)
-        self._core.add_variance(shares, samples, to_rgb, self.variance, _runtime.poll())
+    def _end_round(self, samples: Floats, passes: Passes) -> None:
+        """With the samples in each block, and some of the round's passes."""
+        self.film.end_round(self._core, samples)
         self._rounds += 1
         if self._schedule.use_photons:
             size, surveyed = (p["radius"][0] + p["spread"][0] for p in (passes, self._surveyed))
             self.radius = float(f"{self._surveyed_radius * size / surveyed:.5g}")
 
-    def _take(self, passes: Passes, count: int, shares: Image, weight: float) -> None:
-        for i in range(len(passes)):
+    def _take(self, passes: Passes, blocks: NDArray[Any], count: int, weight: float) -> None:
+        def report(done: float) -> None:
+            self._report(self.samples + count * done)
 
-            def report(done: float, i: int = i) -> None:
-                self._report(self.samples + count * (i + done) / len(passes))
-
-            poll = _runtime.poll(report)
-            self._core.run(passes[i : i + 1], self.film, self.channels, shares, weight, poll)
-            report(1)
+        self.film.add(self._core, passes, blocks, weight, report)
         self.samples += count
         self.photons += int(passes["photons"].sum())
         self._passes += len(passes)

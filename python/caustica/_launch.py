@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import hashlib
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from numpy.typing import NDArray
 
 from . import _core, _runtime
+from ._film import Film
 from ._store import struct
 from ._tables import Compiled
-from ._values import integer
+from ._values import flag, instance, integer, unknown_name
+
+if TYPE_CHECKING:
+    from ._cuda import render
+
+Device: TypeAlias = Literal["cpu", "cuda"]
+Core: TypeAlias = "_core.Render | render.Render"
 
 NO_DEPTH_LIMIT = 1 << 30
 
@@ -29,7 +36,27 @@ def checked_depth(max_depth: int | None) -> int | None:
     return None if max_depth is None else integer("max_depth", max_depth, 1, NO_DEPTH_LIMIT)
 
 
+def checked_device(device: Device, keep_on_device: bool = False) -> Device:
+    if instance("device", device, str) not in ("cpu", "cuda"):
+        raise unknown_name("device", device, ("cpu", "cuda"))
+    if flag("keep_on_device", keep_on_device) and device == "cpu":
+        raise ValueError('keep_on_device needs device="cuda"')
+    return device
+
+
 def new_render(
+    tables: Compiled, threads: int, seed: int = 0, *, device: Device, **viewer: Any
+) -> Core:
+    """On either device, with the arguments of `core_render`."""
+    core = core_render(tables, threads, seed, **viewer)
+    if device == "cpu":
+        return core
+    from ._cuda.render import Render
+
+    return Render(tables.core, core)
+
+
+def core_render(
     tables: Compiled,
     threads: int,
     seed: int = 0,
@@ -49,6 +76,15 @@ def new_render(
         _runtime.INSTRUCTION_SET,
         threads,
     )
+
+
+def new_film(core: Core, shape: tuple[int, int], layers: int, channels: int) -> Any:
+    """A Film, or its counterpart on the core's device."""
+    if isinstance(core, _core.Render):
+        return Film(shape, layers, channels)
+    from ._cuda import film
+
+    return film.Film(shape, layers, channels)
 
 
 def _key(seed: int) -> int:

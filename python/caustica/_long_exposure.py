@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _runtime
+from . import _runtime
 from ._exposure import MAX_SPP, Exposure
+from ._launch import Core
 from ._merging import summed
 from ._paths import radical_inverse
 from ._schedule import MAX_BLOCKS
@@ -25,7 +26,7 @@ class LongExposure(Exposure):
     """
 
     def __init__(
-        self, *still: Any, core_at: Callable[[float], _core.Render], moments: int, seed: int
+        self, *still: Any, core_at: Callable[[float], Core], moments: int, seed: int
     ) -> None:
         super().__init__(*still)
         self._core_at, self._moments = core_at, moments
@@ -36,7 +37,7 @@ class LongExposure(Exposure):
         moments = min(count, self._moments)
         counts = np.diff(np.arange(moments + 1) * count // moments)
         samples = np.zeros(min(MAX_BLOCKS, 1 << moments.bit_length() - 1))  # in each block
-        shares = np.zeros((len(samples), *self.variance.shape), np.float32)
+        self.film.begin_round(len(samples))
         times = _stratified(counts, self._random.random())
         for i, (time, own) in enumerate(zip(times.tolist(), counts.tolist(), strict=True)):
             start = perf_counter()
@@ -45,13 +46,13 @@ class LongExposure(Exposure):
             self._surveyed_radius = self._core.survey(self._surveyed, _runtime.poll())[0]
             first = self._rounds * MAX_SPP + int(samples.sum())
             passes = np.concatenate(self._schedule.blocks(first, own, self._passes))
-            self._take(passes, own, shares[block : block + 1], 1 / count)
+            self._take(passes, np.full(len(passes), block), own, 1 / count)
             samples[block] += own
             self.stats = summed(self.stats, _stats_of(self._core, seconds))
-        self._end_round(shares, samples, passes)
+        self._end_round(samples, passes)
 
 
-def _stats_of(core: _core.Render, scene_seconds: float) -> dict[str, Any]:
+def _stats_of(core: Core, scene_seconds: float) -> dict[str, Any]:
     stats = core.stats()
     return stats | {"seconds": {"scene": scene_seconds, **stats["seconds"]}}
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _aovs
 from ._digest import digest
-from ._exposure import as_image
+from ._film import as_image
 from .frame import Frame
 
 _AVERAGED = (*_aovs.LIGHT, "spectral")

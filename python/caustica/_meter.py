@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from . import _core, _runtime
 from ._exposure import MAX_SPP
-from ._launch import new_render
+from ._launch import Core, Device, new_film, new_render
 from ._store import struct
 from ._tables import Compiled, compiled, layout_of
 from ._tables.detector import Detector
@@ -42,9 +42,17 @@ class Meter:
     """Batches of W/m² by cell and channel: watts, X, Y, Z, and then the bands."""
 
     def __init__(
-        self, scene: Scene, sensor: Sensor, detector: Detector, time: float, seed: int, threads: int
+        self,
+        scene: Scene,
+        sensor: Sensor,
+        detector: Detector,
+        time: float,
+        seed: int,
+        threads: int,
+        device: Device,
     ) -> None:
-        self._sensor, self._threads = sensor, threads
+        self._sensor = sensor
+        self._at_once = _PHOTONS_AT_ONCE * (min(-(-threads // 2), 16) if device == "cpu" else 1024)
         self._axes = axes_facing(sensor.normal, sensor.up)
         self.shape = sensor.height, sensor.width, 4 + len(detector.bands.names)
         broad = self._broad_emitters(scene)
@@ -62,14 +70,22 @@ class Meter:
             width=sensor.width,
             height=sensor.height,
         )
-        self._cores = {"photons": new_render(tables, threads, seed, sensor=row)}
+        self._cores = {"photons": new_render(tables, threads, seed, sensor=row, device=device)}
         if broad or any(isinstance(light, Environment) for light in scene.lights):
             self._cores["surroundings"] = new_render(
-                lit("surroundings"), threads, seed, camera=self._camera(center, False)
+                lit("surroundings"),
+                threads,
+                seed,
+                camera=self._camera(center, False),
+                device=device,
             )
         if tables.has_echoes and any(s.share and not s.fields.get("width") for s in tables.sources):
             self._cores["echoes"] = new_render(
-                lit("echoes"), threads, seed + 1 & 2**64 - 1, camera=self._camera(center, True)
+                lit("echoes"),
+                threads,
+                seed + 1 & 2**64 - 1,
+                camera=self._camera(center, True),
+                device=device,
             )
 
     @property
@@ -94,13 +110,13 @@ class Meter:
         batch = struct("Pass", sample_count=1, shares=1, band_width=1, number=index, photons=count)
         if index == 0:
             core.survey(batch, _runtime.poll())
-        at_once = _PHOTONS_AT_ONCE * min(-(-self._threads // 2), 16)
+        at_once = self._at_once
         for first in range(0, count, at_once):
             core.expose(batch, first, min(at_once, count - first), watts, _runtime.poll())
             report(min((first + at_once) / count, 1))
         return watts * (sensor.width * sensor.height / math.prod(sensor.size))
 
-    def _look_out(self, core: _core.Render, index: int, count: int, *, gathers: bool) -> Floats:
+    def _look_out(self, core: Core, index: int, count: int, *, gathers: bool) -> Floats:
         sensor, bands = self._sensor, _BANDS if gathers else 1
         samples = min(-(-count // (sensor.width * sensor.height)), MAX_SPP)
         passes = np.repeat(
@@ -122,11 +138,9 @@ class Meter:
             passes["blur"] = _BLUR * min(_ECHO_PHOTONS[0] * bands / count, 1) ** (1 / 6)
         if index == 0:
             core.survey(passes[:1], _runtime.poll())
-        radiance, unused = np.zeros(self.shape), np.zeros((*self.shape[:2], 3))
-        for i in range(bands):
-            core.run(
-                passes[i : i + 1], unused, radiance, np.zeros((0, 3), "f4"), 0, _runtime.poll()
-            )
+        film = new_film(core, self.shape[:2], 1, self.shape[2])
+        film.add(core, passes, np.full(bands, _core.NONE), 0, lambda _: None)
+        radiance: Floats = film.channel_sums()
         return radiance * (np.pi / samples)
 
     def _camera(self, center: Floats, wants_echoes: bool) -> NDArray[Any]:

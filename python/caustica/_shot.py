@@ -13,8 +13,8 @@ import numpy as np
 
 from . import _aovs, _core, _runtime
 from ._digest import digest
-from ._exposure import Exposure, as_image, core_camera, developed
-from ._launch import NO_DEPTH_LIMIT, new_render
+from ._exposure import Exposure, core_camera
+from ._launch import NO_DEPTH_LIMIT, Core, Device, new_render
 from ._long_exposure import LongExposure
 from ._merging import seed_after
 from ._progress import Progress
@@ -23,7 +23,7 @@ from ._tables import Compiled, compiled
 from ._tables.detector import Detector
 from .bands import Bands
 from .camera import Camera
-from .frame import Frame, noise_of
+from .frame import MAIN_LAYERS, Frame, noise_of
 from .scene import Scene
 from .shutter import Shutter
 
@@ -44,13 +44,14 @@ class Shot:
     caustics: bool
     max_depth: int | None
     integrator: str
-    device: str
+    device: Device
     time_limit: float | None
     target_noise: float | None
     photons: int | None
     photon_radius: float | None
     threads: int | None
     shutter: Shutter | None = None
+    keep_on_device: bool = False
     taken: int = 0  # samples, in the frame that it refines
 
     @property
@@ -77,7 +78,7 @@ class Shot:
         tables = compiled(self.scene, self.time, Detector(self.bands))
         built, depth = perf_counter(), self.max_depth or NO_DEPTH_LIMIT
         seed = seed_after(self.seed, self.taken + before)
-        core = self._new_core(tables, camera, seed, threads)
+        core = self._new_core(self.scene, camera, tables, seed, threads)
         exposure = self._kind_of_exposure(seed, threads)(
             core,
             tables,
@@ -90,49 +91,54 @@ class Shot:
         exposure.run(start, self.time_limit, goal or None)
 
         film, samples = exposure.film, exposure.samples
-        layers = _aovs.surface_layers(tables, camera, self.aovs, threads)
-        layers |= _aovs.behind_layers(self.scene, camera, self.aovs, self.time, threads)
+        aovs = _aovs.surface_layers(tables, camera, self.aovs, threads, self.device)
+        aovs |= _aovs.behind_layers(self.scene, camera, self.aovs, self.time, threads, self.device)
         for i, name in enumerate(_aovs.LIGHT):
             if name in self.aovs:
-                layers[name] = developed(film[:, :, i, None], samples)
-        layers = {name: layers[name] for name in self.aovs}
+                aovs[name] = film.developed(samples, layer=i)
+        layers = {
+            "rgb": film.developed(samples),
+            "xyz": film.developed(samples, np.eye(3)),
+            "stderr": film.stderr(samples),
+            **{name: aovs[name] for name in self.aovs},
+        }
         if self.bands.names:
-            layers["spectral"] = as_image(exposure.channels / samples)
+            layers["spectral"] = film.spectral(samples)
         stats = exposure.stats if isinstance(exposure, LongExposure) else core.stats()
         seconds = {"scene": 0, **stats.pop("seconds"), "total": perf_counter() - start}
         seconds["scene"] += built - start
-        return Frame(
-            rgb=developed(film, samples),
-            xyz=developed(film, samples, np.eye(3)),
-            stderr=as_image(np.sqrt(exposure.variance) / samples),
-            aovs=layers,
-            bands=self.bands.names,
-            stats={
-                "spp": samples,
-                "photons": exposure.photons,
-                "radius": exposure.radius,
-                **stats,
-                "threads": threads,
-                "instruction_set": _runtime.INSTRUCTION_SET,
-                "seconds": seconds,
-            },
-            settings=self.settings,
-        )
+        stats = {"spp": samples, "photons": exposure.photons, "radius": exposure.radius, **stats}
+        stats |= {"threads": threads, "instruction_set": _runtime.INSTRUCTION_SET}
+        return self._frame(layers, stats | {"seconds": seconds})
 
-    def _new_core(self, tables: Compiled, camera: Camera, seed: int, threads: int) -> _core.Render:
-        view, calm = core_camera(camera, tables.origin), not self.caustics
-        return new_render(tables, threads, seed, camera=view, max_depth=self.max_depth, calm=calm)
+    def _frame(self, layers: dict[str, Any], stats: dict[str, Any]) -> Frame:
+        if self.keep_on_device:
+            from ._cuda.frame import DeviceFrame
+
+            return DeviceFrame(layers, self.bands.names, stats, self.settings)
+        aovs = {name: np.asarray(layer) for name, layer in layers.items()}
+        main = {name: aovs.pop(name) for name in MAIN_LAYERS}
+        return Frame(**main, aovs=aovs, bands=self.bands.names, stats=stats, settings=self.settings)
+
+    def _new_core(
+        self, scene: Scene, camera: Camera, tables: Compiled, seed: int, threads: int
+    ) -> Core:
+        view = core_camera(camera, tables.origin)
+        viewer = {"camera": view, "max_depth": self.max_depth, "calm": not self.caustics}
+        core = new_render(tables, threads, seed, device=self.device, **viewer)
+        if not isinstance(core, _core.Render):
+            core.share_surveys(scene, Detector(self.bands), threads, viewer)
+        return core
 
     def _kind_of_exposure(self, seed: int, threads: int) -> Callable[..., Exposure]:
         if self.shutter is None:
             return Exposure
         path = self.shutter._path(self.scene, self.camera, self.time)
 
-        def core_at(moment: float) -> _core.Render:
+        def core_at(moment: float) -> Core:
             scene, camera, time = path(moment)
-            return self._new_core(
-                compiled(scene, time, Detector(self.bands)), camera, seed, threads
-            )
+            tables = compiled(scene, time, Detector(self.bands))
+            return self._new_core(scene, camera, tables, seed, threads)
 
         return partial(LongExposure, core_at=core_at, moments=self.shutter.moments, seed=seed)
 
@@ -147,7 +153,8 @@ class Shot:
         """Errors fall as the root of the count, or faster."""
         assert self.target_noise is not None
         total = self.taken + exposure.samples
-        rgb, variance = developed(exposure.film, total), exposure.variance / total**2
+        rgb = np.asarray(exposure.film.developed(total))
+        variance = np.asarray(exposure.film.stderr(total), np.float64) ** 2
         if earlier is not None:
             rgb += earlier.rgb * np.float32(self.taken / total)
             variance += (earlier.stderr * np.float64(self.taken / total)) ** 2

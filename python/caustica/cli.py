@@ -31,6 +31,7 @@ _EXTRAS = {
     "compare": "flip_evaluator",
     "denoise": "pyoidn",
     "notebook": "anywidget",
+    "cuda": "cuda.pathfinder",
 }
 _RENDER_OPTIONS = {
     "spp": (int, "samples for each pixel"),
@@ -40,6 +41,7 @@ _RENDER_OPTIONS = {
     "time_limit": (float, "stop after this many seconds"),
     "target_noise": (float, "stop at this relative error, such as 0.02"),
     "threads": (int, "by default, all cores"),
+    "device": (str, "cpu or cuda"),
 }
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._aovs import LIGHT
-from ._exposure import as_image
 from ._extras import require
+from ._film import as_image
 from ._picture import level_of
 from ._runtime import thread_count
 from ._values import flag, instance

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -16,7 +16,10 @@ from ._version import __version__
 from .display import ToneMap, tone_map
 from .images import Image, PathLike, as_path, read_layers, read_metadata, write_image, write_layers
 
-_MAIN_LAYERS = ("rgb", "xyz", "stderr")
+if TYPE_CHECKING:
+    from ._cuda.arrays import DeviceArray
+
+MAIN_LAYERS = ("rgb", "xyz", "stderr")
 
 
 class Frame:
@@ -52,7 +55,7 @@ class Frame:
         self.settings = dict(settings or {})
         if self.rgb.shape[2:] != (3,) or not self.rgb.size:
             raise ValueError(f"rgb must have shape (height, width, 3), not {self.rgb.shape}")
-        for name in _MAIN_LAYERS:
+        for name in MAIN_LAYERS:
             if name in self.aovs:
                 raise ValueError(f"aovs must not have a layer named {name!r}")
             if self[name].shape != self.shape:
@@ -81,12 +84,12 @@ class Frame:
 
     def __iter__(self) -> Iterator[str]:
         """The names of the layers."""
-        return iter((*_MAIN_LAYERS, *self.aovs))
+        return iter((*MAIN_LAYERS, *self.aovs))
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and (name in _MAIN_LAYERS or name in self.aovs)
+        return isinstance(name, str) and name in iter(self)
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
+    def _check_has(self, name: str) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a Frame is indexed by layer name; for pixels, use frame.rgb[{name}]")
         if name not in self:
@@ -94,8 +97,17 @@ class Frame:
                 f"this frame has no {name!r}, only {', '.join(self)}; "
                 f"for an AOV, pass aovs=[{name!r}] to render"
             )
-        layer: NDArray[Any] = getattr(self, name) if name in _MAIN_LAYERS else self.aovs[name]
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        self._check_has(name)
+        layer: NDArray[Any] = getattr(self, name) if name in MAIN_LAYERS else self.aovs[name]
         return layer
+
+    def on_device(self, layer: str = "rgb") -> DeviceArray:
+        """A layer in the GPU's memory, for `torch.from_dlpack` or `cupy.from_dlpack`."""
+        raise ValueError(
+            'this frame is on the host: render with device="cuda", keep_on_device=True'
+        )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rgb, dtype=dtype, copy=copy)
@@ -105,7 +117,7 @@ class Frame:
         if spp := self.stats.get("spp", self.settings.get("spp")):
             parts.append(f"{spp} spp")
         parts += ["denoised"] * ("denoised" in self.settings)
-        return f"<Frame {', '.join([*parts, *self.aovs])}>"
+        return f"<Frame {', '.join([*parts, *list(self)[len(MAIN_LAYERS) :]])}>"
 
     def _repr_png_(self) -> bytes:
         return self.show()._repr_png_()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _runtime
-from ._launch import checked_seed, new_render
+from ._launch import Device, checked_device, checked_seed, new_render
 from ._tables import Compiled, compiled
 from ._tables.detector import Detector
 from ._tables.lights import Source
@@ -82,6 +82,7 @@ def trace_photons(
     region: Sphere | None = None,
     time: float = 0,
     threads: int | None = None,
+    device: Device = "cpu",
 ) -> Photons:
     """Sends photons from all lights in proportion to their power, and follows each to its end.
 
@@ -115,7 +116,7 @@ def trace_photons(
         ).astype(np.int32)
         rows["within"][end - own : end] = place % 1
         scale[end - own : end] = 1 / (emission[chosen] * own)
-    core = new_render(tables, _runtime.thread_count(threads), seed)
+    core = new_render(tables, _runtime.thread_count(threads), seed, device=checked_device(device))
     core.release(rows, tuple(center), radius, _runtime.poll())
     return _as_photons(rows, rows["power"] * scale, tables, bins)
 

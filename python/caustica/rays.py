@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _runtime
+from ._launch import Device, checked_device
 from ._tables import Compiled, compiled
 from ._tables.knots import Knots
 from ._values import Floats, finite_array, instance, number, real_array
@@ -48,28 +49,49 @@ def intersect(
     *,
     time: float = 0,
     threads: int | None = None,
+    device: Device = "cpu",
+    keep_on_device: bool = False,
 ) -> Hits:
-    """Each ray's first surface, beyond any portals. Both arrays are (..., 3), and broadcast."""
+    """Each ray's first surface, beyond any portals. Both arrays are (..., 3), and broadcast.
+
+    With device="cuda" they may be PyTorch's or CuPy's, on the GPU; and with `keep_on_device` each
+    array of the result is a DeviceArray.
+    """
     instance("scene", scene, Scene)
-    starts, headings = _shaped(origins, directions)
+    device = checked_device(device, keep_on_device)
+    starts, headings = _shaped(origins, directions, device)
     count = math.prod(np.broadcast_shapes(starts.shape, headings.shape)[:-1])
-    _runtime.check_memory(f"{count:,} rays", count * _BYTES_PER_RAY)
+    _runtime.check_memory(f"{count:,} rays", 0 if keep_on_device else count * _BYTES_PER_RAY)
     tables = compiled(scene, number("time", time), Knots(), "none", exact=True)
     try:
-        hits = cast_rays(tables, starts, headings, _runtime.thread_count(threads))
+        hits = _cast(tables, starts, headings, _runtime.thread_count(threads), device, foam=False)
     except ValueError:
-        checked_rays(origins, directions)  # says which number it was
+        if isinstance(starts, np.ndarray) and isinstance(headings, np.ndarray):
+            checked_rays(starts, headings)  # says which number it was
         raise
-    can_be_lost = tables.layout.fields or tables.layout.openings
-    lost = hits["is_lost"] != 0 if can_be_lost else np.zeros(hits.shape, bool)
     names = ("t", "position", "normal", "shading", "object", "steps", "portals")
+    if keep_on_device:
+        return Hits(*[*map(hits._member, names), hits._member("is_lost", bool)])
+    hits, can_be_lost = np.asarray(hits), tables.layout.fields or tables.layout.openings
+    lost = hits["is_lost"] != 0 if can_be_lost else np.zeros(hits.shape, bool)
     t, position, normal, shading, ids, steps, portals = (hits[name] for name in names)
     return Hits(t, position, normal, shading, ids, steps, portals, lost)
 
 
-def _shaped(origins: ArrayLike, directions: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+def _vectors(name: str, given: ArrayLike, device: Device) -> Any:
+    if device == "cuda" and hasattr(given, "__cuda_array_interface__"):
+        from ._cuda.rays import Foreign
+
+        return Foreign(name, given)
+    return real_array(name, given)
+
+
+def _shaped(origins: ArrayLike, directions: ArrayLike, device: Device = "cpu") -> tuple[Any, Any]:
     """Arrays that broadcast; not copies."""
-    starts, headings = real_array("origins", origins), real_array("directions", directions)
+    starts, headings = (
+        _vectors("origins", origins, device),
+        _vectors("directions", directions, device),
+    )
     for name, array in (("origins", starts), ("directions", headings)):
         if array.shape[-1:] != (3,):
             raise ValueError(f"{name} must have shape (..., 3), not {array.shape}")
@@ -98,16 +120,30 @@ def cast_rays(
     threads: int,
     *,
     foam: bool = False,
+    device: Device = "cpu",
 ) -> NDArray[Any]:
     """The core's own hit records, in the scene's coordinates and ids."""
-    shape = np.broadcast_shapes(origins.shape, directions.shape)
+    return np.asarray(_cast(tables, origins, directions, threads, device, foam))
+
+
+def _floats(array: Any) -> Any:
+    if not isinstance(array, np.ndarray):
+        return array
     with np.errstate(over="ignore"):
-        starts, headings = (
-            np.broadcast_to(
-                np.require(a, np.float32 if a.dtype == np.float32 else np.float64, "A"), shape
-            ).reshape(-1, 3)
-            for a in (origins, directions)
-        )
+        return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, "A")
+
+
+def _cast(
+    tables: Compiled, origins: Any, directions: Any, threads: int, device: Device, foam: bool
+) -> Any:
+    """The same, where the device has left them."""
+    rays = _floats(origins), _floats(directions)
+    if device == "cuda":
+        from ._cuda.rays import first_hits
+
+        return first_hits(tables, *rays, foam)
+    shape = np.broadcast_shapes(origins.shape, directions.shape)
+    starts, headings = (np.broadcast_to(a, shape).reshape(-1, 3) for a in rays)
     hits = tables.core.intersect(
         starts,
         headings,

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from . import _aovs, _runtime
 from ._exposure import MAX_SPP
-from ._launch import checked_depth, checked_seed
+from ._launch import Device, checked_depth, checked_device, checked_seed
 from ._merging import check_refinable, merged
 from ._progress import Progress
 from ._shot import Shot
@@ -36,7 +36,8 @@ def render(
     max_depth: int | None = None,
     integrator: Literal["auto", "path"] = "auto",
     threads: int | None = None,
-    device: Literal["cpu"] = "cpu",
+    device: Device = "cpu",
+    keep_on_device: bool = False,
     bands: BandsLike | None = None,
     caustics: bool = True,
     time_limit: float | None = None,
@@ -65,6 +66,9 @@ def render(
     caustics: if False, the same view is lit as if water were calm and glass bent no light.
     max_depth: the most segments in a path, so 2 is direct light. None is no limit.
     integrator: "auto" adds photons for caustics; "path" is the unbiased path tracer alone.
+    device: "cuda" renders on an NVIDIA GPU.
+    keep_on_device: leaves the layers there, for `frame.on_device`. They come to the host only if
+        they are used there.
     time_limit: in seconds; stops short of `spp` if need be, with at least one sample.
     target_noise: stops once the frame's `noise` is at most this, such as 0.01.
     refine: an earlier frame of the same view, to which `spp` more samples are added.
@@ -91,18 +95,21 @@ def render(
         caustics=flag("caustics", caustics),
         max_depth=checked_depth(max_depth),
         integrator=_one_of("integrator", integrator, ("auto", "path")),
-        device=_one_of("device", device, ("cpu",)),
+        device=checked_device(device, keep_on_device),
         time_limit=time_limit,
         target_noise=target_noise,
         photons=None if photons is None else integer("photons", photons, 0, 10**12),
         photon_radius=None if photon_radius is None else length("photon_radius", photon_radius),
         threads=None if threads is None else _runtime.thread_count(threads),
         shutter=None if shutter is None else instance("shutter", shutter, Shutter),
+        keep_on_device=keep_on_device,
     )
     if shutter is not None:
         shutter._path(scene, camera, shot.time)  # a mismatch is raised here, and not on a worker
     if not caustics and (integrator == "path" or photons == 0):
         raise ValueError('caustics=False needs photons, and so integrator="auto"')
+    if keep_on_device and (refine is not None or client is not None):
+        raise ValueError("refine and client add frames on the host, and so take no keep_on_device")
     if refine is not None:
         check_refinable(instance("refine", refine, Frame), shot.settings, shot.aovs)
         shot = dataclasses.replace(shot, taken=refine.stats["spp"])

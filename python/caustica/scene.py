@@ -19,6 +19,7 @@ from .water import Water
 from .waves import Waves
 
 if TYPE_CHECKING:
+    from ._cuda.surveys import Survey
     from ._tables import Geometry
     from .realtime._world import World
 
@@ -130,6 +131,11 @@ class Scene(Value):
     def _compiled(self) -> dict[bool, Geometry]:
         """Kept by `_tables.compiled`."""
         return {}
+
+    @cached_property
+    def _surveyed(self) -> list[tuple[object, Survey]]:
+        """Kept by `_cuda.surveys`."""
+        return []
 
     @cached_property
     def _drawn(self) -> list[World]:

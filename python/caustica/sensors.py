@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _runtime
-from ._exposure import as_image, developed
-from ._launch import checked_seed
+from ._film import as_image, developed
+from ._launch import Device, checked_device, checked_seed
 from ._meter import Meter
 from ._picture import picture
 from ._progress import Progress
@@ -129,6 +129,7 @@ def irradiance(
     bands: BandsLike | None = None,
     time: float = 0,
     threads: int | None = None,
+    device: Device = "cpu",
     progress: bool | str | None = None,
 ) -> Irradiance:
     """All light on `sensor`, by whatever path and at whatever wavelength.
@@ -145,7 +146,7 @@ def irradiance(
     _runtime.check_memory(
         f"a sensor of {cells:,} cells", cells * (len(detector.bands.names) + 8) * 40
     )
-    meter = Meter(scene, sensor, detector, time, seed, threads)
+    meter = Meter(scene, sensor, detector, time, seed, threads, checked_device(device))
 
     mean, squares, powers = np.zeros(meter.shape), np.zeros(meter.shape[:2]), []
     with closing(Progress(progress)) as bar:

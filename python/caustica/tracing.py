@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _runtime
-from ._launch import new_render
+from ._launch import Device, checked_device, new_render
 from ._tables import compiled
 from ._tables.knots import Knots
 from ._values import Floats, instance, integer, number
@@ -103,6 +103,7 @@ class _Rays:
         nm: Floats,
         time: float,
         threads: int,
+        device: Device,
         options: tuple[bytes, int, bool],
     ) -> None:
         try:
@@ -120,7 +121,7 @@ class _Rays:
             np.broadcast_to(nm, shape),
         )
         self._directions, self._bins = directions, knots.locate(nm)
-        self._threads, self._options = threads, options
+        self._threads, self._device, self._options = threads, device, options
 
     def follow(self, room: int) -> tuple[NDArray[Any], NDArray[Any]]:
         shape = self.wavelength_nm.shape
@@ -133,7 +134,7 @@ class _Rays:
             self._directions,
         )
         tracks["bin"], tracks["within"] = self._bins
-        new_render(self.tables, self._threads).follow(
+        new_render(self.tables, self._threads, device=self._device).follow(
             tracks, vertices, *self._options, _runtime.poll()
         )
         return tracks, vertices
@@ -149,6 +150,7 @@ def trace(
     time: float = 0,
     max_vertices: int = 1000,
     threads: int | None = None,
+    device: Device = "cpu",
 ) -> Traces:
     """Follows each ray until an opaque surface stops it or it leaves the scene.
 
@@ -167,14 +169,29 @@ def trace(
     options = letters.encode(), integer("max_vertices", max_vertices, 1, 10**6), True
     rays = checked_rays(origins, directions)
     return Traces(
-        _Rays(scene, *rays, nm, number("time", time), _runtime.thread_count(threads), options)
+        _Rays(
+            scene,
+            *rays,
+            nm,
+            number("time", time),
+            _runtime.thread_count(threads),
+            checked_device(device),
+            options,
+        )
     )
 
 
 def look_through(
-    scene: Scene, origins: Floats, directions: Floats, time: float, threads: int
+    scene: Scene,
+    origins: Floats,
+    directions: Floats,
+    time: float,
+    threads: int,
+    device: Device = "cpu",
 ) -> Traces:
     """To the first surface that is not glass or water, at the d line."""
     return Traces(
-        _Rays(scene, origins, directions, np.array(587.56), time, threads, (b"", 1000, False))
+        _Rays(
+            scene, origins, directions, np.array(587.56), time, threads, device, (b"", 1000, False)
+        )
     )

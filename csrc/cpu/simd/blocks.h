@@ -127,10 +127,6 @@ static void run_gradients(Blocks *b) {
     run_block(FOR_GRADIENTS, b);
 }
 
-KERNEL bool gave_nan(const Machine *m, int32_t i) {
-    return (m->undefined[i] != 0) | (isnan(result_of(m)->value[i]) != 0);
-}
-
 /* The first field at up to WAVE points: rows of a value, and of a gradient if `width` is 4. A cell
  * that is proven empty gives an infinite value. False if memory ran out. */
 static bool sample_field(const Bvh *bvh, const Vec3 *points, int32_t count, float *rows,

@@ -4,13 +4,6 @@
 
 #include "cpu/simd/walk.h"
 
-/* A ray's nearest hit so far. */
-typedef struct {
-    FieldRay ray;
-    float t, side;
-    int32_t tape;
-} Landing;
-
 /* The rays of a block. */
 typedef struct {
     float origin[3][BLOCK], direction[3][BLOCK];
@@ -45,22 +38,11 @@ KERNEL void aim_lane(const Marchers *l, Machine *machine, int32_t i) {
 
 KERNEL void stride_lane(Marcher marcher, const Field *field, bool any, const Machine *machine,
                         Marchers *l, int32_t i) {
-    const Register *r = result_of(machine);
-    float side = pick(l->side[i] == 0, pick(r->value[i] < 0, -1, 1), l->side[i]);
-    float grain = grain_at(largest(field->half), marcher_point(l, i, l->t[i]), l->t[i]);
-    float tolerance = minf(grain, field->tolerance) + 1e-37f, gap = side * r->value[i] + tolerance;
-    Stride s = {l->t[i], l->end[i], l->length[i], l->memory[i], side, STRIDE_GOING};
-    if (marcher == MARCH_BY_SEGMENTS)
-        s = by_segments(s, gap, pick(side > 0, r->part[0][i], -r->part[1][i]) + tolerance,
-                        pick(side > 0, r->part[1][i], -r->part[0][i]) + tolerance,
-                        machine->reach[i], grain, any);
-    else if (marcher == MARCH_FIXED)
-        s = by_fixed_steps(s, gap, field->stride, grain);
-    else
-        s = by_spheres(s, gap / field->steepness, field->stride, grain);
+    Stride s = {l->t[i], l->end[i], l->length[i], l->memory[i], l->side[i], STRIDE_GOING};
+    s = next_stride(marcher, field, any, s, marcher_point(l, i, l->t[i]), machine, i);
     bool going = l->state[i] == STRIDE_GOING;
     l->t[i] = pick(going, s.t, l->t[i]);
-    l->length[i] = s.length, l->memory[i] = s.memory, l->side[i] = side;
+    l->length[i] = s.length, l->memory[i] = s.memory, l->side[i] = s.side;
     l->state[i] = picki(going, s.state, l->state[i]);
     l->steps[i] += going;
     l->undefined[i] |= going & gave_nan(machine, i);
@@ -97,8 +79,7 @@ KERNEL void unload_marcher(Marching *m, const Field *field, int32_t lane) {
     m->side[i] = l->side[lane], m->steps[i] = l->steps[lane];
     if (l->undefined[lane])
         team_fail(m->casting.team, STATUS_UNDEFINED);
-    bool goes_on = (state == STRIDE_GOING) |
-                   ((state == STRIDE_LEFT) & (m->end[i] < w->last[i]) & (w->t[i] < w->last[i]));
+    bool goes_on = marches_on(state, w->t[i], m->end[i], w->last[i]);
     bool is_lost = goes_on & (m->steps[i] >= field->max_steps);
     list_if(&m->marching, i, (state == STRIDE_GOING) & !is_lost);
     list_if(&m->walking, i, (state == STRIDE_LEFT) & goes_on & !is_lost);
@@ -156,9 +137,7 @@ static void march(Marching *m) {
         for (int32_t n = 0; n < m->arrived.count; n++) {
             int32_t i = m->arrived.rays[n];
             const Field *field = &b->machine.scene->fields[b->field[i]];
-            m->length[i] = field->marcher == MARCH_BY_SEGMENTS
-                               ? minf(m->end[i] - m->walkers.t[i], 4 * largest(field->half))
-                               : 0;
+            m->length[i] = first_length(field, m->end[i] - m->walkers.t[i]);
             m->memory[i] = 0;
             await_block(b, i);
         }
@@ -199,39 +178,15 @@ static void march_in_order(Marching *m) {
     }
 }
 
-KERNEL float draw_at(Vec3 p) {
-    uint32_t bits[3];
-    memcpy(bits, &p, sizeof bits);
-    return unit_float(hash_pair(hash_pair(bits[0], bits[1]), bits[2]));
-}
-
 static void land_block(Marching *m) {
     Blocks *b = &m->blocks;
-    const Scene *scene = b->machine.scene;
-    const Field *field = &scene->fields[b->field[b->members[0]]];
-    Rays *rays = m->rays;
-    for (int32_t lane = 0; lane < BLOCK; lane++) {
-        const Landing *at = &m->landings[b->members[lane]];
-        Vec3 p = advance(at->ray.origin, at->ray.direction, at->t);
-        set_point(&b->machine, lane, p);
-        b->machine.draw[lane] =
-            m->casting.mixes_paints && field->paint_count > 1 ? draw_at(p) : 0.5f;
-    }
+    const Field *field = &b->machine.scene->fields[b->field[b->members[0]]];
+    for (int32_t lane = 0; lane < BLOCK; lane++)
+        aim_at_landing(field, &m->landings[b->members[lane]], m->casting.mixes_paints, &b->machine,
+                       lane);
     run_gradients(b);
-    for (int32_t lane = 0; lane < b->machine.count; lane++) {
-        int32_t i = b->members[lane];
-        const Landing *at = &m->landings[i];
-        float size = largest(field->half);
-        float grain = grain_at(size, advance(at->ray.origin, at->ray.direction, at->t), at->t);
-        Expansion surface = surface_at(at->ray.direction, at->side, lane_result(&b->machine, lane),
-                                       lane_jump(&b->machine, lane), grain);
-        FieldHit hit = settle(at->ray, at->t, at->side, surface, size, grain);
-        rays->t[i] = maxf(at->ray.start + at->ray.rate * hit.t, 0);
-        rays->part[i] = result_of(&b->machine)->paint[lane];
-        set_raw_surface(rays, i,
-                        field_surface(scene, field, &scene->objects[rays->object[i]],
-                                      &scene->materials[material_hit(scene, rays, i)], hit));
-    }
+    for (int32_t lane = 0; lane < b->machine.count; lane++)
+        land(field, &m->landings[b->members[lane]], &b->machine, lane, m->rays, b->members[lane]);
 }
 
 static void meet_fields(Casting casting, Rays *rays, bool any) {

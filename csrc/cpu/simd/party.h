@@ -33,14 +33,6 @@ typedef struct {
     Shoot node[PARTY + 1];
 } Visits;
 
-KERNEL uint32_t bits_of(float value) {
-    union {
-        float value;
-        uint32_t bits;
-    } both = {value};
-    return both.bits;
-}
-
 KERNEL Vec3 party_vector(const float (*rows)[PARTY], int32_t i) {
     return vec3(rows[0][i], rows[1][i], rows[2][i]);
 }

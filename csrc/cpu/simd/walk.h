@@ -2,8 +2,6 @@
 #pragma once
 
 #include "cpu/simd/blocks.h"
-#include "kernel/field.h"
-#include "kernel/march.h"
 
 /* By ray, in the field that it is in. */
 typedef struct {
@@ -61,12 +59,6 @@ typedef struct {
     int32_t x[BLOCK], y[BLOCK], z[BLOCK], node[BLOCK], level[BLOCK];
 } Strollers;
 
-typedef struct {
-    Cells cells;
-    float root, past;
-    bool is_endless;
-} Octree;
-
 KERNEL Vec3 lane_of(const float (*rows)[BLOCK], int32_t i) {
     return vec3(rows[0][i], rows[1][i], rows[2][i]);
 }
@@ -92,13 +84,10 @@ KERNEL void descend_lane(const Octree *tree, Strollers *s, int32_t i) {
 
 /* A lane that has found a tape stays there; one that is out of the field has a node of -1. */
 KERNEL void cross_lane(const Octree *tree, Strollers *s, int32_t i) {
-    Vec3 p = stroller_point(s, i), o = lane_of(s->origin, i), r = lane_of(s->rates, i);
-    float root = tree->root, past = tree->past, t = s->t[i];
-    bool beyond = is_beyond(root, tree->is_endless, p);
-    float end = minf(leaf_exit(root, past, beyond, s->x[i], s->level[i], p.x, o.x, r.x),
-                     minf(leaf_exit(root, past, beyond, s->y[i], s->level[i], p.y, o.y, r.y),
-                          leaf_exit(root, past, beyond, s->z[i], s->level[i], p.z, o.z, r.z)));
-    s->end[i] = minf(maxf(end, t * (1 + 0x1p-21f) + past), s->last[i]);
+    float t = s->t[i];
+    float end = leaf_end(tree, (Descent){s->x[i], s->y[i], s->z[i], s->node[i], s->level[i]},
+                         stroller_point(s, i), lane_of(s->origin, i), lane_of(s->rates, i), t);
+    s->end[i] = minf(end, s->last[i]);
     s->node[i] = picki(t < s->last[i], s->node[i], NODE_OUTSIDE);
     s->t[i] = pick(s->node[i] >= 0, t, s->end[i]);
 }
@@ -111,7 +100,7 @@ KERNEL bool any_branch(const Strollers *s) {
 }
 
 static void stroll(const Cells *cells, const Field *field, Strollers *s) {
-    Octree tree = {*cells, root_of(field), 0.5f * CELL_OVERLAP * field->root, field->is_endless};
+    Octree tree = octree_of(cells, field);
     for (int32_t going = 1; going > 0;) {
         EACH_LANE (i, 0, BLOCK)
             find_lane(&tree, s, i);

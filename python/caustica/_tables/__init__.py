@@ -62,9 +62,9 @@ class Compiled(NamedTuple):
 
 
 # A fork waits for any build, which would leave Embree's and TBB's locks held in the child.
-_building = threading.Lock()
+building = threading.Lock()
 os.register_at_fork(
-    before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release
+    before=building.acquire, after_in_parent=building.release, after_in_child=building.release
 )
 
 
@@ -77,12 +77,12 @@ def compiled(
     exact: bool = False,
 ) -> Compiled:
     """If `exact`, nothing swells (see contact.py)."""
-    with _building:
+    with building:
         return _geometry(scene, exact).seen(time, spectral or Detector(), lighting)
 
 
 def layout_of(scene: Scene) -> Layout:
-    with _building:
+    with building:
         return _geometry(scene, exact=False).layout
 
 

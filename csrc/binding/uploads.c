@@ -1,0 +1,88 @@
+/* The methods of Scene and Render that hand them to a GPU. Python owns the memory there: it is
+ * called with the address and size of each table, and returns a buffer whose index is its address.
+ */
+#include "binding/binding.h"
+#include "cuda/copies.h"
+#include "cuda/planting.h"
+
+typedef struct {
+    PyObject *upload, *buffers;
+} Uploads;
+
+/* After an exception it does nothing. */
+static void *copy_by_python(void *context, const void *data, size_t bytes) {
+    const Uploads *uploads = context;
+    if (bytes == 0 || PyErr_Occurred())
+        return NULL;
+    PyObject *buffer = PyObject_CallFunction(uploads->upload, "Nn",
+                                             PyLong_FromVoidPtr((void *)data), (Py_ssize_t)bytes);
+    PyObject *index =
+        buffer && PyList_Append(uploads->buffers, buffer) == 0 ? PyNumber_Index(buffer) : NULL;
+    void *address = index ? PyLong_AsVoidPtr(index) : NULL;
+    Py_XDECREF(buffer);
+    Py_XDECREF(index);
+    return address;
+}
+
+static Forest forest_for(SceneObject *self, Uploader up, PyObject *progress) {
+    Nursery nursery;
+    Call call;
+    begin_call(&call, 1, progress);
+    bool is_planted = end_call(&call, plant_forest(&nursery, &self->scene, &call.team));
+    Forest forest = is_planted ? upload_forest(up, &nursery, &self->bvh) : (Forest){0};
+    nursery_free(&nursery);
+    return forest;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): through the layers of tables
+static bool upload_scene(SceneObject *self, PyObject *upload, PyObject *progress) {
+    static const SceneObject nothing;
+    if (self->buffers || (self->base && !upload_scene(self->base, upload, progress)))
+        return self->buffers != NULL;
+    Uploads uploads = {upload, PyList_New(0)};
+    if (!uploads.buffers)
+        return false;
+    Uploader up = {copy_by_python, &uploads};
+    const SceneObject *base = self->base ? self->base : &nothing;
+    self->forest = self->base ? base->forest : forest_for(self, up, progress);
+    self->on_gpu = upload_tables(up, &self->scene, &base->scene, &base->on_gpu);
+    if (PyErr_Occurred())
+        Py_CLEAR(uploads.buffers);
+    self->buffers = uploads.buffers;
+    return self->buffers != NULL;
+}
+
+PyObject *render_setting(PyObject *object, PyObject *args) {
+    RenderObject *self = (RenderObject *)object, *surveyed;
+    SceneObject *scene = (SceneObject *)self->scene;
+    PyObject *upload, *progress;
+    if (!PyArg_ParseTuple(args, "O!OO", &RenderType, &surveyed, &upload, &progress) ||
+        !upload_scene(scene, upload, progress))
+        return NULL;
+    const Job *learnt = &surveyed->render.job;
+    if (learnt->scene->count.lights != scene->scene.count.lights)
+        return PyErr_Format(PyExc_ValueError, "the survey is of other lights");
+    Uploads uploads = {upload, PyList_New(0)};
+    if (!uploads.buffers)
+        return NULL;
+    Setting setting = {scene->on_gpu, scene->forest,
+                       upload_job((Uploader){copy_by_python, &uploads}, &self->render.job, learnt)};
+    setting.scene.bounds = self->render.scene.bounds;
+    PyObject *result =
+        PyErr_Occurred()
+            ? NULL
+            : Py_BuildValue("y#ON", &setting, (Py_ssize_t)sizeof setting, uploads.buffers,
+                            PyBool_FromLong(learnt->guide.cell_count > 0));
+    Py_DECREF(uploads.buffers);
+    return result;
+}
+
+PyObject *scene_features(PyObject *object, PyObject *unused) {
+    (void)unused;
+    const SceneObject *self = (SceneObject *)object;
+    Features f = features_of(&self->scene, &self->bvh);
+    return Py_BuildValue("{sisisisisisisisisi}", "WITH_GLASS", f.glass, "WITH_GLOSS", f.gloss,
+                         "WITH_SCATTERING", f.scattering, "WITH_WATER", f.water, "WITH_FOAM",
+                         f.foam, "WITH_PORTALS", f.portals, "WITH_SHAPES", f.shapes,
+                         "WITH_INSTANCES", f.instances, "FIELD_REGISTERS", f.field_registers);
+}

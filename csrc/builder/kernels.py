@@ -1,0 +1,16 @@
+"""Puts the GPU kernels' source into the package, where NVRTC compiles it at run time."""
+
+import shutil
+from pathlib import Path
+
+from . import CSRC
+from .toolchain import with_headers
+
+
+def bundle(package: Path) -> None:
+    folder = package / "_cuda" / "csrc"
+    shutil.rmtree(folder, ignore_errors=True)
+    for source in set().union(*map(with_headers, CSRC.glob("cuda/*.cu"))):
+        target = folder / source.relative_to(CSRC)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)

@@ -1,0 +1,71 @@
+#include "cuda/copies.h"
+
+#include "cuda/planting.h"
+
+#define UPLOAD(rows, count) up.copy(up.context, rows, (rows) ? sizeof *(rows) * (size_t)(count) : 0)
+
+Scene upload_tables(Uploader up, const Scene *scene, const Scene *base, const Scene *base_copy) {
+    Scene copy = *scene;
+#define UPLOAD_TABLE(Row, name)                                                                    \
+    copy.name =                                                                                    \
+        scene->name == base->name ? base_copy->name : UPLOAD(scene->name, scene->count.name);
+    SCENE_TABLES(UPLOAD_TABLE)
+    return copy;
+}
+
+Forest upload_forest(Uploader up, const Nursery *nursery, const Bvh *bvh) {
+    const Scene *scene = bvh->scene;
+    Forest forest = nursery->forest;
+    forest.forks = UPLOAD(nursery->forks, nursery->fork_count);
+    forest.pieces = UPLOAD(nursery->pieces, nursery->piece_count);
+    forest.mesh_roots = UPLOAD(nursery->mesh_roots, scene->count.meshes);
+    for (int32_t i = 0; i < scene->count.fields; i++) {
+        Cells *cells = &nursery->cells[i];
+        *cells = bvh->cells[i];
+        cells->grid = UPLOAD(cells->grid, 1 << 3 * cells->grid_levels);
+        cells->nodes = UPLOAD(cells->nodes, cells->node_count);
+        cells->words = UPLOAD(cells->words, cells->word_count);
+    }
+    forest.cells = UPLOAD(nursery->cells, scene->count.fields);
+    return forest;
+}
+
+Job upload_job(Uploader up, const Job *job, const Job *surveyed) {
+    const LightChoice *lights = &surveyed->lights;
+    const Guide *guide = &surveyed->guide;
+    Job copy = {.camera = job->camera,
+                .seed = job->seed,
+                .max_depth = job->max_depth,
+                .lights = {.count = lights->count, .sampled = lights->sampled},
+                .guide = {.cell_count = guide->cell_count},
+                .is_calm = job->is_calm,
+                .onlookers = surveyed->onlookers,
+                .focus = surveyed->focus,
+                .sensor = job->sensor};
+    copy.lights.cdf = UPLOAD(lights->cdf, lights->count + 1);
+    copy.lights.groups = UPLOAD(lights->groups, lights->count / GROUP + 1);
+    copy.guide.aims = UPLOAD(guide->aims, lights->count);
+    copy.guide.cells = UPLOAD(guide->cells, guide->cell_count);
+    return copy;
+}
+
+Features features_of(const Scene *scene, const Bvh *bvh) {
+    const Material *air = &scene->materials[VACUUM];
+    Features f = {.scattering = scene->scatters || absorbs(air),
+                  .water = scene->count.waters > 0,
+                  .foam = scene->has_foam,
+                  .portals = scene->count.portals > 0,
+                  .field_registers = bvh->register_count};
+    for (const Material *m = air + 1; m < scene->materials + scene->count.materials; m++) {
+        bool is_glass = m->kind == MATERIAL_GLASS;
+        f.glass |= is_glass;
+        f.gloss |=
+            is_glass ? m->alpha > 0 : m->kind != MATERIAL_DIFFUSE && m->kind != MATERIAL_EMITTER;
+    }
+    for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
+        f.shapes |= o->shape < SHAPE_FIELD;
+        f.instances |= o->shape == SHAPE_INSTANCE || (is_mesh(o) && is_outlet(scene, o)) ||
+                       (is_field(o) && scene->fields[o->mesh].proxy != NONE);
+    }
+    return f;
+}

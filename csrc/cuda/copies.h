@@ -1,0 +1,28 @@
+/* Copying a scene and a job to a GPU, through whatever owns its memory. */
+#pragma once
+
+#include "cpu/bvh.h"
+#include "cuda/launches.h"
+
+typedef struct {
+    /* Returns the address of the copy, which lives as long as the context says. */
+    void *(*copy)(void *context, const void *data, size_t bytes);
+    void *context;
+} Uploader;
+
+/* As scene_copy: `base_copy` is the copy of `base`, whose tables are not copied again. */
+Scene upload_tables(Uploader up, const Scene *scene, const Scene *base, const Scene *base_copy);
+
+struct Nursery;
+Forest upload_forest(Uploader up, const struct Nursery *nursery, const Bvh *bvh);
+
+/* With what the survey of another job, or of itself, has learnt. */
+Job upload_job(Uploader up, const Job *job, const Job *surveyed);
+
+/* What the kernels must be compiled with: see setting.cuh. */
+typedef struct {
+    bool glass, gloss, scattering, water, foam, portals, shapes, instances;
+    int32_t field_registers;
+} Features;
+
+Features features_of(const Scene *scene, const Bvh *bvh);

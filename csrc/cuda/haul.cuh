@@ -1,0 +1,51 @@
+/* A thread's gather. It sifts its leaves by position first, so that the threads of a warp then
+ * weigh photons together; and draws the witness as it goes, so that it keeps no list. */
+#pragma once
+
+#include "stages/device.h"
+
+/* A bit for each photon that may count. */
+KERNEL uint32_t sift(LobeKind kind, const Search *s, const Leaf *leaf) {
+    uint32_t near = 0;
+    IN_PARALLEL
+    for (int first = 0; first < LEAF; first += 4) {
+        auto row = [&](int axis) { return __ldg((const float4 *)&leaf->position[axis][first]); };
+        float4 x = row(0), y = row(1), z = row(2);
+        Vec3 places[4] = {{x.x, y.x, z.x}, {x.y, y.y, z.y}, {x.z, y.z, z.z}, {x.w, y.w, z.w}};
+        IN_PARALLEL
+        for (int k = 0; k < 4; k++) {
+            bool is_near =
+                kind == LOBE_MEDIUM
+                    ? is_passed(&s->reach, passing(&s->reach, places[k], leaf->radius))
+                    : length2(sub(places[k], s->gather.position)) < square(s->gather.radius);
+            near |= (uint32_t)is_near << (first + k);
+        }
+    }
+    return near;
+}
+
+KERNEL Haul haul_in(LobeKind kind, const Search *search, const Picks *picks, float u) {
+    uint16_t near[MAX_PICKS];
+    int32_t left = 0, pick = -1, leaf = 0;
+    for (int32_t n = 0; n < picks->count; n++)
+        left += __popc(near[n] = sift(kind, search, &search->map->leaves[picks->leaf[n]]));
+    Haul haul = {};
+    float copies = 0;
+    for (uint32_t mask = 0, random = bits_of(u); left > 0; left--, mask &= mask - 1) {
+        if (mask == 0) {
+            while ((mask = near[++pick]) == 0)
+                continue;
+            leaf = picks->leaf[pick], copies = copies_of(search, picks, pick);
+        }
+        int32_t k = __builtin_ctz(mask);
+        Worth worth = worth_of(kind, search, &search->map->leaves[leaf], k);
+        if (!worth.counts)
+            continue;
+        worth.weight *= copies;
+        bool is_first = !(haul.total > 0);
+        Spectrum light = count_photon(kind, search, leaf * LEAF + k, worth, &haul);
+        if (is_first | (next_random(&random) * haul.total < mean(light)))
+            haul.witness = leaf * LEAF + k, haul.light = light;
+    }
+    return haul;
+}

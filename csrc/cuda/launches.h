@@ -1,0 +1,55 @@
+/* What the host hands to the kernels. Every pointer here is an address on the GPU. */
+#pragma once
+
+#include "cuda/forest.h"
+#include "stages/wave.h"
+
+/* The job has no scene, pass or photons: each thread gives it those. */
+typedef struct {
+    Scene scene;
+    Forest forest;
+    Job job;
+} Setting;
+
+/* What all the threads of a render share, from launch to launch. */
+typedef struct {
+    int32_t status; /* the host cancels by setting it */
+    Counts counts;
+} Ledger;
+
+/* One launch takes several passes, or parts of them. Their paths are numbered straight through. */
+typedef struct {
+    Pass pass;
+    int32_t first, end; /* of its paths */
+    int32_t map, block; /* its photons' Mapping, and its block of samples or NONE */
+} Part;
+
+/* Photons land in a heap in any order. Tags put them back in one that never changes. */
+typedef struct {
+    int32_t part, path, turn;
+} Tag;
+
+typedef struct {
+    Photon *photons;
+    Tag *tags;       /* or NULL */
+    int32_t *counts; /* by path; and then how many the part's earlier paths left */
+    uint64_t *size;  /* goes on counting past the capacity */
+    uint64_t capacity;
+} Heap;
+
+/* The photons that one pass left on surfaces, or in volumes. */
+typedef struct {
+    int32_t count, first; /* among the launch's points */
+    int32_t has_spots;
+    PhotonMap map;
+} Mapping;
+
+/* Room for the maps, with their boxes. */
+#define MAP_BYTES_PER_LEAF (sizeof(Leaf) + 64)
+#define MAP_BYTES_PER_PASS (MAP_BYTES_PER_LEAF + (size_t)MAX_LEVELS * 512)
+
+/* The threads in a block of each kind of kernel. */
+enum { PATH_THREADS = 64, WIDE_THREADS = 1024, PACKING_THREADS = 512 };
+
+/* Noise is judged by a block for each square of this many pixels. */
+#define NOISE_TILE 16

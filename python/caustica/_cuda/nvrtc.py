@@ -1,0 +1,44 @@
+"""Compiles one file with NVRTC: `python nvrtc.py OUTPUT SOURCE ARCHITECTURE OPTION...`.
+
+It is a script, since NVRTC cannot be interrupted and a process can.
+"""
+
+import ctypes
+import sys
+from pathlib import Path
+
+
+def main(output: str, source: str, architecture: str, *options: str) -> str | None:
+    """Returns what went wrong, if anything. `architecture` is a number such as 90."""
+    from cuda.pathfinder import load_nvidia_dynamic_lib
+
+    nvrtc = ctypes.CDLL(load_nvidia_dynamic_lib("nvrtc").abs_path)
+    count, program = ctypes.c_int(), ctypes.c_void_p()
+    nvrtc.nvrtcGetNumSupportedArchs(ctypes.byref(count))
+    known = (ctypes.c_int * count.value)()
+    nvrtc.nvrtcGetSupportedArchs(known)
+    # For a GPU that is newer than NVRTC, the driver finishes the job.
+    is_known = int(architecture) in known[:]
+    target = f"sm_{architecture}" if is_known else f"compute_{max(known)}"
+
+    def result(name: str) -> bytes:
+        size = ctypes.c_size_t()
+        nvrtc[f"nvrtcGet{name}Size"](program, ctypes.byref(size))
+        buffer = ctypes.create_string_buffer(size.value)
+        nvrtc[f"nvrtcGet{name}"](program, buffer)
+        return buffer.raw
+
+    text, name = Path(source).read_bytes(), Path(source).name.encode()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), text, name, 0, None, None)
+    words = [word.encode() for word in (f"--gpu-architecture={target}", *options)]
+    failed = nvrtc.nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words))
+    log = result("ProgramLog").rstrip(b"\0").decode(errors="replace")
+    if failed:
+        return log or f"NVRTC failed with error {failed}"
+    print(log, end="")
+    Path(output).write_bytes(result("CUBIN" if is_known else "PTX"))
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
