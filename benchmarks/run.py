@@ -20,6 +20,7 @@ PARTS = [
     "techniques",
     "sweeps",
     "scaling",
+    "gpu",
 ]
 
 

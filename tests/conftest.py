@@ -4,7 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from theory import figures
 
+import caustica as ca
 from caustica import _launch
+from caustica._cuda.driver import gpu
 
 settings.register_profile(
     "seeded",
@@ -29,6 +31,30 @@ def samples():
 def pytest_addoption(parser):
     parser.addoption("--figures", action="store_true", help="print what the physics tests measure")
     parser.addoption("--reseed", type=int, default=0, help="run with other random numbers")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("physics"):
+        devices = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+        metafunc.parametrize("device", devices, indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    try:
+        gpu()
+    except ca.DeviceError:
+        for item in items:
+            if item.get_closest_marker("cuda"):
+                item.add_marker(pytest.mark.skip("there is no GPU"))
+
+
+@pytest.fixture(autouse=True)
+def device(request, monkeypatch):
+    """In a physics test it is the default of every function that takes one."""
+    name = getattr(request, "param", "cpu")
+    for function in (ca.render, ca.irradiance, ca.intersect, ca.trace, ca.trace_photons):
+        monkeypatch.setitem(function.__kwdefaults__, "device", name)
+    return name
 
 
 @pytest.fixture(autouse=True)

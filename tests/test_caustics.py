@@ -16,6 +16,8 @@ from theory import (
 
 import caustica as ca
 
+pytestmark = pytest.mark.physics
+
 
 def pool(width=200, sun_deg=0, albedo=0.5, ior=1.333, diameter_deg=0):
     sun = np.radians(sun_deg)

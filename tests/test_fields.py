@@ -17,6 +17,8 @@ from caustica.mesh import area_vectors
 from caustica.sdf import _splines, x, y, z
 from caustica.sdf._probe import Probe
 
+pytestmark = pytest.mark.physics
+
 POINTS = np.random.default_rng(0).uniform(-1.5, 1.5, (2000, 3))
 X, Y, Z = POINTS.T
 R = np.hypot(X, Y)

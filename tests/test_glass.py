@@ -14,6 +14,8 @@ from theory import (
 
 import caustica as ca
 
+pytestmark = pytest.mark.physics
+
 BALL, CUBE = ca.Sphere((0, 0, 0), 1), ca.Box((0, 0, 0), 1.4)
 SKY = ca.Environment(1.0)
 CLOSE_UP = ca.Camera((1, -4, 1.5), (0, 0, 0), fov_deg=26, width=24, height=24)

@@ -7,6 +7,8 @@ from theory import assert_value, fresnel, looking_down, render
 
 import caustica as ca
 
+pytestmark = pytest.mark.physics
+
 BEHIND = [
     "behind_depth",
     "behind_position",

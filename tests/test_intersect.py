@@ -13,7 +13,7 @@ import caustica as ca
 from caustica import _core, _runtime
 from caustica._tables import compiled
 
-pytestmark = pytest.mark.core
+pytestmark = [pytest.mark.core, pytest.mark.physics]
 
 GREY = ca.Diffuse(0.5)
 

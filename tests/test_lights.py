@@ -7,6 +7,8 @@ from theory import assert_everywhere, assert_value, fresnel, icosphere, looking_
 import caustica as ca
 from caustica import catalogue, color
 
+pytestmark = pytest.mark.physics
+
 WHITE_FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 100), ca.Diffuse(1))
 
 

@@ -17,6 +17,8 @@ from theory import (
 import caustica as ca
 from caustica import sdf
 
+pytestmark = pytest.mark.physics
+
 GREY, BLACK = ca.Diffuse(0.5), ca.Diffuse(0)
 RED, BLUE = ca.Diffuse((0.8, 0, 0)), ca.Diffuse((0, 0, 0.8))
 

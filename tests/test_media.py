@@ -7,6 +7,8 @@ from theory import assert_everywhere, assert_value, fresnel, looking_down, regio
 
 import caustica as ca
 
+pytestmark = pytest.mark.physics
+
 SKY = ca.Environment(1.0)
 SIDEWAYS = ca.Camera.orthographic((0, -2, 0), (0, 0, 0), 1e-3, width=16, height=16)
 

@@ -90,6 +90,7 @@ camera = st.builds(
 CAUSTIC = [ca.Object(ca.Sphere((0, 0, 0), 1), ca.Glass()), ca.Object(ca.Disk((0, 0, -1), 5), GREY)]
 
 
+@pytest.mark.physics
 @settings(max_examples=150)
 @given(items, st.sampled_from([[], CAUSTIC]), camera)
 def test_any_scene_gives_a_finite_picture(items, extra, camera):
@@ -140,6 +141,7 @@ lens = st.builds(
 )
 
 
+@pytest.mark.physics
 @settings(max_examples=40)
 @given(
     st.lists(water | lens, min_size=1, max_size=2),
@@ -308,6 +310,7 @@ def test_mistakes_are_explained(build, message):
         build()
 
 
+@pytest.mark.physics
 def test_empty_things_show_the_sky():
     assert not render(ca.Scene(), looking_down(1)).rgb.any()
     slivers = ca.Mesh(TRIANGLE, [(0, 0, 1), (2, 2, 2)])
@@ -316,6 +319,7 @@ def test_empty_things_show_the_sky():
         assert_value(render(scene, looking_down(1)).rgb.mean(), 1, 1e-3)
 
 
+@pytest.mark.physics
 @pytest.mark.parametrize("normal", [(0, 0, 0), (0, 0, -5), (1, 0, 0), (0, 0, 1e-200)])
 def test_useless_normals_give_way_to_the_face(normal):
     scene = ca.Scene(
@@ -339,6 +343,7 @@ def test_arrays_changed_after_use_change_nothing():
         scene.objects[0].shape.vertices[0] = 0
 
 
+@pytest.mark.physics
 def test_any_dtype_and_stride():
     wide = np.zeros((3, 6), ">f2")
     wide[:, ::2] = TRIANGLE

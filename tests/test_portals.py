@@ -15,6 +15,8 @@ from theory import (
 
 import caustica as ca
 
+pytestmark = pytest.mark.physics
+
 BLACK, WHITE = ca.Diffuse(0), ca.Diffuse(1)
 FAR = np.array([20.0, 3, 1])
 

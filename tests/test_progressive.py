@@ -24,6 +24,7 @@ def scene_with(material, shape=None):
 SCENE = scene_with(ca.Diffuse(0.7))
 
 
+@pytest.mark.physics
 def test_a_refined_frame_is_right_and_has_every_layer():
     pool = ca.Scene(
         ca.Water(1, ior=1.333, absorption=0),
@@ -41,6 +42,7 @@ def test_a_refined_frame_is_right_and_has_every_layer():
     np.testing.assert_allclose(parts, frame.rgb, atol=1e-6)
 
 
+@pytest.mark.physics
 def test_refining_takes_new_samples_and_its_error_bars_follow():
     def refined(seed):
         first = render(SCENE, CAMERA, spp=16, seed=seed)
@@ -79,6 +81,7 @@ def test_another_view_is_not_refined(change, message):
         ca.render(**{"scene": SCENE, "camera": CAMERA, "refine": first} | change)
 
 
+@pytest.mark.physics
 def test_rendering_stops_soon_after_its_target():
     rough, truth = render(SCENE, CAMERA, spp=16), render(SCENE, CAMERA, spp=8192, seed=1)
     for earlier in (None, rough):
@@ -109,6 +112,7 @@ def hierarchy(scene):
     return scene._compiled[False].surfaces
 
 
+@pytest.mark.physics
 @pytest.mark.core
 @pytest.mark.parametrize(
     "shape",

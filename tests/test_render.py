@@ -21,6 +21,7 @@ CAMERA = ca.Camera((0, -3, 2), (0, 0, 0.2), fov_deg=30, width=48, height=32)
 LIGHT_LAYERS = ["direct", "indirect", "caustic"]
 
 
+@pytest.mark.physics
 @pytest.mark.core
 @pytest.mark.parametrize("spp", [1, 5, 40])
 def test_same_bytes_at_any_thread_count(spp):
@@ -46,6 +47,7 @@ def test_every_instruction_set_draws_the_same_picture(name, monkeypatch):
     )
 
 
+@pytest.mark.physics
 def test_arrays_and_stats():
     frame = render(SCENE, CAMERA, spp=8)
     for layer in (frame.rgb, frame.xyz, frame.stderr, np.asarray(frame)):
@@ -64,6 +66,7 @@ def test_arrays_and_stats():
     }
 
 
+@pytest.mark.physics
 def test_light_layers_sum_to_the_image_and_mean_what_they_say():
     frame = render(SCENE, CAMERA, aovs=LIGHT_LAYERS)
     np.testing.assert_allclose(
@@ -82,6 +85,7 @@ def test_light_layers_sum_to_the_image_and_mean_what_they_say():
     assert not frame["caustic"].any()
 
 
+@pytest.mark.physics
 def test_surface_layers():
     scene = ca.Scene(
         ca.Object(ca.Box((9, 9, 9), 1), ca.Glass()),
@@ -100,6 +104,7 @@ def test_surface_layers():
         assert not frame[name][0, 0].any()
 
 
+@pytest.mark.physics
 @pytest.mark.parametrize(("integrator", "spp"), [("path", 4), ("path", 100), ("auto", 32)])
 def test_error_bars_match_the_spread_between_seeds(integrator, spp):
     frames = [
@@ -111,6 +116,7 @@ def test_error_bars_match_the_spread_between_seeds(integrator, spp):
     assert 0.9 < np.sqrt(np.median(claimed / spread)) < 2.5
 
 
+@pytest.mark.physics
 def test_time_limit_stops_early_with_a_whole_picture():
     frame = render(SCENE, CAMERA, spp=10**7, time_limit=0.5)
     assert 1 <= frame.stats["spp"] < 10**7
@@ -128,6 +134,7 @@ def test_progress_bar(capsys):
     assert "ball: 100%" in capsys.readouterr().err
 
 
+@pytest.mark.physics
 def test_a_saved_frame_keeps_its_layers_and_settings(tmp_path):
     frame = render(SCENE, CAMERA, spp=3, seed=2**63, aovs=["depth", "object_id", "caustic"])
     back = ca.Frame.load(frame.save(tmp_path / "frame.exr"))

@@ -8,6 +8,8 @@ from theory import assert_value, diffuse_reflectance, fresnel, icosphere, lookin
 import caustica as ca
 from caustica import color
 
+pytestmark = pytest.mark.physics
+
 SUN = ca.Sun((0, 0, -1), 1, diameter_deg=0)
 T = 1 - fresnel(1, 1.333)
 

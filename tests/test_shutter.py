@@ -9,7 +9,7 @@ from theory import assert_value, looking_down, render
 import caustica as ca
 from caustica._progress import Progress
 
-pytestmark = pytest.mark.core
+pytestmark = [pytest.mark.core, pytest.mark.physics]
 
 CAMERA = ca.Camera.orthographic((0, 0, 5), (0, 0, 0), 1, width=32, height=4)  # x from -4 to 4
 X = (np.arange(32) + 0.5) / 4 - 4

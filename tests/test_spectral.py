@@ -10,6 +10,8 @@ from theory import assert_value, looking_down, pool_radiance, render
 import caustica as ca
 from caustica import color, images
 
+pytestmark = pytest.mark.physics
+
 EDGES = np.arange(400, 711, 10)
 MEASURED = Path(__file__).resolve().parents[2] / "shared" / "data" / "refractiveindex"
 

@@ -6,7 +6,7 @@ from theory import assert_value, render
 
 import caustica as ca
 
-pytestmark = pytest.mark.core
+pytestmark = [pytest.mark.core, pytest.mark.physics]
 
 FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 0.2), ca.Diffuse(0.6))
 WALL = ca.Object(ca.Rectangle((1, 0, 0.7), 1, (-1, 0, 0)), ca.Diffuse(0.5))

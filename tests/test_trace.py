@@ -9,7 +9,7 @@ from theory import assert_value, fresnel
 
 import caustica as ca
 
-pytestmark = pytest.mark.core
+pytestmark = [pytest.mark.core, pytest.mark.physics]
 
 
 def degrees_between(a, b):

@@ -20,6 +20,8 @@ from theory import (
 import caustica as ca
 from caustica import _core
 
+pytestmark = pytest.mark.physics
+
 G, TENSION = 9.80665, 0.0728 / 998.2
 SKY = ca.Environment(1.0)
 

@@ -8,6 +8,8 @@ from caustica import color
 from caustica._tables.wavelengths import BINS, MAX_LINES, Wavelengths
 from caustica.spectrum import Spectrum
 
+pytestmark = pytest.mark.physics
+
 
 def narrow(nm, width=0.01):
     return Spectrum([nm - width / 2, nm, nm + width / 2], [0, 1, 0])

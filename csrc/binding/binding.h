@@ -92,7 +92,11 @@ bool check_status(Status status);
 /* Takes the GIL back. Returns false, with an exception, unless `status` is STATUS_OK. */
 bool end_call(Call *call, Status status);
 
-/* The same pair for a render, which takes one call at a time. The first may fail too. */
+/* Wraps a __del__ method, in which Python would swallow a Ctrl-C, so that it is raised afterwards.
+ */
+PyObject *finalizer(PyObject *module, PyObject *function);
+
+/* begin_call and end_call for a render, which takes one call at a time. The first may fail too. */
 bool begin_render_call(Call *call, RenderObject *self, PyObject *progress);
 bool end_render_call(Call *call, RenderObject *self, Status status);
 

@@ -45,6 +45,24 @@ bool check_status(Status status) {
     return status == STATUS_OK;
 }
 
+static PyObject *finalize(PyObject *function, PyObject *object) {
+    PyObject *result = PyObject_CallOneArg(function, object);
+    if (result || !PyErr_ExceptionMatches(PyExc_KeyboardInterrupt))
+        return result;
+    PyErr_Clear();
+    PyErr_SetInterrupt();
+    Py_RETURN_NONE;
+}
+
+PyObject *finalizer(PyObject *module, PyObject *function) {
+    (void)module;
+    static PyMethodDef definition = {"finalize", finalize, METH_O, NULL};
+    PyObject *bound = PyCFunction_New(&definition, function);
+    PyObject *method = bound ? PyInstanceMethod_New(bound) : NULL;
+    Py_XDECREF(bound);
+    return method;
+}
+
 bool begin_render_call(Call *call, RenderObject *self, PyObject *progress) {
     if (self->running)
         return PyErr_Format(PyExc_RuntimeError, "this render is already running");

@@ -56,6 +56,7 @@ static PyObject *raise_status(PyObject *module, PyObject *args) {
 }
 
 static PyMethodDef functions[] = {
+    {"finalizer", finalizer, METH_O, "Makes a __del__ method pass on a Ctrl-C."},
     {"check_status", raise_status, METH_VARARGS, "Raises the error that a status stands for."},
     {"instruction_sets", instruction_sets, METH_NOARGS, "Those that run here, fastest first."},
     {"sample_lobe", sample_lobe_rows, METH_VARARGS, "A sample of a lobe for each direction."},

@@ -19,12 +19,12 @@ typedef enum {
     LOBE_COUNT
 } LobeKind;
 
+/* clang-format off */
 #define EACH_LOBE(DO, ...)                                                                         \
-    DO(LOBE_DIFFUSE, __VA_ARGS__)                                                                  \
-    DO(LOBE_UNDERCOAT, __VA_ARGS__)                                                                \
-    DO(LOBE_MIRROR, __VA_ARGS__)                                                                   \
+    DO(LOBE_DIFFUSE, __VA_ARGS__) DO(LOBE_UNDERCOAT, __VA_ARGS__) DO(LOBE_MIRROR, __VA_ARGS__)     \
     DO(LOBE_GLOSSY, __VA_ARGS__) DO(LOBE_GLASS, __VA_ARGS__) DO(LOBE_FROSTED, __VA_ARGS__)         \
-        DO(LOBE_MEDIUM, __VA_ARGS__)
+    DO(LOBE_MEDIUM, __VA_ARGS__)
+/* clang-format on */
 
 KERNEL bool is_diffuse(LobeKind kind) {
     return kind == LOBE_DIFFUSE || kind == LOBE_UNDERCOAT || kind == LOBE_MEDIUM;

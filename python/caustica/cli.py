@@ -31,7 +31,6 @@ _EXTRAS = {
     "compare": "flip_evaluator",
     "denoise": "pyoidn",
     "notebook": "anywidget",
-    "cuda": "cuda.pathfinder",
 }
 _RENDER_OPTIONS = {
     "spp": (int, "samples for each pixel"),
@@ -117,7 +116,7 @@ def _one_line(error: Exception, script: Path | None) -> str:
         counts, first = lines[0].partition(";")[0], lines[0].partition("The first was ")[2]
         lines = [f"{counts}; sweep_error has their tracebacks. The first was"]
         lines += [first.splitlines()[0], first.splitlines()[-1]]
-    elif not isinstance(error, ValueError | OSError | ImportError):
+    elif not isinstance(error, ValueError | OSError | ImportError | ca.DeviceError):
         lines.insert(0, f"{type(error).__name__}:")
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(script)]
     return " ".join([*(f"{script}, line {f.lineno}:" for f in frames[-1:]), *lines])
@@ -223,6 +222,19 @@ def _demo(options: argparse.Namespace) -> None:
     print(f"The pictures are in {options.folder.resolve()}, as PNG and EXR.")
 
 
+def _gpu_described() -> str:
+    from ._cuda.compiler import require_nvrtc
+    from ._cuda.driver import gpu
+
+    try:
+        require_nvrtc()
+        return f"installed; {gpu().name}, {gpu().total_memory / 1e9:.0f} GB"
+    except ModuleNotFoundError:
+        return "absent: pip install '.[cuda]'"
+    except ca.DeviceError as error:
+        return f"installed, but {error}"
+
+
 def _info(options: argparse.Namespace) -> None:
     """Describe this installation, or a file."""
     path = options.file
@@ -235,6 +247,7 @@ def _info(options: argparse.Namespace) -> None:
         for extra, module in _EXTRAS.items():
             found = importlib.util.find_spec(module)
             print(f"{extra:9}", "installed" if found else f"absent: pip install '.[{extra}]'")
+        print(f"{'cuda':9}", _gpu_described())
     elif path.is_dir():
         dataset = ca.open_sweep(path)
         due, done, failed = np.bincount(np.ravel(dataset.get("sweep_status", 0)), minlength=3)

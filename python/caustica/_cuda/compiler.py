@@ -50,14 +50,18 @@ def compiled(name: str, macros: Mapping[str, int], architecture: int, driver: in
         return code
     with _alone_with(path):
         if not (code := _stored(path)):
-            code = run_nvrtc(name, architecture, options)
+            code = _run_nvrtc(name, architecture, options)
             with contextlib.suppress(OSError):  # it is only a cache
                 path.write_bytes(hashlib.sha256(code).digest() + code)
     return code
 
 
-def run_nvrtc(name: str, architecture: int, options: list[str]) -> bytes:
+def require_nvrtc() -> None:
     require("cuda.pathfinder", "cuda", 'device="cuda"')
+
+
+def _run_nvrtc(name: str, architecture: int, options: list[str]) -> bytes:
+    require_nvrtc()
     with tempfile.TemporaryDirectory() as folder:
         output, script = Path(folder, "kernel"), Path(__file__).with_name("nvrtc.py")
         words = [output, SOURCES / "cuda" / f"{name}.cu", architecture, f"-I{SOURCES}", *options]

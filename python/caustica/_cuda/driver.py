@@ -9,7 +9,7 @@ import time
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any
 
-_LEAST_VERSION = 12000
+_DRIVER, _LEAST_VERSION = "libcuda.so.1", 12000
 
 # From cuda.h.
 _OUT_OF_MEMORY, _NOT_INITIALIZED, _NO_DEVICE, _NOT_READY = 2, 3, 100, 600
@@ -23,16 +23,12 @@ class DeviceError(RuntimeError):
     """There is no GPU to use, or it has failed."""
 
 
-def _load_driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
-
-
 class Gpu:
     """In the primary context, which PyTorch and CuPy use too."""
 
     def __init__(self) -> None:
         try:
-            self._driver = _load_driver()
+            self._driver = ctypes.CDLL(_DRIVER)
         except OSError as error:
             raise DeviceError(
                 f'device="cuda" needs an NVIDIA GPU, and its driver was not found ({error})'
@@ -83,7 +79,7 @@ class Gpu:
             self._driver.cuCtxPushCurrent_v2(self._context)
             return int(getattr(self._driver, name)(*arguments))
         finally:
-            self._driver.cuCtxPopCurrent_v2(byref(c_void_p()))
+            self._driver.cuCtxPopCurrent_v2(None)
 
     def _check(self, name: str, status: int, need: str = "") -> None:
         if status == _OUT_OF_MEMORY:
@@ -129,6 +125,7 @@ class Gpu:
                 if (waited := time.perf_counter() - start) > 0.02:
                     time.sleep(min(waited / 200, 0.01))
             self._check("a kernel", status)
+            self.call("cuEventSynchronize", event)  # which is when spare memory is given back
         finally:
             self._status("cuEventDestroy_v2", event)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .. import _core
 from .driver import gpu
 
 
@@ -21,6 +22,7 @@ class Buffer:
         self._gpu, self.size = gpu(), size
         self.address = self._gpu.allocate(max(size, 1))
 
+    @_core.finalizer
     def __del__(self) -> None:
         if self.address:
             self._gpu.free(self.address, self.is_lent)

@@ -10,9 +10,12 @@ from pathlib import Path
 
 def main(output: str, source: str, architecture: str, *options: str) -> str | None:
     """Returns what went wrong, if anything. `architecture` is a number such as 90."""
-    from cuda.pathfinder import load_nvidia_dynamic_lib
+    from cuda.pathfinder import DynamicLibNotFoundError, load_nvidia_dynamic_lib
 
-    nvrtc = ctypes.CDLL(load_nvidia_dynamic_lib("nvrtc").abs_path)
+    try:
+        nvrtc = ctypes.CDLL(load_nvidia_dynamic_lib("nvrtc").abs_path)
+    except DynamicLibNotFoundError:
+        return "NVRTC was not found. In caustica's folder, run: pip install '.[cuda]'"
     count, program = ctypes.c_int(), ctypes.c_void_p()
     nvrtc.nvrtcGetNumSupportedArchs(ctypes.byref(count))
     known = (ctypes.c_int * count.value)()

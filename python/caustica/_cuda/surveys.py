@@ -12,6 +12,8 @@ from .._tables import compiled
 from .._tables.detector import Detector
 from ..scene import Scene
 
+_YIELDS = [1.25, 2.0]  # a first guess
+
 
 class Survey(NamedTuple):
     render: _core.Render
@@ -20,7 +22,7 @@ class Survey(NamedTuple):
 
 
 def survey_of(scene: _core.Scene, render: _core.Render, one_pass: NDArray[Any]) -> Survey:
-    yields = [1.25, 2.0] if scene.features()["WITH_SCATTERING"] else [1.25]
+    yields = _YIELDS[: 1 + scene.features()["WITH_SCATTERING"]]
     return Survey(render, render.survey(one_pass, _runtime.poll()), yields)
 
 
