@@ -150,10 +150,9 @@ VIEW = ca.Camera((0.3, -3, 2.2), (0.3, 0, 0.3), fov_deg=32, width=48, height=48)
 @pytest.mark.parametrize("material", [GREY, ca.Glass("N-SF11")], ids=["diffuse", "glass"])
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_field_looks_like_the_exact_shape(name, material):
+    options = {"spp": 64 if material is GREY else 256, "aovs": ["caustic", "normal", "depth"]}
     field, exact = (
-        render(
-            ca.Scene(STAGE, ca.Object(shape, material)), VIEW, aovs=["caustic", "normal", "depth"]
-        )
+        render(ca.Scene(STAGE, ca.Object(shape, material)), VIEW, **options)
         for shape in PAIRS[name]
     )
     assert_same_image(field, exact)

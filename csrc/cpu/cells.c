@@ -88,13 +88,16 @@ static int32_t store(Builder *b, Tape tape) {
     Cells *c = b->cells;
     int32_t step_words = sizeof(Step) / sizeof(int32_t);
     if (!reserve(b, &c->words, &b->word_room,
-                 c->word_count + (step_words + 1LL) * tape.count + 2) ||
+                 c->word_count + (step_words + 1LL) * tape.count + 3LL * PROGRAM_HEAD) ||
         (2 * b->known_count + 4 > b->known_room && !grow_known(b)))
         return NODE_OUTSIDE;
-    c->words[c->word_count] = tape.count;
+    while (c->word_count % PROGRAM_HEAD != 0)
+        c->words[c->word_count++] = 0;
+    int32_t head[PROGRAM_HEAD] = {tape.count}, *words = c->words + c->word_count;
+    memcpy(words, head, sizeof head);
     for (int32_t n = 0; n < tape.count; n++)
-        memcpy(c->words + c->word_count + 1 + n * step_words, &tape.lines[n].step, sizeof(Step));
-    int32_t program = keep_words(b, 1 + tape.count * step_words);
+        memcpy(words + PROGRAM_HEAD + n * step_words, &tape.lines[n].step, sizeof(Step));
+    int32_t program = keep_words(b, PROGRAM_HEAD + tape.count * step_words);
     c->words[c->word_count] = program;
     for (int32_t n = 0; n < tape.count; n++)
         c->words[c->word_count + 1 + n] = tape.lines[n].source;
@@ -236,6 +239,7 @@ static void build(Builder *b) {
     Vec3 corner = scale(vec3(1, 1, 1), b->field->root);
     double budget = b->field->root > 0 ? BASE_BUDGET + BUDGET_PER_LINE * (double)whole.count : 0;
     cells->register_count = b->pruner.register_count;
+    cells->whole = store(b, whole);
     make_grid(b, split(b, whole, (Bounds){negate(corner), corner}, 0, budget));
     if (!b->field->is_endless)
         return;

@@ -61,7 +61,7 @@ static Tape rewrite(Pruner *p, Tape tape, int32_t lane) {
                 a.renamed[chosen] = result, p->leeways[chosen] = leeways[choice];
                 continue;
             }
-            step = (Step){OP_COPY, step.flags, 0, {chosen, ZERO_REGISTER, ZERO_REGISTER}, 0};
+            step = (Step){OP_COPY, step.flags, 0, {chosen, ZERO_REGISTER, ZERO_REGISTER}, 0, 0};
         }
         step.result = a.spare[a.spare_count++] = result;
         for (int i = 0; i < 3; i++) {
@@ -97,7 +97,8 @@ Status pruner_start(Pruner *p, const Scene *scene, const Field *field) {
                               in->flags,
                               FIXED_REGISTERS + n,
                               {in->operands[0], in->operands[1], in->operands[2]},
-                              in->operation == OP_SPLINE ? (int32_t)in->constants.v.x : 0},
+                              in->operation == OP_SPLINE ? (int32_t)in->constants.v.x : 0,
+                              0},
                              field->first_instruction + n};
     }
     p->whole = rewrite(p, (Tape){p->draft, field->instruction_count}, NONE);

@@ -36,13 +36,13 @@ KERNEL int32_t deal(Dealer *d, Team *team, bool wants) {
 }
 
 /* Traces `total` paths, with the rest of the launch. `accept` is given each one's number, in order,
- * and may skip it; `finish` is given that again. */
+ * and may skip it; `finish` is given that again. The whole warp calls `advance`. */
 template <class Accept, class Start, class Advance, class Finish>
 KERNEL void trace_all(Wave *wave, int32_t *taken, int32_t total, Accept accept, Start start,
                       Advance advance, Finish finish) {
     Dealer dealer = {taken, total, 0, 0};
     for (int32_t path = NONE;;) {
-        bool is_idle = wave->rays.count == 0;
+        bool is_idle = wave->rays.count == 0 && wave->queues[0].count == 0;
         if (__popc(__ballot_sync(WHOLE_WARP, is_idle)) >= LEAST_IDLE) {
             if (is_idle && path != NONE)
                 finish(path), path = NONE;
@@ -56,8 +56,7 @@ KERNEL void trace_all(Wave *wave, int32_t *taken, int32_t total, Accept accept, 
                 start();
             __syncwarp();
         }
-        if (wave->rays.count > 0)
-            advance();
+        advance();
     }
     end_wave(wave);
 }

@@ -4,15 +4,25 @@
 #include "cuda/climb.cuh"
 #include "stages/marching.h"
 
+/* Up to this length, the whole tape is quicker than each cell's own, as it keeps a warp in step. */
+#ifndef SHORT_TAPE
+#define SHORT_TAPE 48
+#endif
+
 KERNEL void run_tape(Arithmetic arithmetic, const Cells *cells, int32_t tape, Machine *m) {
-    const int32_t *words = cells->words, *program = words + words[tape];
-    const Step *steps = (const Step *)(program + 1);
+    const int32_t *words = cells->words, *sources = words + tape + 1,
+                  *program = words + words[tape];
+    const int4 *steps = (const int4 *)(program + PROGRAM_HEAD);
     m->undefined[0] = 0;
 #pragma unroll 1
     for (int32_t n = 0, count = *program; n < count; n++) {
-        Step step = steps[n];
-        LaneConstants constants;
-        broadcast(&m->scene->instructions[words[tape + 1 + n]], CONSTANT_COUNT, &constants);
+        int4 a = __ldg(steps + 2 * n), b = __ldg(steps + 2 * n + 1);
+        const Instruction *source = &m->scene->instructions[__ldg(sources + n)];
+        float4 k = __ldg((const float4 *)source);
+        Step step = {a.x, a.y, a.z, {a.w, b.x, b.y}, b.z};
+        LaneConstants constants = {{{k.x}, {k.y}, {k.z}, {k.w}}, {source->paint}};
+        for (int c = 4; c < CONSTANT_COUNT; c++)
+            constants.numbers[c][0] = step.operation == OP_BOX ? source->numbers[c] : 0;
         run_step(arithmetic, &step, &constants, m);
     }
 }
@@ -62,11 +72,12 @@ KERNEL void march(Casting casting, int32_t index, bool any, Machine *m, Rays *ra
                      : span;
     float last = minf(minf(span.y, inner.y), (rays->t[0] - ray.start) / ray.rate);
     Stride s = {maxf(maxf(span.x, inner.x), 0), 0, 0, 0, 0, STRIDE_LEFT};
-    for (int32_t steps = 1, tape = NODE_OUTSIDE;; steps++) {
+    for (int32_t steps = 1, own = NODE_OUTSIDE, tape = own;; steps++) {
         if (s.state == STRIDE_LEFT) {
             Octree tree = octree_of(cells, field);
-            if ((tape = walk(&tree, ray, last, &s)) < 0)
+            if ((own = walk(&tree, ray, last, &s)) < 0)
                 return;
+            tape = cells->words[cells->words[cells->whole]] <= SHORT_TAPE ? cells->whole : own;
             s.length = first_length(field, s.end - s.t), s.memory = 0;
         }
         Vec3 p = advance(ray.origin, ray.direction, s.t),
@@ -76,6 +87,10 @@ KERNEL void march(Casting casting, int32_t index, bool any, Machine *m, Rays *ra
             run_tape(OVER_SEGMENTS, cells, tape, m);
         else
             run_tape(FOR_VALUES, cells, tape, m);
+        if (gave_nan(m, 0) && tape != own) { /* perhaps only in a part that is pruned here */
+            tape = own, steps--;
+            continue;
+        }
         s = next_stride((Marcher)field->marcher, field, any, s, p, m, 0);
         rays->steps[0]++;
         if (gave_nan(m, 0))

@@ -103,8 +103,13 @@ WIDE_KERNEL split_spans(const Mapping *maps, int32_t span, const Point *from, Po
     if (count <= 0)
         return;
     from += maps[blockIdx.y].first + start, to += maps[blockIdx.y].first + start;
+    if (count <= span / 2) {
+        for (int32_t i = threadIdx.x; i < count; i += WIDE_THREADS)
+            to[i] = from[i];
+        return;
+    }
     int axis = widest_of(warp_bounds(bounds_of(from[(int64_t)lane_number() * count / WARP], true)));
-    Pivot pivot = find_pivot(from, count, axis, mini(span / 2, count - 1));
+    Pivot pivot = find_pivot(from, count, axis, span / 2);
     int3 next = {0, pivot.below, pivot.below + pivot.equal};
     for (int32_t tile = 0; tile < count; tile += RUN * WIDE_THREADS) {
         Point points[RUN];

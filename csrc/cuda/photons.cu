@@ -18,7 +18,10 @@ PATH_KERNEL trace_photons(Team *ledger, int32_t *taken, const Part *__restrict__
         job.pass = parts[part].pass;
         emit_photons(&wave, list.next.path - parts[part].first, job.pass.photons);
     };
-    auto advance = [&]() INLINED { advance_photons(&wave, &list); };
+    auto advance = [&]() INLINED {
+        if (wave.rays.count > 0)
+            advance_photons(&wave, &list);
+    };
     auto finish = [&](int32_t path) INLINED {
         on_surfaces.counts[path] = list.next.turn;
         if (WITH_SCATTERING)

@@ -10,6 +10,10 @@ PATH_KERNEL trace_to_sensor(Team *ledger, int32_t *taken, Pass pass, int32_t fir
     auto accept = [&](int32_t path) INLINED { return list.next.path = path, true; };
     auto start = [&]() INLINED { emit_photons(&wave, first + list.next.path, pass.photons); };
     trace_all(
-        &wave, taken, count, accept, start, [&]() INLINED { advance_to_sensor(&wave); },
+        &wave, taken, count, accept, start,
+        [&]() INLINED {
+            if (wave.rays.count > 0)
+                advance_to_sensor(&wave);
+        },
         [](int32_t) {});
 }

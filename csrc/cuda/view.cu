@@ -3,6 +3,22 @@
 #include "stages/samples.h"
 #include "stages/view.h"
 
+#ifndef PATIENCE
+#define PATIENCE 0
+#endif
+
+/* A rough vertex costs several times what a smooth one does. So it waits while the warp's smooth
+ * ones go on, until they are few. */
+KERNEL bool waits(const Wave *wave) {
+    if (!PATIENCE)
+        return false;
+    bool is_there = wave->queues[0].count > 0,
+         is_rough = is_there && !is_smooth(wave->queues[0].kind);
+    int32_t rough = __popc(__ballot_sync(WHOLE_WARP, is_rough));
+    int32_t smooth = __popc(__ballot_sync(WHOLE_WARP, is_there && !is_rough));
+    return is_rough && rough < PATIENCE * smooth;
+}
+
 /* Each path writes a row of `samples`: XYZ for 1 or LAYER_COUNT layers, and then the channels. A
  * part's paths go pixel by pixel, with gaps for the samples of other shares. */
 PATH_KERNEL trace_view(Team *ledger, int32_t *taken, const Part *__restrict__ parts, int32_t total,
@@ -31,7 +47,10 @@ PATH_KERNEL trace_view(Team *ledger, int32_t *taken, const Part *__restrict__ pa
             job.mist = WITH_SCATTERING && mists[part->map].count > 0 ? &mists[part->map].map : NULL;
             job.has_spots = maps[part->map].has_spots;
         }
-        advance_view(&wave);
+        if (wave.rays.count > 0)
+            reach_vertices(&wave);
+        if (!waits(&wave))
+            shade_vertices(&wave);
     };
     auto finish = [&](int32_t) INLINED {
         develop(&wave);

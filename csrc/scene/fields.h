@@ -52,7 +52,7 @@ enum {
 typedef struct {
     union {
         Constants constants;
-        float numbers[CONSTANT_COUNT];
+        _Alignas(16) float numbers[CONSTANT_COUNT];
     };
     int32_t paint; /* which its result has if no operand has any; 0 is none */
     int32_t operation, flags;

@@ -17,10 +17,14 @@ typedef struct {
     int32_t beyond[6]; /* past the root's -x, +x, -y...; each less those before it */
     int32_t *nodes, node_count;
     /* A tape is the place of its program, and then each step's source. A program is its number of
-     * steps, and then those. Each is stored once. */
+     * steps, and then those, aligned. Each is stored once. */
     int32_t *words, word_count;
+    int32_t whole; /* the tape before any pruning */
     int32_t register_count;
 } Cells;
+
+/* The words before a program's steps, which keep them aligned. */
+#define PROGRAM_HEAD 4
 
 #define CELL_LEVELS 13
 

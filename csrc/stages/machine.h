@@ -11,9 +11,11 @@ typedef enum { FOR_VALUES, FOR_GRADIENTS, OVER_SEGMENTS, OVER_BOXES } Arithmetic
 
 /* An instruction without its constants, and with registers that are reused. */
 typedef struct {
-    int32_t operation, flags;
+    _Alignas(16) int32_t operation;
+    int32_t flags;
     int32_t result, operands[3];
     int32_t spline; /* for OP_SPLINE, which all lanes share */
+    int32_t unused;
 } Step;
 
 typedef struct {

@@ -156,10 +156,11 @@ STAGE void develop(Wave *wave) {
     }
 }
 
-/* Takes the paths one segment on. After the last, `develop` gives their light. */
-STAGE void advance_view(Wave *wave) {
+/* These two take the paths one segment on. After the last, `develop` gives their light. */
+STAGE void reach_vertices(Wave *wave) {
     EACH_LEG (wave, wave->depth == 0 && !wave->job->camera.is_diffuse, SCATTERING)
         cross_media(wave);
     sort_view(wave);
-    EACH_QUEUE(shade_view, wave);
 }
+
+STAGE void shade_vertices(Wave *wave) { EACH_QUEUE(shade_view, wave); }

@@ -101,7 +101,7 @@ static bool next_block(Blocks *b) {
     const int32_t *words = b->cells[b->field[b->members[0]]].words;
     const int32_t *tape = words + b->tape[b->members[0]];
     b->step_count = words[*tape];
-    b->steps = (const Step *)(words + *tape + 1);
+    b->steps = (const Step *)(words + *tape + PROGRAM_HEAD);
     b->sources = tape + 1;
     if (b->step_count <= SHARED_STEPS)
         load_constants(b, words);
