@@ -24,7 +24,7 @@ static void survey_view(Render *render, Team *team, Survey *survey, Findings *fi
         }
         render->stages->trace_view(wave);
         for (int32_t i = 0; i < WAVE; i++) {
-            const Spectrum *layers = wave->paths[i].view.radiance;
+            const Spectrum *layers = wave->paths[i].view.light->radiance;
             findings->plain_light +=
                 mean(plus(layers[LAYER_DIRECT], layers[LAYER_INDIRECT])) / SURVEY_PATHS;
         }

@@ -1,13 +1,10 @@
-/* Casting a thread's ray. The stages cast from a dozen places, so these two are calls; they take
- * and give values, since a wave whose address is taken would leave the registers. */
+/* Casting a thread's ray. The stages cast from a dozen places, so this is a call. It takes and
+ * gives values, since a wave whose address is taken would leave the registers. */
 #pragma once
 
+#include "cuda/convoy.cuh"
 #include "cuda/fields.cuh"
 #include "stages/cast.h"
-
-#ifndef OUTLINED
-#define OUTLINED static __device__ __noinline__
-#endif
 
 struct Sighting {
     float t;
@@ -16,47 +13,27 @@ struct Sighting {
     bool is_lost;
 };
 
-struct Blocking {
-    float t;
-    int32_t steps;
-    bool is_lost;
-};
-
-OUTLINED Sighting sight(Team *team, Vec3 origin, Vec3 direction, float t, bool is_light,
-                        bool mixes_paints) {
+static __device__ __noinline__ Sighting sight(Team *team, Vec3 origin, Vec3 direction, float t,
+                                              Wanted wanted, bool is_light, bool mixes_paints) {
     Scene scene = this_scene();
     Rays rays = {};
     push_ray(&rays, 0, origin, direction, t);
+    wait_at(GATE_WITHIN, 2);
     find_hits({.scene = &scene, .team = team, .is_light = is_light, .mixes_paints = mixes_paints},
-              &rays);
+              &rays, wanted);
+    wait_at(GATE_WITHIN, 4);
     return {rays.t[0],     rays.object[0],       rays.part[0],
             rays.steps[0], surface_of(&rays, 0), rays.is_lost[0]};
 }
 
-OUTLINED Blocking block(Team *team, Vec3 origin, Vec3 direction, float t, bool by_water) {
-    Scene scene = this_scene();
-    Rays rays = {};
-    push_ray(&rays, 0, origin, direction, t);
-    find_blockers({.scene = &scene, .team = team}, &rays, by_water);
-    return {rays.t[0], rays.steps[0], rays.is_lost[0]};
-}
-
-STAGE void cast(Casting casting, Rays *rays) {
+STAGE void cast(Casting casting, Rays *rays, Wanted wanted) {
     if (rays->count == 0)
         return;
     Sighting s = sight(casting.team, get3(&rays->origin, 0), get3(&rays->direction, 0), rays->t[0],
-                       casting.is_light, casting.mixes_paints);
+                       wanted, casting.is_light, casting.mixes_paints);
     rays->t[0] = s.t, rays->object[0] = s.object, rays->part[0] = s.part;
     rays->steps[0] = s.steps, rays->is_lost[0] = s.is_lost;
     set_raw_surface(rays, 0,
                     {s.surface.position, s.surface.normal, s.surface.shading, s.surface.uv, {}});
     rays->surfaces.margin[0] = s.surface.margin;
-}
-
-STAGE void occlude(Casting casting, Rays *rays, bool by_water) {
-    if (rays->count == 0)
-        return;
-    Blocking b = block(casting.team, get3(&rays->origin, 0), get3(&rays->direction, 0), rays->t[0],
-                       by_water);
-    rays->t[0] = b.t, rays->steps[0] = b.steps, rays->is_lost[0] = b.is_lost;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/setting.cuh"
+#include "kernel/field.h"
 #include "kernel/triangle.h"
 #include "stages/device.h"
 #include "stages/trees.h"
@@ -103,25 +104,53 @@ KERNEL void climb(int32_t node, Vec3 origin, Vec3 direction, const float &reach,
         if (node == NO_TREE)
             return;
         int32_t first = (uint32_t)~node / MAX_PIECES, last = first + (uint32_t)~node % MAX_PIECES;
-#pragma unroll 1
+        NOT_UNROLLED
         for (int32_t piece = first; piece <= last; piece++)
             visit(load_piece(piece));
         node = reach < 0 ? NO_TREE : next();
     }
 }
 
-/* The nearest face short of hit.t, along a unit direction. If `any`, a face only makes t negative.
- */
+/* `ray` is a frame about its unit direction. If `any`, a face only makes t negative. */
+KERNEL Hit meet_face(Piece face, Vec3 origin, Axes ray, Hit hit, bool any) {
+    TriangleHit at = hit_triangle(face.corners, origin, ray);
+    if (!(at.t < hit.t))
+        return hit;
+    float rate = 1 / (at.weights.x + at.weights.y + at.weights.z);
+    return {any ? -1 : at.t, face.object, face.part,
+            vec2(at.weights.y * rate, at.weights.z * rate)};
+}
+
 KERNEL Hit climb_faces(int32_t root, Vec3 origin, Vec3 direction, Hit hit, bool any) {
-    Axes frame = frame_about(direction);
-    climb(root, origin, direction, hit.t, [&](Piece face) {
-        TriangleHit at = hit_triangle(face.corners, origin, frame);
-        if (at.t < hit.t) {
-            float rate = 1 / (at.weights.x + at.weights.y + at.weights.z);
-            hit = {any ? -1 : at.t, face.object, face.part,
-                   vec2(at.weights.y * rate, at.weights.z * rate)};
-        }
-    });
+    Axes ray = frame_about(direction);
+    climb(root, origin, direction, hit.t,
+          [&](Piece face) { hit = meet_face(face, origin, ray, hit, any); });
+    return hit;
+}
+
+KERNEL Hit meet_loose_faces(Vec3 origin, Vec3 direction, Hit hit, bool any) {
+    const Forest *forest = &setting.forest;
+    Vec3 rates = inverse_of(direction), sizes = absolute(rates),
+         start = negate(each_times(origin, rates));
+    float slack = TREE_SLACK * largest(absolute(origin));
+    uint32_t pairs = 0;
+#pragma unroll 2
+    for (int32_t n = 0; 2 * n < forest->loose_faces; n++) {
+        PairBox box = forest->pairs[n];
+        Vec3 middle = add(each_times(box.center, rates), start);
+        Vec3 span = each_times(add(box.half, vec3(slack, slack, slack)), sizes);
+        Vec3 in = sub(middle, span), out = add(middle, span);
+        bool meets = fmaxf(fmaxf(in.x, in.y), fmaxf(in.z, 0)) <=
+                     fminf(fminf(out.x, out.y), fminf(out.z, hit.t));
+        pairs |= (uint32_t)meets << n;
+    }
+    Axes ray = frame_about(direction);
+    for (; pairs != 0 && hit.t > 0; pairs &= pairs - 1) {
+        int32_t first = 2 * __builtin_ctz(pairs);
+        NOT_UNROLLED
+        for (int32_t face = first; face < mini(first + 2, forest->loose_faces); face++)
+            hit = meet_face(load_piece(face), origin, ray, hit, any);
+    }
     return hit;
 }
 
@@ -148,9 +177,12 @@ KERNEL Hit meet_object(const Scene *scene, int32_t index, Vec3 origin, Vec3 dire
 STAGE void meet_surfaces(Casting casting, Rays *rays, bool any) {
     Vec3 origin = get3(&rays->origin, 0), direction = get3(&rays->direction, 0);
     Hit hit = {rays->t[0], NONE, 0, vec2(0, 0)};
-    hit = climb_faces(setting.forest.faces, origin, direction, hit, any);
+    if (setting.forest.loose_faces > 0)
+        hit = meet_loose_faces(origin, direction, hit, any);
+    else if (setting.forest.faces != NO_TREE)
+        hit = climb_faces(setting.forest.faces, origin, direction, hit, any);
     int trees = WITH_PORTALS && casting.is_light && !any ? 2 : WITH_SHAPES || WITH_INSTANCES;
-#pragma unroll 1
+    NOT_UNROLLED
     for (int tree = 0; tree < trees; tree++)
         climb(tree == 0 ? setting.forest.objects : setting.forest.outlets, origin, direction, hit.t,
               [&](Piece piece) {

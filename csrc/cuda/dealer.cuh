@@ -3,11 +3,12 @@
  * who traces it changes nothing. */
 #pragma once
 
+#define IN_CONVOY 1
 #include "cuda/thread.cuh"
 
 /* A warp takes this many paths at a time. Neighbours meet the same faces and photons. */
 #ifndef HAND
-#define HAND 128
+#define HAND 64
 #endif
 
 /* And starts new ones when this many of its threads are idle. */
@@ -21,42 +22,73 @@ struct Dealer {
     int32_t total, next, end;
 };
 
-/* A path for each thread that wants one, while the hand lasts; or NONE. */
-KERNEL int32_t deal(Dealer *d, Team *team, bool wants) {
+/* Offers the hand's next paths, one to each thread, and gives those that exist to the threads
+ * that want one. Returns NONE to the rest. */
+template <class Exists> KERNEL int32_t deal(Dealer *d, Team *team, bool wants, Exists exists) {
     if (d->next == d->end) {
         int32_t first = d->total;
         if (lane_number() == 0 && !team_stopped(team))
             first = mini(atomicAdd(d->taken, HAND), d->total);
         d->next = __shfl_sync(WHOLE_WARP, first, 0), d->end = mini(d->next + HAND, d->total);
     }
+    int32_t first = d->next;
+    uint32_t offered =
+        __ballot_sync(WHOLE_WARP, first + lane_number() < d->end && exists(first + lane_number()));
     uint32_t wanting = __ballot_sync(WHOLE_WARP, wants);
-    int32_t path = d->next + __popc(wanting & ((1U << lane_number()) - 1));
-    d->next = mini(d->next + __popc(wanting), d->end);
-    return wants && path < d->end ? path : NONE;
+    int32_t place = nth_bit(offered, __popc(wanting & ((1U << lane_number()) - 1)));
+    d->next = mini(first + nth_bit(offered, __popc(wanting)), d->end);
+    return wants && place < WARP ? first + place : NONE;
 }
 
-/* Traces `total` paths, with the rest of the launch. `accept` is given each one's number, in order,
- * and may skip it; `finish` is given that again. The whole warp calls `advance`. */
-template <class Accept, class Start, class Advance, class Finish>
-KERNEL void trace_all(Wave *wave, int32_t *taken, int32_t total, Accept accept, Start start,
+/* Clears all that one round leaves and the next does not read. The compiler cannot tell, and would
+ * keep it in registers. */
+KERNEL void forget_round(Wave *wave) {
+    Path *path = &wave->paths[0];
+    Rays rays = {
+        .origin = wave->rays.origin, .direction = wave->rays.direction, .count = wave->rays.count};
+    rays.t[0] = FAR;
+    wave->rays = rays, wave->probes = wave->soundings = {};
+    wave->queues[0] = wave->relayed = wave->beyond = {};
+    wave->lights = {}, wave->bounces = {}, wave->gathers = {}, wave->found = {}, wave->shade = {};
+    wave->xyz = {}, wave->pixel = {}, wave->sample = {}, wave->moved_count = 0;
+    path->surface = {}, path->interface = {}, path->paint = {};
+    path->object = path->part = path->material = 0, path->entering = false, path->clearance = 0;
+}
+
+/* Traces `total` paths, with the rest of the launch; but not those for which `exists` is false.
+ * `start` and `finish` are given each one's number. */
+template <class Exists, class Start, class Advance, class Finish>
+KERNEL void trace_all(Wave *wave, int32_t *taken, int32_t total, Exists exists, Start start,
                       Advance advance, Finish finish) {
     Dealer dealer = {taken, total, 0, 0};
+    form_convoy();
     for (int32_t path = NONE;;) {
-        bool is_idle = wave->rays.count == 0 && wave->queues[0].count == 0;
+        forget_round(wave);
+        __syncwarp();
+        wait_at(GATE_AT_START, 1);
+        bool is_idle = wave->rays.count == 0;
         if (__popc(__ballot_sync(WHOLE_WARP, is_idle)) >= LEAST_IDLE) {
             if (is_idle && path != NONE)
                 finish(path), path = NONE;
-            while (dealer.next < total && __any_sync(WHOLE_WARP, path == NONE)) {
-                int32_t dealt = deal(&dealer, wave->team, path == NONE);
-                path = dealt != NONE && accept(dealt) ? dealt : path;
-            }
+            while (dealer.next < total && __any_sync(WHOLE_WARP, path == NONE))
+                path = maxi(path, deal(&dealer, wave->team, path == NONE, exists));
             if (!__any_sync(WHOLE_WARP, path != NONE))
                 break;
             if (is_idle && path != NONE)
-                start();
+                start(path);
             __syncwarp();
         }
-        advance();
+        forget_round(wave);
+        if (wave->rays.count > 0)
+            advance();
     }
+    wait_at(GATE_OUT, 15);
     end_wave(wave);
+}
+
+/* The part that a path is of, from one that is no later. */
+KERNEL int32_t part_of(const Part *parts, int32_t part, int32_t path) {
+    while (path >= parts[part].end)
+        part++;
+    return part;
 }

@@ -14,7 +14,7 @@ KERNEL void run_tape(Arithmetic arithmetic, const Cells *cells, int32_t tape, Ma
                   *program = words + words[tape];
     const int4 *steps = (const int4 *)(program + PROGRAM_HEAD);
     m->undefined[0] = 0;
-#pragma unroll 1
+    NOT_UNROLLED
     for (int32_t n = 0, count = *program; n < count; n++) {
         int4 a = __ldg(steps + 2 * n), b = __ldg(steps + 2 * n + 1);
         const Instruction *source = &m->scene->instructions[__ldg(sources + n)];
@@ -27,11 +27,40 @@ KERNEL void run_tape(Arithmetic arithmetic, const Cells *cells, int32_t tape, Ma
     }
 }
 
+#ifdef STRAIGHT
+KERNEL void run_straight(Arithmetic arithmetic, Machine *m) {
+    Register r[FIELD_REGISTERS];
+    r[0] = m->registers[0], r[1] = m->registers[1], r[2] = m->registers[2], r[3] = {};
+    Machine own = *m;
+    own.registers = r, own.undefined[0] = 0;
+#define STEP(op, flags, result, a, b, c, spline, index)                                            \
+    {                                                                                              \
+        Step step = {op, flags, result, {a, b, c}, spline};                                        \
+        const Instruction *source = &m->scene->instructions[index];                                \
+        float4 k = __ldg((const float4 *)source);                                                  \
+        LaneConstants constants = {{{k.x},                                                         \
+                                    {k.y},                                                         \
+                                    {k.z},                                                         \
+                                    {k.w},                                                         \
+                                    {source->numbers[4]},                                          \
+                                    {source->numbers[5]},                                          \
+                                    {source->numbers[6]}},                                         \
+                                   {source->paint}};                                               \
+        run_step(arithmetic, &step, &constants, &own);                                             \
+    }
+    STRAIGHT
+    own.registers = m->registers;
+    *m = own;
+    m->registers[FIXED_REGISTERS] = r[FIXED_REGISTERS];
+}
+#define run_tape(arithmetic, cells, tape, m) run_straight(arithmetic, m)
+#endif
+
 /* Narrows a line's span in a field's bounds to that from its first crossing of the proxy to its
  * last. */
 KERNEL Vec2 proxy_span(const Field *field, FieldRay ray, Vec2 span) {
     float pad = proxy_pad(field);
-#pragma unroll 1
+    NOT_UNROLLED
     for (float way = 1; way >= -1; way -= 2) {
         Vec3 from = advance(ray.origin, ray.direction, (way > 0 ? span.x : span.y) - way * pad);
         float t = climb_faces(setting.forest.mesh_roots[field->proxy], from,

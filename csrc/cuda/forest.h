@@ -22,6 +22,15 @@ typedef struct {
     int32_t object, part;
 } Piece;
 
+/* So few faces in world space go into no tree. They are the first pieces, and have a box for each
+ * two. Every ray meets every box, which keeps a warp in step. */
+#define MAX_PAIRS 32
+
+typedef struct {
+    _Alignas(16) Vec3 center;
+    _Alignas(16) Vec3 half;
+} PairBox;
+
 typedef struct {
     const Fork *forks;
     const Piece *pieces;
@@ -32,4 +41,7 @@ typedef struct {
     int32_t faces;   /* in world space */
     int32_t objects; /* exact shapes and instances */
     int32_t outlets, fields;
+
+    int32_t loose_faces;
+    PairBox pairs[MAX_PAIRS];
 } Forest;

@@ -2,7 +2,14 @@
  * weigh photons together; and draws the witness as it goes, so that it keeps no list. */
 #pragma once
 
+#include "cuda/convoy.cuh"
 #include "stages/device.h"
+
+/* After a diffuse bounce a gather is wide, and its photons much alike. It weighs about this many at
+ * most, or the rest of the warp would wait for it. */
+#ifndef LATER_PHOTONS
+#define LATER_PHOTONS 8
+#endif
 
 /* A bit for each photon that may count. */
 KERNEL uint32_t sift(LobeKind kind, const Search *s, const Leaf *leaf) {
@@ -26,16 +33,26 @@ KERNEL uint32_t sift(LobeKind kind, const Search *s, const Leaf *leaf) {
 
 KERNEL Haul haul_in(LobeKind kind, const Search *search, const Picks *picks, float u) {
     uint16_t near[MAX_PICKS];
-    int32_t left = 0, pick = -1, leaf = 0;
+    int32_t found = 0, left = 0, pick = -1, leaf = 0;
+    wait_at(GATE_WITHIN, 8);
+    NOT_UNROLLED
     for (int32_t n = 0; n < picks->count; n++)
-        left += __popc(near[n] = sift(kind, search, &search->map->leaves[picks->leaf[n]]));
+        found += __popc(near[n] = sift(kind, search, &search->map->leaves[picks->leaf[n]]));
+    uint32_t random = hash(bits_of(u));
+    int32_t every = !search->path->view.has_gathered || found <= LATER_PHOTONS ? 1
+                    : found <= 2 * LATER_PHOTONS                               ? 2
+                                                                               : 4;
+    uint32_t taken = (every == 1 ? 0xffff : every == 2 ? 0x5555 : 0x1111) << (random & (every - 1));
+    NOT_UNROLLED
+    for (int32_t n = 0; n < picks->count; n++)
+        left += __popc(near[n] &= taken);
     Haul haul = {};
     float copies = 0;
-    for (uint32_t mask = 0, random = bits_of(u); left > 0; left--, mask &= mask - 1) {
+    for (uint32_t mask = 0; left > 0; left--, mask &= mask - 1) {
         if (mask == 0) {
             while ((mask = near[++pick]) == 0)
                 continue;
-            leaf = picks->leaf[pick], copies = copies_of(search, picks, pick);
+            leaf = picks->leaf[pick], copies = (float)every * copies_of(search, picks, pick);
         }
         int32_t k = __builtin_ctz(mask);
         Worth worth = worth_of(kind, search, &search->map->leaves[leaf], k);

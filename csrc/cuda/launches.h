@@ -49,7 +49,7 @@ typedef struct {
 #define MAP_BYTES_PER_PASS (MAP_BYTES_PER_LEAF + (size_t)MAX_LEVELS * 512)
 
 /* The threads in a block of each kind of kernel. */
-enum { PATH_THREADS = 64, WIDE_THREADS = 1024, PACKING_THREADS = 512 };
+enum { PATH_THREADS = 512, WIDE_THREADS = 1024, PACKING_THREADS = 512 };
 
 /* Noise is judged by a block for each square of this many pixels. */
 #define NOISE_TILE 16

@@ -140,6 +140,21 @@ static void sow_faces(Planter *p, int32_t mesh, int32_t object) {
                                                     (unsigned)object, (unsigned)part);
 }
 
+/* Makes the seeds the forest's loose faces. */
+static void leave_loose(Planter *p) {
+    Nursery *n = p->nursery;
+    Bounds pair = no_bounds();
+    p->mesh = NONE;
+    for (size_t i = 0; i < p->seed_count; i++) {
+        n->pieces[i] = piece_of(p, (int32_t)p->seeds[i].geomID, (int32_t)p->seeds[i].primID);
+        Bounds own = face_bounds(n->pieces[i].corners);
+        pair = enclose(i % 2 ? pair : own, own.low, own.high);
+        Bounds box = with_slack(pair.low, pair.high);
+        n->forest.pairs[i / 2] = (PairBox){bounds_center(box), scale(bounds_size(box), 0.5f)};
+    }
+    n->piece_count = n->forest.loose_faces = (int32_t)p->seed_count, p->seed_count = 0;
+}
+
 typedef enum { IN_FACES, IN_OBJECTS, IN_OUTLETS, IN_FIELDS, IN_NO_TREE } Home;
 
 static Home home_of(const Scene *scene, const Object *object) {
@@ -159,6 +174,8 @@ static int32_t grow_objects(Planter *p, Home home) {
             p->seeds[p->seed_count++] =
                 build_primitive(object_bounds(p->scene, object), (unsigned)i, (unsigned)NONE);
     }
+    if (home == IN_FACES && p->seed_count <= 2LL * MAX_PAIRS)
+        leave_loose(p);
     return grow(p, NONE, home == IN_FACES ? MAX_PIECES : 1);
 }
 
@@ -193,12 +210,12 @@ Status plant_forest(Nursery *n, const Scene *scene, Team *team) {
         free(p.seeds);
         return STATUS_NO_MEMORY;
     }
+    n->forest.faces = grow_objects(&p, IN_FACES);
     for (int32_t mesh = 0; mesh < scene->count.meshes; mesh++) {
         if (n->mesh_roots[mesh])
             sow_faces(&p, mesh, 0);
         n->mesh_roots[mesh] = grow(&p, mesh, MAX_PIECES);
     }
-    n->forest.faces = grow_objects(&p, IN_FACES);
     n->forest.objects = grow_objects(&p, IN_OBJECTS);
     n->forest.outlets = grow_objects(&p, IN_OUTLETS);
     n->forest.fields = grow_objects(&p, IN_FIELDS);

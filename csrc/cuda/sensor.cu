@@ -7,13 +7,7 @@ PATH_KERNEL trace_to_sensor(Team *ledger, int32_t *taken, Pass pass, int32_t fir
     BEGIN_WAVE(ledger);
     PhotonList list = {hits};
     wave.list = &list, job.pass = pass;
-    auto accept = [&](int32_t path) INLINED { return list.next.path = path, true; };
-    auto start = [&]() INLINED { emit_photons(&wave, first + list.next.path, pass.photons); };
-    trace_all(
-        &wave, taken, count, accept, start,
-        [&]() INLINED {
-            if (wave.rays.count > 0)
-                advance_to_sensor(&wave);
-        },
-        [](int32_t) {});
+    auto start = [&](int32_t path) INLINED { emit_photons(&wave, first + path, pass.photons); };
+    auto advance = [&]() INLINED { advance_to_sensor(&wave); };
+    trace_all(&wave, taken, count, [](int32_t) { return true; }, start, advance, [](int32_t) {});
 }

@@ -6,12 +6,7 @@
 #include "cuda/warp.cuh"
 #include "stages/light_samples.h"
 
-#ifndef PATH_BLOCKS
-#define PATH_BLOCKS 8
-#endif
-
-/* With 8 blocks on a multiprocessor, a thread has 128 registers. */
-#define PATH_KERNEL extern "C" __global__ __launch_bounds__(PATH_THREADS, PATH_BLOCKS) void
+#define PATH_KERNEL extern "C" __global__ __launch_bounds__(THREADS, 1) void
 
 /* Declares `scene`, `job` and `wave`. They are apart, so that each can go into registers. */
 #define BEGIN_WAVE(ledger)                                                                         \

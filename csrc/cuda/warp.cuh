@@ -8,6 +8,14 @@
 
 KERNEL int32_t lane_number() { return threadIdx.x % WARP; }
 
+/* The place of the set bit that has n others below it; or WARP. */
+KERNEL int32_t nth_bit(uint32_t bits, int32_t n) {
+    int32_t place = 0;
+    for (int step = WARP / 2; step > 0; step /= 2)
+        place += __popc(bits & ((1U << (place + step)) - 1)) <= n ? step : 0;
+    return n < __popc(bits) ? place : WARP;
+}
+
 /* Over each aligned run of `width` threads. */
 template <class T> KERNEL T warp_sum(T value, int width = WARP) {
     for (int apart = 1; apart < width; apart *= 2)

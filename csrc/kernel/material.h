@@ -11,6 +11,7 @@ KERNEL int32_t loss_table(const Scene *scene, const Material *m, float eta) {
     const LossTable *tables = scene->losses + m->first_loss;
     float ratio = maxf(eta, 1 / eta);
     int32_t best = 0;
+    NOT_UNROLLED
     for (int32_t i = 1; i < m->loss_count; i++)
         best = fabsf(tables[i].eta - ratio) < fabsf(tables[best].eta - ratio) ? i : best;
     return (m->first_loss + best) * (int32_t)(sizeof(LossTable) / sizeof(float));

@@ -14,6 +14,7 @@ typedef struct {
 
 KERNEL void copy_interior(Interior *to, const Interior *from) {
     to->count = from->count;
+    NOT_UNROLLED
     for (int32_t i = 0; i < from->count; i++)
         to->object[i] = from->object[i];
 }
@@ -23,6 +24,7 @@ KERNEL bool enter(const Scene *scene, Interior *in, int32_t object) {
     if (in->count == MAX_NESTING)
         return false;
     int32_t i = in->count++;
+    NOT_UNROLLED
     for (; i > 0 && scene->objects[in->object[i - 1]].rank > scene->objects[object].rank; i--)
         in->object[i] = in->object[i - 1];
     in->object[i] = object;
@@ -36,6 +38,7 @@ KERNEL bool leave(Interior *in, int32_t object) {
         i--;
     if (i < 0)
         return false;
+    NOT_UNROLLED
     for (in->count--; i < in->count; i++)
         in->object[i] = in->object[i + 1];
     return true;

@@ -62,6 +62,7 @@ KERNEL const float *responses_at(const Scene *scene, int32_t bin, int hue) {
 KERNEL void add_responses(const Scene *scene, int32_t bin, Spectrum light, float *sums) {
     for (int h = 0; h < HUES; h++) {
         const float *row = responses_at(scene, bin, h);
+        NOT_UNROLLED
         for (int32_t c = 0; light.at[h] != 0 && c < scene->channels; c++)
             sums[c] += light.at[h] * row[c] * (1.f / HUES);
     }

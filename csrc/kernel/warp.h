@@ -64,6 +64,7 @@ KERNEL Choice choice_at(const float *cdf, int32_t at, int32_t index, float u) {
 /* `cdf` has count + 1 entries, from 0 to 1. */
 KERNEL Choice choose(const float *cdf, int32_t count, float u) {
     int32_t first = 0;
+    NOT_UNROLLED
     for (; count > 1; count -= count / 2)
         first += picki(cdf[first + count / 2] <= u, count / 2, 0);
     return choice_at(cdf, first, first, u);

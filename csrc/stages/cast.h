@@ -18,24 +18,6 @@ KERNEL void finish_lane(const Rays *rays, Surfaces *out, int32_t i) {
     out->margin[i] = s.margin;
 }
 
-KERNEL void find_hits(Casting casting, Rays *rays) {
-    const Scene *scene = casting.scene;
-    int32_t count = rays->count;
-    clear_objects(rays);
-    meet_surfaces(casting, rays, false);
-    for (int32_t i = 0; i < scene->count.waters; i++)
-        meet_water(scene, &scene->waters[i], rays, false);
-    if (scene->count.fields > 0)
-        meet_fields(casting, rays, false);
-    for (int32_t i = 0; i < count; i++) {
-        const Object *object = &scene->objects[maxi(rays->object[i], 0)];
-        if (rays->object[i] != NONE && !is_water(object) && !is_field(object))
-            set_raw_surface(rays, i, raw_surface_hit(scene, rays, i));
-    }
-    EACH_LANE (i, 0, count)
-        finish_lane(rays, &rays->surfaces, i);
-}
-
 KERNEL void mark_blocked(Rays *rays, int32_t i) {
     rays->t[i] = pick(rays->object[i] == NONE, rays->t[i], -1);
 }
@@ -46,17 +28,39 @@ KERNEL void mark_all_blocked(Rays *rays) {
         mark_blocked(rays, i);
 }
 
-/* Water is first, as it blocks most rays from under it at no cost. */
-KERNEL void find_blockers(Casting casting, Rays *rays, bool by_water) {
-    const Scene *scene = casting.scene;
-    for (int32_t i = 0; by_water && i < scene->count.waters; i++) {
-        clear_objects(rays);
-        meet_water(scene, &scene->waters[i], rays, true);
-        mark_all_blocked(rays);
+KERNEL void meet_waters(const Scene *scene, Rays *rays, bool any) {
+    NOT_UNROLLED
+    for (int32_t i = 0; i < scene->count.waters; i++) {
+        meet_water(scene, &scene->waters[i], rays, any);
+        if (any)
+            mark_all_blocked(rays);
     }
-    meet_surfaces(casting, rays, true);
+}
+
+KERNEL void find_hits(Casting casting, Rays *rays, Wanted wanted) {
+    const Scene *scene = casting.scene;
+    int32_t count = rays->count;
+    bool any = wanted != FIRST_HIT;
+    clear_objects(rays);
+    /* For a shadow, water is first, as it blocks most rays from under it at no cost. */
+    NOT_UNROLLED
+    for (int turn = 0; turn < (scene->count.waters > 0 ? 2 : 1); turn++) {
+        if (scene->count.waters == 0 || turn == (int)any)
+            meet_surfaces(casting, rays, any);
+        else if (wanted != ANY_SOLID)
+            meet_waters(scene, rays, any);
+    }
     if (scene->count.fields > 0)
-        meet_fields(casting, rays, true);
+        meet_fields(casting, rays, any);
+    if (any)
+        return;
+    for (int32_t i = 0; i < count; i++) {
+        const Object *object = &scene->objects[maxi(rays->object[i], 0)];
+        if (rays->object[i] != NONE && !is_water(object) && !is_field(object))
+            set_raw_surface(rays, i, raw_surface_hit(scene, rays, i));
+    }
+    EACH_LANE (i, 0, count)
+        finish_lane(rays, &rays->surfaces, i);
 }
 
 KERNEL Casting casting_of(const Wave *wave) {
@@ -73,12 +77,12 @@ KERNEL void count_steps(Wave *wave, const Rays *rays) {
 
 STAGE void cast_counted(Wave *wave, Casting casting, Rays *rays) {
     wave->counts.rays += rays->count;
-    cast(casting, rays);
+    cast(casting, rays, FIRST_HIT);
     count_steps(wave, rays);
 }
 
 STAGE void cast_shadows(Wave *wave, Rays *rays) {
     wave->counts.shadow_rays += rays->count;
-    occlude(casting_of(wave), rays, true);
+    cast(casting_of(wave), rays, ANY_HIT);
     count_steps(wave, rays);
 }

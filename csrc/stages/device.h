@@ -8,11 +8,11 @@
 bool team_stopped(Team *team);
 void team_fail(Team *team, Status reason);
 
-/* Finds the first hit of every ray, and the surface there: see find_hits. */
-STAGE void cast(Casting casting, Rays *rays);
+/* The first comes with its surface. The others only make t negative; the last leaves out water. */
+typedef enum { FIRST_HIT, ANY_HIT, ANY_SOLID } Wanted;
 
-/* Makes t negative for each ray that is blocked: see find_blockers. */
-STAGE void occlude(Casting casting, Rays *rays, bool by_water);
+/* As find_hits does. */
+STAGE void cast(Casting casting, Rays *rays, Wanted wanted);
 
 /* Shortens the rays that meet a face or an exact shape, and gives them its object and part. If
  * `any`, such a ray only gets a negative t. */

@@ -20,10 +20,8 @@ KERNEL void add_light(const Wave *wave, Path *path, int32_t segments, bool is_ca
                       const Light *source, Spectrum light) {
     if (is_caustic && is_left_to_photons(wave->job, source))
         return;
-    Layer chosen = layer_of(segments, is_caustic);
-    Spectrum *sums = path->view.radiance;
-    EACH_LAYER (layer, chosen)
-        sums[layer] = plus(sums[layer], layer == (int)chosen ? light : flat(0));
+    Spectrum *sum = &path->view.light->radiance[layer_of(segments, is_caustic)];
+    *sum = plus(*sum, light);
     add_to_channels(wave, WAVE > 1 ? (int32_t)(path - &wave->paths[0]) : 0, path->bin, light);
 }
 

@@ -33,7 +33,7 @@ STAGE void find_foam(Casting casting, Rays *rays, const uint32_t *bits, Rays *pr
                 push_ray(probes, i, get3(&rays->surfaces.position, i),
                          feeler_direction(feeler, unit_float(hash(bits[i]))), reach[i]);
         }
-        occlude(casting, probes, false);
+        cast(casting, probes, ANY_SOLID);
         for (int32_t n = 0; n < probes->count; n++)
             if (probes->t[n] < 0)
                 rays->part[probes->owner[n]] = PART_FOAM;

@@ -43,6 +43,7 @@ KERNEL float guide_density(const Guide *guide, int32_t light, Vec2 square) {
         return 0;
     uint64_t key = guide_key(light, square);
     const Cell *cell = guide->cells;
+    NOT_UNROLLED
     for (int32_t count = guide->cell_count; count > 1; count -= count / 2)
         cell += cell[count / 2].key <= key ? count / 2 : 0;
     return cell->density;
@@ -51,6 +52,7 @@ KERNEL float guide_density(const Guide *guide, int32_t light, Vec2 square) {
 /* The cell that a number in [0, 1) draws. */
 KERNEL const Cell *guide_cell(const Guide *guide, double u) {
     const Cell *cell = guide->cells;
+    NOT_UNROLLED
     for (int32_t count = guide->cell_count; count > 1; count -= count / 2)
         cell += cell[count / 2].before <= u ? count / 2 : 0;
     return cell;

@@ -92,6 +92,7 @@ KERNEL void find_candidates(const PhotonMap *map, bool is_ray, const Reach *reac
 KERNEL void pick_leaf(const PhotonMap *map, int32_t node, float expected, uint32_t *random,
                       Picks *picks) {
     int32_t index = node / MAX_LEVELS;
+    NOT_UNROLLED
     for (int32_t level = node % MAX_LEVELS; level > 0; level--) {
         const Boxes *boxes = &map->level[level - 1][index];
         float total = boxes->running[FANOUT - 1], drawn = next_random(random) * total;
@@ -110,6 +111,7 @@ KERNEL void pick_leaf(const PhotonMap *map, int32_t node, float expected, uint32
 KERNEL void pick_leaves(const PhotonMap *map, const Candidates *found, int32_t budget,
                         uint32_t random, Picks *picks) {
     int32_t count = found->count, levels = 0;
+    NOT_UNROLLED
     for (int32_t i = 0; i < mini(count, budget); i++)
         levels |= found->node[i] % MAX_LEVELS, picks->leaf[i] = found->node[i] / MAX_LEVELS,
                                                picks->copies[i] = 1;
@@ -117,19 +119,19 @@ KERNEL void pick_leaves(const PhotonMap *map, const Candidates *found, int32_t b
     if (picks->count == count)
         return;
     float total = 0, due = next_random(&random);
+    NOT_UNROLLED
     for (int32_t i = 0; i < count; i++)
         total += found->promise[i];
     float rate = 1 / maxf(total, 1e-37f);
+    NOT_UNROLLED
     for (int32_t i = 0; i < count; i++) {
         float expected = (float)budget * (found->promise[i] * rate);
         due -= expected;
-        if (due < 0 && found->node[i] % MAX_LEVELS == 0 && picks->count < budget) {
-            pick_leaf(map, found->node[i], minf(expected, 1), &random, picks); /* once is enough */
-            due += ceilf(-due);
-        }
+        bool is_leaf = found->node[i] % MAX_LEVELS == 0; /* so once is enough */
+        NOT_UNROLLED
         while (due < 0 && picks->count < budget) {
-            pick_leaf(map, found->node[i], expected, &random, picks);
-            due += 1;
+            pick_leaf(map, found->node[i], is_leaf ? minf(expected, 1) : expected, &random, picks);
+            due += is_leaf ? ceilf(-due) : 1;
         }
     }
 }

@@ -23,11 +23,13 @@ KERNEL Choice choose_in_group(const LightChoice *lights, int32_t first, const fl
     int32_t count = mini(GROUP, lights->count - first);
     float group_chance = lights->cdf[first + count] - lights->cdf[first], total = 0;
     const LightGroup *group = &lights->groups[first / GROUP];
+    NOT_UNROLLED
     for (int32_t k = 0; k < count; k++)
         total += near[k];
     float by_place = total > TINY ? (1 - PICTURE_SHARE) / total : 0,
           by_picture = total > TINY ? PICTURE_SHARE : 1;
     Choice c = {0, 0, (u - lights->cdf[first]) / group_chance};
+    NOT_UNROLLED
     for (int32_t k = 0; k < count; k++) {
         float chance = by_place * near[k] + by_picture * group->chance[k];
         bool reached = (c.rest >= 0) & (chance > 0);
@@ -42,8 +44,10 @@ KERNEL Choice choose_light(const LightChoice *lights, Vec3 p, float u) {
     int32_t first = choose_group(lights, u);
     const LightGroup *group = &lights->groups[first / GROUP];
     float near[GROUP];
-    for (int32_t block = 0; block < mini(GROUP, lights->count - first); block += 8) {
-        EACH_LANE (k, block, block + 8)
+    int32_t run = WAVE > 1 ? 8 : 1;
+    NOT_UNROLLED
+    for (int32_t block = 0; block < mini(GROUP, lights->count - first); block += run) {
+        EACH_LANE (k, block, block + run)
             near[k] = rough_irradiance(group, p, k);
     }
     return choose_in_group(lights, first, near, u);

@@ -106,7 +106,7 @@ STAGE void query_rays(Casting casting, const Query *query, int64_t first, int32_
     Emergence marks[WAVE];
     while (rays.count > 0 && !team_stopped(casting.team)) {
         casting.is_coherent = looks_coherent(&rays);
-        cast(casting, &rays);
+        cast(casting, &rays, FIRST_HIT);
         if (query->wants_foam && scene->has_foam)
             measure_foam(casting, &rays, hits);
         note_hits(scene, query, &rays, hits, marks);

@@ -49,9 +49,8 @@ KERNEL int32_t call_witness(const Wave *wave, const Search *search, Haul haul, f
 }
 
 KERNEL void add_find(Wave *wave, int32_t slot, Find find, float factor) {
-    Vec3 *sums = wave->paths[slot].view.gathered;
-    EACH_LAYER (layer, find.layer)
-        sums[layer] = advance(sums[layer], find.xyz, layer == (int)find.layer ? factor : 0);
+    Vec3 *sum = &wave->paths[slot].view.light->gathered[find.layer];
+    *sum = advance(*sum, find.xyz, factor);
     add_to_channels(wave, slot, find.bin, times(find.light, factor));
 }
 

@@ -43,10 +43,13 @@ STAGE void leave_camera(Wave *wave) {
         leave_camera_lane(&camera, bounds, in, out, i);
     for (int32_t i = 0; i < count; i++) {
         Path *path = start_path(wave, i, lane_sampler(in, i), out->roulette[i]);
-        path->view = MAKE(ViewState, .pdf = 1, .footprint = job->pass.radius,
-                          .blur = camera.is_diffuse ? job->pass.blur : 0, .turned_smoothly = true);
+        wave->path_lights[i] = MAKE(PathLight, .gathered = {{0, 0, 0}});
+        path->view =
+            MAKE(ViewState, .light = &wave->path_lights[i], .pdf = 1, .footprint = job->pass.radius,
+                 .blur = camera.is_diffuse ? job->pass.blur : 0, .turned_smoothly = true);
         send(wave, i, get3(&out->origin, i), get3(&out->direction, i), out->weight[i]);
     }
+    NOT_UNROLLED
     for (int64_t n = 0; n < (int64_t)count * job->scene->channels; n++)
         wave->channels[n] = 0;
     locate(wave, count);
@@ -147,8 +150,8 @@ STAGE void develop(Wave *wave) {
         Vec3 *xyz = wave->xyz[i];
         for (int layer = 0; layer < LAYER_COUNT; layer++)
             xyz[layer] =
-                add(to_xyz(wave->job->scene->spectra, path->bin, path->view.radiance[layer]),
-                    path->view.gathered[layer]);
+                add(to_xyz(wave->job->scene->spectra, path->bin, path->view.light->radiance[layer]),
+                    path->view.light->gathered[layer]);
         if (!isfinite(dot(add(add(xyz[0], xyz[1]), xyz[2]), vec3(1, 1, 1)))) {
             xyz[0] = xyz[1] = xyz[2] = vec3(0, 0, 0);
             wave->counts.invalid++;
@@ -156,11 +159,10 @@ STAGE void develop(Wave *wave) {
     }
 }
 
-/* These two take the paths one segment on. After the last, `develop` gives their light. */
-STAGE void reach_vertices(Wave *wave) {
+/* Takes the paths one segment on. After the last, `develop` gives their light. */
+STAGE void advance_view(Wave *wave) {
     EACH_LEG (wave, wave->depth == 0 && !wave->job->camera.is_diffuse, SCATTERING)
         cross_media(wave);
     sort_view(wave);
+    EACH_QUEUE(shade_view, wave);
 }
-
-STAGE void shade_vertices(Wave *wave) { EACH_QUEUE(shade_view, wave); }

@@ -61,11 +61,16 @@ KERNEL bool is_left_to_photons(const Job *job, const Light *light) {
     return job->is_calm && light->kind != LIGHT_ENVIRONMENT;
 }
 
+/* What a camera path has found so far. */
 typedef struct {
     Spectrum radiance[LAYER_COUNT];
     Vec3 gathered[LAYER_COUNT]; /* XYZ from photons, which have their own wavelengths */
-    float pdf;                  /* of the last turn, per solid angle; 1 if it was smooth */
-    float footprint;            /* the gather radius, had there been no blur */
+} PathLight;
+
+typedef struct {
+    PathLight *light;
+    float pdf;        /* of the last turn, per solid angle; 1 if it was smooth */
+    float footprint;  /* the gather radius, had there been no blur */
     float blur, haze; /* how fast it grows beyond that, and how far it has since it last gathered */
     float widest_haze;    /* a path that has strayed far stays where photons are sparse */
     float catchment;      /* at the latest vertex that gathered */
@@ -130,18 +135,6 @@ typedef struct {
 KERNEL Layer layer_of(int32_t segments, bool is_caustic) {
     return is_caustic ? LAYER_CAUSTIC : segments <= 2 ? LAYER_DIRECT : LAYER_INDIRECT;
 }
-
-/* A loop that comes to the chosen layer. On a GPU it takes them all, so that its index is constant.
- */
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#ifdef __CUDACC__
-#define EACH_LAYER(layer, chosen)                                                                  \
-    IN_PARALLEL                                                                                    \
-    for (int layer = 0; layer < LAYER_COUNT; layer++)
-#else
-#define EACH_LAYER(layer, chosen) for (int layer = (chosen); layer == (int)(chosen); layer++)
-#endif
-// NOLINTEND(bugprone-macro-parentheses)
 
 KERNEL bool gathers_photons(LobeKind kind, const ViewState *view) {
     return is_diffuse(kind) || (!is_smooth(kind) && !view->has_gathered);
@@ -279,17 +272,20 @@ typedef struct {
 
     Interior *interiors, *probe_interiors, *entered;
     Picks *picks;
+    PathLight *path_lights;
 } Wave;
 
 /* A wave's lists. They are apart from it, since a GPU cannot keep them in registers. */
 typedef struct {
     Interior interiors[WAVE], probe_interiors[WAVE], entered[WAVE];
     Picks picks[WAVE];
+    PathLight path_lights[WAVE];
 } WaveLists;
 
 KERNEL void attach_lists(Wave *wave, WaveLists *lists) {
     wave->interiors = lists->interiors, wave->probe_interiors = lists->probe_interiors;
-    wave->entered = lists->entered, wave->picks = lists->picks;
+    wave->entered = lists->entered, wave->picks = lists->picks,
+    wave->path_lights = lists->path_lights;
 }
 
 /* Adds light at the hues of `bin` to what a camera path measures besides XYZ. */

@@ -67,6 +67,7 @@ KERNEL void sum_trains(const Scene *scene, const Water *water, bool sways, WaveS
                        int32_t count) {
     EACH_LANE (i, 0, count)
         calm_lane(sways, s, i);
+    NOT_UNROLLED
     for (int32_t k = 0; k < water->train_count; k++) {
         Train train = scene->trains[water->first_train + k];
         EACH_LANE (i, 0, count)
@@ -110,6 +111,7 @@ STAGE void sum_waves(const Scene *scene, const Water *given, WaveSums *s, int32_
         for (int32_t i = 0; i < count; i++)
             unsettled |= s->unsettled[i];
     }
+    NOT_UNROLLED
     for (int32_t k = 0; k < water.ring_count; k++) {
         Ring ring = scene->rings[water.first_ring + k];
         EACH_LANE (i, 0, count)

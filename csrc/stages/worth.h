@@ -145,7 +145,7 @@ KERNEL Spectrum count_photon(LobeKind kind, const Search *s, int32_t photon, Wor
 
 /* Roulette: light that is faint beside what the path already has is seldom worth its rays. */
 KERNEL float checking_chance(const Path *path, float light) {
-    const Spectrum *layers = path->view.radiance;
+    const Spectrum *layers = path->view.light->radiance;
     float so_far = mean(plus(layers[LAYER_DIRECT], layers[LAYER_INDIRECT]));
     return minf(light / maxf(0.125f * so_far, TINY), 1);
 }

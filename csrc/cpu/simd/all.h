@@ -23,10 +23,8 @@ KERNEL void count_portal_depth(Wave *wave, int32_t depth) { wave->counts.by_dept
 
 static void trace_view(Wave *wave) {
     leave_camera(wave);
-    while (wave->rays.count > 0) {
-        reach_vertices(wave);
-        shade_vertices(wave);
-    }
+    while (wave->rays.count > 0)
+        advance_view(wave);
     develop(wave);
 }
 

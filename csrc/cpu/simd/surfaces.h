@@ -105,8 +105,4 @@ static void meet_surfaces(Casting casting, Rays *rays, bool any) {
         prefetch_faces(casting.scene, rays);
 }
 
-static void cast(Casting casting, Rays *rays) { find_hits(casting, rays); }
-
-static void occlude(Casting casting, Rays *rays, bool by_water) {
-    find_blockers(casting, rays, by_water);
-}
+static void cast(Casting casting, Rays *rays, Wanted wanted) { find_hits(casting, rays, wanted); }
