@@ -101,7 +101,6 @@ def test_a_scene_is_uploaded_whole_and_once():
     assert {name for name, has in tables.core.features().items() if has} == {
         "WITH_GLASS",
         "WITH_GLOSS",
-        "WITH_SHAPES",
     }
 
 

@@ -81,8 +81,7 @@ PyObject *scene_features(PyObject *object, PyObject *unused) {
     (void)unused;
     const SceneObject *self = (SceneObject *)object;
     Features f = features_of(&self->scene, &self->bvh);
-    return Py_BuildValue("{sisisisisisisisisi}", "WITH_GLASS", f.glass, "WITH_GLOSS", f.gloss,
+    return Py_BuildValue("{sisisisisisisi}", "WITH_GLASS", f.glass, "WITH_GLOSS", f.gloss,
                          "WITH_SCATTERING", f.scattering, "WITH_WATER", f.water, "WITH_FOAM",
-                         f.foam, "WITH_PORTALS", f.portals, "WITH_SHAPES", f.shapes,
-                         "WITH_INSTANCES", f.instances, "FIELD_REGISTERS", f.field_registers);
+                         f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS", f.field_registers);
 }

@@ -2,7 +2,6 @@
  * gives values, since a wave whose address is taken would leave the registers. */
 #pragma once
 
-#include "cuda/convoy.cuh"
 #include "cuda/fields.cuh"
 #include "stages/cast.h"
 
@@ -18,10 +17,8 @@ static __device__ __noinline__ Sighting sight(Team *team, Vec3 origin, Vec3 dire
     Scene scene = this_scene();
     Rays rays = {};
     push_ray(&rays, 0, origin, direction, t);
-    wait_at(GATE_WITHIN, 2);
     find_hits({.scene = &scene, .team = team, .is_light = is_light, .mixes_paints = mixes_paints},
               &rays, wanted);
-    wait_at(GATE_WITHIN, 4);
     return {rays.t[0],     rays.object[0],       rays.part[0],
             rays.steps[0], surface_of(&rays, 0), rays.is_lost[0]};
 }

@@ -161,8 +161,6 @@ KERNEL Hit meet_object(const Scene *scene, int32_t index, Vec3 origin, Vec3 dire
         ShapeHit at = hit_shape((ShapeKind)object->shape, object, origin, direction);
         return at.t < hit.t ? Hit{any ? -1 : at.t, index, at.part, hit.uv} : hit;
     }
-    if (!WITH_INSTANCES)
-        return hit;
     float zoom = 1;
     if (object->shape == SHAPE_INSTANCE) {
         Vec3 heading = project(object->inverse, direction);
@@ -181,7 +179,7 @@ STAGE void meet_surfaces(Casting casting, Rays *rays, bool any) {
         hit = meet_loose_faces(origin, direction, hit, any);
     else if (setting.forest.faces != NO_TREE)
         hit = climb_faces(setting.forest.faces, origin, direction, hit, any);
-    int trees = WITH_PORTALS && casting.is_light && !any ? 2 : WITH_SHAPES || WITH_INSTANCES;
+    int trees = WITH_PORTALS && casting.is_light && !any ? 2 : setting.forest.objects != NO_TREE;
     NOT_UNROLLED
     for (int tree = 0; tree < trees; tree++)
         climb(tree == 0 ? setting.forest.objects : setting.forest.outlets, origin, direction, hit.t,

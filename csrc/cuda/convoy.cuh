@@ -3,7 +3,7 @@
  * A path's stages are several times the size of the instruction cache. Left alone, warps drift
  * apart, and then spend most of their time waiting for instructions. So one block fills each
  * multiprocessor, and its warps wait for each other at gates. Unlike a barrier, a gate opens with a
- * few stragglers still out, and any part of a warp may come to it. It changes only the timing. */
+ * few stragglers still out. It changes only the timing. */
 #pragma once
 
 #include "cuda/launches.h"
@@ -11,71 +11,52 @@
 
 #ifndef STRAGGLERS
 #define STRAGGLERS 2
+#define GATES 63
+#define NAP 100
+#define IS_HARD 0
+#define LATE 2
 #endif
 #ifndef THREADS
 #define THREADS PATH_THREADS
 #endif
-#ifndef NAP
-#define NAP 100
-#endif
-#ifndef IN_CONVOY
-#define IN_CONVOY 0
-#endif
-#ifndef GATES
-#define GATES 15
-#endif
 
-/* The gate at the start of a round opens only when no warp waits at one within the round. */
-enum Gate { GATE_WITHIN, GATE_AT_START, GATE_OUT };
+#define PER_ROUND 8
+#define MOST_NAPS 4096
 
-union Convoy {
-    uint64_t word;
-    struct {
-        short running;
-        unsigned char waiting[2], openings[2];
-    };
-};
+/* By warp: how many gates it has come to, or ALL_GATES. */
+__shared__ volatile int32_t gates_reached[WARP];
 
-__shared__ uint64_t convoy;
+#define ALL_GATES INT32_MAX
 
 KERNEL void form_convoy() {
-    Convoy c = {};
-    c.running = blockDim.x / WARP;
-    if (threadIdx.x == 0)
-        convoy = c.word;
+    if (threadIdx.x < WARP)
+        gates_reached[threadIdx.x] = threadIdx.x < blockDim.x / WARP ? 0 : ALL_GATES;
     __syncthreads();
 }
 
-static __device__ __noinline__ void wait_alone(Gate gate) {
-    Convoy before = {*(volatile uint64_t *)&convoy}, after;
-    for (;;) {
-        after = before;
-        after.running--;
-        after.waiting[GATE_WITHIN] += gate == GATE_WITHIN,
-            after.waiting[GATE_AT_START] += gate == GATE_AT_START;
-        if (after.running <= STRAGGLERS && after.waiting[GATE_WITHIN] > 0)
-            after.running += after.waiting[GATE_WITHIN], after.waiting[GATE_WITHIN] = 0,
-                                                         after.openings[GATE_WITHIN]++;
-        else if (after.running <= STRAGGLERS)
-            after.running += after.waiting[GATE_AT_START], after.waiting[GATE_AT_START] = 0,
-                                                           after.openings[GATE_AT_START]++;
-        uint64_t found = atomicCAS(&convoy, before.word, after.word);
-        if (found == before.word)
-            break;
-        before.word = found;
-    }
-    auto openings = [&](Convoy c) {
-        return gate == GATE_WITHIN ? c.openings[GATE_WITHIN] : c.openings[GATE_AT_START];
-    };
-    while (gate != GATE_OUT && openings({*(volatile uint64_t *)&convoy}) == openings(before))
-        __nanosleep(NAP);
-}
+KERNEL void leave_convoy() { gates_reached[threadIdx.x / WARP] = ALL_GATES; }
 
-KERNEL void wait_at(Gate gate, int bit) {
-    if (!IN_CONVOY || !(GATES & bit))
+KERNEL void regroup(int bit) {
+    __syncwarp();
+    if (!(GATES & bit))
         return;
-    uint32_t here = __activemask();
-    if (lane_number() == __builtin_ctz(here))
-        wait_alone(gate);
-    __syncwarp(here);
+    if (IS_HARD) {
+        if (bit > 1)
+            __syncthreads();
+        return;
+    }
+    int32_t own = gates_reached[threadIdx.x / WARP], any = gates_reached[lane_number()];
+    int32_t round = own / PER_ROUND;
+    if (bit == 1) { /* a straggler falls in with the foremost */
+        int32_t foremost = __reduce_max_sync(WHOLE_WARP, any == ALL_GATES ? 0 : any);
+        round = maxi(round + 1, (foremost + PER_ROUND - LATE) / PER_ROUND);
+    }
+    int32_t gate = round * PER_ROUND + __builtin_ctz(bit);
+    __syncwarp();
+    gates_reached[threadIdx.x / WARP] = gate;
+    for (int naps = 0; naps < MOST_NAPS; naps++) {
+        if (__popc(__ballot_sync(WHOLE_WARP, gates_reached[lane_number()] < gate)) <= STRAGGLERS)
+            break;
+        __nanosleep(NAP);
+    }
 }

@@ -62,10 +62,5 @@ Features features_of(const Scene *scene, const Bvh *bvh) {
         f.gloss |=
             is_glass ? m->alpha > 0 : m->kind != MATERIAL_DIFFUSE && m->kind != MATERIAL_EMITTER;
     }
-    for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
-        f.shapes |= o->shape < SHAPE_FIELD;
-        f.instances |= o->shape == SHAPE_INSTANCE || (is_mesh(o) && is_outlet(scene, o)) ||
-                       (is_field(o) && scene->fields[o->mesh].proxy != NONE);
-    }
     return f;
 }

@@ -21,7 +21,7 @@ Job upload_job(Uploader up, const Job *job, const Job *surveyed);
 
 /* What the kernels must be compiled with: see setting.cuh. */
 typedef struct {
-    bool glass, gloss, scattering, water, foam, portals, shapes, instances;
+    bool glass, gloss, scattering, water, foam, portals;
     int32_t field_registers;
 } Features;
 

@@ -3,7 +3,6 @@
  * who traces it changes nothing. */
 #pragma once
 
-#define IN_CONVOY 1
 #include "cuda/thread.cuh"
 
 /* A warp takes this many paths at a time. Neighbours meet the same faces and photons. */
@@ -64,25 +63,25 @@ KERNEL void trace_all(Wave *wave, int32_t *taken, int32_t total, Exists exists, 
     form_convoy();
     for (int32_t path = NONE;;) {
         forget_round(wave);
-        __syncwarp();
-        wait_at(GATE_AT_START, 1);
+        regroup(1);
+        if (IS_HARD && !__syncthreads_or(path != NONE || dealer.next < total))
+            break;
         bool is_idle = wave->rays.count == 0;
         if (__popc(__ballot_sync(WHOLE_WARP, is_idle)) >= LEAST_IDLE) {
             if (is_idle && path != NONE)
                 finish(path), path = NONE;
             while (dealer.next < total && __any_sync(WHOLE_WARP, path == NONE))
                 path = maxi(path, deal(&dealer, wave->team, path == NONE, exists));
-            if (!__any_sync(WHOLE_WARP, path != NONE))
+            if (!IS_HARD && !__any_sync(WHOLE_WARP, path != NONE))
                 break;
             if (is_idle && path != NONE)
                 start(path);
             __syncwarp();
         }
         forget_round(wave);
-        if (wave->rays.count > 0)
-            advance();
+        advance();
     }
-    wait_at(GATE_OUT, 15);
+    leave_convoy();
     end_wave(wave);
 }
 

@@ -2,7 +2,6 @@
  * weigh photons together; and draws the witness as it goes, so that it keeps no list. */
 #pragma once
 
-#include "cuda/convoy.cuh"
 #include "stages/device.h"
 
 /* After a diffuse bounce a gather is wide, and its photons much alike. It weighs about this many at
@@ -34,7 +33,6 @@ KERNEL uint32_t sift(LobeKind kind, const Search *s, const Leaf *leaf) {
 KERNEL Haul haul_in(LobeKind kind, const Search *search, const Picks *picks, float u) {
     uint16_t near[MAX_PICKS];
     int32_t found = 0, left = 0, pick = -1, leaf = 0;
-    wait_at(GATE_WITHIN, 8);
     NOT_UNROLLED
     for (int32_t n = 0; n < picks->count; n++)
         found += __popc(near[n] = sift(kind, search, &search->map->leaves[picks->leaf[n]]));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/cast.cuh"
+#include "cuda/convoy.cuh"
 #include "cuda/haul.cuh"
 #include "cuda/warp.cuh"
 #include "stages/light_samples.h"

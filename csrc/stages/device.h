@@ -24,6 +24,9 @@ STAGE void meet_fields(Casting casting, Rays *rays, bool any);
 /* Takes each lane's LightSample, as sample_alone does. */
 STAGE void sample_chosen_lights(Wave *wave, const Queue *queue);
 
+/* Between two stages, at a place that all the paths come to. */
+KERNEL void regroup(int bit);
+
 /* Room for one more; or NULL. */
 KERNEL Photon *new_photon(Wave *wave, PhotonList *list);
 

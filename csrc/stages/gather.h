@@ -103,8 +103,9 @@ STAGE Count pick_for_lanes(Wave *wave, const Queue *queue, int32_t *lanes, int32
     return left;
 }
 
-/* Density estimation for the queue of `kind`, which is not smooth. */
-KERNEL void gather_photons(Wave *wave, LobeKind kind) {
+/* Density estimation for the queue of `kind`, which is not smooth. It leaves probes for
+ * check_finds. */
+KERNEL void search_photons(Wave *wave, LobeKind kind) {
     const Queue *queue = &wave->queues[kind];
     Rays *probes = &wave->probes;
     int32_t lanes[WAVE];
@@ -120,6 +121,11 @@ KERNEL void gather_photons(Wave *wave, LobeKind kind) {
         prefetch_leaves(wave->job->map, &wave->picks[lanes[mini(n + 1, gathering - 1)]], false);
         search_leaves(wave, kind, lanes[n]);
     }
+}
+
+/* Adds the finds whose witnesses can be seen. */
+STAGE void check_finds(Wave *wave, const Queue *queue) {
+    Rays *probes = &wave->probes;
     aim_rays(probes);
     cast_shadows(wave, probes);
     for (int32_t i = 0, count = drain(probes); i < count; i++)

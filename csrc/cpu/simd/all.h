@@ -19,6 +19,8 @@ KERNEL Photon *new_photon(Wave *wave, PhotonList *list) {
     return NULL;
 }
 
+KERNEL void regroup(int bit) { (void)bit; }
+
 KERNEL void count_portal_depth(Wave *wave, int32_t depth) { wave->counts.by_depth[depth]++; }
 
 static void trace_view(Wave *wave) {

@@ -17,20 +17,10 @@ from .driver import DeviceError
 
 SOURCES = Path(__file__).with_name("csrc")
 
-_OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]  # 'unused'
+OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]  # 'unused'
 _ROUGH = ["--prec-div=false", "--prec-sqrt=false"]  # to within two units in the last place
 _SAMPLED = {"view", "photons", "sensor"}  # whose noise hides that
-_FEATURES = [
-    "GLASS",
-    "GLOSS",
-    "SCATTERING",
-    "WATER",
-    "FOAM",
-    "PORTALS",
-    "SHAPES",
-    "INSTANCES",
-    "PHOTONS",
-]
+_FEATURES = ["GLASS", "GLOSS", "SCATTERING", "WATER", "FOAM", "PORTALS", "PHOTONS"]
 NO_FEATURES = {f"WITH_{name}": 0 for name in _FEATURES} | {"FIELD_REGISTERS": 0}
 
 
@@ -42,7 +32,7 @@ def cache_folder() -> Path:
 
 def compiled(name: str, macros: Mapping[str, int], architecture: int, driver: int) -> bytes:
     """csrc/cuda/`name`.cu, for a GPU and the major version of its driver."""
-    options = [*_OPTIONS, *_ROUGH * (name in _SAMPLED)]
+    options = [*OPTIONS, *_ROUGH * (name in _SAMPLED)]
     options += [f"-D{macro}={value}" for macro, value in sorted({**NO_FEATURES, **macros}.items())]
     key = hashlib.sha256(repr((_source_digest(), options, architecture, driver)).encode())
     path = cache_folder() / f"{name}-{key.hexdigest()[:24]}.kernel"

@@ -16,9 +16,7 @@ from .memory import Buffer, write
 _CANCELLED = np.int32(_core.STATUS_CANCELLED).tobytes()
 
 # Kernels that are quick as they are have all of these, and so are compiled less often.
-_COMMON = dict.fromkeys(
-    ["WITH_GLASS", "WITH_GLOSS", "WITH_SCATTERING", "WITH_SHAPES", "WITH_INSTANCES"], 1
-)
+_COMMON = dict.fromkeys(["WITH_GLASS", "WITH_GLOSS", "WITH_SCATTERING"], 1)
 
 
 class Job:
