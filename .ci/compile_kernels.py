@@ -3,14 +3,21 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+from caustica import gallery
 from caustica._cuda import compiler
+from caustica._cuda.job import whole_tapes
+from caustica._tables import compiled
 
 compiler.OPTIONS.append("--Werror=all-warnings")
-everything = dict.fromkeys(compiler.NO_FEATURES, 1) | {"FIELD_REGISTERS": 32}
+everything = {name: 1 for name in compiler.DEFAULTS if name.startswith("WITH_")}
+everything["FIELD_REGISTERS"] = 32
 names = sorted((path.stem for path in compiler.SOURCES.glob("cuda/*.cu")), reverse=True)
 assert names, "the kernels' source is not in the package"
 
+jobs = [(name, everything) for name in names]
+jobs += [("gather", everything | whole_tapes(compiled(gallery.sculpture()[0]).core))]
+
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    codes = pool.map(lambda name: compiler.compiled(name, everything, 90, 12), names)
-    for name, code in zip(names, codes, strict=True):
+    codes = pool.map(lambda job: compiler.compiled(*job, 90, 12), jobs)
+    for (name, _), code in zip(jobs, codes, strict=True):
         print(f"{name}.cu: {len(code):,} bytes")

@@ -12,9 +12,11 @@ from theory import assert_same_image, assert_value, icosphere, looking_down, ren
 
 import caustica as ca
 from caustica import gallery
-from caustica._cuda import memory, photons, surveys
+from caustica._cuda import memory, photons, surveys, views
 from caustica._cuda import render as launches
 from caustica._cuda.driver import gpu
+from caustica._cuda.job import whole_tapes
+from caustica._tables import compiled
 
 pytestmark = pytest.mark.cuda
 
@@ -54,11 +56,21 @@ def test_how_the_work_is_cut_up_changes_nothing(monkeypatch):
     whole, stats = draw()
     monkeypatch.setattr(launches, "_PHOTONS_AT_ONCE", 1)
     monkeypatch.setattr(launches, "_FLOATS_AT_ONCE", 1)
-    monkeypatch.setattr(surveys, "_YIELDS", [0.01, 0.01])  # so that the heaps overflow
+    monkeypatch.setattr(views, "_GATHERS_AT_ONCE", 4000)
+    monkeypatch.setattr(surveys, "_YIELDS", [0.01, 0.01, 0.01])  # so that the heaps overflow
     cut, cut_stats = draw()
     assert cut_stats == stats
     for layer in whole:
         np.testing.assert_allclose(cut[layer], whole[layer], rtol=1e-3, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["sculpture", "orchard"])
+def test_fields_as_straight_line_code_look_the_same(name, monkeypatch):
+    scene, camera = small(name)
+    assert whole_tapes(compiled(scene).core)
+    interpreted = render(scene, camera, **CUDA)
+    monkeypatch.setattr(launches, "_WORTH_COMPILING", 0)
+    assert_same_image(render(scene, camera, **CUDA), interpreted, count=2)
 
 
 def test_a_sensor_that_each_photon_crosses_many_times(monkeypatch):
@@ -216,7 +228,8 @@ def test_ctrl_c_stops_a_kernel_that_would_run_for_hours():
         from caustica import sdf
         lattice = sdf.sphere(0.1).repeat((1, 1, 1)).marched("fixed", step=1e-4, max_steps=10**6)
         scene = ca.Scene(ca.Object(lattice, ca.Diffuse(1)), ca.Environment(1))
-        def cast(count): return ca.intersect(scene, np.full((count, 3), 0.5), (1, 0, 0), device="cuda")
+        def cast(count):
+            return ca.intersect(scene, np.full((count, 3), 0.5), (1, 0, 0), device="cuda")
         before = cast(1).steps
         threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
         try:

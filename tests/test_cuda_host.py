@@ -1,4 +1,4 @@
-"""The side of device="cuda" that needs no GPU. `.ci/run kernels` compiles all that this does not."""
+"""The side of device="cuda" that needs no GPU. `.ci/run kernels` compiles the other kernels."""
 
 import signal
 import sys
@@ -101,6 +101,7 @@ def test_a_scene_is_uploaded_whole_and_once():
     assert {name for name, has in tables.core.features().items() if has} == {
         "WITH_GLASS",
         "WITH_GLOSS",
+        "THREADS",
     }
 
 

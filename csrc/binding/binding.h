@@ -68,6 +68,7 @@ PyObject *render_expose(PyObject *object, PyObject *args);
 
 /* uploads.c: for a GPU. */
 PyObject *scene_features(PyObject *object, PyObject *unused);
+PyObject *scene_tapes(PyObject *object, PyObject *args);
 PyObject *render_setting(PyObject *object, PyObject *args);
 
 /* shade.c and rasterising.c: the real-time pipeline. */

@@ -212,6 +212,7 @@ static PyMethodDef scene_methods[] = {
     {"with_tables", scene_with_tables, METH_VARARGS,
      "The same geometry, with some tables replaced."},
     {"features", scene_features, METH_NOARGS, "What a GPU's kernels must be compiled with."},
+    {"tapes", scene_tapes, METH_VARARGS, "The fields' whole tapes, unless they are too long."},
     {"intersect", scene_intersect, METH_VARARGS, "The first hit of each ray."},
     {"sample_light", scene_sample_light, METH_VARARGS, "Samples of one light, seen from a point."},
     {0},

@@ -81,7 +81,38 @@ PyObject *scene_features(PyObject *object, PyObject *unused) {
     (void)unused;
     const SceneObject *self = (SceneObject *)object;
     Features f = features_of(&self->scene, &self->bvh);
-    return Py_BuildValue("{sisisisisisisi}", "WITH_GLASS", f.glass, "WITH_GLOSS", f.gloss,
+    return Py_BuildValue("{sisisisisisisisi}", "WITH_GLASS", f.glass, "WITH_GLOSS", f.gloss,
                          "WITH_SCATTERING", f.scattering, "WITH_WATER", f.water, "WITH_FOAM",
-                         f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS", f.field_registers);
+                         f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS", f.field_registers,
+                         "THREADS", f.is_deep ? 1024 : 512);
+}
+
+static PyObject *whole_tape(const Cells *cells) {
+    const int32_t *tape = cells->words + cells->whole, *program = cells->words + *tape;
+    const Step *steps = (const Step *)(program + PROGRAM_HEAD);
+    PyObject *lines = PyList_New(*program);
+    for (int32_t n = 0; lines && n < *program; n++) {
+        const Step *s = &steps[n];
+        PyObject *line =
+            Py_BuildValue("iiiiiiii", s->operation, s->flags, s->result, s->operands[0],
+                          s->operands[1], s->operands[2], s->spline, tape[1 + n]);
+        if (!line || PyList_SetItem(lines, n, line) < 0)
+            Py_CLEAR(lines);
+    }
+    return lines;
+}
+
+PyObject *scene_tapes(PyObject *object, PyObject *args) {
+    const SceneObject *self = (SceneObject *)object;
+    int most;
+    if (!PyArg_ParseTuple(args, "i", &most))
+        return NULL;
+    int32_t count = self->scene.count.instructions <= most ? self->scene.count.fields : 0;
+    PyObject *tapes = PyList_New(count);
+    for (int32_t i = 0; tapes && i < count; i++) {
+        PyObject *tape = whole_tape(&self->bvh.cells[i]);
+        if (!tape || PyList_SetItem(tapes, i, tape) < 0)
+            Py_CLEAR(tapes);
+    }
+    return tapes;
 }

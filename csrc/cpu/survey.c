@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cpu/light_choice.h"
+#include "stages/worth.h"
 
 #define MAX_IMPORTONS (2 * SURVEY_PATHS)
 
@@ -23,11 +24,8 @@ static void survey_view(Render *render, Team *team, Survey *survey, Findings *fi
             wave->sample[i] = ~(first + i); /* samples that no pass takes */
         }
         render->stages->trace_view(wave);
-        for (int32_t i = 0; i < WAVE; i++) {
-            const Spectrum *layers = wave->paths[i].view.light->radiance;
-            findings->plain_light +=
-                mean(plus(layers[LAYER_DIRECT], layers[LAYER_INDIRECT])) / SURVEY_PATHS;
-        }
+        for (int32_t i = 0; i < WAVE; i++)
+            findings->plain_light += light_so_far(&wave->paths[i]) / SURVEY_PATHS;
     }
 }
 

@@ -134,7 +134,7 @@ KERNEL Hit meet_loose_faces(Vec3 origin, Vec3 direction, Hit hit, bool any) {
          start = negate(each_times(origin, rates));
     float slack = TREE_SLACK * largest(absolute(origin));
     uint32_t pairs = 0;
-#pragma unroll 2
+    UNROLLED_TWICE
     for (int32_t n = 0; 2 * n < forest->loose_faces; n++) {
         PairBox box = forest->pairs[n];
         Vec3 middle = add(each_times(box.center, rates), start);

@@ -3,60 +3,54 @@
  * A path's stages are several times the size of the instruction cache. Left alone, warps drift
  * apart, and then spend most of their time waiting for instructions. So one block fills each
  * multiprocessor, and its warps wait for each other at gates. Unlike a barrier, a gate opens with a
- * few stragglers still out. It changes only the timing. */
+ * few stragglers still out. It changes only the timing, and the last warp never waits. */
 #pragma once
 
-#include "cuda/launches.h"
 #include "cuda/warp.cuh"
 
-#ifndef STRAGGLERS
-#define STRAGGLERS 2
-#define GATES 63
-#define NAP 100
-#define IS_HARD 0
-#define LATE 2
-#endif
-#ifndef THREADS
-#define THREADS PATH_THREADS
-#endif
+/* A marcher's code fills the cache, so one straggler there would slow all the rest. */
+#define STRAGGLERS (FIELD_REGISTERS > 0 ? 0 : THREADS / 128 - 2)
 
-#define PER_ROUND 8
-#define MOST_NAPS 4096
-
-/* By warp: how many gates it has come to, or ALL_GATES. */
-__shared__ volatile int32_t gates_reached[WARP];
-
+#define GATES_PER_ROUND 8 /* at most */
 #define ALL_GATES INT32_MAX
+#define NAP_NANOSECONDS 400
+
+/* By warp: the last gate that it has come to. */
+__shared__ int32_t gates_reached[WARP];
 
 KERNEL void form_convoy() {
     if (threadIdx.x < WARP)
-        gates_reached[threadIdx.x] = threadIdx.x < blockDim.x / WARP ? 0 : ALL_GATES;
+        gates_reached[threadIdx.x] = threadIdx.x < THREADS / WARP ? 0 : ALL_GATES;
     __syncthreads();
 }
 
-KERNEL void leave_convoy() { gates_reached[threadIdx.x / WARP] = ALL_GATES; }
+KERNEL int32_t gate_reached(int32_t warp) { return atomicAdd(&gates_reached[warp], 0); }
 
-KERNEL void regroup(int bit) {
+KERNEL void reach_gate(int32_t gate) {
     __syncwarp();
-    if (!(GATES & bit))
-        return;
-    if (IS_HARD) {
-        if (bit > 1)
-            __syncthreads();
-        return;
-    }
-    int32_t own = gates_reached[threadIdx.x / WARP], any = gates_reached[lane_number()];
-    int32_t round = own / PER_ROUND;
-    if (bit == 1) { /* a straggler falls in with the foremost */
-        int32_t foremost = __reduce_max_sync(WHOLE_WARP, any == ALL_GATES ? 0 : any);
-        round = maxi(round + 1, (foremost + PER_ROUND - LATE) / PER_ROUND);
-    }
-    int32_t gate = round * PER_ROUND + __builtin_ctz(bit);
+    if (lane_number() == 0)
+        atomicExch(&gates_reached[threadIdx.x / WARP], gate);
     __syncwarp();
-    gates_reached[threadIdx.x / WARP] = gate;
-    for (int naps = 0; naps < MOST_NAPS; naps++) {
-        if (__popc(__ballot_sync(WHOLE_WARP, gates_reached[lane_number()] < gate)) <= STRAGGLERS)
-            break;
-        __nanosleep(NAP);
-    }
 }
+
+KERNEL void wait_at(int32_t gate) {
+    reach_gate(gate);
+    while (__popc(__ballot_sync(WHOLE_WARP, gate_reached(lane_number()) < gate)) > STRAGGLERS)
+        __nanosleep(NAP_NANOSECONDS);
+}
+
+KERNEL int32_t own_gate() {
+    return __shfl_sync(WHOLE_WARP, gate_reached(lane_number()), threadIdx.x / WARP);
+}
+
+KERNEL void regroup() { wait_at(own_gate() + 1); }
+
+/* A straggler falls in with the foremost warps, at their next round unless they have just begun. */
+KERNEL void start_round() {
+    int32_t other = gate_reached(lane_number());
+    int32_t foremost = warp_most(other == ALL_GATES ? 0 : other);
+    int32_t round = maxi(own_gate(), foremost - 2) / GATES_PER_ROUND + 1;
+    wait_at(round * GATES_PER_ROUND);
+}
+
+KERNEL void leave_convoy() { reach_gate(ALL_GATES); }

@@ -55,6 +55,7 @@ Features features_of(const Scene *scene, const Bvh *bvh) {
                   .water = scene->count.waters > 0,
                   .foam = scene->has_foam,
                   .portals = scene->count.portals > 0,
+                  .is_deep = scene->count.faces > 1 << 16,
                   .field_registers = bvh->register_count};
     for (const Material *m = air + 1; m < scene->materials + scene->count.materials; m++) {
         bool is_glass = m->kind == MATERIAL_GLASS;

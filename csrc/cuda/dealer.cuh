@@ -6,18 +6,14 @@
 #include "cuda/thread.cuh"
 
 /* A warp takes this many paths at a time. Neighbours meet the same faces and photons. */
-#ifndef HAND
 #define HAND 64
-#endif
 
 /* And starts new ones when this many of its threads are idle. */
-#ifndef LEAST_IDLE
-#define LEAST_IDLE 12
-#endif
+#define LEAST_IDLE 6
 
 /* The same for all the threads of a warp. */
 struct Dealer {
-    int32_t *taken; /* by all warps; starts at 0 */
+    int32_t *taken; /* by all warps; starts at the first path */
     int32_t total, next, end;
 };
 
@@ -54,35 +50,39 @@ KERNEL void forget_round(Wave *wave) {
     path->object = path->part = path->material = 0, path->entering = false, path->clearance = 0;
 }
 
-/* Traces `total` paths, with the rest of the launch; but not those for which `exists` is false.
- * `start` and `finish` are given each one's number. */
+/* Traces the paths before number `total`, with the rest of the launch; but not those for which
+ * `exists` is false. `start` and `finish` are given each one's number. The whole warp calls
+ * `advance`, with whether the thread has a path; that and `start` return whether it goes on. */
 template <class Exists, class Start, class Advance, class Finish>
 KERNEL void trace_all(Wave *wave, int32_t *taken, int32_t total, Exists exists, Start start,
                       Advance advance, Finish finish) {
     Dealer dealer = {taken, total, 0, 0};
+    bool is_busy = false;
     form_convoy();
     for (int32_t path = NONE;;) {
         forget_round(wave);
-        regroup(1);
-        if (IS_HARD && !__syncthreads_or(path != NONE || dealer.next < total))
-            break;
-        bool is_idle = wave->rays.count == 0;
-        if (__popc(__ballot_sync(WHOLE_WARP, is_idle)) >= LEAST_IDLE) {
-            if (is_idle && path != NONE)
+        start_round();
+        if (__popc(__ballot_sync(WHOLE_WARP, !is_busy)) >= LEAST_IDLE) {
+            if (!is_busy && path != NONE)
                 finish(path), path = NONE;
             while (dealer.next < total && __any_sync(WHOLE_WARP, path == NONE))
                 path = maxi(path, deal(&dealer, wave->team, path == NONE, exists));
-            if (!IS_HARD && !__any_sync(WHOLE_WARP, path != NONE))
+            if (!__any_sync(WHOLE_WARP, path != NONE))
                 break;
-            if (is_idle && path != NONE)
-                start(path);
+            if (!is_busy && path != NONE)
+                is_busy = start(path);
             __syncwarp();
         }
         forget_round(wave);
-        advance();
+        is_busy = advance(is_busy);
     }
     leave_convoy();
     end_wave(wave);
+}
+
+/* Each camera path has a row of `samples`: XYZ for 1 or LAYER_COUNT layers, and then these. */
+KERNEL float *channels_of(const Scene *scene, float *samples, int32_t layers, int32_t path) {
+    return samples + path * (3LL * layers + scene->channels) + 3 * layers;
 }
 
 /* The part that a path is of, from one that is no later. */

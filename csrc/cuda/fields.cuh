@@ -1,60 +1,8 @@
-/* One ray through fields, each cell's tape run by a machine of one lane. */
+/* One ray through fields. */
 #pragma once
 
 #include "cuda/climb.cuh"
-#include "stages/marching.h"
-
-/* Up to this length, the whole tape is quicker than each cell's own, as it keeps a warp in step. */
-#ifndef SHORT_TAPE
-#define SHORT_TAPE 48
-#endif
-
-KERNEL void run_tape(Arithmetic arithmetic, const Cells *cells, int32_t tape, Machine *m) {
-    const int32_t *words = cells->words, *sources = words + tape + 1,
-                  *program = words + words[tape];
-    const int4 *steps = (const int4 *)(program + PROGRAM_HEAD);
-    m->undefined[0] = 0;
-    NOT_UNROLLED
-    for (int32_t n = 0, count = *program; n < count; n++) {
-        int4 a = __ldg(steps + 2 * n), b = __ldg(steps + 2 * n + 1);
-        const Instruction *source = &m->scene->instructions[__ldg(sources + n)];
-        float4 k = __ldg((const float4 *)source);
-        Step step = {a.x, a.y, a.z, {a.w, b.x, b.y}, b.z};
-        LaneConstants constants = {{{k.x}, {k.y}, {k.z}, {k.w}}, {source->paint}};
-        for (int c = 4; c < CONSTANT_COUNT; c++)
-            constants.numbers[c][0] = step.operation == OP_BOX ? source->numbers[c] : 0;
-        run_step(arithmetic, &step, &constants, m);
-    }
-}
-
-#ifdef STRAIGHT
-KERNEL void run_straight(Arithmetic arithmetic, Machine *m) {
-    Register r[FIELD_REGISTERS];
-    r[0] = m->registers[0], r[1] = m->registers[1], r[2] = m->registers[2], r[3] = {};
-    Machine own = *m;
-    own.registers = r, own.undefined[0] = 0;
-#define STEP(op, flags, result, a, b, c, spline, index)                                            \
-    {                                                                                              \
-        Step step = {op, flags, result, {a, b, c}, spline};                                        \
-        const Instruction *source = &m->scene->instructions[index];                                \
-        float4 k = __ldg((const float4 *)source);                                                  \
-        LaneConstants constants = {{{k.x},                                                         \
-                                    {k.y},                                                         \
-                                    {k.z},                                                         \
-                                    {k.w},                                                         \
-                                    {source->numbers[4]},                                          \
-                                    {source->numbers[5]},                                          \
-                                    {source->numbers[6]}},                                         \
-                                   {source->paint}};                                               \
-        run_step(arithmetic, &step, &constants, &own);                                             \
-    }
-    STRAIGHT
-    own.registers = m->registers;
-    *m = own;
-    m->registers[FIXED_REGISTERS] = r[FIXED_REGISTERS];
-}
-#define run_tape(arithmetic, cells, tape, m) run_straight(arithmetic, m)
-#endif
+#include "cuda/tapes.cuh"
 
 /* Narrows a line's span in a field's bounds to that from its first crossing of the proxy to its
  * last. */
@@ -99,25 +47,20 @@ KERNEL void march(Casting casting, int32_t index, bool any, Machine *m, Rays *ra
     Vec2 inner = field->proxy != NONE && span.x < span.y ? proxy_span(field, ray, span) : span;
     float last = minf(minf(span.y, inner.y), (rays->t[0] - ray.start) / ray.rate);
     Stride s = {maxf(maxf(span.x, inner.x), 0), 0, 0, 0, 0, STRIDE_LEFT};
-    for (int32_t steps = 1, own = NODE_OUTSIDE, tape = own;; steps++) {
+    for (int32_t steps = 1, tape = NODE_OUTSIDE;; steps++) {
         if (s.state == STRIDE_LEFT) {
             Octree tree = octree_of(cells, field);
-            if ((own = walk(&tree, ray, last, &s)) < 0)
+            if ((tape = walk(&tree, ray, last, &s)) < 0)
                 return;
-            tape = cells->words[cells->words[cells->whole]] <= SHORT_TAPE ? cells->whole : own;
             s.length = first_length(field, s.end - s.t), s.memory = 0;
         }
         Vec3 p = advance(ray.origin, ray.direction, s.t),
              end = advance(ray.origin, ray.direction, s.t + s.length);
         set_region(m, 0, p, end, end);
         if (field->marcher == MARCH_BY_SEGMENTS)
-            run_tape(OVER_SEGMENTS, cells, tape, m);
+            run_tape(OVER_SEGMENTS, object->mesh, tape, m);
         else
-            run_tape(FOR_VALUES, cells, tape, m);
-        if (gave_nan(m, 0) && tape != own) { /* perhaps only in a part that is pruned here */
-            tape = own, steps--;
-            continue;
-        }
+            run_tape(FOR_VALUES, object->mesh, tape, m);
         s = next_stride((Marcher)field->marcher, field, any, s, p, m, 0);
         rays->steps[0]++;
         if (gave_nan(m, 0))
@@ -165,6 +108,6 @@ STAGE void meet_fields(Casting casting, Rays *rays, bool any) {
     int32_t row = casting.scene->objects[rays->object[0]].mesh;
     aim_at_landing(&casting.scene->fields[row], &landing, casting.mixes_paints, &m, 0);
     seed_gradients(&m);
-    run_tape(FOR_GRADIENTS, &setting.forest.cells[row], landing.tape, &m);
+    run_tape(FOR_GRADIENTS, row, landing.tape, &m);
     land(&casting.scene->fields[row], &landing, &m, 0, rays, 0);
 }

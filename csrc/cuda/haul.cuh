@@ -6,9 +6,7 @@
 
 /* After a diffuse bounce a gather is wide, and its photons much alike. It weighs about this many at
  * most, or the rest of the warp would wait for it. */
-#ifndef LATER_PHOTONS
 #define LATER_PHOTONS 8
-#endif
 
 /* A bit for each photon that may count. */
 KERNEL uint32_t sift(LobeKind kind, const Search *s, const Leaf *leaf) {
@@ -32,7 +30,7 @@ KERNEL uint32_t sift(LobeKind kind, const Search *s, const Leaf *leaf) {
 
 KERNEL Haul haul_in(LobeKind kind, const Search *search, const Picks *picks, float u) {
     uint16_t near[MAX_PICKS];
-    int32_t found = 0, left = 0, pick = -1, leaf = 0;
+    int32_t found = 0, left = 0, at = -1, leaf = 0;
     NOT_UNROLLED
     for (int32_t n = 0; n < picks->count; n++)
         found += __popc(near[n] = sift(kind, search, &search->map->leaves[picks->leaf[n]]));
@@ -48,15 +46,14 @@ KERNEL Haul haul_in(LobeKind kind, const Search *search, const Picks *picks, flo
     float copies = 0;
     for (uint32_t mask = 0; left > 0; left--, mask &= mask - 1) {
         if (mask == 0) {
-            while ((mask = near[++pick]) == 0)
+            while ((mask = near[++at]) == 0)
                 continue;
-            leaf = picks->leaf[pick], copies = (float)every * copies_of(search, picks, pick);
+            leaf = picks->leaf[at], copies = (float)every * copies_of(search, picks, at);
         }
         int32_t k = __builtin_ctz(mask);
         Worth worth = worth_of(kind, search, &search->map->leaves[leaf], k);
-        if (!worth.counts)
-            continue;
-        worth.weight *= copies;
+        worth.weight =
+            pick(worth.counts, copies * worth.weight, 0); /* no branch, so loads overlap */
         bool is_first = !(haul.total > 0);
         Spectrum light = count_photon(kind, search, leaf * LEAF + k, worth, &haul);
         if (is_first | (next_random(&random) * haul.total < mean(light)))

@@ -44,12 +44,29 @@ typedef struct {
     PhotonMap map;
 } Mapping;
 
+/* A gather that a camera path has put off. */
+typedef struct {
+    Path path;
+    LobeKind kind;
+    float alpha, eta; /* these and the table are its Lobe's */
+    int32_t table, depth;
+    float light_so_far;
+    int32_t earlier; /* the same path's, counted from 1; or 0 */
+} PutOff;
+
+typedef struct {
+    PutOff *gathers;
+    int32_t *last;  /* by path, as `earlier` is */
+    uint64_t *size; /* as in Heap */
+    uint64_t capacity;
+} Backlog;
+
 /* Room for the maps, with their boxes. */
 #define MAP_BYTES_PER_LEAF (sizeof(Leaf) + 64)
 #define MAP_BYTES_PER_PASS (MAP_BYTES_PER_LEAF + (size_t)MAX_LEVELS * 512)
 
-/* The threads in a block of each kind of kernel. */
-enum { PATH_THREADS = 512, WIDE_THREADS = 1024, PACKING_THREADS = 512 };
+/* The threads in a block of the kernels that make maps. */
+enum { WIDE_THREADS = 1024, PACKING_THREADS = 512 };
 
 /* Noise is judged by a block for each square of this many pixels. */
 #define NOISE_TILE 16

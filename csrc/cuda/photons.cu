@@ -2,8 +2,8 @@
 #include "cuda/dealer.cuh"
 #include "stages/photons.h"
 
-PATH_KERNEL trace_photons(Team *ledger, int32_t *taken, const Part *__restrict__ parts,
-                          int32_t total, Heap on_surfaces, Heap in_volumes) {
+PATH_KERNEL trace_photons(Team *ledger, int32_t *taken, int32_t total,
+                          const Part *__restrict__ parts, Heap on_surfaces, Heap in_volumes) {
     BEGIN_WAVE(ledger);
     PhotonList list = {on_surfaces}, mist = {in_volumes};
     wave.list = &mist;
@@ -11,8 +11,12 @@ PATH_KERNEL trace_photons(Team *ledger, int32_t *taken, const Part *__restrict__
         int32_t part = part_of(parts, list.next.part, path);
         list.next = mist.next = {part, path, 0}, job.pass = parts[part].pass;
         emit_photons(&wave, path - parts[part].first, job.pass.photons);
+        return wave.rays.count > 0;
     };
-    auto advance = [&]() INLINED { advance_photons(&wave, &list); };
+    auto advance = [&](bool) INLINED {
+        advance_photons(&wave, &list);
+        return wave.rays.count > 0;
+    };
     auto finish = [&](int32_t path) INLINED {
         on_surfaces.counts[path] = list.next.turn;
         if (WITH_SCATTERING)

@@ -7,15 +7,17 @@
 #include "cuda/warp.cuh"
 #include "stages/light_samples.h"
 
+/* A block fills a multiprocessor, so with 512 threads each has 128 registers. */
 #define PATH_KERNEL extern "C" __global__ __launch_bounds__(THREADS, 1) void
 
 /* Declares `scene`, `job` and `wave`. They are apart, so that each can go into registers. */
-#define BEGIN_WAVE(ledger)                                                                         \
+#define BEGIN_WAVE_AS(Kind, ledger)                                                                \
     Scene scene = this_scene();                                                                    \
     Job job = setting.job;                                                                         \
     WaveLists lists;                                                                               \
-    Wave wave = {};                                                                                \
+    Kind wave = {};                                                                                \
     begin_wave(&wave, &lists, &job, &scene, ledger)
+#define BEGIN_WAVE(ledger) BEGIN_WAVE_AS(Wave, ledger)
 
 KERNEL void begin_wave(Wave *wave, WaveLists *lists, Job *job, const Scene *scene, Team *team) {
     job->scene = scene, job->map = job->mist = NULL, job->has_spots = false;

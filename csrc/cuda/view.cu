@@ -3,22 +3,44 @@
 #include "stages/samples.h"
 #include "stages/view.h"
 
-/* Each path writes a row of `samples`: XYZ for 1 or LAYER_COUNT layers, and then the channels. A
- * part's paths go pixel by pixel, with gaps for the samples of other shares. */
-PATH_KERNEL trace_view(Team *ledger, int32_t *taken, const Part *__restrict__ parts, int32_t total,
+/* A path's gathers are put off, for gather.cu. */
+struct Viewer : Wave {
+    Backlog backlog;
+    int32_t last; /* of this path's */
+};
+
+STAGE void gather_photons(Wave *wave, LobeKind kind) {
+    Viewer *viewer = (Viewer *)wave;
+    const Path *path = &wave->paths[0];
+    const Queue *queue = &wave->queues[kind];
+    if (!gathers_photons(kind, &path->view))
+        return;
+    uint64_t place = atomicAdd(viewer->backlog.size, 1ULL);
+    if (place < viewer->backlog.capacity)
+        viewer->backlog.gathers[place] = {
+            *path,           kind,        queue->alpha[0],    queue->eta[0],
+            queue->table[0], wave->depth, light_so_far(path), viewer->last};
+    viewer->last = (int32_t)place + 1;
+}
+
+struct Sample {
+    int64_t pixel;
+    uint32_t number;
+};
+
+/* A part's paths go pixel by pixel, with gaps for the samples of other shares. */
+KERNEL Sample sample_of(const Part *part, int32_t path) {
+    uint32_t within = path - part->first, place = within / part->pass.sample_count;
+    return {pixel_at(&setting.job.camera, place),
+            part->pass.first_sample + within - place * part->pass.sample_count};
+}
+
+PATH_KERNEL trace_view(Team *ledger, int32_t *taken, int32_t end, const Part *__restrict__ parts,
                        const Mapping *__restrict__ maps, const Mapping *__restrict__ mists,
-                       float *samples, int32_t layers) {
-    BEGIN_WAVE(ledger);
+                       Backlog backlog, float *samples, int32_t layers) {
+    BEGIN_WAVE_AS(Viewer, ledger);
     int32_t own = 0; /* the part that the thread's path is of */
-    struct Sample {
-        int64_t pixel;
-        uint32_t number;
-    };
-    auto sample_of = [&](const Part *part, int32_t path) INLINED {
-        uint32_t within = path - part->first, place = within / part->pass.sample_count;
-        return Sample{pixel_at(&job.camera, place),
-                      part->pass.first_sample + within - place * part->pass.sample_count};
-    };
+    wave.backlog = backlog;
     auto exists = [&](int32_t path) INLINED {
         if (!WITH_PHOTONS)
             return true;
@@ -31,11 +53,12 @@ PATH_KERNEL trace_view(Team *ledger, int32_t *taken, const Part *__restrict__ pa
     auto start = [&](int32_t path) INLINED {
         const Part *part = &parts[own = part_of(parts, own, path)];
         Sample s = sample_of(part, path);
-        wave.pixel[0] = s.pixel, wave.sample[0] = s.number, job.pass = part->pass;
-        wave.channels = samples + path * (3LL * layers + scene.channels) + 3 * layers;
+        wave.pixel[0] = s.pixel, wave.sample[0] = s.number, wave.last = 0, job.pass = part->pass;
+        wave.channels = channels_of(&scene, samples, layers, path);
         leave_camera(&wave);
+        return true;
     };
-    auto advance = [&]() INLINED {
+    auto advance = [&](bool) INLINED {
         const Part *part = &parts[own];
         job.pass = part->pass, job.pass.photons *= WITH_PHOTONS;
         if (WITH_PHOTONS) {
@@ -45,14 +68,17 @@ PATH_KERNEL trace_view(Team *ledger, int32_t *taken, const Part *__restrict__ pa
         }
         wave.paths[0].view.light = lists.path_lights; /* as it is, but now a constant */
         advance_view(&wave);
+        return wave.rays.count > 0;
     };
-    auto finish = [&](int32_t) INLINED {
+    auto finish = [&](int32_t path) INLINED {
         develop(&wave);
         Vec3 *row = (Vec3 *)wave.channels - layers, *xyz = wave.xyz[0];
         if (layers == 1)
             row[0] = add(add(xyz[0], xyz[1]), xyz[2]);
         else
             row[0] = xyz[0], row[1] = xyz[1], row[2] = xyz[2];
+        if (WITH_PHOTONS)
+            backlog.last[path] = wave.last;
     };
-    trace_all(&wave, taken, total, exists, start, advance, finish);
+    trace_all(&wave, taken, end, exists, start, advance, finish);
 }

@@ -23,6 +23,12 @@ template <class T> KERNEL T warp_sum(T value, int width = WARP) {
     return value;
 }
 
+KERNEL int32_t warp_most(int32_t value) {
+    for (int apart = 1; apart < WARP; apart *= 2)
+        value = maxi(value, __shfl_xor_sync(WHOLE_WARP, value, apart));
+    return value;
+}
+
 KERNEL Bounds warp_bounds(Bounds b, int width = WARP) {
     for (int apart = 1; apart < width; apart *= 2) {
         auto other = [&](Vec3 v) {

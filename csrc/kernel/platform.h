@@ -23,6 +23,7 @@ typedef unsigned long long uint64_t;
 #define KERNEL static __device__ __forceinline__
 #define IN_PARALLEL _Pragma("unroll")
 #define NOT_UNROLLED _Pragma("unroll 1") /* a GPU's instruction cache is small */
+#define UNROLLED_TWICE _Pragma("unroll 2")
 #define MAKE(Struct, ...) (Struct{__VA_ARGS__})
 
 #else
@@ -36,6 +37,7 @@ typedef unsigned long long uint64_t;
 #define KERNEL static inline __attribute__((always_inline))
 #define IN_PARALLEL _Pragma("omp simd") /* a short loop whose turns are independent */
 #define NOT_UNROLLED
+#define UNROLLED_TWICE
 #define MAKE(Struct, ...) ((Struct){__VA_ARGS__})
 
 #endif

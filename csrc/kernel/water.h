@@ -26,8 +26,18 @@ typedef struct {
     float xx, xy, yy; /* the Jacobian of `moved` */
 } Orbit;
 
+/* (cos, sin) of any number of turns. A GPU's own are as good as the polynomials, for a wave. */
+KERNEL Vec2 wave_at(float turns) {
+#ifdef __CUDACC__
+    float angle = 2 * PI * (turns - rintf(turns));
+    return vec2(__cosf(angle), __sinf(angle));
+#else
+    return on_circle(fraction(turns));
+#endif
+}
+
 KERNEL Orbit train_at(const Train *w, Vec2 p) {
-    Vec2 turn = on_circle(fraction(w->k.x * p.x + w->k.y * p.y + w->phase));
+    Vec2 turn = wave_at(w->k.x * p.x + w->k.y * p.y + w->phase);
     float fall = -2 * PI * w->amplitude * turn.y, squeeze = -2 * PI * turn.x;
     Orbit o = {{w->amplitude * turn.x, vec2(fall * w->k.x, fall * w->k.y)},
                turn.x * (2 * PI * w->amplitude * sqrtf(w->k.x * w->k.x + w->k.y * w->k.y)),
@@ -49,7 +59,7 @@ KERNEL Rise ring_at(const Ring *w, Vec2 p) {
     float r = sqrtf(x * x + y * y + w->blunt * w->blunt),
           off = minf((r - w->radius) / w->width, 10);
     float size = w->amplitude * decay(off * off) / sqrtf(r);
-    Vec2 turn = on_circle(fraction(w->k * r + w->phase));
+    Vec2 turn = wave_at(w->k * r + w->phase);
     float outward = -size * (turn.x * (2 * off / w->width + 0.5f / r) + 2 * PI * w->k * turn.y) / r;
     Rise rise = {size * turn.x, vec2(outward * x, outward * y)};
     return rise;

@@ -127,9 +127,9 @@ typedef struct {
 
 /* z = amplitude cos(k . p + phase), where the water has moved from p by -sway sin(the same). */
 typedef struct {
-    Vec2 k; /* turns per metre */
-    Vec2 sway;
+    _Alignas(16) Vec2 k; /* turns per metre */
     float amplitude, phase;
+    Vec2 sway;
 } Train;
 
 /* z = amplitude exp(-((r - radius) / width)^2) cos(k r + phase) / sqrt(r), where r is the distance

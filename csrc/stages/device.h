@@ -25,7 +25,10 @@ STAGE void meet_fields(Casting casting, Rays *rays, bool any);
 STAGE void sample_chosen_lights(Wave *wave, const Queue *queue);
 
 /* Between two stages, at a place that all the paths come to. */
-KERNEL void regroup(int bit);
+KERNEL void regroup(void);
+
+/* Now or later: search_photons and then check_finds, for a queue of camera paths. */
+STAGE void gather_photons(Wave *wave, LobeKind kind);
 
 /* Room for one more; or NULL. */
 KERNEL Photon *new_photon(Wave *wave, PhotonList *list);

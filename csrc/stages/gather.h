@@ -103,9 +103,11 @@ STAGE Count pick_for_lanes(Wave *wave, const Queue *queue, int32_t *lanes, int32
     return left;
 }
 
-/* Density estimation for the queue of `kind`, which is not smooth. It leaves probes for
+/* Density estimation for a queue of rough surfaces. It leaves probes for
  * check_finds. */
-KERNEL void search_photons(Wave *wave, LobeKind kind) {
+KERNEL void search_photons(LobeKind kind, Wave *wave) {
+    if (is_smooth(kind) || kind == LOBE_MEDIUM)
+        return;
     const Queue *queue = &wave->queues[kind];
     Rays *probes = &wave->probes;
     int32_t lanes[WAVE];

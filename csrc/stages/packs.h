@@ -8,9 +8,7 @@
 #endif
 
 #ifdef __CUDACC__
-#ifndef PACK
 #define PACK 4
-#endif
 #else
 #define PACK 16
 #endif

@@ -170,7 +170,7 @@ STAGE void advance_photons(Wave *wave, PhotonList *list) {
     bool has_turned = wave->depth > 0; /* until then, light samples see to the medium */
     EACH_LEG (wave, false, has_turned ? SCATTERING : FADING)
         leave_mist(wave);
-    regroup(2);
+    regroup();
     sort_photons(wave, list);
     EACH_QUEUE(shade_photons, wave);
 }

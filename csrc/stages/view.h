@@ -99,25 +99,20 @@ KERNEL void shade_view(Wave *wave, LobeKind kind) {
     if (is_rough && job->camera.wants_echoes && wave->depth == 1)
         queue->count = 0;
     is_rough &= queue->count > 0;
-    regroup(4);
+    regroup();
     if (is_rough && job->lights.cdf) {
         choose_lights(wave, queue);
         light_vertices(wave, kind);
         if (job->scene->count.routes > 0)
             light_through_portals(wave, kind);
     }
+    regroup();
     if (is_rough && wave->survey)
         survey_gathers(wave, kind);
-    bool gathers = is_rough && job->map && !wave->survey;
-    regroup(8);
-    if (gathers)
-        search_photons(wave, kind);
-    regroup(16);
-    if (gathers)
-        check_finds(wave, queue);
+    else if (is_rough && job->map)
+        gather_photons(wave, kind);
     if (is_rough && makes_links(kind) && job->has_spots)
         link_to_photons(wave, kind);
-    regroup(32);
     if (wave->depth + 1 == wave->job->max_depth && !wave->job->scene->can_hit_light)
         queue->count = 0; /* its last segment could find nothing */
     draw_bounces(kind, wave, false);
@@ -168,7 +163,7 @@ STAGE void develop(Wave *wave) {
 STAGE void advance_view(Wave *wave) {
     EACH_LEG (wave, wave->depth == 0 && !wave->job->camera.is_diffuse, SCATTERING)
         cross_media(wave);
-    regroup(2);
+    regroup();
     sort_view(wave);
     EACH_QUEUE(shade_view, wave);
 }

@@ -173,7 +173,7 @@ KERNEL int32_t retire(const Water *w, Rays *rays, March *m, int32_t count) {
             set_water_hit(w, rays, ray, m->start[i] + m->t[i], PART_SURFACE,
                           vec3(m->sums.at.x[i], m->sums.at.y[i], w->level + r.height),
                           vec3(-r.slope.x, -r.slope.y, 1));
-            rays->surfaces.u[ray] = m->sums.strain[i];
+            rays->surfaces.u[ray] = WITH_FOAM ? m->sums.strain[i] : 0;
         }
     }
     return left;

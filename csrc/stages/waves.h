@@ -67,7 +67,7 @@ KERNEL void sum_trains(const Scene *scene, const Water *water, bool sways, WaveS
                        int32_t count) {
     EACH_LANE (i, 0, count)
         calm_lane(sways, s, i);
-    NOT_UNROLLED
+    UNROLLED_TWICE
     for (int32_t k = 0; k < water->train_count; k++) {
         Train train = scene->trains[water->first_train + k];
         EACH_LANE (i, 0, count)

@@ -143,9 +143,12 @@ KERNEL Spectrum count_photon(LobeKind kind, const Search *s, int32_t photon, Wor
     return light;
 }
 
+KERNEL float light_so_far(const Path *path) {
+    const Spectrum *layers = path->view.light->radiance;
+    return mean(plus(layers[LAYER_DIRECT], layers[LAYER_INDIRECT]));
+}
+
 /* Roulette: light that is faint beside what the path already has is seldom worth its rays. */
 KERNEL float checking_chance(const Path *path, float light) {
-    const Spectrum *layers = path->view.light->radiance;
-    float so_far = mean(plus(layers[LAYER_DIRECT], layers[LAYER_INDIRECT]));
-    return minf(light / maxf(0.125f * so_far, TINY), 1);
+    return minf(light / maxf(0.125f * light_so_far(path), TINY), 1);
 }

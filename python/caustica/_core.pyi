@@ -71,7 +71,6 @@ STATUS_CANCELLED: int
 LEAF: int
 MAP_BYTES_PER_LEAF: int
 MAP_BYTES_PER_PASS: int
-PATH_THREADS: int
 WIDE_THREADS: int
 PACKING_THREADS: int
 NOISE_TILE: int
@@ -155,6 +154,7 @@ class Scene:
     def __new__(cls, tables: dict[str, NDArray[Any]], poll: _Poll, /) -> Scene: ...
     def with_tables(self, tables: dict[str, NDArray[Any]], /) -> Scene: ...
     def features(self) -> dict[str, int]: ...
+    def tapes(self, most: int, /) -> list[list[tuple[int, ...]]]: ...  # a Step, and its source
     def intersect(
         self,
         origins: NDArray[np.floating],

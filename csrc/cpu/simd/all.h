@@ -19,7 +19,12 @@ KERNEL Photon *new_photon(Wave *wave, PhotonList *list) {
     return NULL;
 }
 
-KERNEL void regroup(int bit) { (void)bit; }
+KERNEL void regroup(void) {}
+
+static void gather_photons(Wave *wave, LobeKind kind) {
+    FOR_LOBE(kind, search_photons, wave);
+    check_finds(wave, &wave->queues[kind]);
+}
 
 KERNEL void count_portal_depth(Wave *wave, int32_t depth) { wave->counts.by_depth[depth]++; }
 

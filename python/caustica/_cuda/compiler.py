@@ -19,9 +19,11 @@ SOURCES = Path(__file__).with_name("csrc")
 
 OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]  # 'unused'
 _ROUGH = ["--prec-div=false", "--prec-sqrt=false"]  # to within two units in the last place
-_SAMPLED = {"view", "photons", "sensor"}  # whose noise hides that
+_SAMPLED = {"view", "photons", "sensor", "gather"}  # whose noise hides that
 _FEATURES = ["GLASS", "GLOSS", "SCATTERING", "WATER", "FOAM", "PORTALS", "PHOTONS"]
-NO_FEATURES = {f"WITH_{name}": 0 for name in _FEATURES} | {"FIELD_REGISTERS": 0}
+DEFAULTS = {f"WITH_{name}": 0 for name in _FEATURES} | {"FIELD_REGISTERS": 0, "THREADS": 512}
+
+Macros = Mapping[str, int | str]
 
 
 def cache_folder() -> Path:
@@ -30,17 +32,17 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "caustica")
 
 
-def compiled(name: str, macros: Mapping[str, int], architecture: int, driver: int) -> bytes:
+def compiled(name: str, macros: Macros, architecture: int, driver: int) -> bytes:
     """csrc/cuda/`name`.cu, for a GPU and the major version of its driver."""
     options = [*OPTIONS, *_ROUGH * (name in _SAMPLED)]
-    options += [f"-D{macro}={value}" for macro, value in sorted({**NO_FEATURES, **macros}.items())]
-    key = hashlib.sha256(repr((_source_digest(), options, architecture, driver)).encode())
+    header = "".join(f"#define {k} {v}\n" for k, v in sorted({**DEFAULTS, **macros}.items()))
+    key = hashlib.sha256(repr((_source_digest(), header, options, architecture, driver)).encode())
     path = cache_folder() / f"{name}-{key.hexdigest()[:24]}.kernel"
     if code := _stored(path):
         return code
     with _alone_with(path):
         if not (code := _stored(path)):
-            code = _run_nvrtc(name, architecture, options)
+            code = _run_nvrtc(name, header, architecture, options)
             with contextlib.suppress(OSError):  # it is only a cache
                 path.write_bytes(hashlib.sha256(code).digest() + code)
     return code
@@ -50,10 +52,12 @@ def require_nvrtc() -> None:
     require("cuda.pathfinder", "cuda", 'device="cuda"')
 
 
-def _run_nvrtc(name: str, architecture: int, options: list[str]) -> bytes:
+def _run_nvrtc(name: str, header: str, architecture: int, options: list[str]) -> bytes:
     require_nvrtc()
     with tempfile.TemporaryDirectory() as folder:
         output, script = Path(folder, "kernel"), Path(__file__).with_name("nvrtc.py")
+        Path(folder, "macros.h").write_text(header, "ascii")
+        options = [*options, f"--pre-include={folder}/macros.h"]
         words = [output, SOURCES / "cuda" / f"{name}.cu", architecture, f"-I{SOURCES}", *options]
         result = subprocess.run(
             [sys.executable, "-P", script, *map(str, words)],

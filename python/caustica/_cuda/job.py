@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from .. import _core, _runtime
 from .._tables import building
 from .driver import gpu
-from .kernels import Argument, Module, module
+from .kernels import Argument, module
 from .memory import Buffer, write
 
 _CANCELLED = np.int32(_core.STATUS_CANCELLED).tobytes()
+_REGISTERS = 32, 256, 1024, 4096  # in the machine that runs tapes
+_LONGEST_WHOLE = 64  # instructions, in all fields
 
 # Kernels that are quick as they are have all of these, and so are compiled less often.
-_COMMON = dict.fromkeys(["WITH_GLASS", "WITH_GLOSS", "WITH_SCATTERING"], 1)
+_COMMON = {"WITH_GLASS": 1, "WITH_GLOSS": 1, "WITH_SCATTERING": 1, "THREADS": 512}
 
 
 class Job:
@@ -29,11 +31,9 @@ class Job:
             self.setting, self._buffers, self.has_guide = render.setting(
                 surveyed, Buffer.of_bytes, _runtime.poll()
             )
-        self.features = scene.features()
-        if registers := self.features["FIELD_REGISTERS"]:
-            self.features["FIELD_REGISTERS"] = next(
-                n for n in (32, 256, 1024, 4096) if n >= registers
-            )
+        self.macros: dict[str, Any] = dict(scene.features())
+        if registers := self.macros["FIELD_REGISTERS"]:
+            self.macros["FIELD_REGISTERS"] = next(n for n in _REGISTERS if n >= registers)
         self._noted = np.zeros(1, _core.dtypes["Ledger"])
         self._ledger = Buffer.of(self._noted)
 
@@ -42,21 +42,25 @@ class Job:
         """The core's Counts so far."""
         return self._noted["counts"][0]
 
-    def trace_paths(self, kernels: Module, name: str, count: int, *arguments: Argument) -> None:
+    def trace_paths(
+        self, file: str, name: str, paths: range, *arguments: Argument, **macros: int
+    ) -> None:
         """For a kernel whose threads take path after path."""
-        threads = _core.PATH_THREADS
-        blocks = min(kernels.resident_blocks(name, threads), -(-count // threads))
-        self._run(kernels, name, blocks, Buffer.zeros(4), *arguments)
+        taken = Buffer.of(np.array(paths.start, np.int32))
+        every = self.macros | macros
+        blocks = min(gpu().multiprocessors, -(-len(paths) // every["THREADS"]))
+        self._run(file, every, name, blocks, taken, paths.stop, *arguments)
 
     def trace_each(self, file: str, name: str, count: int, rows: NDArray[Any]) -> None:
         """For a kernel with a thread for each of the caller's rows."""
-        kernels = module(file, self.features | _COMMON)
-        self._run(kernels, name, -(-count // _core.PATH_THREADS), rows)
+        self._run(file, self.macros | _COMMON, name, -(-count // _COMMON["THREADS"]), rows)
 
-    def _run(self, kernels: Module, name: str, blocks: int, *arguments: Argument) -> None:
-        self._before = self._noted
+    def _run(
+        self, file: str, macros: dict[str, Any], name: str, blocks: int, *arguments: Argument
+    ) -> None:
+        kernels, self._before = module(file, macros), self._noted
         try:
-            kernels.launch(name, self.setting, blocks, _core.PATH_THREADS, self._ledger, *arguments)
+            kernels.launch(name, self.setting, blocks, macros["THREADS"], self._ledger, *arguments)
             self._noted = self._ledger.read(1, self._noted.dtype)
         except KeyboardInterrupt:
             write(self._ledger.address, _CANCELLED, len(_CANCELLED), gpu().side_stream)
@@ -67,6 +71,18 @@ class Job:
     def undo(self) -> None:
         """Forgets the counts of the last launch, which is to be repeated."""
         self._noted, self._ledger = self._before, Buffer.of(self._before)
+
+
+def whole_tapes(scene: _core.Scene) -> dict[str, str]:
+    """The macro that makes the fields straight-line code; or none, if they are too long, or might
+    be undefined where pruning would have hidden it."""
+    tapes = scene.tapes(_LONGEST_WHOLE)
+    if not tapes or any(
+        line[0] in (_core.OP_SQRT, _core.OP_LOG) for tape in tapes for line in tape
+    ):
+        return {}
+    bodies = (" ".join(f"LINE{line}" for line in tape) for tape in tapes)
+    return {"WHOLE_TAPES": " ".join(f"TAPE({row}, {body})" for row, body in enumerate(bodies))}
 
 
 def parts_of(passes: NDArray[Any], paths: NDArray[Any], **fields: object) -> NDArray[Any]:

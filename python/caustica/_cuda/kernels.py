@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Mapping
-from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_size_t, c_uint64, c_void_p
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import compiled
+from .compiler import Macros, compiled
 from .driver import gpu
 from .memory import Buffer, write
 
@@ -40,12 +39,6 @@ class Module:
             )
             self._functions[name] = found
         return self._functions[name]
-
-    def resident_blocks(self, name: str, threads: int) -> int:
-        """How many the GPU runs at once."""
-        query = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
-        gpu().call(query, byref(each := c_int()), self._function(name), threads, c_size_t(0))
-        return int(each.value * gpu().multiprocessors)
 
     def launch(
         self,
@@ -84,10 +77,10 @@ def _as_array(argument: Argument) -> NDArray[Any]:
     return np.ascontiguousarray(argument)
 
 
-def module(name: str, macros: Mapping[str, int] | None = None) -> Module:
+def module(name: str, macros: Macros | None = None) -> Module:
     return _module(name, tuple(sorted((macros or {}).items())))
 
 
 @functools.cache
-def _module(name: str, macros: tuple[tuple[str, int], ...]) -> Module:
+def _module(name: str, macros: tuple[tuple[str, int | str], ...]) -> Module:
     return Module(compiled(name, dict(macros), gpu().architecture, gpu().driver_version // 1000))

@@ -51,6 +51,10 @@ class Buffer:
     def read(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         return self.read_into(np.empty(shape, dtype))
 
+    def count(self) -> int:
+        """For a counter of 64 bits."""
+        return int(self.read(1, np.uint64)[0])
+
     def read_into(self, array: NDArray[Any]) -> NDArray[Any]:
         """Once all work so far is done."""
         assert array.flags.c_contiguous and array.nbytes <= self.size

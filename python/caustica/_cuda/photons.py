@@ -33,7 +33,7 @@ class Heap:
 
     def size(self) -> int:
         """How many there are, or would be if there were room."""
-        return int(self._size.read(1, np.uint64)[0])
+        return self._size.count()
 
 
 class Photons:
@@ -47,11 +47,10 @@ class Photons:
         self._job, self._passes = job, len(passes)
         paths = int(passes["photons"].sum())
         self._parts = Buffer.of(parts_of(passes, passes["photons"]))
-        kernels = module("photons", job.features)
         while True:
             self._heaps = [Heap(math.ceil(each * paths), paths) for each in yields]
             rows = self._heaps[0].row, self._heaps[-1].row
-            job.trace_paths(kernels, "trace_photons", paths, self._parts, paths, *rows)
+            job.trace_paths("photons", "trace_photons", range(paths), self._parts, *rows)
             sizes = [heap.size() for heap in self._heaps]
             if all(size <= heap.capacity for size, heap in zip(sizes, self._heaps, strict=True)):
                 break
@@ -96,12 +95,12 @@ class Photons:
 
 def watts_on_sensor(job: Job, one_pass: NDArray[Any], first: int, count: int, size: int) -> Buffer:
     """`size` sums, from `count` of the pass's photons."""
-    watts, kernels, film = Buffer.zeros(8 * size), module("sensor", job.features), module("film")
+    watts, film = Buffer.zeros(8 * size), module("film")
     end, each = first + count, 2.0  # hits for each photon, at most
     while first < end:
         count = min(math.ceil(_HITS_AT_ONCE / each), end - first)
         heap = Heap(math.ceil(each * count), 0)
-        job.trace_paths(kernels, "trace_to_sensor", count, one_pass, first, count, heap.row)
+        job.trace_paths("sensor", "trace_to_sensor", range(count), one_pass, first, heap.row)
         if (hits := heap.size()) > heap.capacity:
             each = 1.25 * hits / count
             job.undo()

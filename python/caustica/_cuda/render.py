@@ -14,15 +14,18 @@ from numpy.typing import NDArray
 from .. import _core
 from .._store import struct
 from .driver import gpu
-from .job import Job, parts_of, runs
-from .kernels import module
+from .job import Job, parts_of, runs, whole_tapes
 from .memory import Buffer
 from .photons import Photons, watts_on_sensor
 from .surveys import Survey, lasting_survey, survey_of
+from .views import trace_view
 
 # Passes go together, so that each launch fills the GPU.
 _PHOTONS_AT_ONCE = 1 << 22  # a third of this, with volumes
-_FLOATS_AT_ONCE = 1 << 26  # of samples
+_FLOATS_AT_ONCE = 1 << 27  # of samples
+
+# For this many samples, compiling for the very fields takes no longer than the CPU would.
+_WORTH_COMPILING = 1 << 26
 
 
 class Samples(NamedTuple):
@@ -67,17 +70,18 @@ class Render:
         """Of the passes, each of which belongs to a block."""
         assert self._survey is not None
         has_photons = self.job.has_guide and bool(passes["photons"].any())
-        kernels = module("view", self.job.features | {"WITH_PHOTONS": int(has_photons)})
+        if pixels * int(passes["sample_count"][passes["share"] == 0].sum()) >= _WORTH_COMPILING:
+            self.job.macros |= whole_tapes(self._scene)
         width, yields = 3 * layers + channels, self._survey.yields
         most = _PHOTONS_AT_ONCE // (3 if len(yields) > 1 else 1) if has_photons else math.inf
         whole, done = int(passes["sample_count"].sum()), 0
         for run in runs(passes["photons"], most):
-            maps = self._maps(passes[run], yields) if has_photons else [(None, None)]
+            maps = self._maps(passes[run], yields) if has_photons else []
             for parts in _launches(passes[run], blocks[run], pixels, _FLOATS_AT_ONCE // width):
                 start, total = perf_counter(), int(parts["end"][-1])
                 listed, rows = Buffer.of(parts), Buffer(4 * width * total)
-                arguments = listed, total, maps[0][0], maps[-1][0], rows, layers
-                self.job.trace_paths(kernels, "trace_view", total, *arguments)
+                mappings = [mapping for mapping, _ in maps]
+                trace_view(self.job, parts, listed, rows, layers, mappings, self._survey.gathers)
                 self._seconds["camera"] += perf_counter() - start
                 done += int(parts["pass"]["sample_count"].sum())
                 yield Samples(listed, len(parts), rows, done / whole)

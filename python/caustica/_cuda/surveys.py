@@ -12,18 +12,19 @@ from .._tables import compiled
 from .._tables.detector import Detector
 from ..scene import Scene
 
-_YIELDS = [1.25, 2.0]  # a first guess
+_YIELDS = [1.25, 2.0, 2.25]  # a first guess: on surfaces, in volumes, and of gathers
 
 
 class Survey(NamedTuple):
     render: _core.Render
     findings: _core.Findings
     yields: list[float]  # as for Photons
+    gathers: list[float]  # as for trace_view
 
 
 def survey_of(scene: _core.Scene, render: _core.Render, one_pass: NDArray[Any]) -> Survey:
     yields = _YIELDS[: 1 + scene.features()["WITH_SCATTERING"]]
-    return Survey(render, render.survey(one_pass, _runtime.poll()), yields)
+    return Survey(render, render.survey(one_pass, _runtime.poll()), yields, _YIELDS[2:])
 
 
 def lasting_survey(

@@ -1,0 +1,65 @@
+"""Camera paths on the GPU, and then the gathers that they put off."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .. import _core
+from .._store import struct
+from .driver import gpu
+from .job import Job
+from .memory import Buffer
+
+_GATHERS_AT_ONCE = 1 << 23  # or as many as fill a sixth of the GPU
+_GATHER_THREADS = 768
+
+
+def trace_view(
+    job: Job,
+    parts: NDArray[Any],
+    listed: Buffer,
+    rows: Buffer,
+    layers: int,
+    maps: list[Buffer],
+    gathers: list[float],
+) -> None:
+    """Fills the rows of the parts' samples. `listed` is the parts' copy.
+
+    maps: on surfaces, and in volumes if there are any; or none.
+    gathers: holds how many gathers a path is expected to have. It is raised if there are more.
+    """
+    total, shares = int(parts["end"][-1]), int(parts["pass"]["shares"][0])
+    if not maps:
+        job.trace_paths(
+            "view", "trace_view", range(total), listed, None, None, struct("Backlog"), rows, layers
+        )
+        return
+    size = _core.dtypes["PutOff"].itemsize
+    most, last, first = (
+        min(_GATHERS_AT_ONCE, gpu().total_memory // (6 * size)),
+        Buffer.zeros(4 * total),
+        0,
+    )
+    while first < total:
+        paths = range(first, min(first + math.ceil(most * shares / gathers[0]), total))
+        capacity = math.ceil(len(paths) * gathers[0] / shares)
+        room, counter = Buffer(size * capacity), Buffer.zeros(8)
+        backlog = struct(
+            "Backlog", gathers=int(room), last=int(last), size=int(counter), capacity=capacity
+        )
+        rest = backlog, rows, layers
+        job.trace_paths(
+            "view", "trace_view", paths, listed, maps[0], maps[-1], *rest, WITH_PHOTONS=1
+        )
+        if (count := counter.count()) > capacity:
+            gathers[0] = 1.25 * count * shares / len(paths)
+            job.undo()
+        else:
+            job.trace_paths(
+                "gather", "gather_all", paths, listed, maps[0], *rest, THREADS=_GATHER_THREADS
+            )
+            first = paths.stop
+        del room
