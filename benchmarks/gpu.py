@@ -15,7 +15,8 @@ import caustica as ca
 from caustica import gallery
 from caustica._cuda.driver import gpu
 
-STILLS = {"cornell": 256, "glass": 64, "sculpture": 64}  # samples a pixel
+SPP = {"cornell": 256, "glass": 64}
+STILLS = [*SPP.items(), ("sculpture", 32), ("sculpture", 128)]  # the last is compiled for its tape
 
 
 def wide(make):
@@ -56,7 +57,7 @@ def animation() -> None:
                 stages.append(draw(own, camera(n), keep_on_device=keep, **options).stats["seconds"])
 
         frames(3)
-        rate = 60 / seconds(functools.partial(frames, 60))
+        rate = 30 / seconds(functools.partial(frames, 30))
         parts = (np.median([s[key] for s in stages]) for key in ("photons", "photon_map", "camera"))
         print(f"| {name} | {rate:.1f} |", ", ".join(f"{1e3 * part:.1f}" for part in parts), "|")
 
@@ -65,12 +66,19 @@ def stills() -> None:
     print(
         f"\n| Scene | Samples | GPU, s | {os.cpu_count()} cores, s | Ratio |\n|---|---|---|---|---|"
     )
-    for name, spp in STILLS.items():
+    for name, spp in STILLS:
         scene, camera = wide(SCENES.get(name) or getattr(gallery, name))
         options = {"spp": spp, "max_depth": MAX_DEPTH.get(name)}
         ca.render(scene, camera, spp=1)
-        (own,) = in_turn(functools.partial(draw, scene, camera, **options), runs=3)
-        cpu = seconds(functools.partial(ca.render, scene, camera, progress=False, **options))
+        (own,) = in_turn(
+            functools.partial(draw, scene, camera, **options), runs=1 + 2 * (name in SPP)
+        )
+        options["spp"] = 32  # the time grows evenly from here
+        cpu = (
+            seconds(functools.partial(ca.render, scene, camera, progress=False, **options))
+            * spp
+            / 32
+        )
         print(f"| {name} | {spp} | {own:.3f} | {cpu:.1f} | {cpu / own:.1f} |", flush=True)
 
 
@@ -80,7 +88,7 @@ def beside_mitsuba() -> None:
     print("|---|---|---|---|---|---|")
     for name, integrator in (("cornell", "auto"), ("glass", "path"), ("glass", "auto")):
         scene, camera = wide(SCENES[name])
-        spp, depth = STILLS[name], MAX_DEPTH[name]
+        spp, depth = SPP[name], MAX_DEPTH[name]
         peer = Mitsuba(scene, camera, depth, os.cpu_count(), "cuda_ad_spectral")
 
         def ours(spp, seed, view=(scene, camera), depth=depth, integrator=integrator):

@@ -4,8 +4,8 @@
 
 #include "stages/device.h"
 
-/* After a diffuse bounce a gather is wide, and its photons much alike. It weighs about this many at
- * most, or the rest of the warp would wait for it. */
+/* After a diffuse bounce a gather is wide, and its photons much alike. Past this many, it weighs
+ * one in two or four, or the rest of the warp would wait for it. */
 #define LATER_PHOTONS 8
 
 /* A bit for each photon that may count. */
@@ -52,8 +52,8 @@ KERNEL Haul haul_in(LobeKind kind, const Search *search, const Picks *picks, flo
         }
         int32_t k = __builtin_ctz(mask);
         Worth worth = worth_of(kind, search, &search->map->leaves[leaf], k);
-        worth.weight =
-            pick(worth.counts, copies * worth.weight, 0); /* no branch, so loads overlap */
+        /* With no branch, all the loads overlap. */
+        worth.weight = pick(worth.counts, copies * worth.weight, 0);
         bool is_first = !(haul.total > 0);
         Spectrum light = count_photon(kind, search, leaf * LEAF + k, worth, &haul);
         if (is_first | (next_random(&random) * haul.total < mean(light)))

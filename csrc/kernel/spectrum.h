@@ -22,10 +22,11 @@ typedef struct {
 /* Rows that every scene has. */
 enum { ROW_ONE, ROW_RED, ROW_GREEN, ROW_BLUE, ROW_X, ROW_Y, ROW_Z, FIXED_ROWS };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_HUE(h)                                                                                \
     IN_PARALLEL                                                                                    \
     for (int h = 0; h < HUES; h++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 KERNEL Spectrum flat(float value) {
     Spectrum s = {{value, value, value, value}};

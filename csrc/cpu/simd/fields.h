@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/simd/walk.h"
+#include "stages/device.h"
 
 /* The rays of a block. */
 typedef struct {
