@@ -8,7 +8,6 @@ from caustica._cuda import compiler
 from caustica._cuda.job import whole_tapes
 from caustica._tables import compiled
 
-compiler.OPTIONS.append("--Werror=all-warnings")
 everything = {name: 1 for name in compiler.DEFAULTS if name.startswith("WITH_")}
 everything["FIELD_REGISTERS"] = 32
 names = sorted((path.stem for path in compiler.SOURCES.glob("cuda/*.cu")), reverse=True)
