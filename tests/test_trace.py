@@ -1,5 +1,7 @@
 """`trace` and `Lens`, against formulas and a float64 ray trace."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -252,3 +254,9 @@ def test_total_reflection_is_followed_unless_transmission_is_demanded():
 def test_mistakes_are_explained(build, message):
     with pytest.raises(ValueError, match=message):
         build(ca.Scene(ca.Object(LENSES[0], ca.Glass("N-BK7"))))
+
+
+def test_traces_can_be_sent_to_another_process():
+    ball = ca.Scene(ca.Object(ca.Sphere((0, 0, 0), 1), ca.Glass(1.5)))
+    sent = pickle.loads(pickle.dumps(ca.trace(ball, (0, 0, 3), (0, 0, -1))))
+    np.testing.assert_allclose(sent.vertices[:, 2], [3, 1, -1], atol=1e-5)

@@ -32,6 +32,7 @@ BEHIND = (
     "water_length",
 )
 LIGHT = ("direct", "indirect", "caustic")  # in the core's order
+ALL = SURFACE + BEHIND + LIGHT
 
 
 def checked(aovs: str | Iterable[str]) -> tuple[str, ...]:
@@ -41,8 +42,8 @@ def checked(aovs: str | Iterable[str]) -> tuple[str, ...]:
     for name in names:
         if not isinstance(name, str):
             raise TypeError(f"aovs must be names, not {type(name).__name__}")
-        if name not in SURFACE + BEHIND + LIGHT:
-            raise unknown_name("name in aovs:", name, SURFACE + BEHIND + LIGHT)
+        if name not in ALL:
+            raise unknown_name("name in aovs:", name, ALL)
     return tuple(dict.fromkeys(names))
 
 

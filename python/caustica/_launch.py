@@ -12,7 +12,7 @@ from . import _core, _runtime
 from ._film import Film
 from ._store import struct
 from ._tables import Compiled
-from ._values import flag, instance, integer, unknown_name
+from ._values import flag, instance, integer
 
 if TYPE_CHECKING:
     from ._cuda import render
@@ -38,7 +38,8 @@ def checked_depth(max_depth: int | None) -> int | None:
 
 def checked_device(device: Device, keep_on_device: bool = False) -> Device:
     if instance("device", device, str) not in ("cpu", "cuda"):
-        raise unknown_name("device", device, ("cpu", "cuda"))
+        hint = "; CUDA_VISIBLE_DEVICES chooses among GPUs" * device.startswith("cuda:")
+        raise ValueError(f"device must be 'cpu', or 'cuda' for a GPU, not {device!r:.60}{hint}")
     if flag("keep_on_device", keep_on_device) and device == "cpu":
         raise ValueError('keep_on_device needs device="cuda"')
     return device
@@ -85,6 +86,14 @@ def new_film(core: Core, shape: tuple[int, int], layers: int, channels: int) -> 
     from ._cuda import film
 
     return film.Film(shape, layers, channels)
+
+
+def instruction_set(device: Device) -> str:
+    if device == "cpu":
+        return _runtime.INSTRUCTION_SET
+    from ._cuda.driver import gpu
+
+    return f"sm_{gpu().architecture}"
 
 
 def _key(seed: int) -> int:

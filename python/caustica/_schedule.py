@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._values import cross
 from .camera import Camera
 
 Passes = NDArray[Any]  # rows of the core's Pass
@@ -96,8 +97,8 @@ class Schedule:
         radius_px *= min(1, _ENOUGH_BANDS / len(passes)) ** (1 / 6)
         radius_px *= min(1, max(count, _ENOUGH_BANDS) / max(self.whole_spp, 1)) ** (1 / 6)
         origins, directions = self.camera._projection()
-        passes["radius"] = radius_px * math.sqrt(np.linalg.norm(np.cross(*origins[1:])))
-        passes["spread"] = radius_px * math.sqrt(np.linalg.norm(np.cross(*directions[1:])))
+        passes["radius"] = radius_px * math.sqrt(math.hypot(*cross(*origins[1:])))
+        passes["spread"] = radius_px * math.sqrt(math.hypot(*cross(*directions[1:])))
         passes["blur"] = _BLUR * min(1, 64 / max(count, self.whole_spp)) ** (1 / 6)
 
 

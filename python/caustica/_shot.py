@@ -14,7 +14,7 @@ import numpy as np
 from . import _aovs, _core, _runtime
 from ._digest import digest
 from ._exposure import Exposure, core_camera
-from ._launch import NO_DEPTH_LIMIT, Core, Device, new_render
+from ._launch import NO_DEPTH_LIMIT, Core, Device, instruction_set, new_render
 from ._long_exposure import LongExposure
 from ._merging import seed_after
 from ._progress import Progress
@@ -108,7 +108,7 @@ class Shot:
         seconds = {"scene": 0, **stats.pop("seconds"), "total": perf_counter() - start}
         seconds["scene"] += built - start
         stats = {"spp": samples, "photons": exposure.photons, "radius": exposure.radius, **stats}
-        stats |= {"threads": threads, "instruction_set": _runtime.INSTRUCTION_SET}
+        stats |= {"threads": threads, "instruction_set": instruction_set(self.device)}
         return self._frame(layers, stats | {"seconds": seconds})
 
     def _frame(self, layers: dict[str, Any], stats: dict[str, Any]) -> Frame:

@@ -93,10 +93,10 @@ class Frame:
         if not isinstance(name, str):
             raise TypeError(f"a Frame is indexed by layer name; for pixels, use frame.rgb[{name}]")
         if name not in self:
-            raise KeyError(
-                f"this frame has no {name!r}, only {', '.join(self)}; "
-                f"for an AOV, pass aovs=[{name!r}] to render"
-            )
+            from ._aovs import ALL
+
+            hint = f"; pass aovs=[{name!r}] to render" * (name in ALL)
+            raise KeyError(f"this frame has no {name!r}, only {', '.join(self)}{hint}")
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         self._check_has(name)

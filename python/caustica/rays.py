@@ -79,11 +79,13 @@ def intersect(
 
 
 def _vectors(name: str, given: ArrayLike, device: Device) -> Any:
-    if device == "cuda" and hasattr(given, "__cuda_array_interface__"):
-        from ._cuda.rays import Foreign
+    if not hasattr(given, "__cuda_array_interface__"):
+        return real_array(name, given)
+    if device == "cpu":
+        raise TypeError(f'{name} are on the GPU, where only intersect(device="cuda") takes them')
+    from ._cuda.rays import Foreign
 
-        return Foreign(name, given)
-    return real_array(name, given)
+    return Foreign(name, given)
 
 
 def _shaped(origins: ArrayLike, directions: ArrayLike, device: Device = "cpu") -> tuple[Any, Any]:

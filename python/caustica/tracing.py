@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _runtime
 from ._launch import Device, checked_device, new_render
-from ._tables import compiled
+from ._tables import Compiled, compiled
 from ._tables.knots import Knots
 from ._values import Floats, instance, integer, number
 from .rays import checked_rays
@@ -114,14 +114,20 @@ class _Rays:
                 f"{np.broadcast_shapes(origins.shape, directions.shape)[:-1]}"
             ) from None
         _runtime.check_memory(f"{math.prod(shape):,} rays", math.prod(shape) * _BYTES_PER_RAY)
-        knots = Knots.through(nm)
-        self.tables, self.time = compiled(scene, time, knots, "none"), time
+        self._scene, self._knots, self.time = scene, Knots.through(nm), time
         self.origins, self.wavelength_nm = (
             np.broadcast_to(origins, (*shape, 3)),
             np.broadcast_to(nm, shape),
         )
-        self._directions, self._bins = directions, knots.locate(nm)
+        self._directions, self._bins = directions, self._knots.locate(nm)
         self._threads, self._device, self._options = threads, device, options
+
+    @cached_property
+    def tables(self) -> Compiled:
+        return compiled(self._scene, self.time, self._knots, "none")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "tables"}
 
     def follow(self, room: int) -> tuple[NDArray[Any], NDArray[Any]]:
         shape = self.wavelength_nm.shape

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -64,6 +64,15 @@ class DeviceArray:
 
     def __repr__(self) -> str:
         return f"<DeviceArray {self.shape} {self.dtype}>"
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a DeviceArray has no operators: use np.asarray or from_dlpack first")
+
+    def __eq__(self, _: object) -> NoReturn:
+        """Or `hits.object != -1` would be one True, where a mask is wanted."""
+        self.__bool__()
+
+    __hash__ = object.__hash__
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
