@@ -34,6 +34,10 @@ def test_both_devices_draw_the_gallery_alike(name):
     """With other random numbers, so the difference is that of two independent renders."""
     options = {"spp": 256, "time": 0.4, "aovs": ["depth", "object_id", "behind_depth"]}
     cpu, cuda = render(*small(name), **options), render(*small(name), seed=1, **options | CUDA)
+    # One sample can catch the sun itself in smooth glass. That pixel's error bar says so.
+    glints = np.maximum(cpu.stderr, cuda.stderr).max(axis=-1) > 100 * cuda.rgb.mean()
+    assert glints.sum() <= 2
+    cpu.rgb[glints] = cuda.rgb[glints] = 0
     assert_same_image(cuda, cpu, count=2, tolerance=0.02)
     assert_value(cuda.rgb.mean(), cpu.rgb.mean())
     assert_value(np.median(cuda.stderr), np.median(cpu.stderr), 0.15)
@@ -83,6 +87,16 @@ def test_a_sensor_that_each_photon_crosses_many_times(monkeypatch):
         scene, ca.Sensor((0, 0, 0.1), 1, width=1, height=1), photons=200_000, **CUDA
     )
     assert_value(light.total[0, 0], 9)
+
+
+def test_a_few_pixels_with_many_samples_are_summed_alike():
+    """A whole block then adds up each pixel."""
+    camera = ca.Camera(CAMERA.eye, CAMERA.target, width=3, height=2)
+    options = {"spp": 1 << 14, "integrator": "path", "aovs": LIGHT_LAYERS, "bands": [400, 700]}
+    cpu, cuda = (render(SCENE, camera, device=name, **options) for name in ("cpu", "cuda"))
+    for layer in ("rgb", "direct", "indirect", "spectral"):
+        np.testing.assert_allclose(cuda[layer], cpu[layer], rtol=0.01, atol=1e-4)
+    assert_value(np.median(cuda.stderr), np.median(cpu.stderr), 0.15)
 
 
 def test_a_frame_does_not_depend_on_those_before_it():
@@ -151,6 +165,7 @@ def test_a_kept_frame_is_the_same_frame(tmp_path):
     )
     assert (repr(kept), kept.shape, list(kept)) == (repr(frame), frame.shape, list(frame))
     assert "rgb" not in vars(kept)
+    assert kept.stats["instruction_set"].startswith("sm_")
     for copy in (
         kept,
         pickle.loads(pickle.dumps(kept)),

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -36,8 +37,10 @@ def test_without_a_gpu_nothing_falls_back(name, monkeypatch):
     monkeypatch.setattr(driver, "_DRIVER", "libabsent.so")
     with pytest.raises(ca.DeviceError, match="needs an NVIDIA GPU, and its driver was not found"):
         CALLS[name](device="cuda")
-    with pytest.raises(ValueError, match=r"device.*'cuda'"):
-        CALLS[name](device="cude")
+    with pytest.raises(ValueError, match="'cuda' for a GPU, not 'gpu'"):
+        CALLS[name](device="gpu")
+    with pytest.raises(ValueError, match="CUDA_VISIBLE_DEVICES"):
+        CALLS[name](device="cuda:1")
 
 
 def test_only_a_gpu_keeps_results():
@@ -49,6 +52,19 @@ def test_only_a_gpu_keeps_results():
         frame.on_device()
     with pytest.raises(ValueError, match="take no keep_on_device"):
         ca.render(SCENE, CAMERA, device="cuda", keep_on_device=True, refine=frame)
+
+
+def test_an_array_on_the_gpu_is_not_taken_for_one_value():
+    array = ca.DeviceArray(None, (2,), np.int32, 0, (4,))
+    for use in (bool, lambda a: a == 1, lambda a: a != -1):
+        with pytest.raises(TypeError, match="asarray or from_dlpack"):
+            use(array)
+
+
+@pytest.mark.parametrize("cast", [ca.intersect, ca.trace])
+def test_rays_on_the_gpu_are_named_as_such(cast):
+    with pytest.raises(TypeError, match="origins are on the GPU"):
+        cast(SCENE, SimpleNamespace(__cuda_array_interface__={}), (0, 0, 1))
 
 
 def test_the_missing_extra_is_named(cache, monkeypatch):
@@ -99,6 +115,7 @@ def test_a_scene_is_uploaded_whole_and_once():
     render.setting(render, upload, None)
     assert not sent
     assert {name for name, has in tables.core.features().items() if has} == {
+        "WITH_SHAPES",
         "WITH_GLASS",
         "WITH_GLOSS",
         "THREADS",

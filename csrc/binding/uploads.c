@@ -81,10 +81,11 @@ PyObject *scene_features(PyObject *object, PyObject *unused) {
     (void)unused;
     const SceneObject *self = (SceneObject *)object;
     Features f = features_of(&self->scene, &self->bvh);
-    return Py_BuildValue("{sisisisisisisisi}", "WITH_GLASS", f.glass, "WITH_GLOSS", f.gloss,
-                         "WITH_SCATTERING", f.scattering, "WITH_WATER", f.water, "WITH_FOAM",
-                         f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS", f.field_registers,
-                         "THREADS", f.is_deep ? 1024 : 512);
+    return Py_BuildValue("{sisisisisisisisisisisi}", "WITH_SHAPES", f.shapes, "WITH_INSTANCES",
+                         f.instances, "WITH_SWELL", f.swell, "WITH_GLASS", f.glass, "WITH_GLOSS",
+                         f.gloss, "WITH_SCATTERING", f.scattering, "WITH_WATER", f.water,
+                         "WITH_FOAM", f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS",
+                         f.field_registers, "THREADS", f.is_deep ? 1024 : 512);
 }
 
 static PyObject *whole_tape(const Cells *cells) {

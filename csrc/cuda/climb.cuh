@@ -157,7 +157,7 @@ KERNEL Hit meet_loose_faces(Vec3 origin, Vec3 direction, Hit hit, bool any) {
 KERNEL Hit meet_object(const Scene *scene, int32_t index, Vec3 origin, Vec3 direction, Hit hit,
                        bool any) {
     const Object *object = &scene->objects[index];
-    if (!is_mesh(object)) {
+    if (!WITH_INSTANCES || (WITH_SHAPES && !is_mesh(object))) {
         ShapeHit at = hit_shape((ShapeKind)object->shape, object, origin, direction);
         return at.t < hit.t ? Hit{any ? -1 : at.t, index, at.part, hit.uv} : hit;
     }
@@ -181,7 +181,7 @@ STAGE void meet_surfaces(Casting casting, Rays *rays, bool any) {
         hit = climb_faces(setting.forest.faces, origin, direction, hit, any);
     int trees = WITH_PORTALS && casting.is_light && !any ? 2 : setting.forest.objects != NO_TREE;
     NOT_UNROLLED
-    for (int tree = 0; tree < trees; tree++)
+    for (int tree = 0; (WITH_SHAPES || WITH_INSTANCES) && tree < trees; tree++)
         climb(tree == 0 ? setting.forest.objects : setting.forest.outlets, origin, direction, hit.t,
               [&](Piece piece) {
                   hit = meet_object(casting.scene, piece.object, origin, direction, hit, any);

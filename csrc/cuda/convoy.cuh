@@ -8,8 +8,10 @@
 
 #include "cuda/warp.cuh"
 
-/* A marcher's code fills the cache, so one straggler there would slow all the rest. */
-#define STRAGGLERS (FIELD_REGISTERS > 0 ? 0 : THREADS / 128 - 2)
+/* With a marcher, the code is so long that one straggler would slow all the rest. */
+#ifndef STRAGGLERS
+#define STRAGGLERS (FIELD_REGISTERS > 0 || WITH_WATER ? 0 : THREADS / 128 - 2)
+#endif
 
 #define GATES_PER_ROUND 8 /* at most */
 #define ALL_GATES INT32_MAX
@@ -35,7 +37,8 @@ KERNEL void reach_gate(int32_t gate) {
 
 KERNEL void wait_at(int32_t gate) {
     reach_gate(gate);
-    while (__popc(__ballot_sync(WHOLE_WARP, gate_reached(lane_number()) < gate)) > STRAGGLERS)
+    while (STRAGGLERS < WARP &&
+           __popc(__ballot_sync(WHOLE_WARP, gate_reached(lane_number()) < gate)) > STRAGGLERS)
         __nanosleep(NAP_NANOSECONDS);
 }
 

@@ -1,6 +1,7 @@
 #include "cuda/copies.h"
 
 #include "cuda/planting.h"
+#include "stages/trees.h"
 
 #define UPLOAD(rows, count) up.copy(up.context, rows, (rows) ? sizeof *(rows) * (size_t)(count) : 0)
 
@@ -63,5 +64,12 @@ Features features_of(const Scene *scene, const Bvh *bvh) {
         f.gloss |=
             is_glass ? m->alpha > 0 : m->kind != MATERIAL_DIFFUSE && m->kind != MATERIAL_EMITTER;
     }
+    for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
+        f.shapes |= !is_mesh(o) && !is_water(o) && !is_field(o);
+        f.instances |= o->shape == SHAPE_INSTANCE || (is_mesh(o) && is_outlet(scene, o)) ||
+                       (is_field(o) && scene->fields[o->mesh].proxy != NONE);
+    }
+    for (const Water *w = scene->waters; w < scene->waters + scene->count.waters; w++)
+        f.swell |= w->sways || w->grid_count > 0;
     return f;
 }

@@ -22,6 +22,9 @@ Job upload_job(Uploader up, const Job *job, const Job *surveyed);
 /* What the kernels must be compiled with: see setting.cuh. */
 typedef struct {
     bool glass, gloss, scattering, water, foam, portals;
+    bool shapes;    /* exact ones */
+    bool instances; /* or any other mesh with a tree of its own: an outlet, or a field's proxy */
+    bool swell;     /* waves that sway, or grids of them */
     bool is_deep; /* its trees are, so more threads with fewer registers hide their loads better */
     int32_t field_registers;
 } Features;

@@ -5,13 +5,8 @@
 
 #include "cuda/thread.cuh"
 
-/* A warp takes this many paths at a time. Neighbours meet the same faces and photons. */
-#define HAND 64
-
-/* And starts new ones when this many of its threads are idle. */
-#define LEAST_IDLE 6
-
-/* The same for all the threads of a warp. */
+/* The same for all the threads of a warp. It takes a hand of WARP paths at a time: neighbours,
+ * which meet the same faces and photons. */
 struct Dealer {
     int32_t *taken; /* by all warps; starts at the first path */
     int32_t total, next, end;
@@ -23,8 +18,8 @@ template <class Exists> KERNEL int32_t deal(Dealer *d, Team *team, bool wants, E
     if (d->next == d->end) {
         int32_t first = d->total;
         if (lane_number() == 0 && !team_stopped(team))
-            first = mini(atomicAdd(d->taken, HAND), d->total);
-        d->next = __shfl_sync(WHOLE_WARP, first, 0), d->end = mini(d->next + HAND, d->total);
+            first = mini(atomicAdd(d->taken, WARP), d->total);
+        d->next = __shfl_sync(WHOLE_WARP, first, 0), d->end = mini(d->next + WARP, d->total);
     }
     int32_t first = d->next;
     uint32_t offered =
@@ -44,7 +39,8 @@ KERNEL void forget_round(Wave *wave) {
     rays.t[0] = FAR;
     wave->rays = rays, wave->probes = wave->soundings = {};
     wave->queues[0] = wave->relayed = wave->beyond = {};
-    wave->lights = {}, wave->bounces = {}, wave->gathers = {}, wave->found = {}, wave->shade = {};
+    wave->lights = {}, wave->bounces = {}, wave->gathers = {}, wave->found = {}, wave->shade = {},
+    wave->trials = {};
     wave->xyz = {}, wave->pixel = {}, wave->sample = {}, wave->moved_count = 0;
     path->surface = {}, path->interface = {}, path->paint = {};
     path->object = path->part = path->material = 0, path->entering = false, path->clearance = 0;
@@ -62,27 +58,20 @@ KERNEL void trace_all(Wave *wave, int32_t *taken, int32_t total, Exists exists, 
     for (int32_t path = NONE;;) {
         forget_round(wave);
         start_round();
-        if (__popc(__ballot_sync(WHOLE_WARP, !is_busy)) >= LEAST_IDLE) {
-            if (!is_busy && path != NONE)
-                finish(path), path = NONE;
-            while (dealer.next < total && __any_sync(WHOLE_WARP, path == NONE))
-                path = maxi(path, deal(&dealer, wave->team, path == NONE, exists));
-            if (!__any_sync(WHOLE_WARP, path != NONE))
-                break;
-            if (!is_busy && path != NONE)
-                is_busy = start(path);
-            __syncwarp();
-        }
+        if (!is_busy && path != NONE)
+            finish(path), path = NONE;
+        while (dealer.next < total && __any_sync(WHOLE_WARP, path == NONE))
+            path = maxi(path, deal(&dealer, wave->team, path == NONE, exists));
+        if (!__any_sync(WHOLE_WARP, path != NONE))
+            break;
+        if (!is_busy && path != NONE)
+            is_busy = start(path);
+        __syncwarp();
         forget_round(wave);
         is_busy = advance(is_busy);
     }
     leave_convoy();
     end_wave(wave);
-}
-
-/* Each camera path has a row of `samples`: XYZ for 1 or LAYER_COUNT layers, and then these. */
-KERNEL float *channels_of(const Scene *scene, float *samples, int32_t layers, int32_t path) {
-    return samples + path * (3LL * layers + scene->channels) + 3 * layers;
 }
 
 /* The part that a path is of, from one that is no later. */

@@ -44,13 +44,17 @@ KERNEL void march(Casting casting, int32_t index, bool any, Machine *m, Rays *ra
     const Cells *cells = &setting.forest.cells[object->mesh];
     FieldRay ray = field_ray(field, object, get3(&rays->origin, 0), get3(&rays->direction, 0));
     Vec2 span = box_span(field->bounds, ray.origin, inverse_of(ray.direction));
-    Vec2 inner = field->proxy != NONE && span.x < span.y ? proxy_span(field, ray, span) : span;
+    Vec2 inner = WITH_INSTANCES && field->proxy != NONE && span.x < span.y
+                     ? proxy_span(field, ray, span)
+                     : span;
     float last = minf(minf(span.y, inner.y), (rays->t[0] - ray.start) / ray.rate);
     Stride s = {maxf(maxf(span.x, inner.x), 0), 0, 0, 0, 0, STRIDE_LEFT};
+    int32_t roaming = field->marcher == MARCH_BY_SEGMENTS && !field->is_endless ? ROAMING_STEPS : 0;
     for (int32_t steps = 1, tape = NODE_OUTSIDE;; steps++) {
-        if (s.state == STRIDE_LEFT) {
+        if (s.state == STRIDE_LEFT || steps == roaming + 1) {
             Octree tree = octree_of(cells, field);
-            if ((tape = walk(&tree, ray, last, &s)) < 0)
+            s.end = last;
+            if (steps > roaming ? (tape = walk(&tree, ray, last, &s)) < 0 : !(s.t < last))
                 return;
             s.length = first_length(field, s.end - s.t), s.memory = 0;
         }

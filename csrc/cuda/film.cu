@@ -1,6 +1,7 @@
 /* From samples to pictures, and from hits to a sensor's watts. No sum depends on the order in which
  * threads run. Unless it says otherwise, a kernel has a thread for each pixel. */
 #include "cuda/setting.cuh"
+#include "cuda/warp.cuh"
 #include "stages/noise.h"
 #include "stages/samples.h"
 
@@ -10,50 +11,76 @@ KERNEL float finite_float(double value) {
     return (float)fmin(fmax(value, -0x1.fffffep127), 0x1.fffffep127);
 }
 
-/* Calls add(row) for the part's samples of one pixel, in order. */
-template <class Add>
+/* A thread for each camera path, from number `first`. Adds its gathers to its row, the last first.
+ */
+FILM_KERNEL add_gathers(int32_t first, int32_t end, Backlog backlog, float *samples,
+                        int32_t layers) {
+    int64_t path = first + thread_number();
+    if (path >= end)
+        return;
+    float *channels = channels_of(&setting.scene, samples, layers, (int32_t)path);
+    for (int32_t next = backlog.last[path]; next > 0;) {
+        const Outcome *found = &backlog.errands[next - 1].outcome;
+        Vec3 *sum = (Vec3 *)channels - layers + (layers == 1 ? 0 : found->layer);
+        *sum = add(*sum, found->xyz), next = found->earlier;
+        if (setting.scene.channels > 0)
+            add_responses(&setting.scene, found->bin, found->light, channels);
+    }
+}
+
+/* Calls add(row) for the part's samples of one pixel, in order: all of them, or this thread's. */
+template <int CREW, class Add>
 KERNEL void each_sample(const Part *part, int64_t place, int64_t pixel, Add add) {
     Pass pass = part->pass;
-    for (uint32_t n = 0; n < pass.sample_count; n++)
+    for (uint32_t n = threadIdx.x % CREW; n < pass.sample_count; n += CREW)
         if (takes_sample(&pass, setting.job.seed, pass.first_sample + n, pixel))
             add(part->first + place * pass.sample_count + n);
 }
 
-/* `samples` are as trace_view leaves them, and the rest as in the CPU's Film. */
-FILM_KERNEL add_samples(const Part *__restrict__ parts, int32_t count,
-                        const float *__restrict__ samples, int32_t layers, Precise *xyz,
-                        double *channels, Vec3 *blocks, double weight) {
+/* CREW threads share each pixel: one, or a whole block. */
+template <int CREW> KERNEL void add_to_pixel(Sheet s) {
     const Camera *camera = &setting.job.camera;
-    int64_t pixels = (int64_t)camera->width * camera->height, place = thread_number();
+    int64_t pixels = (int64_t)camera->width * camera->height, place = thread_number() / CREW;
     if (place >= pixels)
         return;
-    int64_t pixel = pixel_at(camera, place), width = 3 * layers + setting.scene.channels;
-    for (int32_t layer = 0; layer < layers; layer++) {
-        Precise all = xyz[pixel * layers + layer], block = {};
-        for (const Part *part = parts; part < parts + count; part++) {
-            each_sample(part, place, pixel, [&](int64_t row) {
-                block = shift(block, precise(((const Vec3 *)(samples + row * width))[layer]), 1);
+    int64_t pixel = pixel_at(camera, place), width = 3 * s.layers + setting.scene.channels;
+    const Part *end = s.parts + s.count;
+    auto total = [](double own) { return CREW > 1 ? block_sums(own).total : own; };
+    bool writes = threadIdx.x % CREW == 0;
+    for (int32_t layer = 0; layer < s.layers; layer++) {
+        Precise all = writes ? s.xyz[pixel * s.layers + layer] : Precise{}, block = {};
+        for (const Part *part = s.parts; part < end; part++) {
+            each_sample<CREW>(part, place, pixel, [&](int64_t row) {
+                block = shift(block, precise(((const Vec3 *)(s.samples + row * width))[layer]), 1);
             });
-            if (part + 1 < parts + count && part[1].block == part->block)
+            if (part + 1 < end && part[1].block == part->block)
                 continue;
-            if (part->block != NONE) {
-                Vec3 *share = &blocks[part->block * pixels + pixel];
-                *share = rounded(shift(precise(*share), block, weight));
+            block = {total(block.x), total(block.y), total(block.z)};
+            if (writes && part->block != NONE) {
+                Vec3 *share = &s.blocks[part->block * pixels + pixel];
+                *share = rounded(shift(precise(*share), block, s.weight));
             }
             all = shift(all, block, 1), block = {};
         }
-        xyz[pixel * layers + layer] = all;
+        if (writes)
+            s.xyz[pixel * s.layers + layer] = all;
     }
     for (int32_t c = 0; c < setting.scene.channels; c++) {
         double sum = 0;
-        for (const Part *part = parts; part < parts + count; part++)
-            each_sample(part, place, pixel, [&](int64_t row) {
-                float light = samples[row * width + 3 * layers + c];
+        for (const Part *part = s.parts; part < end; part++)
+            each_sample<CREW>(part, place, pixel, [&](int64_t row) {
+                float light = s.samples[row * width + 3 * s.layers + c];
                 sum += isfinite(light) ? light : 0;
             });
-        channels[pixel * setting.scene.channels + c] += sum;
+        if (sum = total(sum); writes)
+            s.channels[pixel * setting.scene.channels + c] += sum;
     }
 }
+
+FILM_KERNEL add_samples(Sheet sheet) { add_to_pixel<1>(sheet); }
+
+/* A block for each pixel, where there are few. */
+WIDE_KERNEL add_many_samples(Sheet sheet) { add_to_pixel<WIDE_THREADS>(sheet); }
 
 #define SIDE (NOISE_TILE + 2 * HALO)
 

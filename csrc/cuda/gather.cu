@@ -1,45 +1,38 @@
 /* The gathers that camera paths have put off. Less than half of a warp's paths come to one in any
- * round, but here every thread has one. */
-#include "cuda/dealer.cuh"
-#include "stages/gather.h"
+ * round, but here every thread has one, and its neighbours' are much like it. */
+#define STRAGGLERS WARP /* this code fits in the cache, so no warp waits */
 
-/* A thread takes all of one path's, the last first, and adds them to its row of `samples`. */
-PATH_KERNEL gather_all(Team *ledger, int32_t *taken, int32_t end, const Part *__restrict__ parts,
-                       const Mapping *__restrict__ maps, Backlog backlog, float *samples,
-                       int32_t layers) {
+#include "cuda/backlog.cuh"
+#include "cuda/dealer.cuh"
+
+/* The first `firsts` of the `total` are at the backlog's start. */
+PATH_KERNEL gather_all(Team *ledger, int32_t *taken, int32_t total, int32_t firsts,
+                       const Mapping *__restrict__ maps, Backlog backlog) {
     BEGIN_WAVE(ledger);
-    int32_t part = 0, next = 0;
-    auto exists = [&](int32_t path) INLINED { return backlog.last[path] > 0; };
-    auto start = [&](int32_t path) INLINED {
-        part = part_of(parts, part, path), next = backlog.last[path];
-        wave.channels = channels_of(&scene, samples, layers, path);
-        lists.path_lights[0] = {};
+    int32_t place = 0;
+    auto start = [&](int32_t n) INLINED {
+        place = n < firsts ? n : backlog.capacity - 1 - (n - firsts);
         return true;
     };
     auto advance = [&](bool is_busy) INLINED {
         Queue *queue = &wave.queues[0];
+        int32_t earlier = 0, lane = 0;
         if (is_busy) {
-            const PutOff *gather = &backlog.gathers[next - 1];
-            Path *path = &(wave.paths[0] = gather->path);
-            path->view.light = lists.path_lights;
-            lists.path_lights[0].radiance[LAYER_DIRECT] = flat(gather->light_so_far);
-            job.map = &maps[parts[part].map].map, job.has_spots = maps[parts[part].map].has_spots;
-            wave.depth = gather->depth, next = gather->earlier;
-            Lobe lobe = {gather->kind, gather->alpha, gather->eta, NULL, gather->table};
-            push_vertex(&wave, 0, lobe, &path->surface);
-            search_photons((LobeKind)(lobe.kind & LOBE_MASK), &wave);
+            PutOff gather = take_up(backlog, place, place >= firsts, &wave);
+            job.map = &maps[gather.map].map, earlier = gather.earlier;
+            if (pick_for_lanes(&wave, queue, &lane, 1) > 0)
+                search_leaves(&wave, queue->kind, 0, gather.arrival);
         }
-        regroup();
+        __syncwarp();
         check_finds(&wave, queue);
-        return is_busy && next > 0;
+        bool is_valid = isfinite(wave.trials[0] * dot(wave.found[0].xyz, vec3(1, 1, 1)));
+        wave.counts.invalid += wave.trials[0] > 0 && !is_valid;
+        Find find = wave.trials[0] > 0 && is_valid ? wave.found[0] : Find{};
+        if (is_busy)
+            backlog.errands[place].outcome = {scale(find.xyz, wave.trials[0]), earlier,
+                                              times(find.light, wave.trials[0]), find.bin,
+                                              find.layer};
+        return false;
     };
-    auto finish = [&](int32_t) INLINED {
-        const Vec3 *xyz = lists.path_lights[0].gathered;
-        Vec3 *row = (Vec3 *)wave.channels - layers, all = add(add(xyz[0], xyz[1]), xyz[2]);
-        bool is_valid = isfinite(dot(all, vec3(1, 1, 1)));
-        wave.counts.invalid += !is_valid;
-        for (int32_t layer = 0; is_valid && layer < layers; layer++)
-            row[layer] = add(row[layer], layers == 1 ? all : xyz[layer]);
-    };
-    trace_all(&wave, taken, end, exists, start, advance, finish);
+    trace_all(&wave, taken, total, [](int32_t) { return true; }, start, advance, [](int32_t) {});
 }

@@ -44,22 +44,62 @@ typedef struct {
     PhotonMap map;
 } Mapping;
 
-/* A gather that a camera path has put off. */
+/* All that a gather reads of its camera path. */
 typedef struct {
-    Path path;
-    LobeKind kind;
-    float alpha, eta; /* these and the table are its Lobe's */
-    int32_t table, depth;
-    float light_so_far;
+    Spectrum throughput, color; /* the second, and the odds, are its Paint's */
+    Vec3 position, normal, shading, direction;
+    float radius, height, margin, arrival;
+    Sampler sampler;
+    float light_so_far, odds;
+    int32_t depth, map;
     int32_t earlier; /* the same path's, counted from 1; or 0 */
+    uint16_t bin;
+    uint8_t kind;
+    bool dispersed;
+
+    /* Only for gloss. */
+    _Alignas(16) float alpha, eta; /* these and the table are its Lobe's */
+    int32_t table, material;
+    float paint_eta;
 } PutOff;
 
+#define PLAIN_PUT_OFF_BYTES 128
+
+/* A gather's Find, times its trials. */
 typedef struct {
-    PutOff *gathers;
+    Vec3 xyz;
+    int32_t earlier;
+    Spectrum light;
+    int32_t bin, layer;
+} Outcome;
+
+typedef union {
+    PutOff gather;
+    Outcome outcome; /* once it is done */
+} Errand;
+
+/* The gathers that camera paths have put off. First gathers fill it from the start, and the later
+ * ones, which are wide, from the end. */
+typedef struct {
+    Errand *errands;
     int32_t *last;  /* by path, as `earlier` is */
-    uint64_t *size; /* as in Heap */
-    uint64_t capacity;
+    uint64_t *size; /* the first gathers, plus LATER_UNIT for each later one. It goes on counting */
+    int32_t capacity;
 } Backlog;
+
+#define LATER_UNIT (1 << 28)
+
+/* `samples` are as trace_view leaves them, and the rest as in the CPU's Film. */
+typedef struct {
+    const Part *parts;
+    int32_t count;
+    const float *samples;
+    int32_t layers;
+    Precise *xyz;
+    double *channels;
+    Vec3 *blocks;
+    double weight;
+} Sheet;
 
 /* Room for the maps, with their boxes. */
 #define MAP_BYTES_PER_LEAF (sizeof(Leaf) + 64)

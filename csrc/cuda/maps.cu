@@ -4,8 +4,6 @@
 #include "cuda/warp.cuh"
 #include "stages/packing.h"
 
-#define WIDE_KERNEL extern "C" __global__ __launch_bounds__(WIDE_THREADS) void
-
 /* A thread takes this many at once, so that their loads overlap. */
 #define RUN 4
 

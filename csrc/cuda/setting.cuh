@@ -21,6 +21,8 @@ KERNEL Scene this_scene() {
     return s;
 }
 
+#define WIDE_KERNEL extern "C" __global__ __launch_bounds__(WIDE_THREADS) void
+
 /* For a lambda that uses the wave, which a call would force into memory. */
 #define INLINED __attribute__((always_inline))
 
@@ -35,3 +37,8 @@ __device__ __forceinline__ void team_fail(Team *team, Status reason) {
 }
 
 KERNEL int64_t thread_number() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
+
+/* Each camera path has a row of `samples`: XYZ for 1 or LAYER_COUNT layers, and then these. */
+KERNEL float *channels_of(const Scene *scene, float *samples, int32_t layers, int32_t path) {
+    return samples + path * (3LL * layers + scene->channels) + 3 * layers;
+}

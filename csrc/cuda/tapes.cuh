@@ -15,6 +15,9 @@ KERNEL void run_line(Arithmetic arithmetic, Step step, int32_t source, Machine *
 
 #ifdef WHOLE_TAPES
 
+/* A step is then cheaper than finding a cell, so a ray takes this many before it looks for one. */
+#define ROAMING_STEPS 32
+
 /* The kernel is compiled for these tapes, though not for their constants. Whole, they keep a warp
  * in step and the machine in registers, which is worth more than pruning. */
 KERNEL void run_tape(Arithmetic arithmetic, int32_t field, int32_t, Machine *m) {
@@ -29,6 +32,8 @@ KERNEL void run_tape(Arithmetic arithmetic, int32_t field, int32_t, Machine *m) 
 }
 
 #else
+
+#define ROAMING_STEPS 0
 
 KERNEL void run_tape(Arithmetic arithmetic, int32_t field, int32_t tape, Machine *m) {
     const int32_t *words = setting.forest.cells[field].words, *program = words + words[tape];

@@ -1,4 +1,5 @@
 /* Camera paths. */
+#include "cuda/backlog.cuh"
 #include "cuda/dealer.cuh"
 #include "stages/samples.h"
 #include "stages/view.h"
@@ -6,21 +7,13 @@
 /* A path's gathers are put off, for gather.cu. */
 struct Viewer : Wave {
     Backlog backlog;
-    int32_t last; /* of this path's */
+    int32_t map, last; /* this path's Mapping, and its latest gather */
 };
 
 STAGE void gather_photons(Wave *wave, LobeKind kind) {
     Viewer *viewer = (Viewer *)wave;
-    const Path *path = &wave->paths[0];
-    const Queue *queue = &wave->queues[kind];
-    if (!gathers_photons(kind, &path->view))
-        return;
-    uint64_t place = atomicAdd(viewer->backlog.size, 1ULL);
-    if (place < viewer->backlog.capacity)
-        viewer->backlog.gathers[place] = {
-            *path,           kind,        queue->alpha[0],    queue->eta[0],
-            queue->table[0], wave->depth, light_so_far(path), viewer->last};
-    viewer->last = (int32_t)place + 1;
+    if (gathers_photons(kind, &wave->paths[0].view))
+        viewer->last = put_off(viewer->backlog, wave, kind, viewer->map, viewer->last);
 }
 
 struct Sample {
@@ -64,7 +57,7 @@ PATH_KERNEL trace_view(Team *ledger, int32_t *taken, int32_t end, const Part *__
         if (WITH_PHOTONS) {
             job.map = maps[part->map].count > 0 ? &maps[part->map].map : NULL;
             job.mist = WITH_SCATTERING && mists[part->map].count > 0 ? &mists[part->map].map : NULL;
-            job.has_spots = maps[part->map].has_spots;
+            job.has_spots = maps[part->map].has_spots, wave.map = part->map;
         }
         wave.paths[0].view.light = lists.path_lights; /* as it is, but now a constant */
         advance_view(&wave);

@@ -3,6 +3,7 @@
 
 #ifdef __CUDACC__
 
+typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef int int32_t;
 typedef unsigned uint32_t;
@@ -39,5 +40,11 @@ typedef unsigned long long uint64_t;
 #define NOT_UNROLLED
 #define UNROLLED_TWICE
 #define MAKE(Struct, ...) ((Struct){__VA_ARGS__})
+
+/* A GPU's kernels are compiled without what a scene has not: see cuda/setting.cuh. */
+#define WITH_SHAPES 1
+#define WITH_INSTANCES 1
+#define WITH_SWELL 1
+#define WITH_FOAM 1
 
 #endif

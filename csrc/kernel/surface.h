@@ -114,7 +114,7 @@ KERNEL RawSurface mesh_surface(const Scene *scene, const Object *object, int32_t
                     vec3(0, 0, 0), vec2(0, 0), object->slack};
     if (mesh->first_normal != NONE)
         s.shading = interpolate(scene->normals + mesh->first_normal, face, b);
-    if (object->shape == SHAPE_INSTANCE) {
+    if (WITH_INSTANCES && object->shape == SHAPE_INSTANCE) {
         s.position = to_world(object, s.position);
         s.normal = combine(object->inverse, s.normal);
         s.shading = combine(object->inverse, s.shading);
@@ -137,7 +137,7 @@ KERNEL RawSurface mesh_surface(const Scene *scene, const Object *object, int32_t
 
 KERNEL RawSurface raw_surface_at(const Scene *scene, Hit hit, Vec3 origin, Vec3 direction) {
     const Object *object = &scene->objects[hit.object];
-    if (is_mesh(object))
+    if (!WITH_SHAPES || is_mesh(object))
         return mesh_surface(scene, object, hit.part, hit.uv);
     Vec3 near =
         advance(rounded(to_local(object, origin)), project(object->inverse, direction), hit.t);

@@ -215,6 +215,10 @@ KERNEL float nearness(const Job *job, const Path *path) {
     return near * near * near;
 }
 
+/* On a GPU one long path holds up a whole launch, so it is thinned as if it had this many
+ * companions: from its 256th vertex. */
+#define LONE_COST 240
+
 /* Weighs the path in lane i for its bounce, and says whether it survived to be sent along it. */
 KERNEL bool take_bounce(Wave *wave, LobeKind kind, bool is_photon, int32_t i) {
     const Queue *queue = &wave->queues[kind];
@@ -234,7 +238,8 @@ KERNEL bool take_bounce(Wave *wave, LobeKind kind, bool is_photon, int32_t i) {
     float strength = peak(throughput) * path->strength;
     if (kind == LOBE_MEDIUM)
         strength *= nearness(wave->job, path);
-    float chance = survival(strength, wave->depth, wave->arrived_count);
+    float chance =
+        survival(strength, wave->depth, WAVE > 1 ? (int32_t)wave->arrived_count : LONE_COST);
     if (!(b->roulette[i] < chance))
         return false;
     path->throughput = times(throughput, 1 / chance);

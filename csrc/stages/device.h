@@ -27,7 +27,7 @@ STAGE void sample_chosen_lights(Wave *wave, const Queue *queue);
 /* Between two stages, at a place that all the paths come to. */
 KERNEL void regroup(void);
 
-/* Now or later: search_photons and then check_finds, for a queue of camera paths. */
+/* Now or later: searches the photons for a queue of camera paths, and checks and adds the finds. */
 STAGE void gather_photons(Wave *wave, LobeKind kind);
 
 /* Room for one more; or NULL. */

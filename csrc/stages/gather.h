@@ -17,8 +17,9 @@ KERNEL Gather gather_at(LobeKind kind, const Path *path) {
     return g;
 }
 
-/* Sums the photons of lane i's picks, and sends a probe to their witness. */
-KERNEL void search_leaves(Wave *wave, LobeKind kind, int32_t i) {
+/* Sums the photons of lane i's picks, and sends a probe to their witness. `arrival` is as in
+ * Search. */
+KERNEL void search_leaves(Wave *wave, LobeKind kind, int32_t i, float arrival) {
     const Job *job = wave->job;
     const Queue *queue = &wave->queues[kind];
     const Path *path = &wave->paths[queue->path[i]];
@@ -28,7 +29,7 @@ KERNEL void search_leaves(Wave *wave, LobeKind kind, int32_t i) {
                 .path = path,
                 .max_depth = (float)(job->max_depth - wave->depth),
                 .dispersed = path->dispersed,
-                .arrival = is_diffuse(kind) ? arrival_density(job, path) : FAR,
+                .arrival = arrival,
                 .gather = wave->gathers[i],
                 .lobe = lane_lobe(kind, all_losses(job->scene), queue, i),
                 .at = lane_incidence(queue, i),
@@ -42,10 +43,10 @@ KERNEL void search_leaves(Wave *wave, LobeKind kind, int32_t i) {
                 advance(photon_position(job->map, witness), s.gather.normal, lift), 1);
 }
 
-/* Adds what each gather found, once for every trial that it takes to hit its surface with a ray
- * through the kernel: the count has the mean 1 / coverage, and is 1 away from edges. The probes'
- * owners are the lanes to do. */
-STAGE void add_by_coverage(Wave *wave, const Queue *queue) {
+/* Counts the trials that it takes to hit each gather's surface with a ray through the kernel: the
+ * count has the mean 1 / coverage, and is 1 away from edges. The probes' owners are the lanes to
+ * do. */
+STAGE void count_trials(Wave *wave, const Queue *queue) {
     const Scene *scene = wave->job->scene;
     Rays *probes = &wave->probes;
     for (uint32_t trial = 1; probes->count > 0; trial++) {
@@ -67,11 +68,10 @@ STAGE void add_by_coverage(Wave *wave, const Queue *queue) {
                 float facing = -sign(dot(s.normal, get3(&probes->direction, i)));
                 covered = belongs(wave->gathers[lane], s.position, scale(s.normal, facing));
             }
-            if (covered || trial == MAX_COVERAGE_TRIALS) {
-                add_find(wave, queue->path[lane], wave->found[lane], (float)trial);
-            } else {
+            if (covered || trial == MAX_COVERAGE_TRIALS)
+                wave->trials[lane] = (float)trial;
+            else
                 probes->owner[probes->count++] = lane;
-            }
         }
     }
 }
@@ -103,8 +103,7 @@ STAGE Count pick_for_lanes(Wave *wave, const Queue *queue, int32_t *lanes, int32
     return left;
 }
 
-/* Density estimation for a queue of rough surfaces. It leaves probes for
- * check_finds. */
+/* Density estimation for a queue of rough surfaces. It leaves probes for check_finds. */
 KERNEL void search_photons(LobeKind kind, Wave *wave) {
     if (is_smooth(kind) || kind == LOBE_MEDIUM)
         return;
@@ -121,19 +120,23 @@ KERNEL void search_photons(LobeKind kind, Wave *wave) {
     probes->count = 0;
     for (int32_t n = 0; n < gathering; n++) {
         prefetch_leaves(wave->job->map, &wave->picks[lanes[mini(n + 1, gathering - 1)]], false);
-        search_leaves(wave, kind, lanes[n]);
+        search_leaves(wave, kind, lanes[n],
+                      arrival_density(wave->job, kind, &wave->paths[queue->path[lanes[n]]]));
     }
 }
 
-/* Adds the finds whose witnesses can be seen. */
+/* Sets each lane's trials: how many times its find is to be added, which is 0 unless its witness
+ * can be seen. */
 STAGE void check_finds(Wave *wave, const Queue *queue) {
     Rays *probes = &wave->probes;
+    for (int32_t i = 0; i < queue->count; i++)
+        wave->trials[i] = 0;
     aim_rays(probes);
     cast_shadows(wave, probes);
     for (int32_t i = 0, count = drain(probes); i < count; i++)
         if (probes->t[i] >= 0)
             probes->owner[probes->count++] = probes->owner[i];
-    add_by_coverage(wave, queue);
+    count_trials(wave, queue);
 }
 
 /* Notes where the queue's vertices would gather. */

@@ -34,7 +34,6 @@ struct Count {
 #else
 
 #define WAVE 512
-#define WITH_FOAM 1 /* see cuda/setting.cuh */
 
 /* Room for a whole last packet, which also keeps the arrays off one another's cache sets. */
 #define LANES (WAVE + 16)

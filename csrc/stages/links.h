@@ -15,8 +15,8 @@ KERNEL bool takes_links(const Scene *scene, int32_t object, int32_t material) {
 }
 
 /* The density with which a bounce found the path's vertex, per m^2; or FAR if no link could. */
-KERNEL float arrival_density(const Job *job, const Path *path) {
-    if (!job->has_spots || !path->view.was_linked || path->portals > 0 ||
+KERNEL float arrival_density(const Job *job, LobeKind kind, const Path *path) {
+    if (!job->has_spots || !is_diffuse(kind) || !path->view.was_linked || path->portals > 0 ||
         path->clearance != path->travelled ||
         !takes_links(job->scene, path->object, path->material))
         return FAR;

@@ -201,6 +201,7 @@ KERNEL void meet_wall(const Water *w, Rays *rays, const March *m, int32_t i) {
  * must meet it only gets a t of -1. */
 STAGE void meet_water(const Scene *scene, const Water *given, Rays *rays, bool any) {
     Water w = *given;
+    w.sways *= WITH_SWELL, w.grid_count *= WITH_SWELL;
     March m;
     Count total = rays->count, count = 0;
     EACH_LANE (i, 0, total)

@@ -262,6 +262,7 @@ typedef struct {
     BounceLanes bounces;
     Lanes(Gather) gathers;
     Lanes(Find) found;
+    Lanes(float) trials;   /* see check_finds */
     Lanes(Spectrum) shade; /* what each shadow ray lets through */
     Rays soundings;        /* see locate.h */
 

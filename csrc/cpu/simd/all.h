@@ -22,8 +22,12 @@ KERNEL Photon *new_photon(Wave *wave, PhotonList *list) {
 KERNEL void regroup(void) {}
 
 static void gather_photons(Wave *wave, LobeKind kind) {
+    const Queue *queue = &wave->queues[kind];
     FOR_LOBE(kind, search_photons, wave);
-    check_finds(wave, &wave->queues[kind]);
+    check_finds(wave, queue);
+    for (int32_t i = 0; i < queue->count; i++)
+        if (wave->trials[i] > 0)
+            add_find(wave, queue->path[i], wave->found[i], wave->trials[i]);
 }
 
 KERNEL void count_portal_depth(Wave *wave, int32_t depth) { wave->counts.by_depth[depth]++; }

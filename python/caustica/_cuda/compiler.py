@@ -20,7 +20,18 @@ SOURCES = Path(__file__).with_name("csrc")
 OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]  # 'unused'
 _ROUGH = ["--prec-div=false", "--prec-sqrt=false"]  # to within two units in the last place
 _SAMPLED = {"view", "photons", "sensor", "gather"}  # whose noise hides that
-_FEATURES = ["GLASS", "GLOSS", "SCATTERING", "WATER", "FOAM", "PORTALS", "PHOTONS"]
+_FEATURES = [
+    "SHAPES",
+    "INSTANCES",
+    "GLASS",
+    "GLOSS",
+    "SCATTERING",
+    "WATER",
+    "SWELL",
+    "FOAM",
+    "PORTALS",
+    "PHOTONS",
+]
 DEFAULTS = {f"WITH_{name}": 0 for name in _FEATURES} | {"FIELD_REGISTERS": 0, "THREADS": 512}
 
 Macros = Mapping[str, int | str]

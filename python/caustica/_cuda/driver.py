@@ -16,7 +16,7 @@ _OUT_OF_MEMORY, _NOT_INITIALIZED, _NO_DEVICE, _NOT_READY = 2, 3, 100, 600
 _MULTIPROCESSORS, _MAJOR, _MINOR = 16, 75, 76
 _NON_BLOCKING, _NO_TIMING, _PINNED, _ON_DEVICE, _RELEASE_THRESHOLD = 1, 2, 1, 1, 4
 
-_MOST_KEPT = 4 << 30  # bytes of free memory that wait for the next frame; or an eighth of all
+_MOST_KEPT = 8 << 30  # bytes of free memory that wait for the next frame; or an eighth of all
 
 
 class DeviceError(RuntimeError):

@@ -39,10 +39,24 @@ class Film:
         weight: float,
         report: Callable[[float], None],
     ) -> None:
+        kernels = module("film")
         for new in core.samples(passes, blocks, self._pixels, self._layers, self._channels):
-            samples = new.parts, new.part_count, new.rows, self._layers
-            sums = self._xyz, self._bands, self._shares, float(weight)
-            module("film").for_each("add_samples", core.job.setting, self._pixels, *samples, *sums)
+            sheet = struct(
+                "Sheet",
+                parts=int(new.listed),
+                count=len(new.parts),
+                samples=int(new.rows),
+                layers=self._layers,
+                xyz=int(self._xyz),
+                channels=int(self._bands),
+                blocks=int(self._shares or 0),
+                weight=weight,
+            )
+            if new.parts["pass"]["sample_count"].mean() < _core.WIDE_THREADS:
+                kernels.for_each("add_samples", core.job.setting, self._pixels, sheet)
+            else:
+                grid = self._pixels, _core.WIDE_THREADS
+                kernels.launch("add_many_samples", core.job.setting, *grid, sheet)
             report(new.done)
 
     def end_round(self, _: Render, samples: Floats) -> None:

@@ -18,7 +18,9 @@ _REGISTERS = 32, 256, 1024, 4096  # in the machine that runs tapes
 _LONGEST_WHOLE = 64  # instructions, in all fields
 
 # Kernels that are quick as they are have all of these, and so are compiled less often.
-_COMMON = {"WITH_GLASS": 1, "WITH_GLOSS": 1, "WITH_SCATTERING": 1, "THREADS": 512}
+_COMMON = {"THREADS": 512} | {
+    f"WITH_{name}": 1 for name in ("SHAPES", "INSTANCES", "GLASS", "GLOSS", "SCATTERING", "SWELL")
+}
 
 
 class Job:

@@ -20,8 +20,8 @@ from .photons import Photons, watts_on_sensor
 from .surveys import Survey, lasting_survey, survey_of
 from .views import trace_view
 
-# Passes go together, so that each launch fills the GPU.
-_PHOTONS_AT_ONCE = 1 << 22  # a third of this, with volumes
+# Passes go together, since each launch ends with the GPU waiting for its longest path.
+_PHOTONS_AT_ONCE = 1 << 23  # a third of this, with volumes
 _FLOATS_AT_ONCE = 1 << 27  # of samples
 
 # For this many samples, compiling for the very fields takes no longer than the CPU would.
@@ -31,8 +31,8 @@ _WORTH_COMPILING = 1 << 26
 class Samples(NamedTuple):
     """What one launch of trace_view has left."""
 
-    parts: Buffer
-    part_count: int
+    parts: NDArray[Any]
+    listed: Buffer  # their copy
     rows: Buffer
     done: float  # the share of the passes, with these
 
@@ -84,7 +84,7 @@ class Render:
                 trace_view(self.job, parts, listed, rows, layers, mappings, self._survey.gathers)
                 self._seconds["camera"] += perf_counter() - start
                 done += int(parts["pass"]["sample_count"].sum())
-                yield Samples(listed, len(parts), rows, done / whole)
+                yield Samples(parts, listed, rows, done / whole)
             del maps
 
     def _maps(self, passes: NDArray[Any], yields: list[float]) -> list[Any]:

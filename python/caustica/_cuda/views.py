@@ -11,10 +11,11 @@ from .. import _core
 from .._store import struct
 from .driver import gpu
 from .job import Job
+from .kernels import module
 from .memory import Buffer
 
-_GATHERS_AT_ONCE = 1 << 23  # or as many as fill a sixth of the GPU
-_GATHER_THREADS = 768
+_GATHERS_AT_ONCE = 1 << 25  # or as many as fill a tenth of the GPU
+_GATHER_THREADS = 512
 
 
 def trace_view(
@@ -29,7 +30,7 @@ def trace_view(
     """Fills the rows of the parts' samples. `listed` is the parts' copy.
 
     maps: on surfaces, and in volumes if there are any; or none.
-    gathers: holds how many gathers a path is expected to have. It is raised if there are more.
+    gathers: holds how many gathers a path is expected to have. It follows what they do have.
     """
     total, shares = int(parts["end"][-1]), int(parts["pass"]["shares"][0])
     if not maps:
@@ -37,29 +38,37 @@ def trace_view(
             "view", "trace_view", range(total), listed, None, None, struct("Backlog"), rows, layers
         )
         return
-    size = _core.dtypes["PutOff"].itemsize
-    most, last, first = (
-        min(_GATHERS_AT_ONCE, gpu().total_memory // (6 * size)),
-        Buffer.zeros(4 * total),
-        0,
-    )
+    size = _core.dtypes["Errand"].itemsize
+    most = min(_GATHERS_AT_ONCE, gpu().total_memory // (10 * size))
+    last, first = Buffer.zeros(4 * total), 0
     while first < total:
         paths = range(first, min(first + math.ceil(most * shares / gathers[0]), total))
         capacity = math.ceil(len(paths) * gathers[0] / shares)
         room, counter = Buffer(size * capacity), Buffer.zeros(8)
         backlog = struct(
-            "Backlog", gathers=int(room), last=int(last), size=int(counter), capacity=capacity
+            "Backlog", errands=int(room), last=int(last), size=int(counter), capacity=capacity
         )
         rest = backlog, rows, layers
         job.trace_paths(
             "view", "trace_view", paths, listed, maps[0], maps[-1], *rest, WITH_PHOTONS=1
         )
-        if (count := counter.count()) > capacity:
-            gathers[0] = 1.25 * count * shares / len(paths)
+        later, firsts = divmod(counter.count(), _core.LATER_UNIT)
+        count = firsts + later
+        gathers[0] = max(1.25 * count * shares / len(paths), 0.7 * gathers[0], 0.01)
+        if count > capacity:
             job.undo()
         else:
             job.trace_paths(
-                "gather", "gather_all", paths, listed, maps[0], *rest, THREADS=_GATHER_THREADS
+                "gather",
+                "gather_all",
+                range(count),
+                firsts,
+                maps[0],
+                backlog,
+                THREADS=_GATHER_THREADS,
+            )
+            module("film").for_each(
+                "add_gathers", job.setting, len(paths), first, paths.stop, *rest
             )
             first = paths.stop
         del room
