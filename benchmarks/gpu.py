@@ -15,8 +15,7 @@ import caustica as ca
 from caustica import gallery
 from caustica._cuda.driver import gpu
 
-SPP = {"cornell": 256, "glass": 64}
-STILLS = [*SPP.items(), ("sculpture", 32), ("sculpture", 128)]  # the last is compiled for its tape
+STILLS = {"cornell": [256], "glass": [64], "sculpture": [32, 128]}  # 128 compiles its tape
 
 
 def wide(make):
@@ -66,20 +65,15 @@ def stills() -> None:
     print(
         f"\n| Scene | Samples | GPU, s | {os.cpu_count()} cores, s | Ratio |\n|---|---|---|---|---|"
     )
-    for name, spp in STILLS:
-        scene, camera = wide(SCENES.get(name) or getattr(gallery, name))
-        options = {"spp": spp, "max_depth": MAX_DEPTH.get(name)}
-        ca.render(scene, camera, spp=1)
-        (own,) = in_turn(
-            functools.partial(draw, scene, camera, **options), runs=1 + 2 * (name in SPP)
-        )
-        options["spp"] = 32  # the time grows evenly from here
-        cpu = (
-            seconds(functools.partial(ca.render, scene, camera, progress=False, **options))
-            * spp
-            / 32
-        )
-        print(f"| {name} | {spp} | {own:.3f} | {cpu:.1f} | {cpu / own:.1f} |", flush=True)
+    for name, counts in STILLS.items():
+        view, depth = wide(SCENES.get(name) or getattr(gallery, name)), MAX_DEPTH.get(name)
+        on_cpu = functools.partial(ca.render, *view, max_depth=depth, progress=False)
+        on_cpu(spp=1)
+        each = seconds(functools.partial(on_cpu, spp=32)) / 32  # the time grows evenly from here
+        for spp in counts:
+            (own,) = in_turn(functools.partial(draw, *view, spp=spp, max_depth=depth), runs=3)
+            cpu = each * spp
+            print(f"| {name} | {spp} | {own:.3f} | {cpu:.1f} | {cpu / own:.1f} |", flush=True)
 
 
 def beside_mitsuba() -> None:
@@ -88,7 +82,7 @@ def beside_mitsuba() -> None:
     print("|---|---|---|---|---|---|")
     for name, integrator in (("cornell", "auto"), ("glass", "path"), ("glass", "auto")):
         scene, camera = wide(SCENES[name])
-        spp, depth = SPP[name], MAX_DEPTH[name]
+        spp, depth = STILLS[name][0], MAX_DEPTH[name]
         peer = Mitsuba(scene, camera, depth, os.cpu_count(), "cuda_ad_spectral")
 
         def ours(spp, seed, view=(scene, camera), depth=depth, integrator=integrator):

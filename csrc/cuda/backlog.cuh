@@ -4,7 +4,7 @@
 #include "cuda/thread.cuh"
 #include "stages/gather.h"
 
-#define PUT_OFF_WORDS ((WITH_GLOSS ? sizeof(PutOff) : PLAIN_PUT_OFF_BYTES) / sizeof(int4))
+#define PUT_OFF_WORDS ((sizeof(PutOff) - (WITH_GLOSS ? 0 : sizeof(Sheen))) / sizeof(int4))
 
 union PutOffWords {
     PutOff gather;
@@ -49,11 +49,8 @@ KERNEL int32_t put_off(Backlog backlog, const Wave *wave, LobeKind kind, int32_t
                         .bin = (uint16_t)path->bin,
                         .kind = (uint8_t)kind,
                         .dispersed = path->dispersed,
-                        .alpha = queue->alpha[0],
-                        .eta = queue->eta[0],
-                        .table = queue->table[0],
-                        .material = path->paint.material,
-                        .paint_eta = path->paint.eta}};
+                        .sheen = {queue->alpha[0], queue->eta[0], path->paint.eta, queue->table[0],
+                                  path->paint.material}}};
     uint64_t place = place_in(backlog, path->view.has_gathered);
     IN_PARALLEL
     for (int n = 0; n < PUT_OFF_WORDS; n++)
@@ -74,11 +71,11 @@ KERNEL PutOff take_up(Backlog backlog, int32_t place, bool is_later, Wave *wave)
     path->throughput = p.throughput, path->sampler = p.sampler, path->direction = p.direction;
     path->bin = p.bin, path->dispersed = p.dispersed;
     path->surface = {p.position, p.normal, p.shading, {}, p.margin};
-    path->paint = {p.color, p.material, p.paint_eta, p.odds};
+    path->paint = {p.color, p.sheen.material, p.sheen.paint_eta, p.odds};
     path->view = {.light = wave->path_lights, .has_gathered = is_later};
     *path->view.light = {{flat(p.light_so_far)}};
     wave->depth = p.depth;
     wave->gathers[0] = {p.position, p.normal, p.radius, p.height, refracts(kind) ? 1.f : 0.f};
-    push_vertex(wave, 0, {kind, p.alpha, p.eta, NULL, p.table}, &path->surface);
+    push_vertex(wave, 0, {kind, p.sheen.alpha, p.sheen.eta, NULL, p.sheen.table}, &path->surface);
     return p;
 }

@@ -2,15 +2,16 @@
  *
  * A path's stages are several times the size of the instruction cache. Left alone, warps drift
  * apart, and then spend most of their time waiting for instructions. So one block fills each
- * multiprocessor, and its warps wait for each other at gates. Unlike a barrier, a gate opens with a
- * few stragglers still out. It changes only the timing, and the last warp never waits. */
+ * multiprocessor, and its warps wait for each other at gates. Unlike a barrier, a gate may open
+ * with a few stragglers still out. It changes only the timing, and the last warp never waits. */
 #pragma once
 
 #include "cuda/warp.cuh"
 
-/* With a marcher, the code is so long that one straggler would slow all the rest. */
+/* A straggler's code pushes the others' out of the cache. That is worth it only where warps wait on
+ * deep trees, and there is no marcher. */
 #ifndef STRAGGLERS
-#define STRAGGLERS (FIELD_REGISTERS > 0 || WITH_WATER ? 0 : THREADS / 128 - 2)
+#define STRAGGLERS (THREADS > 512 && FIELD_REGISTERS == 0 && !WITH_WATER ? 6 : 0)
 #endif
 
 #define GATES_PER_ROUND 8 /* at most */

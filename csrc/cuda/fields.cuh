@@ -54,7 +54,7 @@ KERNEL void march(Casting casting, int32_t index, bool any, Machine *m, Rays *ra
         if (s.state == STRIDE_LEFT || steps == roaming + 1) {
             Octree tree = octree_of(cells, field);
             s.end = last;
-            if (steps > roaming ? (tape = walk(&tree, ray, last, &s)) < 0 : !(s.t < last))
+            if (!(s.t < last) || (steps > roaming && (tape = walk(&tree, ray, last, &s)) < 0))
                 return;
             s.length = first_length(field, s.end - s.t), s.memory = 0;
         }

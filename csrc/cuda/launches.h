@@ -44,6 +44,13 @@ typedef struct {
     PhotonMap map;
 } Mapping;
 
+/* The parts of a vertex's Lobe and Paint that only gloss needs. */
+typedef struct {
+    _Alignas(16) float alpha;
+    float eta, paint_eta;
+    int32_t table, material;
+} Sheen;
+
 /* All that a gather reads of its camera path. */
 typedef struct {
     Spectrum throughput, color; /* the second, and the odds, are its Paint's */
@@ -56,14 +63,8 @@ typedef struct {
     uint16_t bin;
     uint8_t kind;
     bool dispersed;
-
-    /* Only for gloss. */
-    _Alignas(16) float alpha, eta; /* these and the table are its Lobe's */
-    int32_t table, material;
-    float paint_eta;
+    Sheen sheen;
 } PutOff;
-
-#define PLAIN_PUT_OFF_BYTES 128
 
 /* A gather's Find, times its trials. */
 typedef struct {

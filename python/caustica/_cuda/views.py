@@ -15,7 +15,6 @@ from .kernels import module
 from .memory import Buffer
 
 _GATHERS_AT_ONCE = 1 << 25  # or as many as fill a tenth of the GPU
-_GATHER_THREADS = 512
 
 
 def trace_view(
@@ -38,7 +37,7 @@ def trace_view(
             "view", "trace_view", range(total), listed, None, None, struct("Backlog"), rows, layers
         )
         return
-    size = _core.dtypes["Errand"].itemsize
+    size, film = _core.dtypes["Errand"].itemsize, module("film")
     most = min(_GATHERS_AT_ONCE, gpu().total_memory // (10 * size))
     last, first = Buffer.zeros(4 * total), 0
     while first < total:
@@ -58,17 +57,8 @@ def trace_view(
         if count > capacity:
             job.undo()
         else:
-            job.trace_paths(
-                "gather",
-                "gather_all",
-                range(count),
-                firsts,
-                maps[0],
-                backlog,
-                THREADS=_GATHER_THREADS,
-            )
-            module("film").for_each(
-                "add_gathers", job.setting, len(paths), first, paths.stop, *rest
-            )
+            errands = firsts, maps[0], backlog
+            job.trace_paths("gather", "gather_all", range(count), *errands, THREADS=512)
+            film.for_each("add_gathers", job.setting, len(paths), first, paths.stop, *rest)
             first = paths.stop
         del room
