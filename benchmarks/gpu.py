@@ -16,6 +16,7 @@ from caustica import gallery
 from caustica._cuda.driver import gpu
 
 STILLS = {"cornell": [256], "glass": [64], "sculpture": [32, 128]}  # 128 compiles its tape
+OTHERS = [name for name in gallery.__all__ if name not in STILLS]
 
 
 def wide(make):
@@ -41,39 +42,61 @@ def animation() -> None:
             np.add(still.eye, (frame / 100, 0, 0)), still.target, width=1280, height=720
         )
 
+    def kept(own, camera, **options):
+        return draw(own, camera, keep_on_device=True, **options)
+
+    def rgb_copied(_, **options):
+        frame = kept(scene, still, **options)
+        np.asarray(frame.on_device("rgb"))
+        return frame
+
+    ornate = wide(gallery.pool)
     cases = {
-        "kept on the GPU": (scene, lambda _: still, True),
-        "copied to NumPy": (scene, lambda _: still, False),
-        "kept, with a moving camera": (scene, circling, True),
-        "the gallery's pool, kept": (*(pair := wide(gallery.pool))[:1], lambda _: pair[1], True),
+        "kept on the GPU": lambda _, **options: kept(scene, still, **options),
+        "kept, and rgb copied to NumPy": rgb_copied,
+        "all layers copied to NumPy": lambda _, **options: draw(scene, still, **options),
+        "kept, with a moving camera": lambda n, **options: kept(scene, circling(n), **options),
+        "the gallery's pool, kept": lambda _, **options: kept(*ornate, **options),
     }
-    for name, (own, camera, keep) in cases.items():
+    for name, one_frame in cases.items():
         numbers, stages = itertools.count(), []
 
-        def frames(count, own=own, camera=camera, keep=keep, numbers=numbers, stages=stages):
+        def frames(count, one_frame=one_frame, numbers=numbers, stages=stages):
             for n in itertools.islice(numbers, count):
-                options = {"spp": 4, "photons": 4_000_000, "time": n / 30, "seed": n}
-                stages.append(draw(own, camera(n), keep_on_device=keep, **options).stats["seconds"])
+                frame = one_frame(n, spp=4, photons=4_000_000, time=n / 30, seed=n)
+                stages.append(frame.stats["seconds"])
 
         frames(3)
-        rate = 30 / seconds(functools.partial(frames, 30))
+        rate = 90 / seconds(functools.partial(frames, 90))
         parts = (np.median([s[key] for s in stages]) for key in ("photons", "photon_map", "camera"))
         print(f"| {name} | {rate:.1f} |", ", ".join(f"{1e3 * part:.1f}" for part in parts), "|")
 
 
-def stills() -> None:
+def beside_cpu(views) -> None:
+    """views: a name, a scene's maker, a depth and a number of samples."""
     print(
         f"\n| Scene | Samples | GPU, s | {os.cpu_count()} cores, s | Ratio |\n|---|---|---|---|---|"
     )
-    for name, counts in STILLS.items():
-        view, depth = wide(SCENES.get(name) or getattr(gallery, name)), MAX_DEPTH.get(name)
+    for name, make, depth, spp in views:
+        view = wide(make)
         on_cpu = functools.partial(ca.render, *view, max_depth=depth, progress=False)
         on_cpu(spp=1)
-        each = seconds(functools.partial(on_cpu, spp=32)) / 32  # the time grows evenly from here
-        for spp in counts:
-            (own,) = in_turn(functools.partial(draw, *view, spp=spp, max_depth=depth), runs=3)
-            cpu = each * spp
-            print(f"| {name} | {spp} | {own:.3f} | {cpu:.1f} | {cpu / own:.1f} |", flush=True)
+        cpu = seconds(functools.partial(on_cpu, spp=spp))
+        (own,) = in_turn(functools.partial(draw, *view, spp=spp, max_depth=depth), runs=3)
+        print(f"| {name} | {spp} | {own:.3f} | {cpu:.1f} | {cpu / own:.1f} |", flush=True)
+
+
+def stills() -> None:
+    beside_cpu(
+        (name, SCENES.get(name) or getattr(gallery, name), MAX_DEPTH.get(name), spp)
+        for name, counts in STILLS.items()
+        for spp in counts
+    )
+
+
+def others() -> None:
+    """The rest of the gallery."""
+    beside_cpu((name, getattr(gallery, name), None, 16) for name in OTHERS)
 
 
 def beside_mitsuba() -> None:
@@ -102,7 +125,7 @@ def beside_mitsuba() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (animation, stills, beside_mitsuba)}
+    parts = {part.__name__: part for part in (animation, stills, others, beside_mitsuba)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     try:
