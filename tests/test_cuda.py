@@ -118,6 +118,14 @@ def test_a_close_view_under_steep_waves_is_surveyed_at_its_own_time():
     assert cuda.noise < 1.3 * cpu.noise
 
 
+def test_a_lamp_that_the_waves_have_bared_is_no_noisier_than_on_the_cpu():
+    floor = ca.Object(ca.Rectangle((0, 0, -2), 100), ca.Diffuse(0.5))
+    scene = ca.Scene(ca.Water(waves=ca.Wave(0.05, 2)), floor, ca.PointLight((0, 0, 0), 5))
+    camera = ca.Camera((0, -3, -1), (0, 0, -2), width=48, height=32)
+    cpu, cuda = (render(scene, camera, spp=16, time=0.57, device=name) for name in ("cpu", "cuda"))
+    assert cuda.noise < 1.3 * cpu.noise
+
+
 def test_scene_data_stays_on_the_gpu_between_frames(monkeypatch):
     scene, camera = small("pool")
     scene = ca.Scene(scene, ca.Object(icosphere(6).translate((0, 0, 9)), ca.Diffuse(0.5)))

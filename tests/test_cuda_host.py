@@ -1,5 +1,6 @@
 """The side of device="cuda" that needs no GPU. `.ci/run kernels` compiles the other kernels."""
 
+import contextvars
 import signal
 import sys
 from types import SimpleNamespace
@@ -10,9 +11,15 @@ from test_render import CAMERA, SCENE
 from theory import icosphere
 
 import caustica as ca
-from caustica import _core
+from caustica import _core, _runtime
 from caustica._cuda import compiler, driver
 from caustica._cuda.job import runs
+from caustica._cuda.surveys import lasting_survey
+from caustica._exposure import core_camera
+from caustica._launch import core_render
+from caustica._schedule import Schedule
+from caustica._tables import compiled
+from caustica._tables.detector import Detector
 
 needs_nvrtc = pytest.mark.skipif(sys.platform != "linux", reason="NVRTC is for Linux")
 
@@ -141,3 +148,42 @@ def test_ctrl_c_is_not_lost_while_a_buffer_is_freed():
 def test_passes_are_grouped_in_order():
     groups = runs(np.array([3, 3, 9, 1, 1, 1, 1]), 6, longest=3)
     assert [(group.start, group.stop) for group in groups] == [(0, 2), (2, 3), (3, 6), (6, 7)]
+
+
+def floor(z, size=100):
+    return ca.Object(ca.Rectangle((0, 0, z), size), ca.Diffuse(0.5))
+
+
+def shares_survey(items, eye, target, time, use_photons=True):
+    scene, camera = ca.Scene(items), ca.Camera(eye, target)
+    tables = compiled(scene, time)
+    viewer = {"camera": core_camera(camera, tables.origin)}
+    one_pass = Schedule(camera, 4, use_photons, None, None, 4).blocks(0, 4)[0][:1]
+    render = core_render(tables, 1, 1, **viewer)
+    return lasting_survey(scene, Detector(), 1, viewer, one_pass, render) is not None
+
+
+def test_frames_share_a_survey_while_it_serves():
+    sun, above, below = ca.Sun((1, 0.2, -1), 3), ((0, -2, 3), (0, 0, 0)), ((0, -3, -1), (0, 0, -2))
+    ripples, swell = (ca.Water(waves=ca.Wave(*wave)) for wave in ((0.05, 2), (0.5, 12)))
+    assert shares_survey([floor(-2), sun], *above, time=5)
+    assert shares_survey([ripples, floor(-2), sun], *above, time=0.57)
+    assert shares_survey([ripples, floor(-2), ca.PointLight((0, 0, 1), 5)], *below, time=0.57)
+    # Half a period on, a lamp is out of the water, and so is a floor.
+    for use_photons in (True, False):
+        lamp = [ripples, floor(-2), ca.PointLight((0, 0, 0), 5)]
+        assert not shares_survey(lamp, *below, time=0.57, use_photons=use_photons)
+    assert not shares_survey([swell, floor(0, 3), sun], *above, time=1.39)
+
+
+def test_compiling_is_not_counted_against_a_time_limit(monkeypatch):
+    readings = iter([10.0, 11.0, 71.0, 73.0])
+    monkeypatch.setattr(_runtime, "time", SimpleNamespace(perf_counter=lambda: next(readings)))
+
+    def counted():
+        start = _runtime.clock()
+        with _runtime.off_the_clock():
+            pass
+        return _runtime.clock() - start
+
+    assert contextvars.Context().run(counted) == 3

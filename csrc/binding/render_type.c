@@ -75,8 +75,29 @@ static PyObject *render_survey(PyObject *object, PyObject *args) {
     if (!begin_render_call(&call, self, progress) ||
         !end_render_call(&call, self, survey_scene(&self->render, pass, &call.team, &findings)))
         return NULL;
-    return Py_BuildValue("ddddN", findings.radius, findings.plain_light, findings.caustics,
-                         findings.by_photons, PyBool_FromLong(is_lasting(&self->render.job)));
+    return Py_BuildValue("dddd", findings.radius, findings.plain_light, findings.caustics,
+                         findings.by_photons);
+}
+
+static PyObject *render_try_survey(PyObject *object, PyObject *args) {
+    RenderObject *self = (RenderObject *)object, *surveyed;
+    PyObject *progress;
+    if (!PyArg_ParseTuple(args, "O!O", &RenderType, &surveyed, &progress))
+        return NULL;
+    Render *render = &self->render;
+    const Render *other = &surveyed->render;
+    if (other->scene.count.lights != render->scene.count.lights ||
+        other->scene.count.waters != render->scene.count.waters)
+        return PyErr_Format(PyExc_ValueError, "the survey is of another scene");
+    if (!is_like_surveyed(render, other))
+        return Py_NewRef(Py_None);
+    Trial trial = {0};
+    Call call;
+    if (other->job.guide.cell_count > 0 &&
+        !(begin_render_call(&call, self, progress) &&
+          end_render_call(&call, self, try_guide(render, other, &call.team, &trial))))
+        return NULL;
+    return Py_BuildValue("dd", trial.useful, trial.caustics);
 }
 
 static npy_intp pixels_of(const Job *job) {
@@ -166,6 +187,7 @@ static PyObject *render_stats(PyObject *object, PyObject *unused) {
 
 static PyMethodDef render_methods[] = {
     {"survey", render_survey, METH_VARARGS, "Learns the lights and the photon guide."},
+    {"try_survey", render_try_survey, METH_VARARGS, "Tries one of another time in this scene."},
     {"run", render_run, METH_VARARGS, "Adds one pass to the film."},
     {"add_variance", render_add_variance, METH_VARARGS, "Judges the noise in blocks of samples."},
     {"expose", render_expose, METH_VARARGS, "Adds some of a pass's photons to the sensor's sums."},

@@ -3,6 +3,8 @@
 
 #include "cpu/importance.h"
 
+#define AIM_MARGIN 0.01f /* of the targets' reach */
+
 typedef struct {
     const Job *job;
     const Survey *survey;

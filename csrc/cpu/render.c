@@ -68,7 +68,7 @@ static void trace_photon_wave(void *context, int64_t item, int thread) {
     int32_t first = (int32_t)item * WAVE, total = render->job.pass.photons;
     wave->count = mini(WAVE, total - first);
     render->stages->trace_photons(wave, first, total, &render->lists[item],
-                                  &render->mist_lists[item]);
+                                  &render->mist_lists[item], NULL);
 }
 
 static bool finds_spots(const Job *job) {

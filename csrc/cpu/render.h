@@ -1,6 +1,7 @@
 /* A render: a survey of the scene through one camera, then any number of passes. */
 #pragma once
 
+#include "cpu/importance.h"
 #include "cpu/stages.h"
 
 #define MAX_PHOTONS_PER_PASS (1 << 22)
@@ -18,6 +19,8 @@ struct Render {
     int64_t list_count;
     PhotonStore map, mist;
     int64_t photons_stored;
+    Importance importance; /* what the guide was fitted to */
+    float aimed_reach;     /* as in Targets */
     Seconds seconds;
     Scene scene; /* the job's, with room for its sensor */
 };

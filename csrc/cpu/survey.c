@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cpu/guess.h"
 #include "cpu/light_choice.h"
 #include "stages/worth.h"
 
@@ -91,13 +92,17 @@ Status survey_scene(Render *render, Pass pass, Team *team, Findings *findings) {
     return status;
 }
 
-bool is_lasting(const Job *job) {
-    const Scene *scene = job->scene;
-    bool lasts = true;
-    for (const Water *w = scene->waters; w < scene->waters + scene->count.waters; w++) {
-        float shift = w->all.height + 0.5f * w->all.slope * fabsf(job->focus.center.z - w->level);
-        lasts &= fabs(job->camera.origin.z - w->level) > w->all.height &&
-                 (job->guide.cell_count == 0 || shift < job->focus.reach);
+bool is_like_surveyed(const Render *render, const Render *surveyed) {
+    const Job *job = &surveyed->job;
+    bool is_like = true;
+    for (int32_t i = 0; i < render->scene.count.waters; i++) {
+        const Water *w = &render->scene.waters[i], *then = &surveyed->scene.waters[i];
+        float height = maxf(w->all.height, then->all.height);
+        float slope = maxf(w->all.slope, then->all.slope);
+        float shift = height + 0.5f * slope * fabsf(job->focus.center.z - w->level);
+        is_like &= height == 0 || (job->guide.cell_count > 0 && shift < job->focus.reach &&
+                                   fabs(job->camera.origin.z - w->level) > height &&
+                                   height - then->all.height <= AIM_MARGIN * surveyed->aimed_reach);
     }
-    return lasts;
+    return is_like;
 }

@@ -17,9 +17,18 @@ typedef struct {
 /* Sets the job's lights and, if `pass` has photons, its guide. `pass` is a typical one. */
 Status survey_scene(Render *render, Pass pass, Team *team, Findings *findings);
 
-/* Whether a survey of the job serves at any other time, as the waves move the light by little
- * beside the size of what the camera sees. */
-bool is_lasting(const Job *job);
-
 /* Its second half: fits the guide to the importons. */
 Status train_guide(Render *render, Team *team, Survey *survey, Findings *findings);
+
+/* The rest is for a survey of the same view at another time. */
+
+/* Whether the camera still sees much what it saw, and the photons' aims still hold the water. */
+bool is_like_surveyed(const Render *render, const Render *surveyed);
+
+typedef struct {
+    double useful;               /* the effective number of such photons in a round */
+    double caustics, by_photons; /* as in Findings */
+} Trial;
+
+/* Sends a round of photons into the render's scene by the survey's guide. */
+Status try_guide(Render *render, const Render *surveyed, Team *team, Trial *trial);

@@ -4,10 +4,9 @@
 
 #include "cpu/guess.h"
 #include "cpu/guide.h"
-#include "cpu/survey.h"
+#include "cpu/round.h"
 
 #define GUESS_VOTES 4096
-#define ROUND_PHOTONS 8192
 #define MIN_ROUNDS 5
 #define MAX_ROUNDS 14
 
@@ -33,6 +32,11 @@
  * rounds wrongly judged useless. */
 #define GUESS_SHARE 0.1
 
+/* A small thing in the open may be hit by few photons or none. So those that pass close by vote
+ * too: while few are useful, and in the first rounds if they promise this many times as much. */
+#define SCOUTING_ROUNDS 2
+#define SCOUTING_GAIN 10
+
 /* One round's votes, by the importance itself and by the flatter one; both in the same order. */
 typedef struct {
     Vote sharp[ROUND_PHOTONS], flat[ROUND_PHOTONS];
@@ -41,119 +45,42 @@ typedef struct {
 } Ballot;
 
 typedef struct {
-    Render *render;
-    Team *team;
-    Importance importance;
+    Round round;
     Vote guesses[GUESS_VOTES];
-    uint64_t key[ROUND_PHOTONS], echo[ROUND_PHOTONS];
-    double crowd[ROUND_PHOTONS], use[ROUND_PHOTONS], flatter_use[ROUND_PHOTONS];
     Ballot ballots[FINAL_ROUNDS]; /* by round, in turn */
     Vote votes[2 * FINAL_ROUNDS * ROUND_PHOTONS + GUESS_VOTES];
-    double light[ROUND_PHOTONS], won[ROUND_PHOTONS]; /* its radiance; and what the weights keep */
     Targets targets;
-    Survey *survey;
 } Training;
 
-/* From 2 to 128 times the spacing of the round's photons away. The square's edges fold back on
- * themselves, as they do on the octahedron. */
-static Vec2 echo_of(const Job *job, const Path *path) {
-    Vec2 u = draw_plain_pair(path->sampler, dimension(0, FOR_GATHER)), way = on_circle(u.x);
-    float spacing = sqrtf((float)job->pass.photons / ROUND_PHOTONS / path->photon.crowd);
-    float distance = minf(spacing * exp2f(1 + 6 * u.y), 1);
-    Vec2 p =
-        vec2(path->photon.square.x + distance * way.x, path->photon.square.y + distance * way.y);
-    if (fabsf(p.x) > 1)
-        p = vec2(2 * sign(p.x) - p.x, -p.y);
-    return fabsf(p.y) > 1 ? vec2(-p.x, 2 * sign(p.y) - p.y) : p;
-}
-
-/* On a sensor all places are alike. Near misses count a little, to lead the guide there. A photon
- * that has strayed might as well have landed anywhere within half that far, and counts by the
- * chance of a hit: true hits are too rare to learn from. */
-static Demand demand_on_sensor(const Sensor *sensor, Vec3 point, float strayed) {
-    Vec2 place = sensor_place(sensor, point);
-    float out = maxf(fabsf(place.x), fabsf(place.y)), area = sensor_area(sensor);
-    if (square(strayed) <= area)
-        return (Demand){out <= 1 ? 1 : 0.01f * powf(out, -6), 0, 0};
-    float reach2 = square(0.5f * strayed), miss2 = length2(sub(point, sensor->center));
-    return (Demand){2 * area / (area + PI * reach2) * powf(1 + miss2 / reach2, -3), 0, 0};
-}
-
-static void note_uses(Training *t, const Wave *wave, const PhotonList *list, int32_t first,
-                      bool in_volume) {
-    const Job *job = wave->job;
-    for (int32_t i = 0; i < list->count; i++) {
-        const Photon *photon = &list->photons[i];
-        const PhotonState *origin = &wave->paths[photon->path].photon;
-        Demand demand = has_sensor(job)
-                            ? demand_on_sensor(&job->sensor, photon->position, photon->rivals)
-                            : importance_at(&t->importance, photon->position);
-        /* In a volume it is W m, and the importons lie about a spread deep. */
-        double power = mean(photon->power) / (in_volume ? (double)t->importance.spread : 1);
-        double use = power * sqrt((double)demand.value);
-        if (!(use > 0 && use < INFINITY))
-            continue;
-        int32_t n = first + photon->path;
-        double light = power * demand.gain * job->pass.photons / ROUND_PHOTONS / SURVEY_PATHS;
-        float score =
-            photon->depth > 1 ? catchment(demand.radius, 1 / PI) : spot_catchment(demand.radius);
-        t->use[n] += use;
-        t->light[n] += light;
-        t->won[n] += light * weigh(score, photon->rivals, 0);
-        t->flatter_use[n] += power * cbrt((double)demand.value);
-        t->key[n] = guide_key(origin->light, origin->square);
-        t->echo[n] = guide_key(origin->light, echo_of(job, &wave->paths[photon->path]));
-        t->crowd[n] = origin->crowd;
+/* Gives them as much merit in all as those that landed, if they promise `gain` times as much. */
+static void count_near_misses(Outcome *photons, double gain) {
+    Merit landed = {0}, passed = {0};
+    for (const Outcome *o = photons; o < photons + ROUND_PHOTONS; o++) {
+        landed.sharp += o->landed.sharp, landed.flat += o->landed.flat;
+        passed.sharp += o->passed.sharp, passed.flat += o->passed.flat;
     }
-}
-
-static void trace_round_wave(void *context, int64_t item, int thread) {
-    Training *t = context;
-    Wave *wave = render_wave(t->render, t->team, thread);
-    if (!wave)
+    if (!(passed.sharp > gain * landed.sharp))
         return;
-    PhotonList *list = &t->render->lists[item], *mist = &t->render->mist_lists[item];
-    int32_t first = (int32_t)item * WAVE;
-    wave->count = WAVE;
-    wave->survey = t->survey;
-    if (has_sensor(wave->job))
-        t->render->stages->trace_to_sensor(wave, first, ROUND_PHOTONS, list);
-    else
-        t->render->stages->trace_photons(wave, first, ROUND_PHOTONS, list, mist);
-    note_uses(t, wave, list, first, false);
-    note_uses(t, wave, mist, first, true);
-}
-
-/* Returns the effective number of useful photons. */
-static double run_round(Training *t, uint32_t round, Findings *findings) {
-    for (int32_t n = 0; n < ROUND_PHOTONS; n++)
-        t->use[n] = t->flatter_use[n] = t->light[n] = t->won[n] = 0;
-    t->render->job.pass.number = ~round;
-    team_run(t->team, ROUND_PHOTONS / WAVE, trace_round_wave, t);
-    double use = 0, use2 = 0;
-    findings->caustics = findings->by_photons = 0;
-    for (int32_t n = 0; n < ROUND_PHOTONS; n++) {
-        use += t->use[n];
-        use2 += t->use[n] * t->use[n];
-        findings->caustics += t->light[n];
-        findings->by_photons += t->won[n];
+    landed = landed.sharp > 0 ? landed : passed;
+    for (Outcome *o = photons; o < photons + ROUND_PHOTONS; o++) {
+        o->landed.sharp += o->passed.sharp / passed.sharp * landed.sharp;
+        o->landed.flat += o->passed.flat / passed.flat * landed.flat;
     }
-    return use2 > 0 ? use * use / use2 : 0;
 }
 
 /* Power times crowd is free of the guide, and a photon stands for 1 / crowd of the square. */
 static void cast_votes(Training *t, Ballot *ballot) {
+    const Outcome *photons = t->round.photons;
     ballot->count = 0;
     for (int32_t n = 0; n < ROUND_PHOTONS; n++)
-        if (t->use[n] > 0)
-            t->votes[ballot->count++] =
-                (Vote){t->key[n], n}; /* its number, while they are sorted */
+        if (photons[n].landed.sharp > 0) /* the mass is its number, while they are sorted */
+            t->votes[ballot->count++] = (Vote){photons[n].key, n};
     sort_votes(t->votes, ballot->count);
     for (int32_t i = 0; i < ballot->count; i++) {
-        int32_t n = (int32_t)t->votes[i].mass;
-        ballot->echo[i] = t->echo[n];
-        ballot->sharp[i] = (Vote){t->key[n], t->use[n] * t->use[n] * t->crowd[n]};
-        ballot->flat[i] = (Vote){t->key[n], t->flatter_use[n] * t->flatter_use[n] * t->crowd[n]};
+        const Outcome *o = &photons[(int32_t)t->votes[i].mass];
+        ballot->echo[i] = o->echo;
+        ballot->sharp[i] = (Vote){o->key, o->landed.sharp * o->landed.sharp * o->crowd};
+        ballot->flat[i] = (Vote){o->key, o->landed.flat * o->landed.flat * o->crowd};
     }
     guide_weigh_votes(ballot->sharp, ballot->count, 1 - GUESS_SHARE);
     guide_weigh_votes(ballot->flat, ballot->count, 1 - GUESS_SHARE);
@@ -161,7 +88,7 @@ static void cast_votes(Training *t, Ballot *ballot) {
 
 static Status fit(Training *t, const Ballot *ballots, int32_t rounds, double flat_share,
                   int32_t per_cell) {
-    Job *job = &t->render->job;
+    Job *job = &t->round.render->job;
     int32_t count = GUESS_VOTES;
     memcpy(t->votes, t->guesses, sizeof t->guesses);
     for (const Ballot *b = ballots; b < ballots + rounds; b++) {
@@ -177,32 +104,45 @@ static Status fit(Training *t, const Ballot *ballots, int32_t rounds, double fla
                      job->scene->count.lights);
 }
 
-static Status train(Training *t, Findings *findings) {
-    const Survey *survey = t->survey;
-    Job *job = &t->render->job;
-    if (!importance_fit(&t->importance, survey->importons, survey->importon_count) ||
-        !find_targets(&t->targets, job, survey, &t->importance) ||
-        !render_reserve_lists(t->render, ROUND_PHOTONS / WAVE))
+static Status guess(Training *t) {
+    Render *render = t->round.render;
+    const Survey *survey = t->round.survey;
+    Job *job = &render->job;
+    if (!importance_fit(&render->importance, survey->importons, survey->importon_count) ||
+        !find_targets(&t->targets, job, survey, &render->importance) ||
+        !render_reserve_lists(render, ROUND_PHOTONS / WAVE))
         return STATUS_NO_MEMORY;
-    job->focus = (Aim){t->importance.center, t->importance.spread};
+    job->focus = (Aim){render->importance.center, render->importance.spread};
+    render->aimed_reach = t->targets.reach;
     for (uint32_t i = 0; i < GUESS_VOTES; i++)
         t->guesses[i] =
             (Vote){guess_key(&t->targets, make_sampler(job->seed, i)), GUESS_SHARE / GUESS_VOTES};
-    Status status = fit(t, t->ballots, 0, 0, EXPLORING_VOTES_PER_CELL);
+    return fit(t, t->ballots, 0, 0, EXPLORING_VOTES_PER_CELL);
+}
+
+static Status train(Training *t, Findings *findings) {
+    Round *round = &t->round;
+    Status status = guess(t);
     double before = 0;
-    for (uint32_t round = 1, settled = 0; status == STATUS_OK; round++) {
-        double effective = run_round(t, round, findings);
-        if (t->team->status != STATUS_OK)
-            return (Status)t->team->status;
-        Ballot *ballot = &t->ballots[round % FINAL_ROUNDS];
+    for (uint32_t number = 1, settled = 0; status == STATUS_OK; number++) {
+        round->scouts =
+            (number <= SCOUTING_ROUNDS || before < FEW_USEFUL) && !has_sensor(&round->render->job);
+        Trial trial = run_round(round, number);
+        if (round->team->status != STATUS_OK)
+            return (Status)round->team->status;
+        if (trial.useful > 0)
+            findings->caustics = trial.caustics, findings->by_photons = trial.by_photons;
+        Ballot *ballot = &t->ballots[number % FINAL_ROUNDS];
+        count_near_misses(round->photons, trial.useful < FEW_USEFUL ? 0 : SCOUTING_GAIN);
         cast_votes(t, ballot);
-        settled += effective > ROUND_PHOTONS / 64.0 && effective < 2 * before;
+        settled += trial.useful > FEW_USEFUL && trial.useful < 2 * before;
         /* Where the main route took long to find, fainter ones take longer. */
-        bool enough = settled >= FINAL_ROUNDS && 2 * settled > round + 1;
-        if (round == MAX_ROUNDS || (round >= MIN_ROUNDS && (enough || effective == 0)))
+        bool enough = settled >= FINAL_ROUNDS && 2 * settled > number + 1;
+        bool hopeless = trial.useful == 0 && findings->caustics == 0;
+        if (number == MAX_ROUNDS || (number >= MIN_ROUNDS && (enough || hopeless)))
             return fit(t, t->ballots, FINAL_ROUNDS, FINAL_FLAT_SHARE, FINAL_VOTES_PER_CELL);
         status = fit(t, ballot, 1, EXPLORING_FLAT_SHARE, EXPLORING_VOTES_PER_CELL);
-        before = effective;
+        before = trial.useful;
     }
     return status;
 }
@@ -211,7 +151,9 @@ Status train_guide(Render *render, Team *team, Survey *survey, Findings *finding
     Training *t = calloc(1, sizeof(Training));
     if (!t)
         return STATUS_NO_MEMORY;
-    t->render = render, t->team = team, t->survey = survey;
+    Round *round = &t->round;
+    round->render = render, round->team = team, round->survey = survey;
+    round->importance = &render->importance;
     render->job.least_reflected = LEAST_REFLECTED;
     Status status = train(t, findings);
     render->job.least_reflected = 0;

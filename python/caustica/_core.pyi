@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 _Poll: TypeAlias = Callable[[float], object] | None
 
 # As in csrc/cpu/survey.h; and last, is_lasting.
-Findings: TypeAlias = tuple[float, float, float, float, bool]
+Findings: TypeAlias = tuple[float, float, float, float]
+Trial: TypeAlias = tuple[float, float]  # useful photons, and their light
 
 dtypes: Mapping[str, np.dtype[Any]]  # by the name of the C type
 
@@ -197,6 +198,7 @@ class Render:
         /,
     ) -> Render: ...
     def survey(self, typical_pass: NDArray[Any], poll: _Poll, /) -> Findings: ...
+    def try_survey(self, surveyed: Render, poll: _Poll, /) -> Trial | None: ...
     def run(
         self,
         one_pass: NDArray[Any],

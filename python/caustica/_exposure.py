@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -72,9 +71,7 @@ class Exposure:
 
         self._schedule = schedule
         self._surveyed = schedule.blocks(0, min(schedule.spp, 1 << 12))[0][:1]
-        self._surveyed_radius, plain, caustics, won, _ = core.survey(
-            self._surveyed, _runtime.poll()
-        )
+        self._surveyed_radius, plain, caustics, won = core.survey(self._surveyed, _runtime.poll())
         if schedule.use_photons and schedule.photons is None:
             useless = won <= _LEAST_WORTH * caustics and not needs_photons
             share = won / (plain + caustics) if 0 < plain + caustics < math.inf else 1
@@ -82,15 +79,18 @@ class Exposure:
             self._schedule = dataclasses.replace(schedule, use_photons=not useless, share=share)
 
     def run(self, start: float, time_limit: float | None, goal: Goal | None) -> None:
-        """Takes all the samples; or stops at the time limit, or when the goal is met."""
+        """Takes all the samples; or stops at the time limit, or when the goal is met.
+
+        `start` is by `_runtime.clock`.
+        """
         spp = self._schedule.spp
         self._limit = None if time_limit is None else (start, time_limit)
         self._wanted = spp
         count = 1 if time_limit is not None else min(spp, _FIRST_ROUND) if goal else spp
         while count > 0 and self._rounds < 255:
-            began = time.perf_counter()
+            began = _runtime.clock()
             self._round(count)
-            now, last = time.perf_counter(), count
+            now, last = _runtime.clock(), count
             if goal and self.samples >= _FIRST_ROUND:
                 self._wanted = min(spp, goal(self))
             count = min(self._wanted - self.samples, 7 * self.samples)
@@ -125,5 +125,5 @@ class Exposure:
     def _report(self, samples: float) -> None:
         done = samples / self._wanted
         if self._limit is not None:
-            done = max(done, (time.perf_counter() - self._limit[0]) / self._limit[1])
+            done = max(done, (_runtime.clock() - self._limit[0]) / self._limit[1])
         self._progress.update(done)

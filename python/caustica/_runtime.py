@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -54,6 +55,22 @@ def poll(report: Poll = float) -> Poll | None:
     would end it there, under its running helpers.
     """
     return report if threading.current_thread() is threading.main_thread() else None
+
+
+_seconds_off: ContextVar[float] = ContextVar("seconds_off", default=0.0)
+
+
+def clock() -> float:
+    """The seconds that a time limit counts."""
+    return time.perf_counter() - _seconds_off.get()
+
+
+@contextlib.contextmanager
+def off_the_clock() -> Iterator[None]:
+    """For work that is done once on a machine, and would leave a first render no time."""
+    start = time.perf_counter()
+    yield
+    _seconds_off.set(_seconds_off.get() + time.perf_counter() - start)
 
 
 def available_memory() -> float:

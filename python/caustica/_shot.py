@@ -70,6 +70,7 @@ class Shot:
     ) -> Frame:
         """The `count` samples that follow `before` others. `earlier` counts toward the target."""
         start, camera, threads = perf_counter(), self.camera, _runtime.thread_count(self.threads)
+        limited_from = _runtime.clock()
         per_pixel = _BYTES_PER_PIXEL_WITH_AOVS if self.aovs else _BYTES_PER_PIXEL
         _runtime.check_memory(
             f"an image of width {camera.width:,} and height {camera.height:,}",
@@ -88,7 +89,7 @@ class Shot:
             tables.needs_photons or not self.caustics,
         )
         goal = self.target_noise and (lambda so_far: self._samples_needed(so_far, earlier))
-        exposure.run(start, self.time_limit, goal or None)
+        exposure.run(limited_from, self.time_limit, goal or None)
 
         film, samples = exposure.film, exposure.samples
         aovs = _aovs.surface_layers(tables, camera, self.aovs, threads, self.device)

@@ -19,7 +19,7 @@ from .water import Water
 from .waves import Waves
 
 if TYPE_CHECKING:
-    from ._cuda.surveys import Survey
+    from ._cuda.surveys import Shared
     from ._tables import Geometry
     from .realtime._world import World
 
@@ -133,7 +133,7 @@ class Scene(Value):
         return {}
 
     @cached_property
-    def _surveyed(self) -> list[tuple[object, Survey]]:
+    def _surveyed(self) -> list[tuple[object, Shared]]:
         """Kept by `_cuda.surveys`."""
         return []
 

@@ -40,12 +40,15 @@ static void trace_view(Wave *wave) {
 }
 
 static void trace_photons(Wave *wave, int32_t first, int32_t total, PhotonList *list,
-                          PhotonList *mist) {
+                          PhotonList *mist, Watcher *watcher) {
     wave->list = mist;
     list->count = mist->count = 0;
     emit_photons(wave, first, total);
-    while (wave->rays.count > 0)
+    while (wave->rays.count > 0) {
         advance_photons(wave, list);
+        if (watcher)
+            watcher->see(watcher, wave);
+    }
 }
 
 static void trace_to_sensor(Wave *wave, int32_t first, int32_t total, PhotonList *list) {

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _runtime
 from .compiler import Macros, compiled
 from .driver import gpu
 from .memory import Buffer, write
@@ -83,4 +84,6 @@ def module(name: str, macros: Macros | None = None) -> Module:
 
 @functools.cache
 def _module(name: str, macros: tuple[tuple[str, int | str], ...]) -> Module:
-    return Module(compiled(name, dict(macros), gpu().architecture, gpu().driver_version // 1000))
+    with _runtime.off_the_clock():
+        code = compiled(name, dict(macros), gpu().architecture, gpu().driver_version // 1000)
+    return Module(code)

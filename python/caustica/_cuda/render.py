@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._store import struct
+from .._tables.detector import Detector
+from ..scene import Scene
 from .driver import gpu
 from .job import Job, parts_of, runs, whole_tapes
 from .memory import Buffer
@@ -52,9 +54,13 @@ class Render:
     def job(self) -> Job:
         return Job(self._scene, self._render, self._survey.render if self._survey else self._render)
 
-    def share_surveys(self, *view: Any) -> None:
+    def share_surveys(
+        self, scene: Scene, detector: Detector, threads: int, viewer: dict[str, Any]
+    ) -> None:
         """With the other frames of a view: see `lasting_survey`."""
-        self._shared_survey = partial(lasting_survey, *view)
+        self._shared_survey = partial(
+            lasting_survey, scene, detector, threads, viewer, render=self._render
+        )
 
     def survey(self, one_pass: NDArray[Any], _: object) -> _core.Findings:
         start = perf_counter()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from time import perf_counter
 from typing import Any
 
 from .._orbit import shrunk
+from .._runtime import clock
 from ..camera import Camera
 from ..frame import Frame
 from ..rendering import render
@@ -50,9 +50,9 @@ def refinements(
         step = dict(settings)
         if settings.get("photons"):  # which is the number for all the samples
             step["photons"] = math.ceil(settings["photons"] * count / options.spp)
-        start = perf_counter()
+        start = clock()
         frame = render(scene, camera, spp=count, refine=frame, progress=False, **step)
-        elapsed = perf_counter() - start
+        elapsed = clock() - start
         taken, seconds = taken + count, seconds + elapsed
         yield frame
         is_clean = (

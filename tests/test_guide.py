@@ -1,0 +1,66 @@
+"""Photons find a small view in a vast scene, by any route and with any seed."""
+
+import numpy as np
+import pytest
+from theory import assert_value, fresnel, render
+
+import caustica as ca
+
+pytestmark = pytest.mark.physics
+
+ELEVATION, INDEX, ALBEDO, SIDE = np.radians(30), 1.333, 0.5, 0.3
+SUN = ca.Sun((np.cos(ELEVATION), 0, -np.sin(ELEVATION)), 1, diameter_deg=0)
+PLATE = ca.Mesh([(-900, -900, 0), (900, -900, 0), (0, 900, 0)], [(0, 1, 2)])
+
+
+def sea(**options):
+    return ca.Water(ior=INDEX, absorption=0, **options)
+
+
+def irradiance_under_card(height, x, *items, seed):
+    """The card is all that can catch a photon, and the sun does not see its underside."""
+    card = ca.Object(ca.Rectangle((x, 0, height), SIDE), ca.Diffuse(ALBEDO))
+    eye = x, 0, height - 0.1
+    camera = ca.Camera.orthographic(eye, (x, 0, height), SIDE, up=(0, 1, 0), width=32, height=32)
+    frame = render(ca.Scene(card, SUN, *items), camera, spp=64, photons=6_000_000, seed=seed)
+    return frame.rgb.mean() * np.pi / ALBEDO
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("ground", "reflectance"),
+    [
+        (sea(), fresnel(np.sin(ELEVATION), INDEX)),
+        (ca.Water(ior=INDEX, absorption=1, size=1000), fresnel(np.sin(ELEVATION), INDEX)),
+        (ca.Object(ca.Rectangle((0, 0, 0), 2000), ca.Mirror(1)), 1),
+        (ca.Object(ca.Box((0, 0, -1), (2000, 2000, 2)), ca.Mirror(1)), 1),
+        (ca.Object(PLATE, ca.Mirror(1)), 1),
+    ],
+    ids=["sea", "lake", "rectangle", "box", "mesh"],
+)
+def test_the_suns_reflection_in_vast_ground(ground, reflectance, seed):
+    measured = irradiance_under_card(10, 5, ground, seed=seed)
+    assert_value(measured, reflectance * np.sin(ELEVATION), 0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_suns_reflection_in_a_swell(seed):
+    """Beside a million rays in the wave's own plane."""
+    amplitude, length, height, at = 0.2, 60, 10, 5
+    x, step = np.linspace(-60, 10, 1_000_000, retstep=True)
+    phase = 2 * np.pi * x / length
+    tilt = np.arctan(-amplitude * 2 * np.pi / length * np.sin(phase))
+    lands = x + (height - amplitude * np.cos(phase)) / np.tan(ELEVATION + 2 * tilt)
+    cosine = np.sin(ELEVATION + tilt)
+    power = step / np.cos(tilt) * cosine * fresnel(cosine, INDEX)
+    expected = power[abs(lands - at) < SIDE / 2].sum() / SIDE
+    water = sea(waves=ca.Wave(amplitude, length))
+    assert_value(irradiance_under_card(height, at, water, seed=seed), expected, 0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_sunlight_by_way_of_the_sea_and_a_sunken_mirror(seed):
+    mirror = ca.Object(ca.Rectangle((0, 0, -10), 2), ca.Mirror(1))
+    at = 5 * np.tan(np.arcsin(np.cos(ELEVATION) / INDEX))
+    entering = np.sin(ELEVATION) * (1 - fresnel(np.sin(ELEVATION), INDEX))
+    assert_value(irradiance_under_card(-5, at, sea(), mirror, seed=seed), entering, 0.02)
