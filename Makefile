@@ -38,7 +38,7 @@ vector-report: $(VENV)/installed
 
 clean:
 	rm -rf $(VENV) build dist gallery .hypothesis .mypy_cache .pytest_cache .ruff_cache
-	rm -rf python/*.egg-info python/caustica/_libs python/caustica/_cuda/csrc python/caustica/*.so
+	rm -rf python/*.egg-info python/caustica/_libs python/caustica/backends/cuda/csrc python/caustica/*.so
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 # Debian's Python comes without ensurepip; there, the system's pip can fill the environment.

@@ -4,9 +4,9 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 from caustica import gallery
-from caustica._cuda import compiler
-from caustica._cuda.job import whole_tapes
-from caustica._tables import compiled
+from caustica.backends.cuda import compiler
+from caustica.backends.cuda.job import whole_tapes
+from caustica.compile import compiled
 
 everything = {name: 1 for name in compiler.DEFAULTS if name.startswith("WITH_")}
 everything["FIELD_REGISTERS"] = 32

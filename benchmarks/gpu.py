@@ -13,7 +13,7 @@ from timing import in_turn, seconds
 
 import caustica as ca
 from caustica import gallery
-from caustica._cuda.driver import gpu
+from caustica.backends.cuda.driver import gpu
 
 STILLS = {"cornell": [256], "glass": [64], "sculpture": [32, 128]}  # 128 compiles its tape
 OTHERS = [name for name in gallery.__all__ if name not in STILLS]

@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 import caustica as ca
-from caustica import color
+from caustica.spectra import color
 
 _Y_INTEGRAL = 106.75026  # what Mitsuba's film divides by: 1 / MI_CIE_Y_NORMALIZATION
 

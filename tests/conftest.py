@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, settings
 from theory import figures
 
 import caustica as ca
-from caustica import _launch
-from caustica._cuda.driver import gpu
+from caustica.backends import launch
+from caustica.backends.cuda.driver import gpu
 
 settings.register_profile(
     "seeded",
@@ -61,8 +61,8 @@ def device(request, monkeypatch):
 def _reseed(request, monkeypatch):
     """A test that fails with another seed has too few samples for its tolerance."""
     if shift := request.config.getoption("reseed"):
-        key = _launch._key
-        monkeypatch.setattr(_launch, "_key", lambda seed: key(seed ^ shift << 32))
+        key = launch._key
+        monkeypatch.setattr(launch, "_key", lambda seed: key(seed ^ shift << 32))
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from theory import assert_value, icosphere, looking_down, render
 
 import caustica as ca
 from caustica import _core
-from caustica import _store as store
+from caustica.base import tables as store
 
 pytestmark = pytest.mark.core
 
@@ -353,7 +353,7 @@ def test_any_dtype_and_stride():
 
 
 def test_the_core_checks_every_index_again(monkeypatch):
-    from test_render import SCENE
+    from scenes import SCENE
 
     kept = {}
     make = store.Store.tables

@@ -8,7 +8,7 @@ from .toolchain import with_headers
 
 
 def bundle(package: Path) -> None:
-    folder = package / "_cuda" / "csrc"
+    folder = package / "backends" / "cuda" / "csrc"
     shutil.rmtree(folder, ignore_errors=True)
     for source in set().union(*map(with_headers, CSRC.glob("cuda/*.cu"))):
         target = folder / source.relative_to(CSRC)

@@ -4,4 +4,4 @@ import lazy_loader
 
 # The public names are in __init__.pyi. Each is imported when it is first used.
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = sorted({*_names} - {"catalogue", "color", "display", "gallery", "images", "plot"})
+__all__ = sorted({*_names} - {"display", "gallery", "images", "plot"})

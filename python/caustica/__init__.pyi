@@ -1,44 +1,42 @@
-from . import catalogue as catalogue
-from . import color as color
 from . import display as display
 from . import gallery as gallery
 from . import images as images
 from . import optics, realtime, sdf, seawater
 from . import plot as plot
-from ._cuda.arrays import DeviceArray
-from ._cuda.driver import DeviceError
 from ._version import __version__
-from .camera import Camera
-from .catalogue import GLASSES, METALS
-from .comparison import Comparison, compare
-from .denoising import denoise
-from .dispersion import Abbe, Cauchy, Dispersion, Sellmeier, Tabulated
-from .frame import Frame
-from .images import read_image, write_image
+from .backends.cuda.arrays import DeviceArray
+from .backends.cuda.driver import DeviceError
+from .geometry.lens import Lens
+from .geometry.mesh import Mesh, Prism
+from .geometry.ocean import Ocean
+from .geometry.shapes import Box, Cylinder, Disk, Rectangle, Shape, Sphere
+from .geometry.waves import HeightField, Ripple, Wave
+from .imaging.comparison import Comparison, compare
+from .imaging.files import read_image, write_image
+from .instruments.photons import Photons, trace_photons
+from .instruments.rays import Hits, intersect
+from .instruments.sensors import Irradiance, Sensor, irradiance
+from .instruments.tracing import Traces, trace
 from .interactive import interact
-from .lens import Lens
-from .lights import Beam, Environment, Light, PointLight, SpotLight, Sun
 from .loading import LoadWarning, Model, load
-from .materials import Diffuse, Emitter, Fog, Glass, Material, Metal, Mirror, Plastic
-from .mesh import Mesh, Prism
-from .ocean import Ocean
-from .photons import Photons, trace_photons
-from .portals import Portal
-from .rays import Hits, intersect
-from .rendering import render
-from .scene import Object, Scene
-from .seawater import WATER_TYPES
-from .sensors import Irradiance, Sensor, irradiance
-from .shapes import Box, Cylinder, Disk, Rectangle, Shape, Sphere
-from .sheets import contact_sheet, save_animation
-from .shutter import Shutter
-from .sky import Sky, daylight
-from .spectrum import Spectrum
+from .rendering.denoising import denoise
+from .rendering.frame import Frame
+from .rendering.render import render
+from .scene.camera import Camera
+from .scene.portals import Portal
+from .scene.scene import Object, Scene
+from .scene.shutter import Shutter
+from .scene.water import Foam, Water
+from .shading.lights import Beam, Environment, Light, PointLight, SpotLight, Sun
+from .shading.materials import Diffuse, Emitter, Fog, Glass, Material, Metal, Mirror, Plastic
+from .shading.sky import Sky, daylight
+from .shading.textures import Checker, NormalMap, Texture
+from .spectra.catalogue import GLASSES, METALS
+from .spectra.dispersion import Abbe, Cauchy, Dispersion, Sellmeier, Tabulated
+from .spectra.seawater import WATER_TYPES
+from .spectra.spectrum import Spectrum
 from .sweeps import SweepError, open_sweep, sweep
-from .textures import Checker, NormalMap, Texture
-from .tracing import Traces, trace
-from .water import Foam, Water
-from .waves import HeightField, Ripple, Wave
+from .sweeps.sheets import contact_sheet, save_animation
 
 __all__ = [
     "GLASSES",

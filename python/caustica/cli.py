@@ -21,9 +21,9 @@ import numpy as np
 
 import caustica as ca
 
-from ._extras import require
-from ._picture import auto_exposure
-from ._values import instance
+from .base.extras import require
+from .base.values import instance
+from .imaging.preview import auto_exposure
 
 _EXTRAS = {
     "plot": "matplotlib",
@@ -142,7 +142,7 @@ def _defined(script: Path, *names: str) -> dict[str, Any]:
 def _view(path: Path, *size: int) -> tuple[ca.Scene, ca.Camera]:
     if path.suffix.lower() != ".py":
         return ca.load(path).view(*size)
-    from ._framing import framing_camera
+    from .rendering.framing import framing_camera
 
     scope = _defined(path, "scene")
     scene = instance("`scene`", scope["scene"], ca.Scene)
@@ -223,8 +223,8 @@ def _demo(options: argparse.Namespace) -> None:
 
 
 def _gpu_described() -> str:
-    from ._cuda.compiler import require_nvrtc
-    from ._cuda.driver import gpu
+    from .backends.cuda.compiler import require_nvrtc
+    from .backends.cuda.driver import gpu
 
     try:
         require_nvrtc()
@@ -239,11 +239,12 @@ def _info(options: argparse.Namespace) -> None:
     """Describe this installation, or a file."""
     path = options.file
     if path is None:
-        from . import _core, _runtime
+        from . import _core
+        from .base import runtime
 
         print(f"caustica {ca.__version__}, on Python {platform.python_version()}")
-        threads = _runtime.thread_count(None)
-        print(f"Embree {_core.EMBREE_VERSION}, {_runtime.INSTRUCTION_SET}, {threads} threads")
+        threads = runtime.thread_count(None)
+        print(f"Embree {_core.EMBREE_VERSION}, {runtime.INSTRUCTION_SET}, {threads} threads")
         for extra, module in _EXTRAS.items():
             found = importlib.util.find_spec(module)
             print(f"{extra:9}", "installed" if found else f"absent: pip install '.[{extra}]'")

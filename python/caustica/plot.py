@@ -10,17 +10,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import color, display
-from ._extras import require
-from ._values import Floats, axes_facing, direction, finite_array, instance, integer, unknown_name
-from .materials import Diffuse
-from .photons import Photons
-from .portals import Portal
-from .rays import intersect
-from .scene import Object, Scene
-from .sensors import Irradiance
-from .spectrum import Spectrum
-from .tracing import Traces
+from .base.extras import require
+from .base.values import (
+    Floats,
+    axes_facing,
+    direction,
+    finite_array,
+    instance,
+    integer,
+    unknown_name,
+)
+from .imaging import tone_mapping as display
+from .instruments.photons import Photons
+from .instruments.rays import intersect
+from .instruments.sensors import Irradiance
+from .instruments.tracing import Traces
+from .scene.portals import Portal
+from .scene.scene import Object, Scene
+from .shading.materials import Diffuse
+from .spectra import color
+from .spectra.spectrum import Spectrum
 
 require("matplotlib", "plot", "caustica.plot")
 

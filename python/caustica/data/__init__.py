@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._values import Floats
+from ..base.values import Floats
 
 
 def rows(name: str) -> list[list[str]]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .._extras import require
-from ..camera import Camera
-from ..scene import Scene
-from ._arguments import sorted_arguments
-from ._viewer import Viewer
+from ..base.extras import require
+from ..scene.camera import Camera
+from ..scene.scene import Scene
+from .arguments import sorted_arguments
+from .viewer import Viewer
 
 __all__ = ["Viewer", "interact"]
 

@@ -6,9 +6,9 @@ import warnings
 
 import numpy as np
 
-from .._values import instance, length, number, unknown_name
-from ..images import PathLike, as_path
-from ..shapes import affine
+from ..base.values import instance, length, number, unknown_name
+from ..geometry.shapes import affine
+from ..imaging.files import PathLike, as_path
 from .gltf import read_gltf
 from .model import LoadWarning, Model
 from .obj import read_bare_mesh, read_obj

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._solid import as_solid
-from .._values import Floats
-from ..mesh import area_vectors
+from ..base.values import Floats
+from ..geometry.mesh import area_vectors
+from ..geometry.solid import as_solid
 
 Ints: TypeAlias = NDArray[np.int64]
 

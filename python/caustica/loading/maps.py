@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Floats, Vector
-from ..display import srgb_decode
-from ..mesh import unit_rows
-from ..textures import NormalMap, Texture
+from ..base.values import Floats, Vector
+from ..geometry.mesh import unit_rows
+from ..imaging.tone_mapping import srgb_decode
+from ..shading.textures import NormalMap, Texture
 from .geometry import Geometry
 
 Wrap: TypeAlias = Literal["repeat", "mirror", "clamp"]

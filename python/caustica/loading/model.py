@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .._values import Floats, Value, instance, integer, value_type
-from ..camera import MAX_SIDE, Camera
-from ..lights import Light
-from ..mesh import Mesh
-from ..scene import Object, Scene
+from ..base.values import Floats, Value, instance, integer, value_type
+from ..geometry.mesh import Mesh
+from ..scene.camera import MAX_SIDE, Camera
+from ..scene.scene import Object, Scene
+from ..shading.lights import Light
 from . import studio
 
 _EXACT_VERTICES = 5_000_000  # in all instances together

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Vector
-from ..color import XYZ_TO_RGB
-from ..images import read_texels
-from ..materials import MAX_IOR
-from ..mesh_files import decoded
+from ..base.values import Vector
+from ..geometry.mesh_files import decoded
+from ..imaging.files import read_texels
+from ..shading.materials import MAX_IOR
+from ..spectra.color import XYZ_TO_RGB
 from .folder import Folder
 from .maps import Map
 from .surface import BLACK, SEE_THROUGH, WHITE, Surface

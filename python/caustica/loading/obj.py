@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._values import Floats
-from ..mesh_files import decoded, obj_lines, read_mesh
-from ..scene import Object
+from ..base.values import Floats
+from ..geometry.mesh_files import decoded, obj_lines, read_mesh
+from ..scene.scene import Object
 from .folder import Folder
 from .geometry import Geometry
 from .model import Model

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._values import MAX_STRENGTH, MIN_LENGTH, Floats, Vector
-from ..color import rgb_to_spectrum
-from ..dispersion import Abbe
-from ..materials import MAX_IOR, Diffuse, Emitter, Glass, Material, Mirror, Plastic
-from ..mesh import Mesh, unit_rows, vertex_normals
-from ..scene import Object
-from ..spectrum import Spectrum
-from ..textures import NormalMap, Texture
+from ..base.values import MAX_STRENGTH, MIN_LENGTH, Floats, Vector
+from ..geometry.mesh import Mesh, unit_rows, vertex_normals
+from ..scene.scene import Object
+from ..shading.materials import MAX_IOR, Diffuse, Emitter, Glass, Material, Mirror, Plastic
+from ..shading.textures import NormalMap, Texture
+from ..spectra.color import rgb_to_spectrum
+from ..spectra.dispersion import Abbe
+from ..spectra.spectrum import Spectrum
 from .geometry import Geometry, border, mean_chord, wall
 from .maps import Textures, painted, tile, transformed
 from .surface import WHITE, Kind, Surface, divided, sampled

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._values import Floats, axes_facing
-from ..camera import Camera
-from ..lights import Environment, Light, Sun
-from ..rays import intersect
-from ..scene import Object, Scene
+from ..base.values import Floats, axes_facing
+from ..instruments.rays import intersect
+from ..scene.camera import Camera
+from ..scene.scene import Object, Scene
+from ..shading.lights import Environment, Light, Sun
 
 _FOV_DEG = 30
 _FILL = 0.88  # of the frame

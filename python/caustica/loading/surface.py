@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._values import Floats, Vector
+from ..base.values import Floats, Vector
 from .geometry import Geometry, Ints, joined
 from .maps import Map
 

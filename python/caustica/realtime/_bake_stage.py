@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _runtime
-from .._values import Floats
-from ..materials import Emitter, Glass
-from ..scene import Object, Scene
+from ..base import runtime
+from ..base.values import Floats
+from ..scene.scene import Object, Scene
+from ..shading.materials import Emitter, Glass
 from ._gbuffer import GBuffer, Image
 from ._view import View
 from ._world import World
@@ -90,7 +90,7 @@ class Stage:
         """Both sides of all that lines along the three axes go through, within `bounds`: a layered
         depth cube (Lischinski and Rappoport 1998). `places` has their coordinates on each axis."""
         counts = [len(places[axis - 1]) * len(places[axis - 2]) for axis in range(3)]
-        _runtime.check_memory(f"a bake of {sum(counts):,} lines", _BYTES_PER_LINE * sum(counts))
+        runtime.check_memory(f"a bake of {sum(counts):,} lines", _BYTES_PER_LINE * sum(counts))
         parts = [part for axis in range(3) for part in self._pierced(axis, places, bounds)]
         return Surfels._make(map(np.concatenate, zip(*parts, strict=True)))
 

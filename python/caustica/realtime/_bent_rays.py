@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import optics
-from .._values import Floats
+from ..base.values import Floats
+from ..shading import optics
 from ._gbuffer import GBuffer
 from ._media import Media
 from ._view import View

@@ -6,13 +6,13 @@ import functools
 
 import numpy as np
 
-from .. import color as colorimetry
-from .. import seawater
-from .._aovs import under_white
-from .._values import Floats
-from ..materials import Coefficient
-from ..spectrum import Spectrum
-from ..textures import Checker, Color, Texture
+from ..base.values import Floats
+from ..rendering.aovs import under_white
+from ..shading.materials import Coefficient
+from ..shading.textures import Checker, Color, Texture
+from ..spectra import color as colorimetry
+from ..spectra import seawater
+from ..spectra.spectrum import Spectrum
 
 PRIMARIES_NM = 611, 549, 464  # sRGB's dominant wavelengths
 

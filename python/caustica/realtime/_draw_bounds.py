@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._values import Floats
+from ..base.values import Floats
 from ._draws import Draw
 from ._viewpoint import Viewpoint
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _runtime
-from .._values import instance, number, unknown_name
-from ..camera import Camera
-from ..color import RGB_TO_XYZ
-from ..frame import Frame
-from ..scene import Scene
+from ..base import runtime
+from ..base.values import instance, number, unknown_name
+from ..rendering.frame import Frame
+from ..scene.camera import Camera
+from ..scene.scene import Scene
+from ..spectra.color import RGB_TO_XYZ
 from ._gbuffer import Image
 from ._technique import Technique, checked
 from ._view import BYTES_PER_PIXEL, History, View
@@ -58,10 +58,10 @@ def render(
     if instance("camera", camera, Camera).aperture:
         raise ValueError("the real-time pipeline cannot draw depth of field; set aperture=0")
     size = f"an image of width {camera.width:,} and height {camera.height:,}"
-    _runtime.check_memory(size, camera.width * camera.height * BYTES_PER_PIXEL)
+    runtime.check_memory(size, camera.width * camera.height * BYTES_PER_PIXEL)
     names = [aovs] if isinstance(aovs, str) else [instance("a name in aovs", n, str) for n in aovs]
     viewpoint, world, time = Viewpoint.of(camera), World.of(scene), number("time", time)
-    view = View(world, viewpoint, viewpoint, chosen, time, _runtime.thread_count(threads))
+    view = View(world, viewpoint, viewpoint, chosen, time, runtime.thread_count(threads))
     view.previous, view.wanted = _history_of(previous, viewpoint), dict.fromkeys(names, True)
     for technique in chosen:
         technique.check(view)

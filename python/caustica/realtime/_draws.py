@@ -8,17 +8,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._tables.layout import placed
-from .._values import Floats, Value
-from ..lens import Faces
-from ..materials import Glass, Material
-from ..mesh import Mesh, Triangles
-from ..portals import Portal, Threshold
-from ..scene import Object
+from ..base.values import Floats, Value
+from ..compile.layout import placed
+from ..geometry.lens import Faces
+from ..geometry.mesh import Mesh, Triangles
+from ..geometry.shapes import Transformed, affine, compose
+from ..scene.portals import Portal, Threshold
+from ..scene.scene import Object
+from ..scene.water import Water
 from ..sdf import Marched
 from ..sdf._probe import CORNERS
-from ..shapes import Transformed, affine, compose
-from ..water import Water
+from ..shading.materials import Glass, Material
 from ._kept import kept_with
 from ._models import NOTHING, Model, model, tessellated
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .. import optics
-from .._aovs import metal_color
-from .._values import Floats
-from ..dispersion import D_LINE_NM
-from ..materials import Emitter, Glass, Material, Metal, Mirror, Plastic
-from ..textures import Checker, Color, NormalMap, Texture
+from ..base.values import Floats
+from ..rendering.aovs import metal_color
+from ..shading import optics
+from ..shading.materials import Emitter, Glass, Material, Metal, Mirror, Plastic
+from ..shading.textures import Checker, Color, NormalMap, Texture
+from ..spectra.dispersion import D_LINE_NM
 from ._colors import rgb_of
 
 

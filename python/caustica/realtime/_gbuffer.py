@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._aovs import hit_colors
-from .._tables import Compiled
+from ..compile import Compiled
+from ..rendering.aovs import hit_colors
 from ._shading import run
 from ._world import World
 

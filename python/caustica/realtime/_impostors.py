@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._values import Floats
-from ..mesh import unit_rows
+from ..base.values import Floats
+from ..geometry.mesh import unit_rows
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image, painted
 from ._raster import Raster

@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tables.lights import cap_of
-from .._values import Floats, unit
-from ..lights import Beam, Light, PointLight, SpotLight, Sun
-from ..materials import Emitter
-from ..mesh import area_vectors
+from ..base.values import Floats, unit
+from ..compile.lights import cap_of
+from ..geometry.mesh import area_vectors
+from ..shading.lights import Beam, Light, PointLight, SpotLight, Sun
+from ..shading.materials import Emitter
 from ._colors import rgb_of
 from ._draws import Draw
 

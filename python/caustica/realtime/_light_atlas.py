@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Floats
-from ..materials import Emitter
-from ..mesh import unit_rows
+from ..base.values import Floats
+from ..geometry.mesh import unit_rows
+from ..shading.materials import Emitter
 from ._bake_stage import Stage
 from ._gbuffer import GBuffer, Image
 from ._view import View

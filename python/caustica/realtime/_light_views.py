@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._values import Floats, axes_facing
+from ..base.values import Floats, axes_facing
 from ._casters import casters
 from ._draws import corners_of
 from ._lamps import Lamp

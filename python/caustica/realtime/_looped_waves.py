@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _spline
-from .._values import Floats
-from ..ocean import Ocean, _places_at_rest
-from ..water import Water
-from ..waves import HeightField, Ripple, Wave, Waves, angular_frequency
+from ..base.values import Floats
+from ..geometry import spline
+from ..geometry.ocean import Ocean, _places_at_rest
+from ..geometry.waves import HeightField, Ripple, Wave, Waves, angular_frequency
+from ..scene.water import Water
 
 _RING = 12  # trains that stand for a ripple
 _SAMPLES_PER_WAVE = 3  # of the shortest that is kept
@@ -68,7 +68,7 @@ class Sinusoids(NamedTuple):
                 moved = (
                     _summed(1j * swaying * phase * way) for way in (heading.real, heading.imag)
                 )
-                heights = _spline.cubic(_spline.coefficients(heights), *_places_at_rest(*moved))
+                heights = spline.cubic(spline.coefficients(heights), *_places_at_rest(*moved))
             yield HeightField(heights, tile, (tile / 2, tile / 2), periodic=True, frozen=True)
 
 

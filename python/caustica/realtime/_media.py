@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..materials import Glass
+from ..shading.materials import Glass
 from ._draws import Draw
 from ._view import View
 from ._world import World

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._values import Floats
-from ..lens import Faces
-from ..mesh import unit_rows
+from ..base.values import Floats
+from ..geometry.lens import Faces
+from ..geometry.mesh import unit_rows
 
 
 class Model(NamedTuple):

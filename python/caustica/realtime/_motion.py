@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._paths import has_any_twist, untwisted
-from .._values import Floats
+from ..base.values import Floats
+from ..scene.motion import has_any_twist, untwisted
 from ._draws import Draw
 from ._gbuffer import Image
 from ._view import View

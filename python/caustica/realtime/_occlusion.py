@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._values import integer, length
+from ..base.values import integer, length
 from ._gbuffer import GBuffer, Image
 from ._seen import seen
 from ._technique import Technique

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._values import Floats
+from ..base.values import Floats
 from ._draw_bounds import film_bounds, is_on_film
 from ._screen_tiles import binned
 from ._view import View

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _runtime
-from .._tables import compiled
-from .._tables.knots import Knots
-from ..rays import cast_rays
+from .. import _core
+from ..base import runtime
+from ..compile import compiled
+from ..compile.knots import Knots
+from ..instruments.rays import cast_rays
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image, painted, surfaces_hit
 from ._models import NOTHING
@@ -38,7 +39,7 @@ class Raster:
         self, view: View, ceiling: Image | None = None, floor: Image | None = None
     ) -> None:
         shape = view.viewpoint.shape
-        _runtime.check_memory(
+        runtime.check_memory(
             f"a pass of {shape[1]:,} × {shape[0]:,}", _BYTES_PER_PIXEL * shape[0] * shape[1]
         )
         self._view, self.floor = view.subview(), floor
@@ -84,7 +85,7 @@ class Raster:
         arrays: dict[str, Any] = {name: np.zeros((*shape, 3), np.float32) for name in names}
         arrays |= {name: np.zeros((*shape, 2), np.float32) for name in ("uv", "weights")}
         arrays["is_front"] = np.zeros(shape, np.int32)
-        outputs, poll = tuple(arrays.values()), _runtime.poll()
+        outputs, poll = tuple(arrays.values()), runtime.poll()
         _core.interpolate(
             self._described(self.draws), self.draw, self.face, outputs, view.threads, poll
         )
@@ -130,7 +131,7 @@ class Raster:
         options = view.sample, _NEAR, clip, _CULLS.index(cull), counts_hidden
         target = self.floor, self.z, self.draw, self.face, self.count
         drawn, fragments = _core.rasterise(
-            self._described(draws), *options, *target, view.threads, _runtime.poll()
+            self._described(draws), *options, *target, view.threads, runtime.poll()
         )
         submitted = [len(draw.model.faces) for draw in draws if draw is not None]
         view.counts.update(draws=len(submitted), triangles=sum(submitted))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _runtime
-from .._values import Floats
+from ..base import runtime
+from ..base.values import Floats
 
 _BYTES_PER_ENTRY = 64
 
@@ -39,9 +39,7 @@ def binned(
     first, last = (bounds / size).clip(0, (columns - 1, rows - 1)).astype(int).swapaxes(0, 1)
     widths, heights = (last - first + 1).T
     counts = widths * heights
-    _runtime.check_memory(
-        f"{len(items):,} sprites this large", _BYTES_PER_ENTRY * int(counts.sum())
-    )
+    runtime.check_memory(f"{len(items):,} sprites this large", _BYTES_PER_ENTRY * int(counts.sum()))
     owners = np.arange(len(items)).repeat(counts)
     y, x = np.divmod(np.arange(len(owners)) - (counts.cumsum() - counts)[owners], widths[owners])
     return tile_lists(shape, size, (first @ (1, columns))[owners] + y * columns + x, items[owners])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._values import Floats
+from ..base.values import Floats
 from ._lamps import Lamp
 from ._raster import Raster
 from ._view import View

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _core, _runtime
+from .. import _core
+from ..base import runtime
 
 
 def run(name: str, shape: tuple[int, ...], inputs: Mapping[str, Any], threads: int) -> Any:
     """Its output, (height, width[, channels]); or a list, if it has several."""
-    outputs = _core.shade(name, shape, inputs, threads, _runtime.poll())
+    outputs = _core.shade(name, shape, inputs, threads, runtime.poll())
     return outputs[0] if len(outputs) == 1 else outputs

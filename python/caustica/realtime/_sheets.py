@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .._values import finite_array, instance, integer, real_array, unknown_name
-from ..display import srgb_decode
-from ..images import read_image
-from ..textures import ImageLike, rgb_image
+from ..base.values import finite_array, instance, integer, real_array, unknown_name
+from ..imaging.files import read_image
+from ..imaging.tone_mapping import srgb_decode
+from ..shading.textures import ImageLike, rgb_image
 from ._gbuffer import Image
 
 Filter: TypeAlias = Literal["nearest", "bilinear"]

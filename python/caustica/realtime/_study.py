@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import rendering
-from .._extras import require
-from .._montage import montage
-from .._picture import Picture, auto_exposure, heat_map, picture
-from .._values import instance, integer, number, unknown_name
-from ..camera import Camera
-from ..comparison import Comparison, compare
-from ..frame import Frame
-from ..scene import Scene
+from ..base.extras import require
+from ..base.values import instance, integer, number, unknown_name
+from ..imaging.comparison import Comparison, compare
+from ..imaging.montage import montage
+from ..imaging.preview import Picture, auto_exposure, heat_map, picture
+from ..rendering import render as rendering
+from ..rendering.frame import Frame
+from ..scene.camera import Camera
+from ..scene.scene import Scene
 from ._drawing import GameFrame, Techniques, arranged, render
 from ._gbuffer import Image
 

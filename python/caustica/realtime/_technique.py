@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast, dataclass_transform
 
 import numpy as np
 
-from .._values import Value, real_array
+from ..base.values import Value, real_array
 
 if TYPE_CHECKING:
     from ._draws import Draw

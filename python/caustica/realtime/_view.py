@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._tables import compiled
-from .._tables.knots import Knots
-from .._values import Floats
-from ..rays import cast_rays
+from ..base.values import Floats
+from ..compile import compiled
+from ..compile.knots import Knots
+from ..instruments.rays import cast_rays
 from . import _lighting, _shading
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image, surfaces_hit

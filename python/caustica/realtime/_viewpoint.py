@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._values import Floats
-from ..camera import Camera
+from ..base.values import Floats
+from ..scene.camera import Camera
 
 _MAX_SIDE = 1 << 16
 

@@ -7,10 +7,10 @@ import copy
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._values import Floats
-from ..rays import intersect
-from ..scene import Scene
-from ..water import Water
+from ..base.values import Floats
+from ..instruments.rays import intersect
+from ..scene.scene import Scene
+from ..scene.water import Water
 from ._models import Model, grid_faces, joined, model
 
 _HORIZON = 4000  # times the eye's height: where a sea's mesh ends

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from .._values import Floats, instance, unknown_name
-from ..lights import Environment
-from ..materials import Emitter
-from ..scene import Scene
+from ..base.values import Floats, instance, unknown_name
+from ..scene.scene import Scene
+from ..scene.water import Water
 from ..sdf import Marched
 from ..sdf._solids import palette_of
-from ..textures import Texture
-from ..water import Water
+from ..shading.lights import Environment
+from ..shading.materials import Emitter
+from ..shading.textures import Texture
 from ._colors import rgb_of
 from ._draws import draws_of
 from ._finishes import Finishes

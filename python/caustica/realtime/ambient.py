@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..textures import PlainColorLike, plain_color
+from ..shading.textures import PlainColorLike, plain_color
 from ._colors import rgb_of
 from ._gbuffer import GBuffer, Image
 from ._technique import Technique

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import MAX_LENGTH, Floats, integer, number
-from ..portals import Threshold
+from ..base.values import MAX_LENGTH, Floats, integer, number
+from ..scene.portals import Threshold
 from ._draw_bounds import stretches
 from ._draws import Draw
 from ._gbuffer import GBuffer

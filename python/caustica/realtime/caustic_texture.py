@@ -8,14 +8,14 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import optics
-from .._values import MAX_STRENGTH, finite_array, instance, integer, length, number, unit
-from ..dispersion import D_LINE_NM
-from ..lights import Sun
-from ..scene import Scene
-from ..sensors import Sensor, irradiance
-from ..water import Water
-from ..waves import angular_frequency
+from ..base.values import MAX_STRENGTH, finite_array, instance, integer, length, number, unit
+from ..geometry.waves import angular_frequency
+from ..instruments.sensors import Sensor, irradiance
+from ..scene.scene import Scene
+from ..scene.water import Water
+from ..shading import optics
+from ..shading.lights import Sun
+from ..spectra.dispersion import D_LINE_NM
 from ._gbuffer import GBuffer, Image
 from ._lamps import Lamp
 from ._looped_waves import Sinusoids

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import optics
-from .._values import Floats, number
-from ..materials import Glass
+from ..base.values import Floats, number
+from ..shading import optics
+from ..shading.materials import Glass
 from ._colors import PRIMARIES_NM
 from ._gbuffer import GBuffer, Image
 from ._media import Media

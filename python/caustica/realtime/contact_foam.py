@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._values import length, number
-from ..textures import PlainColorLike, plain_color
-from ..water import Foam, Water
+from ..base.values import length, number
+from ..scene.water import Foam, Water
+from ..shading.textures import PlainColorLike, plain_color
 from ._colors import rgb_of
 from ._gbuffer import GBuffer
 from ._technique import Technique

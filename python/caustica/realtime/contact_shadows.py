@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._values import integer, length
+from ..base.values import integer, length
 from ._casters import MOST_LAMPS
 from ._gbuffer import GBuffer, Image
 from ._lamps import Lamp

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._values import Floats, integer, number, vector
-from ..materials import Diffuse, Emitter
+from ..base.values import Floats, integer, number, vector
+from ..shading.materials import Diffuse, Emitter
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image
 from ._technique import Technique

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Floats, flag
-from ..materials import CoefficientLike, Glass
-from ..textures import PlainColorLike, plain_color
+from ..base.values import Floats, flag
+from ..shading.materials import CoefficientLike, Glass
+from ..shading.textures import PlainColorLike, plain_color
 from ._colors import coefficient_rgb, rgb_of
 from ._gbuffer import GBuffer, Image
 from ._lamps import Lamp

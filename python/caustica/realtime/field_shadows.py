@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._values import integer, number
+from ..base.values import integer, number
 from ..sdf import Field, Marched
 from ._casters import FIELD_SHADOWS, MOST_LAMPS
 from ._gbuffer import GBuffer, Image

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from .._values import Floats
+from ..base.values import Floats
 from ._draw_bounds import boxes_of
 from ._draws import Draw
 from ._technique import Technique

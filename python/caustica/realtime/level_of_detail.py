@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from .. import _core
-from .._values import Floats, number
-from ..lens import Faces
+from ..base.values import Floats, number
+from ..geometry.lens import Faces
 from ._draw_bounds import boxes_of, stretches
 from ._draws import SEGMENTS, Draw
 from ._models import SQUARE_FACED, Model, tessellated

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._values import integer, strength
+from ..base.values import integer, strength
 from ._gbuffer import GBuffer, Image
 from ._lamps import Lamp
 from ._screen_tiles import tile_grid, tile_lists

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._values import instance, integer, length
-from ..scene import Scene
+from ..base.values import instance, integer, length
+from ..scene.scene import Scene
 from ._bake_stage import Stage, publish
 from ._baked_light import BakedLight
 from ._gbuffer import GBuffer, Image

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._values import integer, number
+from ..base.values import integer, number
 from ._gbuffer import Image
 from ._technique import Technique
 from ._view import View

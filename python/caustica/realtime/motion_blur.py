@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._values import integer, number
+from ..base.values import integer, number
 from ._gbuffer import Image
 from ._motion import motion_of
 from ._technique import Technique

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._values import number
+from ..base.values import number
 from ._gbuffer import Image
 from ._motion import motion_of
 from ._technique import Technique

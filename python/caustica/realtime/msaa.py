@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import integer
+from ..base.values import integer
 from ._gbuffer import Image
 from ._raster import Raster
 from ._redrawing import stand_in

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._values import Floats, integer
+from ..base.values import Floats, integer
 from ._draw_bounds import boxes_of, film_bounds, is_on_film
 from ._draws import Draw, corners_of
 from ._gbuffer import GBuffer, Image

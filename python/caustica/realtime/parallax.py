@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._values import finite_array, flag, integer, length, lengths
+from ..base.values import finite_array, flag, integer, length, lengths
 from ._gbuffer import GEOMETRY, PAINTED, GBuffer, Image, painted
 from ._lamps import Lamp
 from ._render_targets import Mask

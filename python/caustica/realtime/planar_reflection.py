@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .. import _core
-from .._values import Floats, integer, length, number
-from ..materials import Diffuse, Emitter, Metal, Mirror
-from ..shapes import affine
-from ..textures import PlainColorLike, plain_color
+from ..base.values import Floats, integer, length, number
+from ..geometry.shapes import affine
+from ..shading.materials import Diffuse, Emitter, Metal, Mirror
+from ..shading.textures import PlainColorLike, plain_color
 from ._colors import rgb_of
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import _runtime
-from .._values import integer, length
+from ..base import runtime
+from ..base.values import integer, length
 from ._bake_stage import Stage, publish
 from ._baked_light import BakedLight
 from ._gbuffer import GBuffer, Image
@@ -54,7 +54,7 @@ class Radiosity(Technique):
     def _solved(self, view: View) -> BakedLight:
         stage = Stage(view)
         atlas = Atlas.of(stage, self.patch_size, self.patches)
-        _runtime.check_memory(f"{atlas.count:,} patches", 8 * atlas.count * self.rays)
+        runtime.check_memory(f"{atlas.count:,} patches", 8 * atlas.count * self.rays)
         direct, albedo = atlas.direct(), atlas.mean(atlas.surfels.color)
         radiosity = np.zeros_like(direct)
         skies, landings = [], []

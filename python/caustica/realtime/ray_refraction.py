@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._values import integer, number
+from ..base.values import integer, number
 from ._bent_rays import Crossings, follow
 from ._gbuffer import GBuffer, Image
 from ._passage import Passage

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._values import integer, length, number
+from ..base.values import integer, length, number
 from ._gbuffer import GBuffer, Image
 from ._technique import Technique
 from ._view import View

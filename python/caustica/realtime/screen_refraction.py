@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._values import flag, length, number
+from ..base.values import flag, length, number
 from ._gbuffer import GBuffer, Image
 from ._passage import Passage
 from ._technique import Technique

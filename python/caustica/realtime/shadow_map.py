@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .._values import integer, length, number
+from ..base.values import integer, length, number
 from ._casters import MOST_LAMPS, casters
 from ._gbuffer import GBuffer, Image
 from ._lamps import Lamp

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Floats, integer
-from ..mesh import area_vectors
+from ..base.values import Floats, integer
+from ..geometry.mesh import area_vectors
 from ._casters import MOST_LAMPS, casters
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._values import (
+from ..base.values import (
     MAX_LENGTH,
     Floats,
     Value,
@@ -24,7 +24,7 @@ from .._values import (
     unit,
     value_type,
 )
-from ..textures import ImageLike, PlainColor, PlainColorLike, plain_color
+from ..shading.textures import ImageLike, PlainColor, PlainColorLike, plain_color
 from ._colors import rgb_of
 from ._gbuffer import Image
 from ._painter import Painter

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._values import integer
+from ..base.values import integer
 from ._gbuffer import GBuffer, Image
 from ._occlusion import Occlusion
 from ._view import View

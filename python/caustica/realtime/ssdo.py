@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .._values import integer, number
+from ..base.values import integer, number
 from ._gbuffer import GBuffer, Image
 from ._occlusion import Occlusion, has_ambient_light
 from ._view import View

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .._values import Floats, integer, lengths
-from ..materials import Glass
+from ..base.values import Floats, integer, lengths
+from ..shading.materials import Glass
 from ._colors import coefficient_rgb
 from ._gbuffer import GBuffer, Image
 from ._technique import Technique

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import _runtime
-from .._values import flag, integer
+from ..base import runtime
+from ..base.values import flag, integer
 from ._gbuffer import Image
 from ._redrawing import adopt_layers, stand_in
 from ._technique import Technique
@@ -43,7 +43,7 @@ class Supersampling(Technique):
                 adopt_layers(view, shifted)
             return total
         width, height = n * view.viewpoint.width, n * view.viewpoint.height
-        _runtime.check_memory(
+        runtime.check_memory(
             f"a supersampled picture of {width:,} × {height:,}", width * height * BYTES_PER_PIXEL
         )
         large = stand_in(view, self, view.viewpoint.resized(width, height))

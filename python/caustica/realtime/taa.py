@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .._paths import radical_inverse
-from .._values import flag, integer, number
+from ..base.values import flag, integer, number
+from ..scene.motion import radical_inverse
 from ._gbuffer import Image
 from ._motion import motion_of
 from ._redrawing import adopt_layers, stand_in

@@ -6,8 +6,8 @@ import functools
 
 import numpy as np
 
-from .._values import flag, integer
-from ..lens import Faces
+from ..base.values import flag, integer
+from ..geometry.lens import Faces
 from ._draws import SEGMENTS, Draw
 from ._gbuffer import GBuffer
 from ._models import tessellated

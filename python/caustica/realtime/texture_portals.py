@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._values import integer, number
-from ..portals import Outline, Portal
-from ..shapes import affine
+from ..base.values import integer, number
+from ..geometry.shapes import affine
+from ..scene.portals import Outline, Portal
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image
 from ._render_targets import Mask, covering

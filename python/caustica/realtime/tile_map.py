@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._values import Vector, axes_facing, direction, lengths, number, real_array, vector
-from ..textures import ImageLike
+from ..base.values import Vector, axes_facing, direction, lengths, number, real_array, vector
+from ..shading.textures import ImageLike
 from ._gbuffer import Image
 from ._painter import Painter
 from ._quads import quad_inputs

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tables import compiled
-from .._tables.knots import Knots
-from ..rays import cast_rays
-from ..scene import Object, Scene
+from ..compile import compiled
+from ..compile.knots import Knots
+from ..instruments.rays import cast_rays
+from ..scene.scene import Object, Scene
 from ._gbuffer import GBuffer, Image
 from ._occlusion import Occlusion
 from ._view import View

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Floats, integer
-from ..mesh import area_vectors, unit_rows
+from ..base.values import Floats, integer
+from ..geometry.mesh import area_vectors, unit_rows
 from ._bent_rays import Crossings, follow
 from ._draws import Draw
 from ._gbuffer import GBuffer, Image

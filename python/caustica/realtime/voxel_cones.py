@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _runtime
-from .._values import Vector, flag, integer, length, vector
+from ..base import runtime
+from ..base.values import Vector, flag, integer, length, vector
 from ._bake_stage import Stage, publish
 from ._gbuffer import GBuffer, Image
 from ._technique import Technique
@@ -83,7 +83,7 @@ class VoxelConeTracing(Technique):
 
     def _voxelised(self, view: View) -> dict[str, Any]:
         stage, n = Stage(view), self.resolution
-        _runtime.check_memory(f"a resolution of {n}", _BYTES_PER_VOXEL * n**3)
+        runtime.check_memory(f"a resolution of {n}", _BYTES_PER_VOXEL * n**3)
         extent = self.extent or stage.size * (2 if stage.has_ground else 1.05)
         low = np.subtract(self.center or stage.focus.mean(axis=0), extent / 2)
         shares = (np.arange(_LINES * n) + 0.499) / (_LINES * n)

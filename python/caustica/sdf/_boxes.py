@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._values import Floats
+from ..base.values import Floats
 
 Box: TypeAlias = Floats | None
 

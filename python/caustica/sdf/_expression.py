@@ -12,8 +12,9 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from .. import _core, _values
-from .._values import integer, number
+from .. import _core
+from ..base import values
+from ..base.values import integer, number
 from . import _splines, _tape
 from ._boxes import Box, about_origin
 from ._node import Node, Task, run
@@ -251,7 +252,7 @@ def length(first: Operand, *rest: Operand) -> Expression:
 def noise(size: float = 1, *, octaves: int = 1, seed: int = 0) -> Expression:
     """Smooth noise within [-1, 1], with bumps about `size` across. Each further octave has half the
     size and half the height."""
-    axes = np.eye(3) / _values.length("size", size)
+    axes = np.eye(3) / values.length("size", size)
     weights = 0.5 ** np.arange(integer("octaves", octaves, 1, 12))
     key, total = integer("seed", seed, 0, 2**31 - 1), Expression(0.0)
     for octave, weight in enumerate((weights / weights.sum()).tolist()):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._values import (
+from ..base.values import (
     MAX_LENGTH,
     MIN_LENGTH,
     Floats,
@@ -20,9 +20,9 @@ from .._values import (
     length,
     number,
 )
-from ..materials import Emitter, Glass, Material
-from ..mesh import Mesh
-from ..shapes import Shape, affine, checked_affine, compose
+from ..geometry.mesh import Mesh
+from ..geometry.shapes import Shape, affine, checked_affine, compose
+from ..shading.materials import Emitter, Glass, Material
 from . import _booleans, _expression, _modifiers
 from ._boxes import Extent
 from ._expression import Expression, Operand, as_expression

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._values import Floats, flag, instance, integer, length, number, unknown_name, value_type
-from ..mesh import Mesh
-from ..shapes import Shape, affine
+from ..base.values import Floats, flag, instance, integer, length, number, unknown_name, value_type
+from ..geometry.mesh import Mesh
+from ..geometry.shapes import Shape, affine
 
 if TYPE_CHECKING:
     from ._field import Field

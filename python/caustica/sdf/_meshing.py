@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Floats
-from ..mesh import Mesh, unit_rows
+from ..base.values import Floats
+from ..geometry.mesh import Mesh, unit_rows
 from ._probe import CORNERS, Probe
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .._values import Floats, Vector
-from ..materials import Material
+from ..base.values import Floats, Vector
+from ..shading.materials import Material
 from ._boxes import ENDLESS, Box, Extent, about_origin, bounded, farthest, moved
 from ._expression import Expression
 from ._node import Task, run

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Generator, Hashable, Iterable
 from typing import Any, Self, TypeAlias, TypeVar
 
-from .._digest import digest
-from .._values import Value
+from ..base.digest import digest
+from ..base.values import Value
 
 _T = TypeVar("_T")
 

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, TypeAlias, TypeVar, dataclass_transform
 
-from .._values import Floats, Value
+from ..base.values import Floats, Value
 from ._boxes import Box, Extent, bounded
 from ._node import Task
 from ._tape import Point, Term

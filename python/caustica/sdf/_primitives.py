@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .._values import Floats, Vector
+from ..base.values import Floats, Vector
 from . import _splines
 from ._boxes import ENDLESS, Extent, about_origin, bounded
 from ._expression import Expression

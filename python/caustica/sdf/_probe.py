@@ -7,9 +7,10 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _core, _runtime
-from .._store import ALL_TABLES, Store
-from .._values import Floats
+from .. import _core
+from ..base import runtime
+from ..base.tables import ALL_TABLES, Store
+from ..base.values import Floats
 from ._boxes import ENDLESS
 from ._tape import Tape
 
@@ -28,7 +29,7 @@ class Probe:
         store.extend("spectra", np.zeros(_core.FIXED_ROWS, _core.dtypes["SpectrumRow"]))
         none = {"color": ((0, 0, 0), 0, _core.NONE), "scattering": ((0, 0, 0), 0, _core.NONE)}
         store.add("materials", foam=_core.NONE, normal_map=_core.NONE, **none)
-        self._core = _core.Scene(store.tables(ALL_TABLES), _runtime.poll())
+        self._core = _core.Scene(store.tables(ALL_TABLES), runtime.poll())
 
     def values(self, points: Floats) -> NDArray[np.float32]:
         return self._sample(points, False).reshape(points.shape[:-1])
@@ -40,13 +41,13 @@ class Probe:
     def ranges(self, boxes: Floats) -> NDArray[np.float32]:
         """(n, 2), for boxes (n, 2, 3)."""
         own = np.ascontiguousarray(boxes - self._center, np.float32)
-        return self._core.bound_field(own, _runtime.poll())
+        return self._core.bound_field(own, runtime.poll())
 
     def _sample(self, points: Floats, gradients: bool) -> NDArray[np.float32]:
         own = np.ascontiguousarray(points - self._center, np.float32)
-        threads = _runtime.thread_count(None)
+        threads = runtime.thread_count(None)
         return self._core.sample_field(
-            own, gradients, _runtime.INSTRUCTION_SET, threads, _runtime.poll()
+            own, gradients, runtime.INSTRUCTION_SET, threads, runtime.poll()
         )
 
     def search_bounds(self, level: float) -> tuple[Floats | None, bool]:

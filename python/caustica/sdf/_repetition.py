@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._values import MAX_LENGTH, Floats, Vector, direction, integer, length, number, unit
+from ..base.values import MAX_LENGTH, Floats, Vector, direction, integer, length, number, unit
 from ._boxes import ENDLESS, Extent, about_origin, bounded, farthest
 from ._expression import Expression, Operand, random
 from ._node import Task, run

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._values import (
+from ..base.values import (
     MAX_LENGTH,
     Vector,
     direction,

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..materials import Emitter, Glass, Material
-from ..mesh import Mesh, area_vectors
-from ..shapes import Shape
+from ..geometry.mesh import Mesh, area_vectors
+from ..geometry.shapes import Shape
+from ..shading.materials import Emitter, Glass, Material
 from ._booleans import Territory, Union
 from ._field import Field
 from ._marched import Marched

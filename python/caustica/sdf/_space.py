@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._values import MAX_LENGTH, Floats
+from ..base.values import MAX_LENGTH, Floats
 from ._boxes import Box, about_origin, overlap
 from ._node import run
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._store import Store
+from ..base.tables import Store
 
 _NOISE_PERIOD = 64
 

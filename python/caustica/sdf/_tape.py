@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._store import Store
-from ..materials import Material
+from ..base.tables import Store
+from ..shading.materials import Material
 from ._splines import Spline
 
 MAX_INSTRUCTIONS = 1_000_000

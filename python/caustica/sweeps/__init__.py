@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._extras import require
-from .._progress import Progress
-from .._values import instance, unknown_name
-from ..images import PathLike, as_path
-from ..sheets import show_sweeps_in_ipython
-from . import _running
-from ._folder import FolderLedger, claimed
-from ._ledger import STATUS, Ledger, MemoryLedger
-from ._plan import Plan, Points
-from ._provenance import Provenance
+from ..base.extras import require
+from ..base.progress import Progress
+from ..base.values import instance, unknown_name
+from ..imaging.files import PathLike, as_path
+from . import running
+from .folder import FolderLedger, claimed
+from .plan import Plan, Points
+from .provenance import Provenance
+from .sheets import show_sweeps_in_ipython
+from .store import STATUS, Ledger, MemoryLedger
 
 if TYPE_CHECKING:
     import xarray
@@ -60,7 +60,7 @@ def sweep(
     if instance("if_changed", if_changed, str) not in _IF_CHANGED:
         raise unknown_name("if_changed", if_changed, _IF_CHANGED)
     if client is not None:
-        from .._cluster import checked_client
+        from ..backends.cluster import checked_client
 
         checked_client(client)
     with ExitStack() as stack:
@@ -70,9 +70,9 @@ def sweep(
         due = ledger.pending()
         indices = (tuple(map(int, np.unravel_index(flat, plan.shape))) for flat in due)
         if client is None or not len(due):
-            outcomes = _running.here(function, plan, indices)
+            outcomes = running.here(function, plan, indices)
         else:
-            outcomes = _running.on_cluster(client, function, plan, indices)
+            outcomes = running.on_cluster(client, function, plan, indices)
         stack.enter_context(closing(outcomes)), stack.enter_context(closing(bar))
         failed, first = 0, ""
         try:
@@ -100,7 +100,7 @@ def sweep(
 def open_sweep(path: PathLike) -> xarray.Dataset:
     """All that `sweep` has stored in a folder, finished or not, with numeric axes in order."""
     _require_libraries()
-    from ._reading import open_folder
+    from .reading import open_folder
 
     dataset = open_folder(as_path(path).absolute())
     for dim, index in dataset.indexes.items():

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._values import Floats
-from ...scene import MAX_ITEMS, Object
-from ...shapes import compose
+from ...base.values import Floats
+from ...geometry.shapes import compose
+from ...scene.scene import MAX_ITEMS, Object
 from ..geometry import Geometry, joined
 from ..model import Model
 from ..parts import Builder, Part

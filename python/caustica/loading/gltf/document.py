@@ -14,7 +14,7 @@ from urllib.parse import unquote_to_bytes
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._values import Floats
+from ...base.values import Floats
 from ..folder import Folder
 from ..geometry import Ints
 from .entry import Entry

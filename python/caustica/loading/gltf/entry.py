@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..._values import Floats, Vector
+from ...base.values import Floats, Vector
 
 _T = TypeVar("_T")
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...images import read_texels
-from ...materials import MAX_IOR
+from ...imaging.files import read_texels
+from ...shading.materials import MAX_IOR
 from ..maps import Map, Wrap
 from ..surface import BLACK, WHITE, Surface
 from .document import Document

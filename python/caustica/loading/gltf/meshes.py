@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..._values import Floats
-from ...mesh import unit_rows
+from ...base.values import Floats
+from ...geometry.mesh import unit_rows
 from ..geometry import Geometry, Ints
 from .document import Document
 from .entry import Entry

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._values import Floats
-from ...mesh import unit_rows
-from ...shapes import compose
+from ...base.values import Floats
+from ...geometry.mesh import unit_rows
+from ...geometry.shapes import compose
 from .document import Document
 from .entry import Entry
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._values import Floats, unit
-from ...camera import MAX_SIDE, Camera
-from ...color import white_luminance
-from ...lights import Light, PointLight, SpotLight, Sun
+from ...base.values import Floats, unit
+from ...scene.camera import MAX_SIDE, Camera
+from ...shading.lights import Light, PointLight, SpotLight, Sun
+from ...spectra.color import white_luminance
 from .entry import Entry
 
 _HEIGHT, _ASPECT = 360, 16 / 9

@@ -1,0 +1,71 @@
+/* Maps from the unit square to discs, directions and tables. */
+#pragma once
+
+#include "kernel/elementary.h"
+
+KERNEL Vec2 in_disk(Vec2 u) {
+    Vec2 around = on_circle(u.y);
+    float r = sqrtf(u.x);
+    return vec2(r * around.x, r * around.y);
+}
+
+/* The weights of a triangle's second and third corners. */
+KERNEL Vec2 in_triangle(Vec2 u) {
+    float r = sqrtf(u.x);
+    return vec2(r * u.y, r - r * u.y);
+}
+
+/* Density cos(theta) / pi about +z. */
+KERNEL Vec3 in_cosine_lobe(Vec2 u) {
+    Vec2 d = in_disk(u);
+    return vec3(d.x, d.y, sqrtf(1 - u.x));
+}
+
+/* Uniform in a cone about +z. `cap` is 1 - cos(half angle), which keeps narrow cones exact; the
+ * solid angle is 2 pi cap, and 2 is the whole sphere. */
+KERNEL Vec3 in_cone(Vec2 u, float cap) {
+    Vec2 around = on_circle(u.y);
+    float drop = u.x * cap, r = safe_sqrt(drop * (2 - drop));
+    return vec3(r * around.x, r * around.y, 1 - drop);
+}
+
+/* 1 - cos(angle between unit vectors), without cancellation. */
+KERNEL float cap_between(Vec3 a, Vec3 b) { return 0.5f * length2(sub(a, b)); }
+
+/* The equal-area octahedral map of [-1, 1]^2 onto the sphere (Clarberg 2008): pi steradians for
+ * each unit of area, and little distortion anywhere. */
+KERNEL Vec3 square_to_sphere(Vec2 p) {
+    float u = fabsf(p.x), v = fabsf(p.y), side = 1 - (u + v), r = 1 - fabsf(side);
+    Vec2 around = on_circle(clampf(((v - u) / maxf(r, TINY) + 1) * 0.125f, 0, 0.25f));
+    float radial = r * safe_sqrt(2 - r * r);
+    return vec3(copysignf(around.x * radial, p.x), copysignf(around.y * radial, p.y),
+                copysignf(1 - r * r, side));
+}
+
+KERNEL Vec2 sphere_to_square(Vec3 d) {
+    float r = sqrtf((d.x * d.x + d.y * d.y) / (1 + fabsf(d.z)));
+    float v = 4 * turns_of(fabsf(d.x), fabsf(d.y)) * r, u = r - v;
+    return vec2(copysignf(pick(d.z < 0, 1 - v, u), d.x), copysignf(pick(d.z < 0, 1 - u, v), d.y));
+}
+
+typedef struct {
+    int32_t index;
+    float probability;
+    float rest; /* what is left of the random number, uniform in [0, 1) again */
+} Choice;
+
+/* For the step of `cdf` that starts at entry `at` and holds u. */
+KERNEL Choice choice_at(const float *cdf, int32_t at, int32_t index, float u) {
+    float probability = cdf[at + 1] - cdf[at];
+    Choice c = {index, probability, clampf((u - cdf[at]) / maxf(probability, TINY), 0, BELOW_ONE)};
+    return c;
+}
+
+/* `cdf` has count + 1 entries, from 0 to 1. */
+KERNEL Choice choose(const float *cdf, int32_t count, float u) {
+    int32_t first = 0;
+    NOT_UNROLLED
+    for (; count > 1; count -= count / 2)
+        first += picki(cdf[first + count / 2] <= u, count / 2, 0);
+    return choice_at(cdf, first, first, u);
+}

@@ -1,0 +1,1 @@
+"""The devices that trace paths, and the scheduler that drives them."""

@@ -1,0 +1,107 @@
+"""Work on a Dask cluster: one job that each worker gets once, called with small arguments."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+import pickle
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import ModuleType
+from typing import Any
+
+from .._version import __version__
+from ..base import runtime
+from ..base.extras import require
+
+distributed = require("distributed", "sweep", "a cluster")
+cloudpickle = require("cloudpickle", "sweep", "a cluster")
+
+_CACHED = type(functools.cache(len))
+_unpacking = threading.Lock()
+
+
+class _Parcel(distributed.WorkerPlugin):  # type: ignore[name-defined, misc]
+    """The scheduler gives a plugin to every worker, also to those that join or restart later.
+    Scattered data would be lost with its worker, and a task's result is sent about many times."""
+
+    def __init__(self, name: str, packed: bytes) -> None:
+        self.name, self.packed, self.version = name, packed, __version__
+        self.job: Callable[..., Any] | None = None
+
+
+def _call(name: str, threads: int, *arguments: object) -> Any:
+    parcel = distributed.get_worker().plugins[name]
+    if parcel.version != __version__:
+        raise RuntimeError(f"a worker has caustica {__version__}, and the caller {parcel.version}")
+    with _unpacking:
+        if parcel.job is None:
+            (parcel.job, imported), parcel.packed = pickle.loads(parcel.packed), b""
+            sys.modules.update(imported)
+    with runtime.default_threads(threads):
+        return parcel.job(*arguments)
+
+
+def checked_client(client: Any) -> Any:
+    if not isinstance(client, distributed.Client):
+        hint = "; pass Client(cluster)" if hasattr(client, "get_client") else ""
+        raise TypeError(f"client must be a Dask Client, not {type(client).__name__}{hint}")
+    return client
+
+
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[name-defined, misc]
+    def reducer_override(self, value: Any) -> Any:
+        """A cached function would go by its name, which a worker may not know."""
+        own = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+        if type(value) is _CACHED and value.__module__ in own:
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _packed(job: object, own_modules: Iterable[ModuleType]) -> bytes:
+    """With the code of the user's own modules, which workers may not have."""
+    with contextlib.ExitStack() as stack:
+        for module in own_modules:
+            if module.__name__ not in {"__main__", *cloudpickle.list_registry_pickle_by_value()}:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            _Pickler(file := io.BytesIO()).dump(job)
+            return file.getvalue()
+        except (TypeError, pickle.PicklingError) as error:
+            raise TypeError(
+                f"the function, and all that it uses, must pickle to go to a cluster: {error}"
+            ) from None
+
+
+@contextlib.contextmanager
+def shipped(
+    client: Any,
+    job: Callable[..., Any],
+    own_modules: Iterable[ModuleType] = (),
+    imported: Mapping[str, ModuleType] = {},
+) -> Iterator[Callable[..., Any]]:
+    """Yields submit(*arguments, threads=1, **options of Client.submit), which gives a future.
+
+    `imported` are modules that the job imports as it runs, and that take the place of a worker's.
+    """
+    name = f"caustica-{uuid.uuid4().hex}"
+
+    def submit(*arguments: object, threads: int = 1, **options: object) -> Any:
+        key = f"caustica-{uuid.uuid4().hex}"
+        return client.submit(_call, name, threads, *arguments, key=key, **options)
+
+    parcel = _Parcel(name, _packed((job, imported), own_modules))
+    try:
+        client.register_plugin(parcel, name=name)
+        yield submit
+    finally:
+        with contextlib.suppress(Exception):  # the cluster may be gone, which is reported anyway
+            client.unregister_worker_plugin(name)

@@ -1,0 +1,1 @@
+"""Immutable values, argument checks, digests, progress bars and optional dependencies."""

@@ -1,0 +1,82 @@
+"""Spectra and textures as the core's rows and colours."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from ..base.tables import Store
+from ..base.values import Vector
+from ..shading.textures import Checker, Color, NormalMap, Texture
+from ..spectra.spectrum import Spectrum
+from .knots import Knots
+from .wavelengths import BINS, Wavelengths
+
+CoreColor = tuple[Vector, int, int]  # rgb, row, texture
+WHITE: CoreColor = ((1, 1, 1), _core.ROW_ONE, _core.NONE)
+
+
+class Palette:
+    """Adds each distinct spectrum and texture to the store once."""
+
+    def __init__(self, store: Store, wavelengths: Wavelengths | Knots) -> None:
+        self.wavelengths = wavelengths
+        self.spectrum_of_row: dict[int, Spectrum] = {}
+        self._store = store
+        self._rows = {np.ones(BINS, np.float32).tobytes(): _core.ROW_ONE}
+        self._spectra: dict[Spectrum, int] = {}
+        self._textures: dict[Texture | Checker | NormalMap, int] = {}
+        fixed = np.array([np.ones(BINS), *wavelengths.rgb_basis, *wavelengths.observer])
+        store.extend("spectra", fixed[:, wavelengths.hues])
+        store.extend("responses", wavelengths.channels.T.ravel())
+
+    def row(self, values: ArrayLike) -> int:
+        """Equal values get one row, which is how the core knows two indices to match."""
+        row = np.broadcast_to(values, BINS).astype(np.float32)
+        key = row.tobytes()
+        if key not in self._rows:
+            self._rows[key] = self._store.extend("spectra", row[None, self.wavelengths.hues])
+        return self._rows[key]
+
+    def color(self, color: Color) -> CoreColor:
+        if isinstance(color, Texture | Checker):
+            return (1, 1, 1), _core.ROW_ONE, self.texture(color)
+        if isinstance(color, Spectrum):
+            if color not in self._spectra:
+                self._spectra[color] = self.row(self.wavelengths.average(color))
+                self.spectrum_of_row[self._spectra[color]] = color
+            return (1, 1, 1), self._spectra[color], _core.NONE
+        return color if isinstance(color, tuple) else (color,) * 3, _core.ROW_ONE, _core.NONE
+
+    def filter(self, color: Color | None) -> CoreColor:
+        """The part of a light's colour that multiplies its spectrum."""
+        return WHITE if color is None or isinstance(color, Spectrum) else self.color(color)
+
+    def texture(self, texture: Texture | Checker | NormalMap) -> int:
+        if texture not in self._textures:
+            self._textures[texture] = self._add_texture(texture)
+        return self._textures[texture]
+
+    def _add_texture(self, texture: Texture | Checker | NormalMap) -> int:
+        if isinstance(texture, Checker):
+            even, odd = self.color(texture.first), self.color(texture.second)
+            return self._store.add(
+                "textures", repeat=texture.cells, first_texel=_core.NONE, even=even, odd=odd
+            )
+        height, width, _ = texture.image.shape
+        first = self._store.extend("texels", texture.image.reshape(-1, 3))
+        return self._store.add(
+            "textures", repeat=texture.repeat, first_texel=first, width=width, height=height
+        )
+
+
+def brightness(color: Color | None) -> float:
+    """Roughly, how much a light's colour scales its strength."""
+    if isinstance(color, Texture):
+        return float(color.image.mean(dtype=np.float64))
+    if isinstance(color, Checker):
+        return (brightness(color.first) + brightness(color.second)) / 2
+    if isinstance(color, tuple):
+        return sum(color) / 3
+    return color if isinstance(color, float) else 1.0

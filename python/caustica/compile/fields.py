@@ -1,0 +1,57 @@
+"""Fields as the core's rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .. import _core
+from ..base.tables import Store
+from ..geometry.mesh import Mesh
+from ..sdf import Marched
+from ..sdf._solids import palette_of
+from ..sdf._splines import Spline
+from ..shading.materials import Material
+from .layout import Layout
+
+
+def palettes_of(layout: Layout) -> dict[int, dict[Material, int]]:
+    """By object. Copies of a field share one."""
+    known: dict[tuple[int, type], dict[Material, int]] = {}
+    palettes = {}
+    for i, shape in layout.fields.items():
+        material = layout.objects[i].material
+        if (key := (id(shape), type(material))) not in known:
+            known[key] = palette_of(shape.field, material)
+        palettes[i] = known[key]
+    return palettes
+
+
+def add_fields(store: Store, layout: Layout, objects: NDArray[Any]) -> None:
+    """Copies of a field share one row."""
+    rows: dict[tuple[Marched, int], int] = {}
+    splines: dict[Spline, int] = {}
+    for i, palette in palettes_of(layout).items():
+        shape = layout.fields[i]
+        if (key := (shape, len(palette))) not in rows:
+            tape = shape.field._tape(palette, is_wide=shape.method != "segment")
+            proxy = _add_proxy(store, shape)
+            rows[key] = tape.add_to(store, splines, **shape._settings, proxy=proxy)
+        objects["mesh"][i] = rows[key]
+
+
+def _add_proxy(store: Store, shape: Marched) -> int:
+    if not isinstance(shape.proxy, Mesh):
+        return _core.NONE
+    vertices, faces = shape.proxy.vertices - shape.field._space.center, shape.proxy.faces
+    return store.add(
+        "meshes",
+        first_vertex=store.extend("vertices", vertices),
+        vertex_count=len(vertices),
+        first_face=store.extend("faces", faces),
+        face_count=len(faces),
+        first_normal=_core.NONE,
+        first_uv=_core.NONE,
+        cdf=_core.NONE,
+    )

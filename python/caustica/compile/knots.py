@@ -1,0 +1,66 @@
+"""Wavelengths for rays that each bring their own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.values import Floats
+from ..spectra import color
+from ..spectra.dispersion import D_LINE_NM, Dispersion
+from ..spectra.spectrum import Spectrum
+from .wavelengths import BINS
+
+_NEXT = np.minimum(np.arange(BINS) + 1, BINS - 1)
+
+
+@dataclass(frozen=True)
+class Knots:
+    """Stands in for `Wavelengths`. A bin runs from one knot to the next, and its first two hues are
+    those two knots. With no knots, indices are only placeholders: enough for `intersect`."""
+
+    nm: tuple[float, ...] = ()
+
+    hues = np.column_stack([np.arange(BINS), _NEXT, _NEXT, _NEXT])
+    observer = np.zeros((3, BINS))
+    channels = np.zeros((0, BINS))
+
+    @classmethod
+    def through(cls, nm: Floats) -> Knots:
+        """The wavelengths themselves if they are few; or else an even spread."""
+        distinct = np.unique(nm)
+        if len(distinct) > BINS:
+            distinct = np.geomspace(distinct[0], distinct[-1], BINS)
+        return cls(tuple(distinct.tolist()))
+
+    @cached_property
+    def low(self) -> Floats:
+        return np.pad(self.nm or [D_LINE_NM], (0, BINS - max(len(self.nm), 1)), "edge")
+
+    @property
+    def high(self) -> Floats:
+        return self.low[_NEXT]
+
+    @property
+    def rgb_basis(self) -> Floats:
+        return color.rgb_basis(self.low)
+
+    def locate(self, nm: Floats) -> tuple[NDArray[np.intp], Floats]:
+        """The bin of each wavelength, and how far across it."""
+        bins = np.searchsorted(self.nm, nm, side="right") - 1
+        low, high = self.low[bins], self.high[bins]
+        return bins, (nm - low) / np.where(high > low, high - low, 1)
+
+    def indices(self, law: Dispersion) -> tuple[Floats, Floats]:
+        index = law(self.low) if self.nm else np.full(BINS, 1.5)
+        return index, index[_NEXT]
+
+    def average(self, function: Callable[[Floats], Floats]) -> Floats:
+        return function(self.low)
+
+    def emission(self, spectrum: Spectrum | None) -> Floats:
+        return np.zeros(BINS)

@@ -1,0 +1,1 @@
+"""Analytic shapes, triangle meshes, solids and wave height fields."""

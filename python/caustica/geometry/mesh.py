@@ -1,0 +1,242 @@
+"""Triangle meshes, and the prism, which is one."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..base.values import (
+    MAX_LENGTH,
+    Floats,
+    Value,
+    Vector,
+    finite_array,
+    length,
+    number,
+    real_array,
+    value_type,
+    vector,
+)
+from .mesh_files import read_mesh
+from .shapes import Shape, affine, checked_affine, compose
+from .solid import Solid, as_solid
+
+
+@value_type
+class Triangles(Value):
+    """The arrays that all moved copies of a mesh share."""
+
+    vertices: Floats
+    faces: NDArray[np.int32]
+    normals: Floats | None
+    uv: Floats | None
+
+    def __init__(
+        self, vertices: ArrayLike, faces: ArrayLike, normals: ArrayLike | None, uv: ArrayLike | None
+    ) -> None:
+        points = _rows("vertices", finite_array("vertices", vertices), 3)
+        if np.abs(points).max(initial=0) > MAX_LENGTH:
+            raise ValueError(f"vertices must be within {MAX_LENGTH:g} of the origin")
+        self._set(
+            vertices=points,
+            faces=_faces(faces, len(points)),
+            normals=_per_vertex("normals", normals, len(points), 3),
+            uv=_per_vertex("uv", uv, len(points), 2),
+        )
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The lowest and highest coordinates of the vertices in use; there must be a face."""
+        used = np.zeros(len(self.vertices), dtype=bool)
+        used[self.faces] = True
+        columns = np.ascontiguousarray((self.vertices if used.all() else self.vertices[used]).T)
+        return np.array([columns.min(axis=1), columns.max(axis=1)])
+
+    @cached_property
+    def solid(self) -> Solid:
+        return as_solid(self.vertices, self.faces)
+
+
+def _rows(name: str, array: NDArray[Any], width: int) -> NDArray[Any]:
+    if array.size == 0:
+        return array.reshape(0, width)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise ValueError(f"{name} must have shape (n, {width}), not {array.shape}")
+    return array
+
+
+def _faces(faces: ArrayLike, vertex_count: int) -> NDArray[np.int32]:
+    array = _rows("faces", real_array("faces", faces), 3)
+    if array.dtype.kind == "b" or (array.dtype.kind == "f" and (array != np.round(array)).any()):
+        raise ValueError("faces must hold whole numbers, the indices of vertices")
+    if array.size and (array.min() < 0 or array.max() >= vertex_count):
+        row = int(np.flatnonzero(((array < 0) | (array >= vertex_count)).any(axis=1))[0])
+        raise ValueError(
+            f"faces[{row}] is {array[row].tolist()}, out of range for {vertex_count} vertices"
+        )
+    result = np.array(array, dtype=np.int32, order="C")
+    result.flags.writeable = False
+    return result
+
+
+def _per_vertex(name: str, values: ArrayLike | None, count: int, width: int) -> Floats | None:
+    if values is None:
+        return None
+    array = _rows(name, finite_array(name, values), width)
+    if len(array) != count:
+        raise ValueError(f"{name} must have a row for each of {count} vertices, not {len(array)}")
+    if np.abs(array).max(initial=0) > MAX_LENGTH:
+        raise ValueError(f"{name} must be within {MAX_LENGTH:g} of zero")
+    return array
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Zero rows stay zero."""
+    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    result: Floats = vectors / np.where(norms > 0, norms, 1)[:, None]
+    return result
+
+
+@value_type
+class Mesh(Shape):
+    """Triangles, anticlockwise from the front; flat-shaded without `normals`.
+
+    The arrays are copied once. Translated, rotated and scaled meshes share that copy, here and in
+    the renderer, so many of them cost the memory of one.
+    """
+
+    _triangles: Triangles
+    _matrix: Floats | None
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        faces: ArrayLike,
+        normals: ArrayLike | None = None,
+        uv: ArrayLike | None = None,
+    ) -> None:
+        self._set(_triangles=Triangles(vertices, faces, normals, uv), _matrix=None)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Mesh:
+        """From an OBJ, PLY or STL file, in the file's own axes and units."""
+        arrays = read_mesh(path)
+        try:
+            return cls(*arrays)
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(path)}: {error}") from None
+
+    @property
+    def vertices(self) -> Floats:
+        """(n, 3), where they are now."""
+        if self._matrix is None:
+            return self._triangles.vertices
+        return _frozen(self._triangles.vertices @ self._matrix[:, :3].T + self._matrix[:, 3])
+
+    @property
+    def faces(self) -> NDArray[np.int32]:
+        """(m, 3). Mirroring reverses them, so that the front stays the front."""
+        mirrored = self._matrix is not None and np.linalg.det(self._matrix[:, :3]) < 0
+        return self._triangles.faces[:, ::-1] if mirrored else self._triangles.faces
+
+    @property
+    def normals(self) -> Floats | None:
+        if self._matrix is None or self._triangles.normals is None:
+            return self._triangles.normals
+        return _frozen(unit_rows(self._triangles.normals @ np.linalg.inv(self._matrix[:, :3])))
+
+    @property
+    def uv(self) -> Floats | None:
+        return self._triangles.uv
+
+    def smooth(self) -> Mesh:
+        """The same mesh with normals averaged over the faces round each position."""
+        vertices, faces = self.vertices, self.faces
+        places, place_of = np.unique(vertices + 0.0, axis=0, return_inverse=True)
+        normals = vertex_normals(places, place_of.ravel()[faces])[place_of.ravel()]
+        return Mesh(vertices, faces, normals, self.uv)
+
+    if TYPE_CHECKING:
+
+        def translate(self, v: ArrayLike) -> Mesh: ...
+        def rotate(self, axis: ArrayLike, angle_deg: float) -> Mesh: ...
+        def scale(self, s: ArrayLike) -> Mesh: ...
+
+    def _moved(self, matrix: Floats) -> Mesh:
+        moved = copy.copy(self)
+        moved._set(_matrix=checked_affine(compose(matrix, self._placement()[1])))
+        return moved
+
+    def _placement(self) -> tuple[Triangles, Floats]:
+        return self._triangles, affine(np.eye(3)) if self._matrix is None else self._matrix
+
+    def __repr__(self) -> str:
+        base = self._triangles
+        parts = [f"{len(base.vertices):,} vertices", f"{len(base.faces):,} faces"]
+        parts += [name for name in ("normals", "uv") if getattr(base, name) is not None]
+        return f"Mesh({', '.join(parts)}{'' if self._matrix is None else ', moved'})"
+
+
+def _frozen(array: Floats) -> Floats:
+    array.flags.writeable = False
+    return array
+
+
+def area_vectors(vertices: Floats, faces: NDArray[np.integer]) -> Floats:
+    """Each face's normal times its area."""
+    a, b, c = vertices[faces.T]
+    return np.cross(b - a, c - a) / 2
+
+
+def vertex_normals(vertices: Floats, faces: NDArray[np.integer]) -> Floats:
+    """Unit normals, weighted by the areas of the faces."""
+    areas = area_vectors(vertices, faces).T
+    sums = [np.bincount(faces.ravel(), np.repeat(axis, 3), len(vertices)) for axis in areas]
+    return unit_rows(np.stack(sums, axis=1).astype(np.float64))
+
+
+@value_type
+class Prism(Shape):
+    """An isosceles prism that stands along z, with its apex toward +y.
+
+    `side` is the width of the two faces that meet at the apex; `center` is the centroid.
+    """
+
+    center: Vector
+    side: float
+    height: float
+    apex_deg: float
+    _points = ("center",)
+
+    def __init__(self, center: ArrayLike, side: float, height: float, apex_deg: float = 60) -> None:
+        self._set(
+            center=vector("center", center),
+            side=length("side", side),
+            height=length("height", height),
+            apex_deg=number("apex_deg", apex_deg, 0.01, 179.99),
+        )
+
+    def _placement(self) -> tuple[Triangles, Floats]:
+        half = math.radians(self.apex_deg) / 2
+        size = (self.side * math.sin(half), self.side * math.cos(half) / 3, self.height / 2)
+        return _UNIT_PRISM, affine(np.diag(size), self.center)
+
+
+def _unit_prism() -> Triangles:
+    """Each side has the whole uv square, upright; the ends have it as seen from above."""
+    outline = np.array([(-1, -1), (1, -1), (0, 2)])
+    corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
+    vertices = [(*outline[(i + u) % 3], 2 * v - 1) for i in range(3) for u, v in corners]
+    vertices += [(x, y, z) for z in (-1, 1) for x, y in outline]
+    sides = [(i, i + 1 + k, i + 2 + k) for i in (0, 4, 8) for k in (0, 1)]
+    uv = [*corners * 3, *[(0, 0), (1, 0), (0.5, 1)] * 2]
+    return Triangles(vertices, [*sides, (12, 14, 13), (15, 16, 17)], None, uv)
+
+
+_UNIT_PRISM = _unit_prism()

@@ -1,0 +1,1 @@
+"""Image files, tone mapping, previews and image comparison."""

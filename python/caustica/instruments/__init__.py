@@ -1,0 +1,1 @@
+"""Ray queries, ray tracing through optics, photon tracing and irradiance sensors."""

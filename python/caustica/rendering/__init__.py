@@ -1,0 +1,1 @@
+"""`render`, and the frames that it returns."""

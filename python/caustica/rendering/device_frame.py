@@ -1,0 +1,52 @@
+"""A frame whose layers are on the GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..backends.cuda.arrays import DeviceArray
+from .frame import MAIN_LAYERS, Frame
+
+
+class DeviceFrame(Frame):
+    """Each of `rgb`, `xyz`, `stderr` and `aovs` is copied to the host when it is first used."""
+
+    def __init__(
+        self,
+        layers: Mapping[str, NDArray[Any] | DeviceArray],
+        bands: tuple[str, ...],
+        stats: dict[str, Any],
+        settings: dict[str, Any],
+    ) -> None:
+        self._layers = {
+            name: layer if isinstance(layer, DeviceArray) else DeviceArray.of(layer)
+            for name, layer in layers.items()
+        }
+        self.bands, self.stats, self.settings = bands, stats, settings
+
+    def __getattr__(self, name: str) -> Any:
+        if name in MAIN_LAYERS:
+            vars(self)[name] = np.asarray(self._layers[name])
+        elif name == "aovs":
+            self.aovs = {n: np.asarray(self._layers[n]) for n in self if n not in MAIN_LAYERS}
+        return object.__getattribute__(self, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets a plain Frame."""
+        names = *MAIN_LAYERS, "aovs", "bands", "stats", "settings"
+        return object.__new__, (Frame,), {name: getattr(self, name) for name in names}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._layers["rgb"].shape
+
+    def on_device(self, layer: str = "rgb") -> DeviceArray:
+        self._check_has(layer)
+        return self._layers[layer]

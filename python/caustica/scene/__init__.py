@@ -1,0 +1,1 @@
+"""Scenes and what they are made of: objects, water, portals and cameras."""

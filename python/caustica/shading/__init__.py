@@ -1,0 +1,1 @@
+"""Materials, textures, participating media and lights."""

@@ -1,0 +1,156 @@
+"""Colours that vary over a surface, and the checks for any colour."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..base.values import (
+    MAX_STRENGTH,
+    Floats,
+    Value,
+    Vector,
+    finite_array,
+    lengths,
+    real_array,
+    value_type,
+)
+from ..imaging.files import read_rgb
+from ..imaging.tone_mapping import srgb_decode
+from ..spectra.spectrum import Spectrum
+
+ImageLike: TypeAlias = ArrayLike | os.PathLike[str]
+
+_LOWEST_KELVIN = 1000  # a grey this bright is surely meant as a temperature
+
+
+def rgb_image(name: str, image: ImageLike, *, srgb: bool | None = None) -> NDArray[np.float32]:
+    """A read-only (height, width, 3) copy of a file or an array, finite and not negative."""
+    if isinstance(image, str | os.PathLike):
+        name = os.fspath(image)
+        # Filtering and colour conversion leave small negative values in many real files.
+        image = np.maximum(finite_array(name, read_rgb(name, srgb=srgb), np.float32), 0)
+    pixels = real_array(name, image)
+    if pixels.ndim == 2:
+        pixels = pixels[:, :, None]
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
+        raise ValueError(f"{name} must have shape (height, width[, 3]), not {pixels.shape}")
+    rgb = np.broadcast_to(pixels[:, :, :3], (*pixels.shape[:2], 3))
+    result: NDArray[np.float32] = finite_array(name, rgb, np.float32)
+    _check_range(name, float(result.min()), float(result.max()), MAX_STRENGTH)
+    return result
+
+
+def _decoded(image: ImageLike, srgb: bool) -> ImageLike:
+    """Arrays of uint8 and uint16 hold codes, as image files do."""
+    if isinstance(image, np.ndarray) and image.dtype in (np.uint8, np.uint16):
+        values = (image / np.iinfo(image.dtype).max).astype(np.float32)
+        return srgb_decode(values) if srgb else values
+    return image
+
+
+@value_type
+class Texture(Value):
+    """An image over a surface's uv square, `repeat` times across and up; filtered bilinearly.
+
+    `image` is a path, or linear RGB or grey with row 0 on top. uint8 and uint16 are sRGB codes.
+    """
+
+    image: NDArray[np.float32]
+    repeat: tuple[float, float]
+
+    def __init__(self, image: ImageLike, repeat: ArrayLike = 1) -> None:
+        pixels = rgb_image("image", _decoded(image, srgb=True))
+        self._set(image=pixels, repeat=lengths("repeat", repeat, 2))
+
+
+@value_type
+class NormalMap(Value):
+    """Tangent-space normals in [0, 1]: red along u, green along v, blue outward, as in glTF."""
+
+    image: NDArray[np.float32]
+    repeat: tuple[float, float]
+
+    def __init__(self, image: ImageLike, repeat: ArrayLike = 1) -> None:
+        if isinstance(image, np.ndarray) and (real_array("image", image) < 0).any():
+            raise ValueError("image must be from 0 to 1: encode a normal n as 0.5 + 0.5 * n")
+        pixels = rgb_image("image", _decoded(image, srgb=False), srgb=False)
+        _check_range("image", 0, float(pixels.max()), 1)
+        self._set(image=pixels, repeat=lengths("repeat", repeat, 2))
+
+
+PlainColor: TypeAlias = float | Vector | Spectrum
+PlainColorLike: TypeAlias = float | Sequence[float] | Floats | Spectrum
+
+
+@value_type
+class Checker(Value):
+    """`cells` squares across and up the uv square, with `first` at its bottom left."""
+
+    first: PlainColor
+    second: PlainColor
+    cells: tuple[float, float]
+
+    def __init__(
+        self, first: PlainColorLike = 0.8, second: PlainColorLike = 0.2, cells: ArrayLike = 8
+    ) -> None:
+        self._set(
+            first=plain_color("first", first),
+            second=plain_color("second", second),
+            cells=lengths("cells", cells, 2),
+        )
+
+
+Color: TypeAlias = PlainColor | Texture | Checker
+ColorLike: TypeAlias = PlainColorLike | Texture | Checker
+
+
+def plain_color(name: str, color: object, most: float = MAX_STRENGTH) -> PlainColor:
+    """A number, a linear sRGB triple or a Spectrum that filters light, from 0 to `most`."""
+    if isinstance(color, Spectrum):
+        if color.is_line:
+            raise ValueError(f"{name} must not be a spectral line, which only a light can be")
+        _check_range(name, 0, float(color.values.max()), most)
+        return color
+    if isinstance(color, str | bool | Value) or color is None:
+        raise TypeError(f"{name} must be a number, an RGB triple or a Spectrum, not {color!r:.60}")
+    values = finite_array(name, color)  # type: ignore[arg-type]
+    if values.shape not in ((), (3,)):
+        raise ValueError(f"{name} must be one number or an RGB triple, not shape {values.shape}")
+    _check_range(name, values.min(), values.max(), most)
+    return float(values) if values.ndim == 0 else tuple(values.tolist())
+
+
+def surface_color(name: str, color: object, most: float = MAX_STRENGTH) -> Color:
+    """The same, or a texture."""
+    if isinstance(color, Texture):
+        _check_range(name, 0, float(color.image.max()), most)
+        return color
+    if isinstance(color, Checker):
+        for square in (color.first, color.second):
+            plain_color(name, square, most)
+        return color
+    if isinstance(color, str | os.PathLike) or (isinstance(color, np.ndarray) and color.ndim > 1):
+        raise TypeError(f"{name} must be a colour; for an image, pass Texture(image)")
+    return plain_color(name, color, most)
+
+
+def light_color(color: object, *, textured: bool = False) -> Color | None:
+    """None is D65, which numbers, triples and textures filter. A Spectrum takes its place."""
+    if isinstance(color, Spectrum) and not color.values.any():
+        raise ValueError("color must not be zero at every wavelength")
+    if color is None or isinstance(color, Spectrum):
+        return color
+    if isinstance(color, int | float) and _LOWEST_KELVIN <= color <= MAX_STRENGTH:
+        raise ValueError(f"color is {color}; for a temperature, pass Spectrum.blackbody({color})")
+    return surface_color("color", color) if textured else plain_color("color", color)
+
+
+def _check_range(name: str, lowest: float, highest: float, most: float) -> None:
+    if lowest < 0 or highest > most:
+        found = lowest if lowest < 0 else highest
+        raise ValueError(f"{name} must be from 0 to {most:g}, but has {found:g}")

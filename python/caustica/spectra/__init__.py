@@ -1,0 +1,1 @@
+"""Spectra, colorimetry, dispersion laws, and the files that hold them."""

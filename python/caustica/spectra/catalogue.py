@@ -1,0 +1,82 @@
+"""Measured glasses and metals, by name."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import data
+from ..base.values import Floats, unknown_name
+from .spectrum import wavelengths
+
+# Each material's name, and its aliases.
+_GLASSES: dict[str, tuple[str, ...]] = {
+    "N-BK7": ("BK7",),
+    "N-SF11": ("SF11",),
+    "F2": (),
+    "N-BAF10": ("BAF10",),
+    "fused silica": ("silica", "fused quartz", "SiO2"),
+    "sapphire": ("Al2O3",),
+    "diamond": (),
+    "PMMA": ("acrylic", "plexiglass", "plexiglas", "perspex"),
+    "polycarbonate": ("PC",),
+    "water": ("H2O",),
+    "ice": (),
+}
+_METALS: dict[str, tuple[str, ...]] = {
+    "gold": ("Au",),
+    "silver": ("Ag",),
+    "copper": ("Cu",),
+    "aluminium": ("aluminum", "Al"),
+}
+
+GLASSES = tuple(_GLASSES)
+METALS = tuple(_METALS)
+
+
+def glass_name(name: str) -> str:
+    """The entry of GLASSES that `name` means."""
+    return _find("glass", name, _GLASSES)
+
+
+def metal_name(name: str) -> str:
+    """The entry of METALS that `name` means."""
+    return _find("metal", name, _METALS)
+
+
+def metal_ior(name: str, wavelength_nm: ArrayLike) -> tuple[Floats, Floats]:
+    """n and k of a metal's complex index n + ik, linear between measurements."""
+    name, nm = metal_name(name), wavelengths(wavelength_nm)
+    measured_nm, n, k = data.columns(name)
+    first, last = measured_nm[[0, -1]]
+    outside = nm[(nm < first) | (nm > last)]
+    if outside.size:
+        raise ValueError(
+            f"wavelength_nm is {outside[0]:g}, but {name} has data for {first:g}-{last:g} nm"
+        )
+    return np.interp(nm, measured_nm, n), np.interp(nm, measured_nm, k)
+
+
+@cache
+def sellmeier_fits() -> dict[str, tuple[list[float], list[float], list[float]]]:
+    """(b, c, range_nm) of each glass that has a fit. The others have a table under their name."""
+    rows = {name: list(map(float, cells)) for name, *cells in data.rows("sellmeier")}
+    return {name: (row[2::2], row[3::2], row[:2]) for name, row in rows.items()}
+
+
+def _find(kind: str, name: object, materials: dict[str, tuple[str, ...]]) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"the name of a {kind} must be a string, not {type(name).__name__}")
+    key = _key(name)
+    for material, aliases in materials.items():
+        if key in map(_key, (material, *aliases)):
+            return material
+    spellings = (s for material, aliases in materials.items() for s in (material, *aliases))
+    raise unknown_name(kind, name, spellings)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()

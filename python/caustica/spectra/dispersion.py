@@ -1,0 +1,222 @@
+"""Laws that give the index of refraction as a function of wavelength."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import data
+from ..base.values import Floats, Value, finite_array, number, value_type
+from . import catalogue
+from .spectrum import VISIBLE_NM, sorted_table, wavelengths
+
+# The Fraunhofer lines that define the Abbe number.
+F_LINE_NM, D_LINE_NM, C_LINE_NM = 486.1327, 587.5618, 656.2725
+
+
+class Dispersion(Value, ABC):
+    """An index of refraction that depends on wavelength: call it with wavelengths in nm.
+
+    A law with any data in 360-830 nm covers all of that, by extrapolation if need be, and refuses
+    wavelengths beyond both. One with no range answers wherever its formula gives an index.
+    """
+
+    def __call__(self, wavelength_nm: ArrayLike) -> Floats:
+        nm = wavelengths(wavelength_nm)
+        if measured := self._measured_nm():
+            first, last = self._span_nm()
+            outside = nm[(nm < first) | (nm > last)]
+            if outside.size:
+                extended = "" if measured == (first, last) else f", extended to {first:g}-{last:g}"
+                raise ValueError(
+                    f"wavelength_nm is {outside[0]:g}, but {self._label()} has data for "
+                    f"{measured[0]:g}-{measured[1]:g} nm{extended}"
+                )
+        with np.errstate(all="ignore"):
+            index = np.asarray(self._index(nm))
+        bad = nm[~(np.isfinite(index) & (index > 0))]
+        if bad.size:
+            raise ValueError(f"{self._label()} has no finite, positive index at {bad[0]:g} nm")
+        return index
+
+    @abstractmethod
+    def _index(self, nm: Floats) -> Floats:
+        """The bare formula."""
+
+    def _measured_nm(self) -> tuple[float, float] | None:
+        return None
+
+    def _label(self) -> str:
+        return repr(self)
+
+    def _span_nm(self) -> tuple[float, float]:
+        """The wavelengths that must work."""
+        first, last = self._measured_nm() or VISIBLE_NM
+        if last < VISIBLE_NM[0] or first > VISIBLE_NM[1]:
+            return first, last
+        return min(first, VISIBLE_NM[0]), max(last, VISIBLE_NM[1])
+
+    def _check(self) -> None:
+        self(np.linspace(*self._span_nm(), 1000))
+
+
+@value_type
+class Sellmeier(Dispersion):
+    """n² = 1 + Σ b λ²/(λ² - c), with λ in µm and `c` in µm². `range_nm` is where the fit holds."""
+
+    b: tuple[float, ...]
+    c: tuple[float, ...]
+    range_nm: tuple[float, float] | None
+
+    def __init__(self, b: ArrayLike, c: ArrayLike, range_nm: ArrayLike | None = None) -> None:
+        b, c = np.atleast_1d(finite_array("b", b), finite_array("c", c))
+        if b.ndim != 1 or b.size == 0 or b.shape != c.shape:
+            raise ValueError(
+                f"b and c must be lists of one length, not shapes {b.shape} and {c.shape}"
+            )
+        if range_nm is not None:
+            ends = finite_array("range_nm", range_nm)
+            if ends.shape != (2,) or not 0 < ends[0] < ends[1]:
+                raise ValueError(f"range_nm must be two rising wavelengths, not {range_nm}")
+            range_nm = tuple(ends.tolist())
+        self._set(b=tuple(b.tolist()), c=tuple(c.tolist()), range_nm=range_nm)
+        first, last = self._span_nm()
+        for pole in 1000 * np.sqrt(c[(c > 0) & (b != 0)]):
+            if first <= pole <= last:
+                raise ValueError(
+                    f"c (in µm²) puts a pole at {pole:g} nm, within {first:g}-{last:g} nm"
+                )
+        self._check()
+
+    def _index(self, nm: Floats) -> Floats:
+        terms = (
+            b / (1 - c * _inverse_square(nm)) for b, c in zip(self.b, self.c, strict=True) if b
+        )
+        return np.sqrt(sum(terms, np.ones_like(nm)))
+
+    def _measured_nm(self) -> tuple[float, float] | None:
+        return self.range_nm
+
+
+@value_type
+class Cauchy(Dispersion):
+    """n = a + b/λ² + c/λ⁴, with λ in µm, `b` in µm² and `c` in µm⁴."""
+
+    a: float
+    b: float
+    c: float
+
+    def __init__(self, a: float, b: float, c: float = 0) -> None:
+        self._set(a=number("a", a), b=number("b", b), c=number("c", c))
+        self._check()
+
+    def _index(self, nm: Floats) -> Floats:
+        x = _inverse_square(nm)
+        return self.a + x * (self.b + x * self.c)
+
+
+@value_type
+class Abbe(Dispersion):
+    """The two-term Cauchy law with index `nd` at the d line and `vd` = (nd - 1)/(nF - nC)."""
+
+    nd: float
+    vd: float
+
+    def __init__(self, nd: float, vd: float) -> None:
+        self._set(nd=number("nd", nd, 1), vd=number("vd", vd, 0, above=True))
+        self._check()
+
+    def _index(self, nm: Floats) -> Floats:
+        f, d, c = _inverse_square(np.array([F_LINE_NM, D_LINE_NM, C_LINE_NM])).tolist()
+        index: Floats = self.nd + (self.nd - 1) / self.vd * (_inverse_square(nm) - d) / (f - c)
+        return index
+
+
+@value_type
+class Tabulated(Dispersion):
+    """Measured indices, linear between samples.
+
+    A table that stops short of 360-830 nm continues from each end as a + b/λ². Its last 100 nm
+    set b, so that noise in the last two samples is not magnified.
+    """
+
+    wavelength_nm: Floats
+    ior: Floats
+
+    def __init__(self, wavelength_nm: ArrayLike, ior: ArrayLike) -> None:
+        wavelength_nm, ior = sorted_table(wavelength_nm, "ior", ior)
+        if len(ior) < 2:
+            raise ValueError("wavelength_nm must have at least 2 samples")
+        if ior.min() <= 0:
+            raise ValueError(f"ior must be above 0, but has {ior.min():g}")
+        self._set(wavelength_nm=wavelength_nm, ior=ior)
+        self._check()
+
+    def _index(self, nm: Floats) -> Floats:
+        first, last = self._measured_nm()
+        chords = np.clip([[first, first + 100], [last - 100, last]], first, last)
+        rise = np.diff(np.interp(chords, self.wavelength_nm, self.ior))
+        blue, red = (rise / np.diff(_inverse_square(chords))).ravel()
+        beyond = _inverse_square(nm) - _inverse_square(np.clip(nm, first, last))
+        index: Floats = np.interp(nm, self.wavelength_nm, self.ior)
+        index += np.where(nm < first, blue, red) * beyond
+        return index
+
+    def _measured_nm(self) -> tuple[float, float]:
+        return float(self.wavelength_nm[0]), float(self.wavelength_nm[-1])
+
+
+@value_type
+class Catalogued(Dispersion):
+    """The law of a glass in the catalogue, which keeps its name for printing and for errors."""
+
+    name: str
+
+    def __init__(self, name: str) -> None:
+        self._set(name=catalogue.glass_name(name))
+
+    def _index(self, nm: Floats) -> Floats:
+        return _measured_law(self.name)._index(nm)
+
+    def _measured_nm(self) -> tuple[float, float] | None:
+        return _measured_law(self.name)._measured_nm()
+
+    def _label(self) -> str:
+        return self.name
+
+
+def as_law(ior: float | str | Dispersion, name: str = "ior") -> Dispersion:
+    """The law for a number, a catalogue name or a law; errors call the argument `name`."""
+    if isinstance(ior, Dispersion):
+        return ior
+    if isinstance(ior, str):
+        try:
+            return Catalogued(ior)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+    try:
+        return Cauchy(number(name, ior, 0, above=True), 0)
+    except TypeError:
+        raise TypeError(
+            f"{name} must be a number, a catalogue name or a dispersion law, "
+            f"not {type(ior).__name__}"
+        ) from None
+
+
+def ior(material: float | str | Dispersion, wavelength_nm: ArrayLike) -> Floats:
+    """The index of `material` (a number, catalogue name or law), shaped like `wavelength_nm`."""
+    return as_law(material, "material")(wavelength_nm)[()]  # a scalar for a scalar
+
+
+@cache
+def _measured_law(name: str) -> Dispersion:
+    fit = catalogue.sellmeier_fits().get(name)
+    return Sellmeier(*fit) if fit else Tabulated(*data.columns(name))
+
+
+def _inverse_square(nm: Floats) -> Floats:
+    """1/λ² in µm⁻²."""
+    return 1e6 / (nm * nm)

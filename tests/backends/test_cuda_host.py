@@ -1,0 +1,190 @@
+"""The side of device="cuda" that needs no GPU. `.ci/run kernels` compiles the other kernels."""
+
+import contextvars
+import signal
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scenes import CAMERA, SCENE
+from theory import icosphere
+
+import caustica as ca
+from caustica import _core
+from caustica.backends.accumulator import core_camera
+from caustica.backends.cuda import compiler, driver
+from caustica.backends.cuda.job import runs
+from caustica.backends.cuda.surveys import lasting_survey
+from caustica.backends.launch import core_render
+from caustica.backends.schedule import Schedule
+from caustica.base import runtime
+from caustica.compile import compiled
+from caustica.compile.detector import Detector
+
+needs_nvrtc = pytest.mark.skipif(sys.platform != "linux", reason="NVRTC is for Linux")
+
+CALLS = {
+    "render": lambda **options: ca.render(SCENE, CAMERA, **options),
+    "irradiance": lambda **options: ca.irradiance(SCENE, ca.Sensor((0, 0, 0), 1), **options),
+    "intersect": lambda **options: ca.intersect(SCENE, (0, 0, 1), (0, 0, -1), **options),
+    "trace": lambda **options: ca.trace(SCENE, (0, 0, 1), (0, 0, -1), **options),
+    "trace_photons": lambda **options: ca.trace_photons(SCENE, **options),
+}
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAUSTICA_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_without_a_gpu_nothing_falls_back(name, monkeypatch):
+    monkeypatch.setattr(driver, "_opened", [])
+    monkeypatch.setattr(driver, "_DRIVER", "libabsent.so")
+    with pytest.raises(ca.DeviceError, match="needs an NVIDIA GPU, and its driver was not found"):
+        CALLS[name](device="cuda")
+    with pytest.raises(ValueError, match="'cuda' for a GPU, not 'gpu'"):
+        CALLS[name](device="gpu")
+    with pytest.raises(ValueError, match="CUDA_VISIBLE_DEVICES"):
+        CALLS[name](device="cuda:1")
+
+
+def test_only_a_gpu_keeps_results():
+    for name in ("render", "intersect"):
+        with pytest.raises(ValueError, match='keep_on_device needs device="cuda"'):
+            CALLS[name](keep_on_device=True)
+    frame = ca.render(SCENE, CAMERA, spp=1)
+    with pytest.raises(ValueError, match="keep_on_device=True"):
+        frame.on_device()
+    with pytest.raises(ValueError, match="take no keep_on_device"):
+        ca.render(SCENE, CAMERA, device="cuda", keep_on_device=True, refine=frame)
+
+
+def test_an_array_on_the_gpu_is_not_taken_for_one_value():
+    array = ca.DeviceArray(None, (2,), np.int32, 0, (4,))
+    for use in (bool, lambda a: a == 1, lambda a: a != -1):
+        with pytest.raises(TypeError, match="asarray or from_dlpack"):
+            use(array)
+
+
+@pytest.mark.parametrize("cast", [ca.intersect, ca.trace])
+def test_rays_on_the_gpu_are_named_as_such(cast):
+    with pytest.raises(TypeError, match="origins are on the GPU"):
+        cast(SCENE, SimpleNamespace(__cuda_array_interface__={}), (0, 0, 1))
+
+
+def test_the_missing_extra_is_named(cache, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuda.pathfinder", None)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[cuda\]'"):
+        compiler.compiled("film", {}, 90, 13)
+
+
+@needs_nvrtc
+def test_a_kernel_is_compiled_once_unless_its_file_is_damaged(cache, monkeypatch):
+    code = compiler.compiled("film", {}, 90, 13)
+    assert code.startswith(b"\x7fELF")
+    (path,) = cache.iterdir()
+    monkeypatch.setattr(compiler, "_run_nvrtc", lambda *_: b"again")
+    assert compiler.compiled("film", {}, 90, 13) == code
+    assert compiler.compiled("film", {}, 89, 13) == b"again"
+    assert compiler.compiled("film", {"WITH_WATER": 1}, 90, 13) == b"again"
+    path.write_bytes(path.read_bytes()[:-1])
+    assert compiler.compiled("film", {}, 90, 13) == b"again"
+
+
+@needs_nvrtc
+def test_a_newer_gpu_gets_ptx_and_a_cache_is_not_needed(cache):
+    cache.write_text("a file, where the folder should be")
+    assert b".entry add_samples" in compiler.compiled("film", {}, 990, 13)
+    assert cache.read_text() == "a file, where the folder should be"
+
+
+@pytest.mark.core
+def test_a_scene_is_uploaded_whole_and_once():
+    """Every face is in the forest, with its 48 bytes."""
+    scene, sent = ca.Scene(ca.Object(icosphere(1), ca.Diffuse(1)), SCENE), []
+    tables = ca.compile.compiled(scene)
+    render = ca.backends.launch.core_render(tables, 1)
+
+    def upload(_, size):
+        sent.append(size)
+        return 256 * len(sent)
+
+    def fail(*_):
+        raise MemoryError
+
+    with pytest.raises(MemoryError):
+        render.setting(render, fail, None)
+    render.setting(render, upload, None)
+    assert 48 * (tables.face_count + 4) in sent  # and the four exact shapes
+    sent.clear()
+    render.setting(render, upload, None)
+    assert not sent
+    assert {name for name, has in tables.core.features().items() if has} == {
+        "WITH_SHAPES",
+        "WITH_GLASS",
+        "WITH_GLOSS",
+        "THREADS",
+    }
+
+
+@pytest.mark.core
+def test_ctrl_c_is_not_lost_while_a_buffer_is_freed():
+    class Slow:
+        @_core.finalizer
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def drop_one():
+        Slow()
+        for _ in range(1000):
+            pass
+
+    with pytest.raises(KeyboardInterrupt):
+        drop_one()
+
+
+def test_passes_are_grouped_in_order():
+    groups = runs(np.array([3, 3, 9, 1, 1, 1, 1]), 6, longest=3)
+    assert [(group.start, group.stop) for group in groups] == [(0, 2), (2, 3), (3, 6), (6, 7)]
+
+
+def floor(z, size=100):
+    return ca.Object(ca.Rectangle((0, 0, z), size), ca.Diffuse(0.5))
+
+
+def shares_survey(items, eye, target, time, use_photons=True):
+    scene, camera = ca.Scene(items), ca.Camera(eye, target)
+    tables = compiled(scene, time)
+    viewer = {"camera": core_camera(camera, tables.origin)}
+    one_pass = Schedule(camera, 4, use_photons, None, None, 4).blocks(0, 4)[0][:1]
+    render = core_render(tables, 1, 1, **viewer)
+    return lasting_survey(scene, Detector(), 1, viewer, one_pass, render) is not None
+
+
+def test_frames_share_a_survey_while_it_serves():
+    sun, above, below = ca.Sun((1, 0.2, -1), 3), ((0, -2, 3), (0, 0, 0)), ((0, -3, -1), (0, 0, -2))
+    ripples, swell = (ca.Water(waves=ca.Wave(*wave)) for wave in ((0.05, 2), (0.5, 12)))
+    assert shares_survey([floor(-2), sun], *above, time=5)
+    assert shares_survey([ripples, floor(-2), sun], *above, time=0.57)
+    assert shares_survey([ripples, floor(-2), ca.PointLight((0, 0, 1), 5)], *below, time=0.57)
+    # Half a period on, a lamp is out of the water, and so is a floor.
+    for use_photons in (True, False):
+        lamp = [ripples, floor(-2), ca.PointLight((0, 0, 0), 5)]
+        assert not shares_survey(lamp, *below, time=0.57, use_photons=use_photons)
+    assert not shares_survey([swell, floor(0, 3), sun], *above, time=1.39)
+
+
+def test_compiling_is_not_counted_against_a_time_limit(monkeypatch):
+    readings = iter([10.0, 11.0, 71.0, 73.0])
+    monkeypatch.setattr(runtime, "time", SimpleNamespace(perf_counter=lambda: next(readings)))
+
+    def counted():
+        start = runtime.clock()
+        with runtime.off_the_clock():
+            pass
+        return runtime.clock() - start
+
+    assert contextvars.Context().run(counted) == 3

@@ -1,0 +1,642 @@
+import base64
+import copy
+import json
+import math
+import pickle
+import struct
+import warnings
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import caustica as ca
+from caustica.loading import LoadWarning
+from caustica.spectra import color
+
+QUAD = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]  # faces +z, which becomes -y
+QUAD_UV = [(0, 1), (1, 1), (1, 0), (0, 0)]  # glTF's origin is the top left
+CUBE = [(x, y, z) for x in (0, 1) for y in (0, 1) for z in (0, 1)]
+SIDES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+CUBE_FACES = [side[i] for side in SIDES for i in (0, 1, 2, 0, 2, 3)]
+RED, GREEN, BLUE, WHITE = (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)
+QUARTERS = np.array([[RED, GREEN], [BLUE, WHITE]]).repeat(8, 0).repeat(8, 1) * 255
+MATT = {"metallicFactor": 0}
+COMPONENTS = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "float32": 5126}
+
+
+def load(path, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LoadWarning)
+        return ca.load(path, **options)
+
+
+class Gltf(dict):
+    """A file under construction, which starts as one square."""
+
+    def __init__(self, folder):
+        super().__init__(asset={"version": "2.0"}, nodes=[{"mesh": 0}])
+        self.folder, self.data = folder, b""
+        self.attributes = {
+            "POSITION": self.accessor(QUAD),
+            "TEXCOORD_0": self.accessor(QUAD_UV),
+        }
+        indices = self.accessor([0, 1, 2, 0, 2, 3], "uint8")
+        self.primitive = {"attributes": self.attributes, "indices": indices}
+        self.add("meshes", primitives=[self.primitive])
+
+    def add(self, table, **fields):
+        self.setdefault(table, []).append(fields)
+        return len(self[table]) - 1
+
+    def view(self, data, **fields):
+        start, self.data = len(self.data), self.data + data + bytes(-len(data) % 4)
+        return self.add("bufferViews", buffer=0, byteOffset=start, byteLength=len(data), **fields)
+
+    def accessor(self, values, kind="float32", **fields):
+        array = np.array(values, kind).reshape(len(values), -1)
+        return self.add(
+            "accessors",
+            bufferView=self.view(array.tobytes()),
+            componentType=COMPONENTS[kind],
+            count=len(array),
+            type={1: "SCALAR", 16: "MAT4"}.get(array.shape[1], f"VEC{array.shape[1]}"),
+            **fields,
+        )
+
+    def cube(self):
+        self.primitive["attributes"] = {"POSITION": self.accessor(CUBE)}
+        self.primitive["indices"] = self.accessor(CUBE_FACES, "uint16")
+
+    def texture(self, codes=QUARTERS, transform=None, **sampler):
+        png = ca.write_image(self.folder / "scratch.png", np.array(codes, np.uint8)).read_bytes()
+        source = self.add("images", bufferView=self.view(png), mimeType="image/png")
+        index = self.add("textures", source=source, sampler=self.add("samplers", **sampler))
+        return {"index": index, "extensions": {"KHR_texture_transform": transform or {}}}
+
+    def material(self, pbr=MATT, extensions=(), **fields):
+        named = {f"KHR_materials_{name}": value for name, value in dict(extensions).items()}
+        self.primitive["material"] = self.add(
+            "materials", pbrMetallicRoughness=pbr, extensions=named, **fields
+        )
+
+    def light(self, node=(), **fields):
+        self["extensions"] = {"KHR_lights_punctual": {"lights": [fields]}}
+        self.add("nodes", extensions={"KHR_lights_punctual": {"light": 0}}, **dict(node))
+
+    def save(self, uri=None):
+        uri = uri or "data:application/octet-stream;base64," + base64.b64encode(self.data).decode()
+        path = self.folder / "model.gltf"
+        path.write_text(
+            json.dumps({"buffers": [{"byteLength": len(self.data), "uri": uri}]} | self)
+        )
+        return path
+
+    def glb(self):
+        text = json.dumps(self | {"buffers": [{"byteLength": len(self.data)}]}).encode()
+        text += b" " * (-len(text) % 4)
+        body = struct.pack("<I4s", len(text), b"JSON") + text
+        body += struct.pack("<I4s", len(self.data), b"BIN") + self.data
+        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
+    def load(self, **options):
+        return load(self.save(), **options)
+
+    def only(self):
+        (item,) = self.load().objects
+        return item
+
+
+@pytest.fixture
+def gltf(tmp_path):
+    return Gltf(tmp_path)
+
+
+def seen(model, *lights, layer="albedo", pixels=2, side=-1, spp=1):
+    """The unit square, from the front."""
+    camera = ca.Camera.orthographic(
+        (0.5, 3 * side, 0.5), (0.5, 0, 0.5), 1, (0, 0, 1), pixels, pixels
+    )
+    frame = ca.render(
+        ca.Scene(model, lights), camera, spp=spp, aovs=["albedo", "normal"], threads=1
+    )
+    return frame.rgb if layer == "rgb" else frame[layer]
+
+
+def close(actual, expected, tolerance=1e-6):
+    np.testing.assert_allclose(actual, np.broadcast_to(expected, np.shape(actual)), atol=tolerance)
+
+
+def said(model, words):
+    return any(words in sentence for sentence in model.skipped)
+
+
+# The model
+
+
+def test_a_model_is_a_value_and_a_list_of_items(gltf):
+    gltf.light(type="point")
+    model = gltf.load()
+    assert pickle.loads(pickle.dumps(model)) == model and hash(model) == hash(gltf.load())
+    assert repr(model) == "Model(1 object, 1 light, 1 x 0 x 1 m)"
+    assert ca.Scene(model).items == model.view()[0].items == (*model.objects, *model.lights)
+    with pytest.raises(AttributeError):
+        model.objects = ()
+
+
+def test_losses_are_listed_once_in_one_warning(gltf):
+    gltf["meshes"][0]["primitives"] += [gltf.primitive | {"mode": mode} for mode in (0, 1)]
+    gltf.update(animations=[{}], extensionsUsed=["KHR_materials_sheen", "KHR_materials_ior"])
+    with pytest.warns(LoadWarning, match="(?s)model.gltf.*sheen.*Animations.*lines") as caught:
+        assert len(ca.load(gltf.save()).skipped) == 3
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("size", [(64, 24), (24, 64)])
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_the_view_frames_and_lights_a_bare_model(gltf, size, scale):
+    gltf.cube()
+    model = gltf.load(scale=scale)
+    scene, camera = model.view(*size)
+    film = (camera.project(model.objects[0].shape.vertices) + 0.5) / size
+    assert 0 < film.min() < 0.1 and 0.9 < film.max() < 1
+    assert 0.1 < ca.render(scene, camera, spp=1, threads=1).rgb.mean() < 1
+
+
+@pytest.mark.parametrize("up", ["x", "y", "z", "-x", "-y", "-Z"])
+def test_any_axis_may_be_up(gltf, up):
+    gltf.cube()
+    gltf["nodes"][0]["scale"] = [1, 2, 3]
+    model = gltf.load(up=up)
+    height = "xyz".index(up[-1].lower()) + 1
+    close(model.bounds[:, 2], (-height, 0) if "-" in up else (0, height))
+    close(model.objects[0].shape.faces.ravel(), CUBE_FACES)  # turned, and not mirrored
+
+
+def test_other_files_get_a_hint(tmp_path):
+    with pytest.raises(ValueError, match=r"lamp.CSV.*Spectrum.load"):
+        ca.load(tmp_path / "lamp.CSV")
+    with pytest.raises(FileNotFoundError, match="absent"):
+        ca.load(tmp_path / "absent.glb")
+
+
+# glTF's data and nodes
+
+
+def test_all_containers_agree(gltf, tmp_path):
+    (tmp_path / "a.GLB").write_bytes(gltf.glb())
+    (tmp_path / "my data").mkdir()
+    (tmp_path / "my data" / "é.bin").write_bytes(gltf.data)
+    model = gltf.load()
+    assert load(tmp_path / "a.GLB") == load(gltf.save("my%20data/%C3%A9.bin")) == model
+    close(model.objects[0].shape.vertices, [(x, -z, y) for x, y, z in QUAD])
+
+
+def test_strides_normalised_integers_and_sparse_values(gltf):
+    rows = [(9, -128, 0, 0), (9, 127, 0, 0), (9, 0, 0, 0), (9, 0, 127, 0)]
+    places, values = gltf.view(bytes([2])), gltf.view(bytes([127, 127, 0]))
+    gltf.attributes["POSITION"] = gltf.add(
+        "accessors",
+        bufferView=gltf.view(np.array(rows, "i1").tobytes(), byteStride=4),
+        byteOffset=1,
+        componentType=5120,
+        normalized=True,
+        count=4,
+        type="VEC3",
+        sparse={
+            "count": 1,
+            "indices": {"bufferView": places, "componentType": 5121},
+            "values": {"bufferView": values},
+        },
+    )
+    close(gltf.only().shape.vertices[:, ::2], [(-1, 0), (1, 0), (1, 1), (0, 1)])
+    del gltf["accessors"][-1]["bufferView"]  # all zeros but the sparse one, so there is no area
+    with pytest.raises(ValueError, match="no triangles"):
+        gltf.load()
+
+
+@pytest.mark.parametrize(
+    ("mode", "faces"), [(5, [(0, 1, 2), (1, 3, 2)]), (6, [(1, 2, 0), (2, 3, 0)])]
+)
+def test_strips_and_fans(gltf, mode, faces):
+    gltf.primitive.update(mode=mode, indices=None)
+    close(gltf.only().shape.faces, faces)
+
+
+def test_transforms_compose_and_instances_share_a_mesh(gltf):
+    quarter_turn = [0, 0, math.sqrt(0.5), math.sqrt(0.5)]
+    gltf["nodes"] = [
+        {"children": [1, 2], "matrix": [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 10, 20, 30, 1]},
+        {
+            "mesh": 0,
+            "name": "a",
+            "scale": [2, 1, 1],
+            "rotation": quarter_turn,
+            "translation": [1, 0, 0],
+        },
+        {"mesh": 0, "scale": [-1, 1, 1]},
+        {"mesh": 0},
+    ]
+    gltf.update(scenes=[{"nodes": [3]}, {"nodes": [0]}], scene=1)
+    turned, mirrored = gltf.load().objects
+    assert turned.name == "a" and turned.shape._placement()[0] is mirrored.shape._placement()[0]
+    close(turned.shape.vertices[1], (11, -30, 22))
+    close(ca.intersect(ca.Scene(mirrored), (9.5, -40, 20.5), (0, 1, 0)).normal, (0, -1, 0))
+
+
+def test_gpu_instances_and_hidden_or_flattened_nodes(gltf):
+    attributes = {"TRANSLATION": gltf.accessor([(0, 0, 0), (3, 0, 0)])}
+    gltf["nodes"] = [
+        {
+            "mesh": 0,
+            "scale": [2, 1, 0],
+            "extensions": {"EXT_mesh_gpu_instancing": {"attributes": attributes}},
+        },
+        {"children": [2], "extensions": {"KHR_node_visibility": {"visible": False}}},
+        {"mesh": 0},
+        {"mesh": 0, "scale": [0, 0, 0]},
+    ]
+    model = gltf.load()
+    assert len(model.objects) == 2
+    close(model.bounds, [(0, 0, 0), (8, 0, 1)])
+
+
+def test_morphs_and_skins_take_their_default_pose(gltf):
+    gltf.primitive["targets"] = [{"POSITION": gltf.accessor([(4, 0, 0)] * 4)}]
+    gltf["meshes"][0]["weights"] = [0.5]
+    close(gltf.load().bounds[0], (2, 0, 0))
+    gltf.attributes["JOINTS_0"] = gltf.accessor([(0, 1, 0, 0)] * 4, "uint8")
+    gltf.attributes["WEIGHTS_0"] = gltf.accessor([(0.75, 0.25, 0, 0)] * 4)
+    unbind = np.array([np.eye(4)] * 2)
+    unbind[1, 3, 1] = -4
+    gltf.add("skins", joints=[1, 2], inverseBindMatrices=gltf.accessor(unbind))
+    skinned = {"mesh": 0, "skin": 0, "weights": [0], "translation": [99, 0, 0]}
+    gltf["nodes"] = [skinned, {}, {"translation": [0, 12, 0]}]
+    close(gltf.load().bounds[0], (0, 0, 0.25 * (12 - 4)))
+
+
+def test_a_deep_chain_of_nodes_loads(gltf):
+    gltf["nodes"] = [*({"children": [i + 1]} for i in range(1200)), {"mesh": 0}]
+    assert len(gltf.load().objects) == 1
+
+
+# glTF's cameras and lights
+
+
+def test_cameras(gltf):
+    gltf.add("cameras", type="perspective", perspective={"yfov": 0.5, "aspectRatio": 2, "znear": 1})
+    gltf.add("cameras", type="orthographic", orthographic={"xmag": 3, "ymag": 2})
+    gltf["nodes"] += [{"camera": i, "translation": [0, 0, 5], "scale": [2] * 3} for i in (0, 1)]
+    model = gltf.load()
+    perspective, flat = model.cameras
+    close(perspective.project((10 * math.tan(0.25), 0, 5 * math.tan(0.25))), (719.5, -0.5))
+    close(flat.project((3, 0, 2)), (539.5, -0.5))
+    assert model.view(30, 20)[1] == ca.Camera(
+        (0, -5, 0), (0, 0, 0), (0, 0, 1), math.degrees(0.5), 30, 20
+    )
+
+
+def test_lights_are_photometric(gltf):
+    gltf.light(type="directional", intensity=1000, color=[1, 0.5, 0])
+    (sun,) = gltf.load().lights
+    nm = np.arange(360.0, 781)
+    lux = sun.irradiance * 683 * np.trapezoid(color.d65()(nm) * color.observer(nm)[1], nm)
+    assert lux == approx(1000, rel=1e-3) and sun.color == (1, 0.5, 0)
+    close(sun.direction, (0, 1, 0))
+
+
+def test_spot_cones_are_half_angles(gltf):
+    cone = {"innerConeAngle": math.radians(15), "outerConeAngle": math.radians(20)}
+    gltf.light({"translation": [1, 2, 3], "scale": [5] * 3}, type="spot", spot=cone, range=9)
+    model = gltf.load(lumens_per_watt=4)
+    (spot,) = model.lights
+    close(
+        [*spot.position, spot.intensity, spot.angle_deg, spot.softness], (1, -3, 2, 0.25, 40, 0.25)
+    )
+    assert said(model, "range")
+
+
+# glTF's materials
+
+
+def test_opaque_materials(gltf):
+    assert gltf.only().material == ca.Mirror(WHITE, 1)  # the standard's default
+    gltf.material({"baseColorFactor": [1, 0.5, 0, 0.1], "roughnessFactor": 0.5})
+    assert gltf.only().material == ca.Mirror((1, 0.5, 0), 0.25)
+    gltf.material(MATT | {"roughnessFactor": 0.5}, {"ior": {"ior": 1.8}})
+    assert gltf.only().material == ca.Plastic(WHITE, 0.25, 1.8)
+    gltf.material(MATT, {"specular": {"specularFactor": 0.25}})
+    assert ca.optics.fresnel(1, gltf.only().material.ior) == approx(0.01, rel=1e-4)
+    gltf.material({}, {"unlit": {}})
+    assert gltf.only().material == ca.Diffuse(WHITE)
+    gltf.material({}, {"pbrSpecularGlossiness": {"diffuseFactor": [1, 0, 0, 1]}})
+    assert gltf.only().material == ca.Plastic(RED, 0)
+
+
+def test_factors_multiply_decoded_textures(gltf):
+    pbr = {
+        "baseColorFactor": [0.2, 1, 0.7, 1],
+        "baseColorTexture": gltf.texture([[(64, 124, 231)]]),
+        "roughnessFactor": 0.5,
+        "metallicRoughnessTexture": gltf.texture([[(255, 102, 0)]]),
+    }
+    gltf.material(pbr)
+    material = gltf.only().material
+    close(material.albedo.image, (0.2 * 0.051, 0.202, 0.7 * 0.799), 1e-3)
+    assert material.roughness == approx((0.5 * 0.4) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("transform", "sampler", "expected"),
+    [
+        ({}, {}, [[RED, GREEN], [BLUE, WHITE]]),
+        ({"offset": [0, 1], "scale": [1, -1]}, {}, [[BLUE, WHITE], [RED, GREEN]]),
+        ({"offset": [0, 1], "rotation": math.pi / 2}, {}, [[BLUE, RED], [WHITE, GREEN]]),
+        ({"offset": [0, 1], "rotation": math.pi / 2, "scale": [0.5, 0.5]}, {"wrapT": 33071}, BLUE),
+        ({"offset": [1, 1]}, {"wrapS": 33648}, [[GREEN, RED], [WHITE, BLUE]]),
+        ({"offset": [1, 1]}, {"wrapT": 33648}, [[BLUE, WHITE], [RED, GREEN]]),
+        ({"offset": [1, -1]}, {"wrapS": 33071, "wrapT": 33071}, GREEN),
+        ({"texCoord": 1}, {}, WHITE),
+        ({"offset": [0.24, 0.24]}, {"magFilter": 9728}, [[RED, GREEN], [BLUE, WHITE]]),
+    ],
+)
+def test_where_textures_lie(gltf, transform, sampler, expected):
+    gltf.attributes["TEXCOORD_1"] = gltf.accessor([(192, 192)] * 4, "uint8", normalized=True)
+    gltf.material(MATT | {"baseColorTexture": gltf.texture(QUARTERS, transform, **sampler)})
+    close(seen(gltf.load()), expected, 0.01)
+
+
+def test_normal_maps_have_green_up_and_their_own_scale(gltf):
+    codes = np.full((8, 8, 3), (128, 128, 255))
+    codes[:4] = (128, 204, 230)  # (0, 0.6, 0.8) in the upper half
+    tilted = gltf.texture(codes, {"scale": [2, 2], "offset": [0, 0.5]}) | {"scale": 0.5}
+    gltf.material(MATT | {"baseColorTexture": gltf.texture()}, normalTexture=tilted)
+    rows = [(0, -1, 0), np.array([0, -0.8, 0.3]) / math.hypot(0.8, 0.3)] * 2
+    close(seen(gltf.load(), layer="normal", pixels=4)[:, 0], rows, 0.01)
+
+
+def test_vertex_colours_are_interpolated(gltf):
+    gltf.attributes["COLOR_0"] = gltf.accessor([(x / 2, y / 2, 1) for x, y, _ in QUAD])
+    gltf.material(MATT | {"baseColorFactor": [1, 1, 0.5, 1]})
+    close(seen(gltf.load())[0], [(0.125, 0.375, 0.5), (0.375, 0.375, 0.5)], 0.005)
+
+
+def area(item):
+    a, b, c = item.shape.vertices[item.shape.faces.T]
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+
+
+def test_masks_cut_holes_and_metal_maps_divide_meshes(gltf):
+    y, x = np.mgrid[:64, :64] - 31.5
+    disc = np.where(np.hypot(x, y) < 24, 255, 0)[..., None].repeat(4, axis=2)
+    share = math.pi * (24 / 64) ** 2
+    gltf.material(MATT | {"baseColorTexture": gltf.texture(disc)}, alphaMode="MASK")
+    assert area(gltf.only()) == approx(share, rel=0.02)
+    gltf.material({"metallicRoughnessTexture": gltf.texture(disc)})
+    areas = {type(item.material): area(item) for item in gltf.load().objects}
+    assert areas == approx({ca.Mirror: share, ca.Plastic: 1 - share}, rel=0.02)
+
+
+def test_emission(gltf):
+    boost = {"emissive_strength": {"emissiveStrength": 8}}
+    gltf.material(MATT, boost, emissiveFactor=[0.5, 0.25, 0], doubleSided=True)
+    for side in (-1, 1):
+        close(seen(gltf.load(), layer="rgb", side=side, spp=256).mean(axis=(0, 1)), (4, 2, 0), 0.1)
+    gltf["materials"][0]["doubleSided"] = False
+    gltf.light(type="directional")  # now it shares the lights' units
+    model = gltf.load()
+    assert model.objects[0].material.radiance == approx(4 * model.lights[0].irradiance)
+    gltf.material(MATT, emissiveFactor=[0.01] * 3)
+    assert isinstance(gltf.only().material, ca.Plastic) and said(gltf.load(), "Faint")
+
+
+CLEAR = {"transmission": {"transmissionFactor": 1}}
+SMOOTH = MATT | {"roughnessFactor": 0}
+
+
+def test_volumes_disperse_and_absorb(gltf):
+    gltf.cube()
+    gltf["nodes"][0]["scale"] = [1, 1, 2]
+    volume = {"thicknessFactor": 1, "attenuationColor": [0.2, 0.8, 0.5], "attenuationDistance": 2}
+    gltf.material(SMOOTH, CLEAR | {"volume": volume, "ior": {"ior": 1}})
+    through = seen(gltf.load(), ca.Environment(1), layer="rgb", spp=1024).mean(axis=(0, 1))
+    close(through, (0.2, 0.8, 0.5), 0.02)
+    gltf.material(SMOOTH, CLEAR | {"volume": volume, "dispersion": {"dispersion": 0.5}})
+    blue, yellow, red = ca.optics.ior(gltf.only().material, [486.13, 587.56, 656.27])
+    assert (yellow, (yellow - 1) / (blue - red)) == approx((1.5, 40), rel=1e-3)
+
+
+@pytest.mark.parametrize("walls", [1, 2])
+def test_thin_glass_tints_and_does_not_bend(gltf, walls):
+    if walls == 2:
+        gltf.cube()
+    gltf["nodes"][0]["scale"] = [3, 3, 3]
+    gltf.material(SMOOTH | {"baseColorFactor": [0.5, 0.5, 0.5, 1]}, CLEAR)
+    slant = np.array([0.2, 1, 0]) / math.hypot(0.2, 1)
+    path = ca.trace(ca.Scene(gltf.load()), (0.1, -4, 1), slant)
+    close(path.direction, slant, 1e-4)
+    close(np.cross(path.position - (0.1, -4, 1), slant), 0, 1e-3)
+    assert path.throughput == approx((0.5 * 0.96**2) ** walls, rel=0.03)
+
+
+def test_blending(gltf):
+    gltf.material(MATT | {"baseColorFactor": [0, 0, 0, 0.25]}, alphaMode="BLEND")
+    path = ca.trace(ca.Scene(gltf.load()), (0.3, -1, 0.5), (0, 1, 0))
+    assert path.throughput == approx(0.75 * 0.96**2, rel=0.01) and said(gltf.load(), "Blended")
+
+
+def test_missing_and_damaged_images_are_reported(gltf):
+    gltf.material(MATT | {"baseColorTexture": gltf.texture()})
+    gltf["bufferViews"][-1]["byteLength"] -= 30
+    assert said(gltf.load(), "images[0] cannot be read")
+    gltf["images"] = [{"uri": "gone.png"}]
+    assert said(gltf.load(), "'gone.png' is not in")
+
+
+# Bad glTF
+
+
+@pytest.mark.parametrize(
+    "uri", ["../a.bin", "%2E%2E/a.bin", "..\\a.bin", "{}", "file://{}", "link"]
+)
+@pytest.mark.parametrize("table", ["buffers", "images"])
+def test_nothing_outside_the_folder_is_read(tmp_path, table, uri):
+    (tmp_path / "model").mkdir()
+    gltf, outside = Gltf(tmp_path / "model"), tmp_path / "a.bin"
+    outside.write_bytes(gltf.data)
+    (gltf.folder / "link").symlink_to(outside)
+    gltf[table] = [{"uri": uri.format(outside), "byteLength": len(gltf.data)}]
+    with pytest.raises(ValueError, match=r"model.gltf.*outside its own folder"):
+        gltf.load()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda g: g.update(asset={"version": "1.0"}), "only 2.0"),
+        (lambda g: g.update(extensionsRequired=["KHR_draco_mesh_compression"]), "Draco"),
+        (lambda g: g.update(extensionsRequired=["ACME_fur"]), "ACME_fur"),
+        (lambda g: g.update(nodes=[{"children": [1]}, {"children": [0]}]), "cycle"),
+        (lambda g: g.update(nodes=[{"children": [i + 1] * 2} for i in range(99)] + [{}]), "twice"),
+        (lambda g: g["nodes"][0].update(mesh=-1), r"nodes\[0\].mesh"),
+        (lambda g: g["nodes"][0].update(scale=[1, math.nan, 1]), r"nodes\[0\].scale"),
+        (lambda g: g["accessors"][0].update(count=10**12), r"accessors\[0\] needs"),
+        (lambda g: g["accessors"][0].update(count=10**12, bufferView=None), "far more data"),
+        (lambda g: g["accessors"][1].update(count=3), "3 values for 4 vertices"),
+        (lambda g: g["bufferViews"][0].update(byteLength=10**12), r"bufferViews\[0\] ends"),
+        (lambda g: g["bufferViews"][0].update(byteStride=4), "byteStride"),
+        (lambda g: g.update(buffers=[{"uri": "data:,abc", "byteLength": 99}]), "claims 99"),
+        (lambda g: g.primitive.update(indices=g.accessor([0, 1, 4], "uint8")), "index 4 of 4"),
+    ],
+)
+def test_bad_files_are_refused(gltf, change, message):
+    change(gltf)
+    with pytest.raises(ValueError, match=f"model.gltf.*{message}"):
+        gltf.load()
+
+
+def test_cut_and_missing_files_are_refused(gltf, tmp_path):
+    whole = gltf.glb()
+    for data in (b"", b"[" * 10**5, *(whole[:n] for n in (3, 19, 40, len(whole) - 1))):
+        (tmp_path / "a.glb").write_bytes(data)
+        with pytest.raises(ValueError, match=r"a\.glb"):
+            ca.load(tmp_path / "a.glb")
+    with pytest.raises(FileNotFoundError, match=r"model.gltf.*gone.bin"):
+        ca.load(gltf.save("gone.bin"))
+
+
+def test_any_wrong_value_loads_or_raises_value_error(gltf):
+    gltf.material(MATT | {"baseColorFactor": [1, 1, 1, 1]}, emissiveFactor=[0, 0, 0])
+    gltf.light(type="spot", spot={"outerConeAngle": 1}, intensity=1)
+    path = gltf.save()
+    good = json.loads(path.read_text())
+
+    def spoilt(value):
+        yield from (None, -1, 1e300, [[]])
+        keys = value if isinstance(value, dict) else range(len(value) * isinstance(value, list))
+        for key in keys:
+            for item in spoilt(value[key]) if isinstance(value[key], dict | list) else spoilt([]):
+                changed = copy.copy(value)
+                changed[key] = item
+                yield changed
+
+    for document in spoilt(good):
+        path.write_text(json.dumps(document))
+        try:
+            load(path)
+        except ValueError as error:
+            assert "model.gltf" in str(error)
+
+
+# OBJ and MTL
+
+SQUARE = (
+    "".join(f"v {x} {y} {z}\nvt {x} {y}\n" for x, y, z in QUAD) + "usemtl A b\nf 1/1 2/2 3/3 4/4\n"
+)
+BOX = "".join(f"v {x} {y} {z}\n" for x, y, z in CUBE) + "usemtl A b\n"
+BOX += "".join(f"g side{a}{b}\nf {a + 1} {b + 1} {c + 1} {d + 1}\n" for a, b, c, d in SIDES)
+
+
+@pytest.fixture
+def obj(tmp_path):
+    folder = tmp_path / "model"
+    (folder / "Maps").mkdir(parents=True)
+    ca.write_image(folder / "Maps" / "My Wood.png", QUARTERS.astype(np.uint8))
+
+    def obj(statements, body=SQUARE, library="my look.mtl"):
+        (folder / "my look.mtl").write_text("newmtl A b\n" + statements.replace(";", "\n"))
+        (folder / "thing.obj").write_text(f"mtllib {library}\n{body}")
+        return load(folder / "thing.obj")
+
+    return obj
+
+
+@pytest.mark.parametrize(
+    ("statements", "expected"),
+    [
+        ("Kd 1 0 0 # red", ca.Diffuse(RED)),
+        ("KD 0.5;Ks 1 1 1;illum 1", ca.Diffuse((0.5, 0.5, 0.5))),
+        ("Kd 1 0 0;Ks .5 .5 .5;Ns 30;Ni 1.6;illum 2", ca.Plastic(RED, 0.25, 1.6)),
+        ("Kd 0 0 0;Ks 1 1 1;illum 3", ca.Mirror(WHITE)),
+        ("Kd 1 0 0;Pr 0.5;Pm 1", ca.Mirror(RED, 0.25)),
+        ("Kd 1 0 0;Pr 0.5", ca.Plastic(RED, 0.25)),
+        ("Ke 8 4 0", ca.Emitter(8, (1, 0.5, 0))),
+        ("Kd 1 0 0;illum 4;Tf 1 1 1;Ni 1", ca.Diffuse(RED)),
+        ("Kd 1 0 0;Tr 1", ca.Diffuse(RED)),
+        ("illum 7;Ni 1.33", ca.Glass(1.33)),
+        ("Kd 1 1 1;d 0.2", ca.Glass(1.5)),
+        ("Kd 1 1 1;Tr 0.8", ca.Glass(1.5)),
+    ],
+)
+def test_mtl_materials(obj, statements, expected):
+    (material,) = (item.material for item in obj(statements).objects)
+    assert type(material) is type(expected)
+    for name, value in vars(expected).items():
+        assert getattr(material, name) == approx(value)
+
+
+def test_groups_name_objects_but_do_not_split_glass(obj):
+    body = BOX.replace("g side01", "o Big Box\ng Lid").replace("g side46", "usemtl Other #2\ng b")
+    model = obj("Kd 1 0 0;newmtl Other #1;newmtl Other #2;Kd 0 0 1", body)
+    assert [(o.name, o.material.albedo) for o in model.objects[:2]] == [
+        ("Big Box/Lid", RED),
+        ("Big Box/b", BLUE),
+    ]
+    (glass,) = obj("illum 7;Ni 1.5;Tf 0.5 0.5 0.5", BOX).objects
+    assert len(glass.shape.faces) == 12
+    assert glass.material.absorption == approx(
+        math.log(2) / (4 / 6)
+    )  # over the mean chord, 4 V / A
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("Maps/My Wood.png", [[RED, GREEN], [BLUE, WHITE]]),
+        ("C:\\Users\\me\\maps\\MY WOOD.PNG", [[RED, GREEN], [BLUE, WHITE]]),
+        ("-o 0.5 -blendu on /home/me/Maps/My Wood.png", [[GREEN, RED], [WHITE, BLUE]]),
+        ("-s 0.5 0.5 1 -mm 0.25 0.5 Maps/My Wood.png", (0.25, 0.25, 0.75)),
+        ("-clamp on -o 1 1 Maps/My Wood.png", GREEN),
+    ],
+)
+def test_mtl_maps(obj, statement, expected):
+    close(seen(obj(f"Kd 0 0 0;map_Kd {statement}")), expected, 0.01)
+
+
+def test_mtl_normal_maps_are_told_from_heights(obj, tmp_path):
+    ca.write_image(tmp_path / "model" / "n.png", np.array([[(204, 128, 230)]], np.uint8))
+    for key in ("norm", "map_Bump -bm 1"):
+        close(seen(obj(f"{key} n.png"), layer="normal"), (0.6, -0.8, 0), 0.01)
+    assert said(obj("bump Maps/My Wood.png"), "height")
+
+
+def test_what_an_obj_lacks_is_reported(obj, tmp_path):
+    outside = ca.write_image(tmp_path / "secret.png", QUARTERS.astype(np.uint8))
+    for name in (outside, "../secret.png"):
+        assert said(obj(f"map_Kd {name}"), "not in the model's folder")
+    assert said(obj("", library="gone.mtl"), "gone.mtl")
+    assert said(obj("", SQUARE.replace("A b", "Z")), "'Z' is not defined")
+    assert said(obj("map_Kd Maps/My Wood.png", BOX), "no texture coordinates")
+    assert said(obj("", SQUARE + "l 1 2\n"), "lines")
+    with pytest.raises(ValueError, match=r"thing.obj.*line 2 of my look.mtl.*0,5"):
+        obj("Kd 0,5 0,5 0,5")
+
+
+def test_stl_is_one_grey_object_with_z_up(tmp_path):
+    path = tmp_path / "part.stl"
+    path.write_bytes(bytes(80) + struct.pack("<I12fH", 1, *[0] * 6, 1, 0, 0, 0, 0, 2, 0))
+    model = ca.load(path)
+    assert [(o.name, o.material) for o in model] == [("part", ca.Diffuse((0.6, 0.6, 0.6)))]
+    close(model.bounds[1], (1, 0, 2))
+
+
+def test_the_samples(samples):
+    models = {p.stem: load(p) for p in (samples / "gltf").rglob("*.gl*")}
+    assert len(models["Cameras"].cameras) == 2
+    assert isinstance(models["BoxTextured-embedded"].objects[0].material.albedo, ca.Texture)
+    gems = [o.material.ior for o in models["CompareDispersion"] if isinstance(o.material, ca.Glass)]
+    assert gems == [2.42, ca.Abbe(2.42, 4)]
+    bowls = [o.material for o in models["CompareVolume"] if isinstance(o.material, ca.Glass)]
+    assert bowls[0].absorption == 0 and bowls[1].absorption(620) > bowls[1].absorption(540)
+    _, camera = load(samples / "cornell" / "geometry.obj").view()
+    assert camera.eye[1] > 0  # the open side

@@ -1,0 +1,215 @@
+"""Spectral images, light beyond the visible, the daylight sky, and glass from files."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import clear, floor
+from theory import assert_value, looking_down, pool_radiance, render
+
+import caustica as ca
+from caustica import images
+from caustica.spectra import color
+
+pytestmark = pytest.mark.physics
+
+EDGES = np.arange(400, 711, 10)
+MEASURED = Path(__file__).resolve().parents[3] / "shared" / "data" / "refractiveindex"
+
+
+def white_in(edges):
+    nm = np.arange(edges[0] + 0.05, edges[-1], 0.1)
+    return np.histogram(nm, edges, weights=color.d65()(nm) * 0.1)[0]
+
+
+def test_bands_hold_the_radiance_within_them():
+    ramp = ca.Spectrum([400, 710], [0, 1])
+    scene = ca.Scene(floor(ramp), ca.Sun((0, 0, -1), np.pi))
+    frame = render(scene, looking_down(1), spp=2048, bands=EDGES)
+    assert frame.spectral.shape == (16, 16, 31) and frame.bands[0] == "400-410 nm"
+    assert_value(frame.spectral.mean(axis=(0, 1))[2:], (white_in(EDGES) * ramp(EDGES[1:] - 5))[2:])
+    assert_value(frame.rgb.mean(), render(scene, looking_down(1), spp=256).rgb.mean())
+
+
+@pytest.mark.core
+def test_caustics_reach_the_bands_too():
+    albedo, edges = ca.Spectrum([549, 551], [0.2, 0.8]), np.array([400, 540, 560, 700])
+    scene = ca.Scene(clear(ior="water"), floor(albedo), ca.Sun((0, 0, -1), 1))
+    frame = render(scene, looking_down(1, size=48, tilt_deg=5), spp=128, bands=edges)
+    expected = [pool_radiance(a, n, 0, 5) for a, n in ((0.2, 1.3385), (0.8, 1.3322))] * white_in(
+        edges
+    )[::2]
+    assert_value(frame.spectral.mean(axis=(0, 1))[::2], expected)
+
+
+def test_a_cameras_own_curves():
+    nm = np.arange(360, 831)
+    curves = dict(zip("XYZ", (ca.Spectrum(nm, bar) for bar in color.observer(nm)), strict=True))
+    frame = render(ca.Scene(ca.Environment((0.2, 0.5, 0.9))), looking_down(1), bands=curves)
+    assert frame.bands == ("X", "Y", "Z")
+    np.testing.assert_allclose(frame.spectral / color.white_luminance(), frame.xyz, rtol=1e-4)
+
+
+@pytest.mark.parametrize("nm", [254, 365, 1064, 1550])
+def test_monochromatic_light_beyond_the_visible(nm):
+    n = ca.optics.ior("fused silica", nm)
+    window = ca.Object(ca.Box((0, 0, 0), (9, 9, 0.1)), ca.Glass("fused silica"))
+    lamp = ca.Object(ca.Rectangle((0, 0, -1), 9), ca.Emitter(2, ca.Spectrum.line(nm)))
+    frame = render(ca.Scene(window, lamp), looking_down(1), spp=256, bands=[nm - 10, nm, nm + 10])
+    assert not frame.spectral[..., 0].any()
+    assert_value(frame.spectral[..., 1].mean(), 2 * 2 * n / (n * n + 1), 1e-3)
+
+
+def test_thirty_one_bands_through_an_exr(tmp_path):
+    values = np.broadcast_to(np.arange(31, dtype=np.float32), (3, 4, 31))
+    assert np.array_equal(ca.read_image(ca.write_image(tmp_path / "a.exr", values)), values)
+
+    names = [f"{1010 - 7.5 * i:g} nm" for i in range(31)]  # neither in order nor free of dots
+    path = images.write_layers(
+        tmp_path / "b.exr", dict(zip(names, np.moveaxis(values, -1, 0), strict=True))
+    )
+    assert [(name, layer[0, 0]) for name, layer in images.read_layers(path).items()] == list(
+        zip(names, range(31), strict=True)
+    )
+
+    for count in (31, 3, 1):
+        layers = dict.fromkeys(("rgb", "xyz", "stderr"), values[..., :3])
+        frame = ca.Frame(**layers, aovs={"spectral": values[..., :count]}, bands=names[:count])
+        back = ca.Frame.load(frame.save(tmp_path / "c.exr"))
+        assert back.bands == tuple(names[:count]) and np.array_equal(back.spectral, frame.spectral)
+
+
+@pytest.mark.parametrize(
+    "bands", [[500], [600, 500], [0.4, 0.7], {}, [ca.Spectrum.line(500)], range(300, 900), "red"]
+)
+def test_bad_bands_are_named(bands):
+    with pytest.raises((ValueError, TypeError), match="bands"):
+        ca.render(ca.Scene(), looking_down(1), bands=bands)
+
+
+def on_the_ground(*lights):
+    return ca.irradiance(ca.Scene(lights), ca.Sensor((0, 0, 0), 1, width=1, height=1), photons=1e5)
+
+
+def test_daylight_has_the_strength_and_colours_of_a_clear_day():
+    """A clear noon has about 100,000 lux, a tenth to a fifth of it from the sky."""
+    sun, sky = ca.daylight(70)
+    direct, diffuse = (
+        683 * color.white_luminance() * on_the_ground(x).xyz[0, 0, 1] for x in (sun, sky)
+    )
+    assert 9e4 < direct + diffuse < 1.25e5 and 0.1 < diffuse / (direct + diffuse) < 0.2
+    red, _, blue = on_the_ground(sky).rgb[0, 0]
+    assert blue > 1.5 * red
+    red, _, blue = on_the_ground(ca.daylight(4)[0]).rgb[0, 0]
+    assert red > 3 * blue
+
+
+@pytest.mark.parametrize("direction", [(1, 0, -1), (-0.3, 2, -0.5)])
+def test_the_sky_glows_round_its_sun_and_scales_with_it(direction):
+    def toward(way, irradiance):
+        sky = ca.Sky(ca.Sun(direction, irradiance), turbidity=4)
+        return render(
+            ca.Scene(sky), ca.Camera((0, 0, 0), way, fov_deg=1, width=4, height=4)
+        ).rgb.mean()
+
+    x, y, z = np.negative(direction)
+    assert toward((x, y, z), 1) > 2 * max(toward((-y, x, z), 1), toward((y, -x, z), 1))
+    assert toward((x, y, z), 3) == pytest.approx(3 * toward((x, y, z), 1))
+    with pytest.raises(ValueError, match="downward"):
+        ca.Sky(ca.Sun((0, 0, 1), 1))
+
+
+def glass_file(folder, *entries, newline="\n"):
+    text = "REFERENCES: |\n    A. Ångström: a note\nDATA:\n" + "".join(
+        f"  - type: {e}\n" for e in entries
+    )
+    (path := folder / "glass.yml").write_text(text, "utf-8", newline=newline)
+    return path
+
+
+def formula(kind, coefficients, span="0.3 2"):
+    return f"formula {kind}\n    wavelength_range: {span}\n    coefficients: {coefficients}"
+
+
+X = 0.5  # µm
+
+
+@pytest.mark.parametrize(
+    ("kind", "coefficients", "expected"),
+    [
+        (1, "0.1 1 0.1 0.5 9", (1.1 + X**2 / (X**2 - 0.01) + 0.5 * X**2 / (X**2 - 81)) ** 0.5),
+        (2, "0 1 0.01", (1 + X**2 / (X**2 - 0.01)) ** 0.5),
+        (3, "2.2 -0.01 2 0.01 -2", (2.2 - 0.01 * X**2 + 0.01 / X**2) ** 0.5),
+        (
+            4,
+            "2 0.02 0 0.1 2 0.3 2 50 1 -0.01 2",
+            (2 + 0.02 / 0.24 + 0.075 / -49.75 - 0.0025) ** 0.5,
+        ),
+        (5, "1.5 0.004 -2", 1.516),
+        (6, "0 0.05 238", 1 + 0.05 / 234),
+        (
+            7,
+            "1.5 0.004 0.0001 -0.002 0.0001",
+            1.5 + 0.004 / 0.222 + 0.0001 / 0.222**2 - 0.0005 + 0.0001 / 16,
+        ),
+        (8, "0.2 0.1 0.05 -0.004", ((1 + 2 * 0.324) / (1 - 0.324)) ** 0.5),
+        (9, "2.2 0.02 0.03 0.01 1.5 0.9", (2.2 + 0.02 / 0.22 - 0.01 / 1.9) ** 0.5),
+    ],
+)
+def test_the_nine_formulas(tmp_path, kind, coefficients, expected):
+    glass = ca.Glass.load(glass_file(tmp_path, formula(kind, coefficients), newline="\r\n"))
+    assert ca.optics.ior(glass, 500) == pytest.approx(expected, rel=1e-12)
+    with pytest.raises(ValueError, match="300-2000"):
+        ca.optics.ior(glass, 2100)
+
+
+def test_an_infrared_material_with_absorption(tmp_path):
+    table = "tabulated nk\n    data: |\n        2 4.1 1e-6\n        4\t4.0\t2E-6\n\n        4 9 9"
+    scene = ca.Scene(ca.Object(ca.Box((0, 0, 0), 0.1), ca.Glass.load(glass_file(tmp_path, table))))
+    left = (1 - 0.6**2) ** 2 * np.exp(-4 * np.pi * 2e-6 / 4e-6 * 0.1)
+    assert_value(ca.trace(scene, (0, 0, 1), (0, 0, -1), 4000).throughput, left, 1e-4)
+    assert ca.intersect(scene, (0, 0, 1), (0, 0, -1)).t == pytest.approx(0.95)
+    with pytest.raises(ValueError, match="2000-4000"):
+        ca.trace(scene, (0, 0, 1), (0, 0, -1))
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("tabulated k\n    data: 0.5 1e-8", "no index"),
+        ("formula 2\n    coefficients: 0 1 0.01", "wavelength_range"),
+        (formula(12, "1"), "formula must be from 1 to 9"),
+        (formula(2, "0 1,03 0,006"), "1,03"),
+        (formula(2, "0 1 0.25"), "no finite, positive index"),
+        ("tabulated nk\n    data: 0.5 1.5", "3 numbers"),
+        ("tabulated n\n    data: |\n        0.4 0.05\n        0.7 0.04", "not a clear material"),
+        ("tabulated nk\n    data: |\n        0.4 1.5 2\n        0.7 1.4 4", "like a metal"),
+        ("[", "not a usable"),
+    ],
+)
+def test_bad_files_are_named(tmp_path, entry, message):
+    with pytest.raises(ValueError, match=f"(?s)glass.yml.*{message}"):
+        ca.Glass.load(glass_file(tmp_path, entry))
+
+
+@pytest.mark.skipif(
+    not MEASURED.is_dir(), reason="the measured indices (../shared/data) are absent"
+)
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("schott_N-BK7", "N-BK7"),
+        ("fused_silica_Malitson", "silica"),
+        ("ice_Warren-2008", "ice"),
+        ("diamond_Peter", "diamond"),
+        ("pmma_Szczurowski", "PMMA"),
+        ("water_Daimon-20.0C", "water"),
+    ],
+)
+def test_the_databases_own_files(file, name):
+    nm = np.linspace(410, 750, 35)
+    np.testing.assert_allclose(
+        ca.optics.ior(ca.Glass.load(MEASURED / f"{file}.yml"), nm),
+        ca.optics.ior(name, nm),
+        rtol=1e-9,
+    )
