@@ -21,7 +21,7 @@ from .water import Water
 if TYPE_CHECKING:
     from ..backends.cuda.surveys import Shared
     from ..compile import Geometry
-    from ..realtime._world import World
+    from ..realtime.scene.world import World
 
 MAX_ITEMS = 1_000_000
 

@@ -1,0 +1,1 @@
+"""Precomputed diffuse lighting: surfels, the light map atlas and irradiance probes."""

@@ -1,0 +1,1 @@
+"""The deferred pipeline: rasterisation, G-buffers, lighting, and the hooks for techniques."""

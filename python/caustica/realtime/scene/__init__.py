@@ -1,0 +1,1 @@
+"""A `Scene` converted for rasterisation: draw calls, material tables and punctual lights."""

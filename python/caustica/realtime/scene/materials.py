@@ -1,0 +1,85 @@
+"""Materials as the rows and textures of csrc/realtime/paint.c."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from caustica.base.values import Floats
+from caustica.rendering.aovs import metal_color
+from caustica.shading import optics
+from caustica.shading.materials import Emitter, Glass, Material, Metal, Mirror, Plastic
+from caustica.shading.textures import Checker, Color, NormalMap, Texture
+from caustica.spectra.dispersion import D_LINE_NM
+
+from .colors import rgb_of
+
+
+class Finishes:
+    """table: a row for each material. is_textured: whether each one's colour is."""
+
+    def __init__(self, materials: Iterable[Material]) -> None:
+        by_id = {id(material): material for material in materials}  # far quicker than hashing each
+        self.rows = {material: i for i, material in enumerate(dict.fromkeys(by_id.values()))}
+        self._texels: list[Floats] = [np.empty((0, 3))]
+        self._places: dict[Texture | Checker | NormalMap, tuple[int, int, int, int]] = {}
+        self._texel_count = 0
+        maps = [(_color_of(m), getattr(m, "normal_map", None)) for m in self.rows]
+        self.textures = np.array([[*map(self._place, pair)] for pair in maps], np.int32)
+        self.texels = np.concatenate(self._texels, dtype=np.float32)
+        self._texels.clear()
+        rows = [
+            [*_finish(m), *_repeat(c), *_repeat(n)]
+            for m, (c, n) in zip(self.rows, maps, strict=True)
+        ]
+        self.table = np.array(rows, np.float32).reshape(-1, 17)
+        self.is_textured = np.array([isinstance(c, Texture | Checker) for c, _ in maps], bool)
+
+    def _place(self, texture: Color | NormalMap | None) -> tuple[int, int, int, int]:
+        if not isinstance(texture, Texture | Checker | NormalMap):
+            return 0, 0, 0, 0
+        if texture not in self._places:
+            if isinstance(texture, Checker):
+                image = np.array([rgb_of(texture.first), rgb_of(texture.second)])[[[0, 1], [1, 0]],]
+            else:
+                image = texture.image
+            height, width = image.shape[:2]
+            self._places[texture] = (
+                self._texel_count,
+                width,
+                height,
+                not isinstance(texture, Checker),
+            )
+            self._texels.append(image.reshape(-1, 3))
+            self._texel_count += width * height
+        return self._places[texture]
+
+
+def _color_of(material: Material) -> Color | None:
+    names = ("albedo", "reflectance", "color")
+    return next((getattr(material, name) for name in names if hasattr(material, name)), None)
+
+
+def _repeat(texture: Color | NormalMap | None) -> tuple[float, float]:
+    return getattr(texture, "repeat", None) or getattr(texture, "cells", (1, 1))
+
+
+def _finish(material: Material) -> list[float]:
+    color, black = _color_of(material), np.zeros(3)
+    plain = None if isinstance(color, Texture | Checker) else color
+    tint = rgb_of(plain, is_light=isinstance(material, Emitter))
+    albedo, specular, emission, ior = black, black, black, 0.0
+    match material:
+        case Emitter():
+            emission = material.radiance * tint
+        case Mirror():
+            specular = tint
+        case Metal():
+            specular = metal_color(material.name)
+        case Glass():
+            ior = float(optics.ior(material, D_LINE_NM))
+        case _:
+            albedo, ior = tint, material.ior if isinstance(material, Plastic) else 0
+    grazing, clarity = isinstance(material, Metal), isinstance(material, Glass)
+    return [*albedo, *specular, *emission, grazing, getattr(material, "roughness", 0), ior, clarity]

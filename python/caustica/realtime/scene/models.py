@@ -1,0 +1,145 @@
+"""Exact shapes as triangles, with the renderer's own texture coordinates."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from caustica import _core
+from caustica.base.values import Floats
+from caustica.geometry.lens import Faces
+from caustica.geometry.mesh import unit_rows
+
+
+class Model(NamedTuple):
+    """Contiguous arrays: use `model` to make one."""
+
+    vertices: NDArray[np.float32]
+    faces: NDArray[np.int32]
+    normals: NDArray[np.float32] | None
+    uv: NDArray[np.float32] | None
+
+
+def model(
+    vertices: ArrayLike,
+    faces: ArrayLike,
+    normals: ArrayLike | None = None,
+    uv: ArrayLike | None = None,
+) -> Model:
+    """From arrays of any shape that end in 3, 3, 3 and 2."""
+
+    def rows(values: ArrayLike, width: int) -> NDArray[np.float32]:
+        return np.ascontiguousarray(values, np.float32).reshape(-1, width)
+
+    return Model(
+        rows(vertices, 3),
+        np.ascontiguousarray(faces, np.int32).reshape(-1, 3),
+        None if normals is None else rows(normals, 3),
+        None if uv is None else rows(uv, 2),
+    )
+
+
+NOTHING = model([], [])
+SQUARE_FACED = (_core.SHAPE_RECTANGLE, _core.SHAPE_BOX)
+
+
+@functools.lru_cache(8)
+def grid_faces(rows: int, columns: int) -> NDArray[np.int32]:
+    """Of a grid of vertices. They face +z if its columns run along +x and its rows along +y."""
+    corner = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)[:-1, :-1]
+    steps = np.array([[0, 1, columns + 1], [0, columns + 1, columns]], np.int32)
+    return (corner.reshape(-1, 1, 1) + steps).reshape(-1, 3)
+
+
+def joined(parts: Iterable[Model]) -> Model:
+    """They must all have normals and uv."""
+    vertices, faces, normals, uv = zip(*parts, strict=True)
+    firsts = np.cumsum([0, *map(len, vertices[:-1])])
+    moved = [own + first for own, first in zip(faces, firsts, strict=True)]
+    return model(*map(np.concatenate, (vertices, moved, normals, uv)))
+
+
+@functools.lru_cache(256)
+def tessellated(base: int | Faces, segments: int) -> Model:
+    """A unit shape of the core, or a lens; with so many segments round a circle."""
+    if isinstance(base, Faces):
+        return _lens(base.conics, segments)
+    if base in SQUARE_FACED:
+        return gridded(base, 1)
+    if base == _core.SHAPE_DISK:
+        return _cap(1, 0, segments)
+    if base == _core.SHAPE_SPHERE:
+        v = np.linspace(0, 1, max(segments // 2, 2) + 1)
+        outline = np.c_[np.sin(np.pi * v), -np.cos(np.pi * v)].round(12)
+        return _turned(outline, outline, segments, v)
+    side = _side(-1, 1, segments)
+    return (
+        side
+        if base == _core.SHAPE_TUBE
+        else joined([side, *(_cap(z, z, segments) for z in (-1, 1))])
+    )
+
+
+@functools.lru_cache(16)
+def gridded(base: int, cells: int) -> Model:
+    """A rectangle or a box, with so many cells along each edge."""
+    if base == _core.SHAPE_RECTANGLE:
+        return _square(np.eye(3)[2], 0, cells)
+    return joined(_square(normal, 1, cells) for normal in (*np.eye(3), *-np.eye(3)))
+
+
+def _square(normal: Floats, offset: float, cells: int) -> Model:
+    across = np.eye(3)[0] if normal[2] else np.array([-normal[1], normal[0], 0])
+    uv = np.dstack(np.meshgrid(*[np.linspace(0, 1, cells + 1)] * 2))
+    points = offset * normal + (2 * uv - 1) @ [across, np.cross(normal, across)]
+    return model(
+        points, grid_faces(cells + 1, cells + 1), np.broadcast_to(normal, points.shape), uv
+    )
+
+
+def _turned(outline: Floats, normals: Floats, segments: int, v: Floats | None = None) -> Model:
+    """Rows of (radius, z), turned about z; the inside is to their left.
+
+    `v` is each row's, and then u goes round. Without it, they are mapped as a cap is.
+    """
+    u = np.linspace(0, 1, segments + 1)
+    x, y = np.cos(2 * np.pi * (u - 0.5)).round(12), np.sin(2 * np.pi * (u - 0.5)).round(12)
+
+    def spun(rows: Floats) -> Floats:
+        r, z = rows.T[:, :, None]
+        points: Floats = np.stack([r * x, r * y, z + 0 * x], axis=-1) + 0.0  # and so no −0
+        return points
+
+    vertices, facing = spun(outline), spun(normals)
+    up = np.sum(vertices * np.cross(facing, (1, 0, 0)), axis=-1)
+    uv = np.dstack(
+        (0.5 + 0.5 * vertices[..., 0], 0.5 + 0.5 * up) if v is None else np.meshgrid(u, v)
+    )
+    faces = grid_faces(len(outline), segments + 1)
+    on_axis = (outline[:, 0] == 0).repeat(segments + 1)
+    return model(vertices, faces[on_axis[faces].sum(axis=1) < 2], facing, uv)
+
+
+def _side(low: float, high: float, segments: int) -> Model:
+    z = np.array([low, high], float)
+    return _turned(np.c_[[1, 1], z], np.array([[1.0, 0]] * 2), segments, 0.5 + 0.5 * z)
+
+
+def _cap(side: int, z: float, segments: int) -> Model:
+    outline = np.array([[1.0, z], [0, z]])[::side]
+    return _turned(outline, np.array([[0.0, side]] * 2), segments)
+
+
+def _lens(conics: Floats, segments: int) -> Model:
+    """Each face is a r² − 2 s + b s² = 0, where s = z − vertex."""
+    r, parts, rims = np.sin(np.linspace(0, np.pi / 2, max(segments // 4, 2) + 1)), [], []
+    for (vertex, a, b), side in zip(conics, (-1, 1), strict=True):
+        s = a * r**2 / (1 + np.sqrt(np.maximum(1 - a * b * r**2, 0)))
+        normals = unit_rows(np.c_[a * r, b * s - 1]) * -side
+        parts.append(_turned(np.c_[r, vertex + s][::-side], normals[::-side], segments))
+        rims.append(vertex + s[-1])
+    return joined([*parts, _side(rims[0], rims[1], segments)])

@@ -1,0 +1,1 @@
+"""The built-in techniques, one package for each family and one module for each class."""

@@ -1,0 +1,1 @@
+"""Spatial, morphological and temporal anti-aliasing."""

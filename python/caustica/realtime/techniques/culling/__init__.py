@@ -1,0 +1,1 @@
+"""Frustum, occlusion and light culling."""

@@ -1,0 +1,1 @@
+"""Tessellation, level of detail and parallax occlusion mapping."""

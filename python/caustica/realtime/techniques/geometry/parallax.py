@@ -1,0 +1,99 @@
+"""Parallax occlusion mapping."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from caustica.base.values import finite_array, flag, integer, length, lengths
+from caustica.realtime.pipeline.gbuffer import GEOMETRY, PAINTED, GBuffer, Image, painted
+from caustica.realtime.pipeline.technique import Technique
+from caustica.realtime.pipeline.view import View
+from caustica.realtime.scene.lights import Lamp
+from caustica.realtime.scene.world import object_names
+
+from ..reflection.render_targets import Mask
+
+
+class ParallaxOcclusion(Technique):
+    """Each pixel's ray is marched into a height map under the surface (Tatarchuk 2006), and takes
+    the texture and the normal of where it lands. Positions, depths and outlines stay flat.
+
+    objects: their names. Give it again for others with another map.
+    heights: a 2-D array that tiles uv as a Texture does. 1 is the surface, and 0 the deepest.
+    depth: of that, in metres. By default a twentieth of a tile's width.
+    repeat: the tiles to a unit of u and of v. A water's uv is its x and y in metres.
+    steps: the layers that a ray is tested at; it is interpolated between the last two.
+    shadows: whether the relief shadows itself, by a second march toward each lamp.
+    """
+
+    order = -50
+
+    objects: str | Iterable[str]
+    heights: ArrayLike
+    depth: float | None = None
+    repeat: ArrayLike = 1
+    steps: int = 32
+    shadows: bool = False
+
+    def __post_init__(self) -> None:
+        heights = finite_array("heights", self.heights, np.float32)
+        if heights.ndim != 2 or not heights.size:
+            raise ValueError(f"heights must be a 2-D array, not shape {heights.shape}")
+        if heights.min() < 0 or heights.max() > 1:
+            span = f"{heights.min():g} to {heights.max():g}"
+            raise ValueError(f"heights must be from 0 to 1, not {span}; depth gives their scale")
+        self._set(
+            objects=object_names("objects", self.objects),
+            heights=heights,
+            depth=None if self.depth is None else length("depth", self.depth),
+            repeat=lengths("repeat", self.repeat, 2),
+            steps=integer("steps", self.steps, 1, 4096),
+            shadows=flag("shadows", self.shadows),
+        )
+
+    def check(self, view: View) -> None:
+        maps = [t for t in view.techniques if isinstance(t, ParallaxOcclusion)]
+        ids = view.world.ids_named(self.objects)
+        for draw in (draw for draw in view.world.draws if draw.id in ids):
+            name = view.world.scene.objects[draw.id].name
+            if draw.kind != "water" and draw.model.uv is None:
+                raise ValueError(f"ParallaxOcclusion needs uv, and {name!r} has none")
+            if sum(draw.id in view.world.ids_named(other.objects) for other in maps) > 1:
+                raise ValueError(f"ParallaxOcclusion is given twice for {name!r}; choose one")
+
+    def surface(self, view: View, surfaces: GBuffer) -> None:
+        mask, arrays = self._pixels(view, surfaces, "normal")
+        # The material's own normal map is applied again, where the ray lands.
+        textures = view.world.finishes.textures.reshape(-1, 2, 4)
+        is_bumpy = textures[arrays["material"], 1, 1, None] > 0
+        arrays["normal"] = np.where(is_bumpy, arrays["true_normal"], arrays["normal"])
+        arrays["uv"], arrays["shape_normal"], sunk = self._run(view, "parallax", arrays)
+        repainted = painted(view.world, view.threads, **arrays)
+        for name in ("uv", *PAINTED):
+            getattr(surfaces, name)[mask] = getattr(repainted, name)[0]
+        layer = np.zeros(surfaces.shape, np.float32)
+        layer[mask] = sunk[0]
+        view.publish("parallax_depth", layer, mask)
+
+    def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
+        if not self.shadows or surfaces.raster is None:
+            return None
+        mask, arrays = self._pixels(view, surfaces)
+        factor = np.ones(surfaces.shape, np.float32)
+        factor[mask] = self._run(view, "parallax_shadow", arrays | {"lamp": lamp.packed})[0]
+        return factor
+
+    def _pixels(self, view: View, surfaces: GBuffer, *more: str) -> tuple[Mask, dict[str, Any]]:
+        """Those of its objects, and their part of the G-buffer as one row."""
+        mask = np.isin(surfaces.object, list(view.world.ids_named(self.objects)))
+        pixels = np.flatnonzero(mask)[None]
+        arrays = {name: getattr(surfaces, name) for name in (*GEOMETRY, *more)}
+        return mask, {n: a.reshape(-1, *a.shape[2:]).take(pixels, 0) for n, a in arrays.items()}
+
+    def _run(self, view: View, shader: str, arrays: dict[str, Any]) -> Any:
+        own = {"heights": self.heights, "repeat": self.repeat, "steps": self.steps}
+        return view.run(shader, arrays["object"].shape, depth=self.depth or 0, **own, **arrays)

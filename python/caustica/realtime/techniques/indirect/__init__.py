@@ -1,0 +1,1 @@
+"""Ambient light, ambient occlusion, global illumination and subsurface scattering."""

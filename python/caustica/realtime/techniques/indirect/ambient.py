@@ -1,0 +1,33 @@
+"""The ambient term: one constant for all the light that is not direct."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.technique import Technique
+from caustica.realtime.pipeline.view import View
+from caustica.realtime.scene.colors import rgb_of
+from caustica.shading.textures import PlainColorLike, plain_color
+
+
+class Ambient(Technique):
+    """Every surface is lit as if it stood alone under an even sky.
+
+    radiance: of that sky, as a colour; by default the mean of the scene's environments.
+    """
+
+    roles = ("ambient light",)
+    order = -10
+
+    radiance: PlainColorLike | None = None
+
+    def __post_init__(self) -> None:
+        if self.radiance is not None:
+            self._set(radiance=plain_color("radiance", self.radiance))
+
+    def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
+        radiance = view.world.mean_sky
+        if self.radiance is not None:
+            radiance = rgb_of(plain_color("radiance", self.radiance), is_light=True)
+        return irradiance + (np.pi * radiance).astype(np.float32)

@@ -1,0 +1,1 @@
+"""The velocity buffer, reprojection and motion blur."""

@@ -1,0 +1,1 @@
+"""Planar, cube-mapped and screen-space reflections, and portals."""

@@ -1,0 +1,1 @@
+"""Refraction, dispersion and absorption in glass and water."""

@@ -1,0 +1,1 @@
+"""Shadow maps, shadow volumes, and ray-marched shadows."""

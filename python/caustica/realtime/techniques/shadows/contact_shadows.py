@@ -1,0 +1,58 @@
+"""Screen-space contact shadows."""
+
+from __future__ import annotations
+
+from caustica.base.values import integer, length
+from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.prepass import is_among_brightest
+from caustica.realtime.pipeline.technique import Technique
+from caustica.realtime.pipeline.view import View
+from caustica.realtime.scene.lights import Lamp
+
+from .casters import MOST_LAMPS
+
+
+class ContactShadows(Technique):
+    """Each pixel marches a short way to the lamp, and is dark if it goes behind the z-buffer.
+
+    reach: of the march in metres, with the shadow fading over its last quarter; by default a
+        twelfth of the picture's height, at the pixel's depth.
+    steps: along it.
+    thickness: in metres, that every surface is taken to have; by default half the reach.
+    lamps: how many cast shadows, brightest first.
+    """
+
+    roles = ("contact shadows",)
+    in_subviews = False
+
+    reach: float | None = None
+    steps: int = 16
+    thickness: float | None = None
+    lamps: int = 8
+
+    def __post_init__(self) -> None:
+        self._set(
+            reach=None if self.reach is None else length("reach", self.reach),
+            steps=integer("steps", self.steps, 1, 1024),
+            thickness=None if self.thickness is None else length("thickness", self.thickness),
+            lamps=integer("lamps", self.lamps, 1, MOST_LAMPS),
+        )
+
+    def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
+        if surfaces.raster is None or not is_among_brightest(view, lamp, self.lamps):
+            return None
+        depths = view.opaque.z.copy()
+        depths[view.opaque.object == lamp.object] = float("inf")
+        light: Image = view.run(
+            "contact_shadows",
+            surfaces.shape,
+            surfaces,
+            viewpoint=view.viewpoint.packed,
+            depths=depths,
+            positions=view.opaque.position,
+            lamp=lamp.packed,
+            reach=self.reach or 0,
+            steps=self.steps,
+            thickness=self.thickness or 0,
+        )
+        return light

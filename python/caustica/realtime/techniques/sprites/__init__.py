@@ -1,0 +1,1 @@
+"""Image-based primitives: sprites, tile maps and impostors."""

@@ -1,0 +1,1 @@
+"""Caustic textures and foam."""
