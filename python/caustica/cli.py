@@ -142,11 +142,11 @@ def _defined(script: Path, *names: str) -> dict[str, Any]:
 def _view(path: Path, *size: int) -> tuple[ca.Scene, ca.Camera]:
     if path.suffix.lower() != ".py":
         return ca.load(path).view(*size)
-    from .rendering.framing import framing_camera
+    from .rendering.framing import scene_camera
 
     scope = _defined(path, "scene")
     scene = instance("`scene`", scope["scene"], ca.Scene)
-    camera = scope.get("camera") or framing_camera(scene, *size)
+    camera = scope.get("camera") or scene_camera(scene, *size)
     return scene, instance("`camera`", camera, ca.Camera)
 
 

@@ -20,7 +20,7 @@ import caustica as ca
 from caustica import sdf
 from caustica.interactive import summary
 from caustica.interactive import viewer as _viewer
-from caustica.rendering.framing import framing_camera
+from caustica.rendering.framing import scene_camera
 from caustica.scene import orbit
 
 GREY = ca.Diffuse(0.5)
@@ -30,29 +30,29 @@ CAMERA = ca.Camera((0, -4, 0), (0, 0, 0), width=8, height=6)
 SURROUNDINGS = {
     "nothing": [],
     "a floor": ca.Object(ca.Rectangle((30, 20, 0), 10), GREY),
-    "a vast floor": ca.Object(ca.Rectangle((0, 0, 0), 1e5), GREY),
+    "a huge floor": ca.Object(ca.Rectangle((0, 0, 0), 1e5), GREY),
     "a globe": ca.Object(ca.Sphere((30, 20, -1e3), 1e3), GREY),
     "a plane": ca.Object(sdf.plane(), GREY),
     "a sea": ca.Water(waves=ca.Wave(0.02, 1)),
-    "a far lamp": ca.Object(ca.Sphere((0, 0, 100), 0.2), ca.Emitter(1)),
+    "a distant emitter": ca.Object(ca.Sphere((0, 0, 100), 0.2), ca.Emitter(1)),
     "a room": ROOM,
 }
 
 
 @pytest.fixture(autouse=True)
-def _no_hurry(monkeypatch):
-    monkeypatch.setattr(summary, "_PATIENCE", 60)
-    monkeypatch.setattr(summary, "_MOST_SPP", 1)
-    monkeypatch.setattr(_viewer, "_QUIET", 0)
+def _independent_of_timing(monkeypatch):
+    monkeypatch.setattr(summary, "_TIMEOUT", 60)
+    monkeypatch.setattr(summary, "_MAX_SPP", 1)
+    monkeypatch.setattr(_viewer, "_DEBOUNCE_SECONDS", 0)
 
 
 @pytest.mark.parametrize("name", SURROUNDINGS)
 @pytest.mark.parametrize("shape", [(48, 32), (24, 40)])
-def test_the_automatic_camera_shows_the_whole_subject_large(name, shape):
+def test_the_automatic_camera_frames_the_whole_subject(name, shape):
     scene = ca.Scene(BALL, SURROUNDINGS[name])
-    seen = ca.intersect(scene, *framing_camera(scene, *shape).rays()).object == 0
-    assert seen.mean() > 0.05
-    assert seen.sum() == seen[1:-1, 1:-1].sum()
+    is_subject = ca.intersect(scene, *scene_camera(scene, *shape).rays()).object == 0
+    assert is_subject.mean() > 0.05
+    assert is_subject.sum() == is_subject[1:-1, 1:-1].sum()
 
 
 def thumbnail(scene):
@@ -84,11 +84,11 @@ def test_a_summary_never_raises_or_hangs(monkeypatch):
     assert "0 objects" in ca.Scene()._repr_html_()
     for item in (ca.Water(), ca.Environment(1), ca.Object(sdf.plane(), GREY)):
         assert "<img" in ca.Scene(item)._repr_html_()
-    speck = ca.Sphere((0, 0, 0), 1e-9).scale(1e-3)
-    assert "out of range" in ca.Scene(ca.Object(speck, GREY))._repr_html_()
+    tiny = ca.Sphere((0, 0, 0), 1e-9).scale(1e-3)
+    assert "out of range" in ca.Scene(ca.Object(tiny, GREY))._repr_html_()
     release = threading.Event()
-    monkeypatch.setattr(summary, "_rendered", lambda scene: release.wait(60))
-    monkeypatch.setattr(summary, "_PATIENCE", 0)
+    monkeypatch.setattr(summary, "_render_thumbnail", lambda scene: release.wait(60))
+    monkeypatch.setattr(summary, "_TIMEOUT", 0)
     assert "too slow" in ca.Scene(BALL)._repr_html_()
     release.set()
 
@@ -103,17 +103,17 @@ def test_a_summary_never_raises_or_hangs(monkeypatch):
         ),
     ],
 )
-def test_moved_cameras_of_every_kind(camera):
+def test_orbit_controls_for_every_projection(camera):
     point = camera.target + 0.1 * camera._axes()[0]
-    middle, place = camera.project([camera.target, point])
-    assert orbit.panned(camera, 0.25, -0.5).project(point) == pytest.approx(place + (8, -16))  # noqa: RUF005
-    assert orbit.zoomed(camera, 2).project(point) == pytest.approx((middle + place) / 2)
-    assert orbit.shrunk(camera, 4).project(point) == pytest.approx((place + 0.5) / 4 - 0.5)
-    assert orbit.orbited(camera, 1, -0.3).project(camera.target) == pytest.approx(middle)
+    target_pixel, pixel = camera.project([camera.target, point])
+    assert orbit.panned(camera, 0.25, -0.5).project(point) == pytest.approx(pixel + (8, -16))  # noqa: RUF005
+    assert orbit.zoomed(camera, 2).project(point) == pytest.approx((target_pixel + pixel) / 2)
+    assert orbit.downscaled(camera, 4).project(point) == pytest.approx((pixel + 0.5) / 4 - 0.5)
+    assert orbit.orbited(camera, 1, -0.3).project(camera.target) == pytest.approx(target_pixel)
 
 
 def send(viewer, **moves):
-    """As the browser does."""
+    """Sends a pointer message as the browser would, and waits for the finished frame."""
     viewer._canvas._handle_custom_msg(moves, [])
     return viewer.wait(60)
 
@@ -130,7 +130,7 @@ def test_the_pointer_moves_the_camera():
     assert viewer.camera == CAMERA
 
 
-def test_sliders_restart_the_picture_and_errors_show():
+def test_sliders_restart_the_render_and_errors_are_shown():
     calls = []
 
     def sky(radiance=2e4, kind="a", spp=0):
@@ -152,7 +152,7 @@ def test_sliders_restart_the_picture_and_errors_show():
     assert frame.rgb.mean() == pytest.approx(4e4, rel=0.01) and viewer.error is None
     assert (frame.shape, frame.stats["spp"]) == ((6, 8, 3), 256)
     assert viewer.camera.eye == pytest.approx((0, -8, 0))
-    # The exposure is still the first picture's, 17 stops down; so this is lighter than mid-grey.
+    # The exposure is still the first frame's, -17 stops, so this is lighter than mid-grey.
     assert 130 < np.mean(Image.open(io.BytesIO(viewer._canvas.jpeg))) < 180
 
 
@@ -170,7 +170,7 @@ def test_options_reach_the_render():
 
 
 @pytest.mark.parametrize("default", [0.001, 0.0015, 0.00123456])
-def test_a_slider_can_rest_on_its_default(default):
+def test_a_slider_has_a_step_at_its_default(default):
     viewer = ca.interact(lambda size=default: ca.Scene(), CAMERA, size=(0.001, 0.0025), spp=1)
     slider = viewer.sliders["size"]
     steps = (default - slider.min) / slider.step
@@ -194,7 +194,7 @@ def test_only_the_latest_viewer_keeps_rendering():
 
 
 @pytest.mark.parametrize(
-    ("source", "options", "error", "words"),
+    ("source", "options", "error", "message"),
     [
         (3, {}, TypeError, "scene_or_function"),
         (ca.Scene(), {"camera": 3}, TypeError, "camera"),
@@ -207,12 +207,12 @@ def test_only_the_latest_viewer_keeps_rendering():
         (lambda: None, {}, TypeError, "must return a Scene"),
     ],
 )
-def test_bad_arguments(source, options, error, words):
-    with pytest.raises(error, match=words):
+def test_bad_arguments(source, options, error, message):
+    with pytest.raises(error, match=message):
         ca.interact(source, **options).wait(60)
 
 
-def test_a_notebook_with_no_browser_ends(monkeypatch):
+def test_a_notebook_without_a_browser_terminates(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     source = "import caustica as ca\nca.interact(ca.Scene(), width=8, height=8, spp=1 << 24)"
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])

@@ -1,4 +1,4 @@
-"""Sorting the arguments of `interact` into sliders and options."""
+"""Splits the keyword arguments of `interact` into sliders and options."""
 
 from __future__ import annotations
 
@@ -16,14 +16,20 @@ from ..rendering.render import render
 from ..scene.camera import MAX_SIDE, Camera
 from ..scene.scene import Scene
 
-_OWN = {"spp", "time_limit", "target_noise", "exposure", "tonemap", "width", "height"}
-_FOR_RENDER = {"seed", "time", "aovs", "max_depth", "integrator", "threads", "device", "bands"}
-_FOR_RENDER |= {"caustics", "photons", "photon_radius"}
+_VIEWER_OPTIONS = {"spp", "time_limit", "target_noise", "exposure", "tonemap", "width", "height"}
+_RENDER_OPTIONS = {"seed", "time", "aovs", "max_depth", "integrator", "threads", "device", "bands"}
+_RENDER_OPTIONS |= {"caustics", "photons", "photon_radius"}
+
+_SLIDER_DIGITS = 2  # a float slider has at least 10² steps
+_MAX_EXTRA_DIGITS = 4  # refinements by a factor of 10 that are tried to land a step on the default
+_STEP_TOLERANCE = 1e-3  # in steps: a value this near to a step is on it, up to rounding
 
 
 @dataclass(frozen=True)
 class Options:
-    for_render: dict[str, Any]
+    """The keywords of `interact` that are not sliders. See `interact` for their meanings."""
+
+    render_options: dict[str, Any]
     spp: int = 256
     time_limit: float | None = None
     target_noise: float | None = None
@@ -33,7 +39,7 @@ class Options:
     height: int = 360
 
     def __post_init__(self) -> None:
-        """Here, a mistake is raised where it was made, and not later in the widget."""
+        """Validates now, so that a mistake raises from `interact` and not later in the widget."""
         integer("spp", self.spp, 1, MAX_SPP)
         integer("width", self.width, 1, MAX_SIDE), integer("height", self.height, 1, MAX_SIDE)
         for name in ("time_limit", "target_noise"):
@@ -41,39 +47,51 @@ class Options:
                 number(name, getattr(self, name), 0, above=True)
         tone_map((0, 0, 0), self.tonemap, exposure=0 if self.exposure is None else self.exposure)
         pixel = Camera((0, 0, 1), (0, 0, 0), width=1, height=1)
-        render(Scene(), pixel, spp=1, progress=False, **self.for_render)
+        render(Scene(), pixel, spp=1, progress=False, **self.render_options)
 
 
-def sorted_arguments(
-    source: object, given: Mapping[str, Any]
+def parse_arguments(
+    source: object, keywords: Mapping[str, Any]
 ) -> tuple[Callable[[dict[str, Any]], object], dict[str, Any], Options]:
-    """A function of a dict of the sliders' values; the sliders' widgets; and the options."""
+    """Returns a function of the dict of slider values, the widgets by name, and the options."""
     function = (lambda: source) if isinstance(source, Scene) else source
     if not callable(function):
         raise TypeError(
             f"scene_or_function must be a Scene or a function, not {type(source).__name__}"
         )
     signature = inspect.signature(function)
-    taken = [x for x in given if x in signature.parameters or x not in _OWN | _FOR_RENDER]
+    slider_names = [
+        x
+        for x in keywords
+        if x in signature.parameters or x not in _VIEWER_OPTIONS | _RENDER_OPTIONS
+    ]
     try:
-        signature.bind(**dict.fromkeys(taken))
+        signature.bind(**dict.fromkeys(slider_names))
     except TypeError as error:
         raise TypeError(f"the sliders do not fit scene_or_function: {error}") from None
 
     defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
-    sliders = {x: _slider(x, given[x], defaults.get(x, inspect.Parameter.empty)) for x in taken}
-    rest = {name: value for name, value in given.items() if name not in taken}
+    sliders = {
+        x: _make_slider(x, keywords[x], defaults.get(x, inspect.Parameter.empty))
+        for x in slider_names
+    }
+    rest = {name: value for name, value in keywords.items() if name not in slider_names}
     if isinstance(rest.get("time"), tuple | list) or hasattr(rest.get("time"), "observe"):
-        sliders["time"] = _slider("time", rest.pop("time"), 0)
-    own = {name: rest.pop(name) for name in _OWN & set(rest)}
-    return lambda values: function(**{x: values[x] for x in taken}), sliders, Options(rest, **own)
+        sliders["time"] = _make_slider("time", rest.pop("time"), 0)
+    viewer_options = {name: rest.pop(name) for name in _VIEWER_OPTIONS & set(rest)}
+    return (
+        lambda values: function(**{x: values[x] for x in slider_names}),
+        sliders,
+        Options(rest, **viewer_options),
+    )
 
 
-def _slider(name: str, abbreviation: Any, default: object) -> Any:
+def _make_slider(name: str, abbreviation: Any, default: object) -> Any:
+    """The widget for an ipywidgets abbreviation, which starts at `default` if it can."""
     widgets = require("ipywidgets", "notebook", "interact")
     try:
         widget = widgets.interactive.widget_from_abbrev(abbreviation, default)
-    except Exception as error:  # which may be a TraitError
+    except Exception as error:  # traitlets raises its own TraitError
         raise ValueError(f"{name} cannot be a slider: {error}") from None
     if widget is None:
         raise ValueError(
@@ -84,21 +102,22 @@ def _slider(name: str, abbreviation: Any, default: object) -> Any:
         if isinstance(widget, widgets.FloatSlider):
             widget.readout_format = ".4g"
             if not (isinstance(abbreviation, tuple) and len(abbreviation) == 3):
-                widget.step = _step(widget.min, widget.max, widget.value)
-        widen(widget)
+                widget.step = _slider_step(widget.min, widget.max, widget.value)
+        set_slider_layout(widget)
     if not getattr(widget, "description", None):
         widget.description = name
     return widget
 
 
-def widen(widget: Any) -> None:
+def set_slider_layout(widget: Any) -> None:
+    """Gives all sliders one width, with room for a long label."""
     widget.style.description_width, widget.layout.width = "8em", "36em"
 
 
-def _step(low: float, high: float, value: float) -> float:
-    """A power of ten with a hundred steps or more; finer if the browser would round `value` off."""
-    coarsest = math.floor(math.log10(high - low or 1)) - 2
-    for step in (10.0 ** (coarsest - finer) for finer in range(5)):
-        if abs(math.remainder(value - low, step)) < step / 1000:
+def _slider_step(low: float, high: float, value: float) -> float:
+    """A power of ten, fine enough that the browser does not round `value` to another step."""
+    coarsest = math.floor(math.log10(high - low or 1)) - _SLIDER_DIGITS
+    for step in (10.0 ** (coarsest - finer) for finer in range(_MAX_EXTRA_DIGITS + 1)):
+        if abs(math.remainder(value - low, step)) < step * _STEP_TOLERANCE:
             break
     return step

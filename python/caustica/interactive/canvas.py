@@ -1,12 +1,15 @@
-"""The widget that shows the picture, and reports drags and the wheel."""
+"""The browser side of the viewer: an image that reports pointer drags and wheel events."""
 
 from __future__ import annotations
 
 import anywidget
 import traitlets
 
-# Drags are in picture heights, and the wheel in pixels. Their sums go 30 times a second.
+# Drags are reported in image heights, and the wheel in pixels.
 _SCRIPT = """
+const SEND_INTERVAL_MS = 33;  // events are summed over this time, so as not to flood the kernel
+const WHEEL_PIXELS = [1, 33, 400];  // for each WheelEvent.deltaMode: a pixel, a line and a page
+
 function render({ model, el }) {
   const img = el.appendChild(document.createElement("img"));
   img.className = "caustica-view";
@@ -29,7 +32,7 @@ function render({ model, el }) {
   const report = (moves) => {
     if (!pending) {
       pending = {};
-      setTimeout(() => { model.send(pending); pending = null; }, 33);
+      setTimeout(() => { model.send(pending); pending = null; }, SEND_INTERVAL_MS);
     }
     for (const name in moves) pending[name] = (pending[name] ?? 0) + moves[name];
   };
@@ -51,7 +54,7 @@ function render({ model, el }) {
   img.ondblclick = () => report({ reset: 1 });
   img.addEventListener("wheel", (event) => {
     event.preventDefault();
-    report({ wheel: event.deltaY * [1, 33, 400][event.deltaMode] });
+    report({ wheel: event.deltaY * WHEEL_PIXELS[event.deltaMode] });
   }, { passive: false });
 
   return () => URL.revokeObjectURL(img.src);
@@ -61,6 +64,8 @@ export default { render };
 
 
 class Canvas(anywidget.AnyWidget):
+    """Shows a JPEG, and sends dicts of `orbit_x`, `orbit_y`, `pan_x`, `pan_y`, `wheel`, `reset`."""
+
     _esm = _SCRIPT
     jpeg = traitlets.Bytes().tag(sync=True)
-    size = traitlets.Tuple(default_value=(640, 360)).tag(sync=True)  # as shown, in pixels
+    size = traitlets.Tuple(default_value=(640, 360)).tag(sync=True)  # displayed, in CSS pixels

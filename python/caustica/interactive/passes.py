@@ -1,4 +1,4 @@
-"""A render as a series of short ones, since a background thread cannot be interrupted."""
+"""Progressive rendering in short passes, since a background thread cannot be interrupted."""
 
 from __future__ import annotations
 
@@ -10,56 +10,64 @@ from ..base.runtime import clock
 from ..rendering.frame import Frame
 from ..rendering.render import render
 from ..scene.camera import Camera
-from ..scene.orbit import shrunk
+from ..scene.orbit import downscaled
 from ..scene.scene import Scene
 from .arguments import Options
 
-_FIRST_PIXELS = 80 * 45
-_PREVIEW_SECONDS = 0.04  # for the work that grows with the number of pixels
-_STEP_SECONDS = 0.3
-_PHOTONS_PER_PREVIEW_PIXEL = 2  # the usual least number would take longer than the rest
-_LEAST_SPP = 16  # from which the noise can be judged
+_PREVIEW_SECONDS = 0.04  # target tracing time of a preview, short enough to follow a drag
+_PREVIEW_SPP = 2
+_FIRST_PREVIEW_PIXELS = 80 * 45  # before any timing is known
+_MIN_PREVIEW_PIXELS = _FIRST_PREVIEW_PIXELS / 2  # keeps a slow scene recognisable
+_MAX_PREVIEW_GROWTH = 4  # factor in pixels between previews, since short timings are unreliable
+_MIN_PREVIEW_DOWNSCALE = 2  # the first pass at full size follows anyway
+_PREVIEW_PHOTONS_PER_PIXEL = 2  # `render`'s default minimum would dominate a preview's time
+_MIN_SECONDS = 1e-6  # guards the division by a measured time
+_PASS_SECONDS = 0.3  # target time of a full-size pass, which is the latency of a change
+_MIN_SPP_FOR_NOISE = 16  # with fewer samples, the noise estimate is not reliable enough to stop on
 
 
-class Previews:
-    """Small, quick pictures, whose size follows the time that the last one took."""
+def tracing_seconds(frame: Frame) -> float:
+    """The part of a render's time that grows with its numbers of pixels and samples."""
+    return float(sum(frame.stats["seconds"][part] for part in ("camera", "photons", "photon_map")))
+
+
+class PreviewRenderer:
+    """Renders low-resolution previews, sizing each from the time that the last one took."""
 
     def __init__(self) -> None:
-        self._pixels: float = _FIRST_PIXELS
+        self._pixel_budget: float = _FIRST_PREVIEW_PIXELS
 
-    def take(self, scene: Scene, camera: Camera, settings: dict[str, Any]) -> Frame:
-        shrink = math.ceil(math.sqrt(camera.width * camera.height / self._pixels))
-        small = shrunk(camera, max(shrink, 2))
+    def render(self, scene: Scene, camera: Camera, settings: dict[str, Any]) -> Frame:
+        factor = math.ceil(math.sqrt(camera.width * camera.height / self._pixel_budget))
+        small = downscaled(camera, max(factor, _MIN_PREVIEW_DOWNSCALE))
         pixels = small.width * small.height
         if settings.get("photons") != 0:
-            settings = settings | {"photons": _PHOTONS_PER_PREVIEW_PIXEL * pixels}
-        frame = render(scene, small, spp=2, progress=False, **settings)
-        seconds = sum(frame.stats["seconds"][part] for part in ("camera", "photons", "photon_map"))
-        self._pixels = max(
-            pixels * min(_PREVIEW_SECONDS / max(seconds, 1e-6), 4), _FIRST_PIXELS / 2
-        )
+            settings = settings | {"photons": _PREVIEW_PHOTONS_PER_PIXEL * pixels}
+        frame = render(scene, small, spp=_PREVIEW_SPP, progress=False, **settings)
+        growth = _PREVIEW_SECONDS / max(tracing_seconds(frame), _MIN_SECONDS)
+        self._pixel_budget = max(pixels * min(growth, _MAX_PREVIEW_GROWTH), _MIN_PREVIEW_PIXELS)
         return frame
 
 
-def refinements(
+def progressive_frames(
     scene: Scene, camera: Camera, settings: dict[str, Any], options: Options
 ) -> Iterator[Frame]:
-    """Frames at full size with more and more samples, up to the limits in `options`."""
-    frame, taken, count, seconds = None, 0, 1, 0.0
+    """The accumulated full-size frame after each pass, until a limit in `options` is reached."""
+    frame, total_spp, pass_spp, seconds = None, 0, 1, 0.0
     while True:
-        step = dict(settings)
-        if settings.get("photons"):  # which is the number for all the samples
-            step["photons"] = math.ceil(settings["photons"] * count / options.spp)
+        pass_settings = dict(settings)
+        if settings.get("photons"):  # the user's count is for the whole render
+            pass_settings["photons"] = math.ceil(settings["photons"] * pass_spp / options.spp)
         start = clock()
-        frame = render(scene, camera, spp=count, refine=frame, progress=False, **step)
+        frame = render(scene, camera, spp=pass_spp, refine=frame, progress=False, **pass_settings)
         elapsed = clock() - start
-        taken, seconds = taken + count, seconds + elapsed
+        total_spp, seconds = total_spp + pass_spp, seconds + elapsed
         yield frame
-        is_clean = (
-            options.target_noise and taken >= _LEAST_SPP and frame.noise <= options.target_noise
-        )
-        if is_clean or taken >= options.spp or seconds >= (options.time_limit or math.inf):
+        target = options.target_noise
+        has_converged = target and total_spp >= _MIN_SPP_FOR_NOISE and frame.noise <= target
+        if has_converged or total_spp >= options.spp or seconds >= (options.time_limit or math.inf):
             return
-        # A step of one sample overstates its error, and so would put a target off.
-        fitting = max(int(count * _STEP_SECONDS / elapsed), 2 if options.target_noise else 1)
-        count = min(1 << fitting.bit_length() - 1, taken, int(options.spp) - taken)
+        # A pass of one sample overstates its error, which would delay reaching a noise target.
+        affordable = max(int(pass_spp * _PASS_SECONDS / elapsed), 2 if target else 1)
+        power_of_two = 1 << affordable.bit_length() - 1
+        pass_spp = min(power_of_two, total_spp, int(options.spp) - total_spp)

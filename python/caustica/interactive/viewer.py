@@ -1,4 +1,4 @@
-"""The widgets of `interact`, and what they do."""
+"""The viewer that `interact` returns: its widgets, event handlers and render loop."""
 
 from __future__ import annotations
 
@@ -15,30 +15,41 @@ from ..base.extras import require
 from ..base.values import instance, number
 from ..imaging.preview import auto_exposure, encoded
 from ..rendering.frame import Frame
-from ..rendering.framing import framing_camera
+from ..rendering.framing import scene_camera
 from ..scene.camera import Camera
 from ..scene.orbit import orbited, panned, zoomed
 from ..scene.scene import Scene
-from .arguments import Options, widen
-from .passes import Previews, refinements
+from .arguments import Options, set_slider_layout
+from .passes import PreviewRenderer, progressive_frames
 from .summary import light_count
 from .worker import Worker
 
-_FIRST_WAIT = 2  # seconds that `interact` waits for its first picture
-_QUIET = 0.2  # seconds without a change before the first pass at full size, which may be long
-_LEAST_SHOWN = 256  # pixels on the longer side
-_WHEEL = 500  # pixels of scrolling that double the distance
+_BLOCKING_TIMEOUT = 2  # seconds that `interact` waits for its first frame, and `close` for a pass
+_DEBOUNCE_SECONDS = 0.2  # idle time before the first full-size pass, which may be long
+_MIN_DISPLAY_SIZE = 256  # pixels on the longer side; smaller images are magnified
+_WHEEL_PIXELS_PER_DOUBLING = 500  # scrolling this far doubles the distance to the target
+_MAX_ZOOM_DOUBLINGS = 4  # for one wheel message, so that a fast scroll cannot overflow
+_EXPOSURE_STEP, _EXPOSURE_RANGE = 0.25, 8  # stops: the slider's step, and its range either way
+_MAX_EXPOSURE = 100  # stops: the most that `Frame.show` accepts
 _HINT = "drag to orbit, shift-drag to pan, scroll to zoom, double-click to reset"
 
 
 class Viewer:
-    """What `interact` returns. Jupyter shows it.
+    """The progressive viewer that `interact` returns. Jupyter displays it.
 
-    Attributes:
-        frame: the Frame on show, which is a small one just after a change; None before the first.
-        sliders: the widgets by name. Setting a `.value` is like moving one.
-        error: the exception that the widget shows, or None.
-        widget: the whole display, to place among other widgets.
+    Attributes
+    ----------
+    frame : Frame or None
+        The frame on display, which is a low-resolution preview just after a change. None until the
+        first one is rendered.
+    camera : Camera or None
+        The current view. Setting it restarts the render.
+    sliders : dict of str to widget
+        The sliders by name. Setting a ``.value`` is the same as moving the slider.
+    error : BaseException or None
+        The exception on display, from the scene function or the render.
+    widget : ipywidgets.VBox
+        The whole display, to place among other widgets.
     """
 
     def __init__(
@@ -51,23 +62,27 @@ class Viewer:
         from .canvas import Canvas
 
         widgets = require("ipywidgets", "notebook", "interact")
-        self._camera = self._home = None if camera is None else instance("camera", camera, Camera)
-        self._keeps_camera = camera is not None
+        self._camera = self._home_camera = (
+            None if camera is None else instance("camera", camera, Camera)
+        )
+        self._has_user_camera = camera is not None
         self._build, self._options, self.sliders = build, options, sliders
         self.frame: Frame | None = None
         self.error: BaseException | None = None
         self._scene: Scene | None = None
-        self._values: dict[str, Any] = {}  # those that it was built from
+        self._scene_values: dict[str, Any] = {}  # the slider values that built `_scene`
         self._progress = ""
         self._needs_exposure = options.exposure is None
-        self._lock = threading.RLock()  # over the camera and the drawing
+        self._lock = threading.RLock()  # guards the camera and the canvas
         self._has_drawn = threading.Event()
-        self._previews = Previews()
-        self._worker = Worker(self._steps, lambda: self._say("paused: click the picture to go on"))
+        self._previews = PreviewRenderer()
+        self._worker = Worker(
+            self._render_steps, lambda: self._set_status("paused: click the image to resume")
+        )
 
         self._canvas, self._status = Canvas(), widgets.HTML()
-        self._exposure = widgets.FloatSlider(description="exposure", step=0.25)
-        widen(self._exposure)
+        self._exposure = widgets.FloatSlider(description="exposure", step=_EXPOSURE_STEP)
+        set_slider_layout(self._exposure)
         self._set_exposure(options.exposure or 0)
         shown = [x for x in sliders.values() if isinstance(x, widgets.DOMWidget)]  # not `fixed`
         self.widget = widgets.VBox([*shown, self._exposure, self._canvas, self._status])
@@ -76,11 +91,11 @@ class Viewer:
         self._exposure.observe(lambda _: self._draw(), "value")
         self._canvas.on_msg(self._on_pointer)
         self._worker.restart()
-        self._has_drawn.wait(_FIRST_WAIT)
+        self._has_drawn.wait(_BLOCKING_TIMEOUT)
 
     @property
     def camera(self) -> Camera | None:
-        """The view as it has been moved, to pass to `render`. It can be set."""
+        """The current view, to pass to `render`. None until the first scene is built."""
         return self._camera
 
     @camera.setter
@@ -90,21 +105,41 @@ class Viewer:
         self._worker.restart()
 
     def wait(self, timeout: float | None = None) -> Frame:
-        """The finished frame. Raises `error`, or TimeoutError after `timeout` seconds."""
+        """Resume rendering if it is paused, and block until it finishes.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            The longest wait, in seconds. By default there is no limit.
+
+        Returns
+        -------
+        Frame
+            The finished frame.
+
+        Raises
+        ------
+        TimeoutError
+            If the render is still running after `timeout`.
+        RuntimeError
+            If the viewer was closed before its first frame.
+        BaseException
+            `error`, if the scene function or the render failed.
+        """
         timeout = None if timeout is None else number("timeout", timeout, 0, threading.TIMEOUT_MAX)
         self._worker.resume()
         if not self._worker.join(timeout):
-            raise TimeoutError("the picture is still refining")
+            raise TimeoutError("the image is still refining")
         if self.error is not None:
             raise self.error
         if self.frame is None:
-            raise RuntimeError("the viewer was closed before its first picture")
+            raise RuntimeError("the viewer was closed before its first frame")
         return self.frame
 
     def close(self) -> None:
-        """Stops the rendering and removes the widgets. `frame` and `camera` stay."""
+        """Stop rendering and remove the widgets. `frame` and `camera` remain available."""
         self._worker.close()
-        self._worker.join(_FIRST_WAIT)
+        self._worker.join(_BLOCKING_TIMEOUT)
         for slider in self.sliders.values():
             with contextlib.suppress(ValueError):  # closed twice
                 slider.unobserve(self._on_slider, "value")
@@ -115,7 +150,7 @@ class Viewer:
         return f"<Viewer of {self.frame!r}>"
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """With a still, for where widgets do not run."""
+        """The widget, with a PNG fallback for front ends that cannot run widgets."""
         bundle = self.widget._repr_mimebundle_(**options) if self.widget.comm else {}
         if self.frame is not None:
             still = self.frame.show(self._exposure.value, self._options.tonemap)
@@ -126,7 +161,8 @@ class Viewer:
         self._worker.restart()
 
     def _on_pointer(self, _: object, moves: dict[str, float], buffers: object) -> None:
-        with self._lock, contextlib.suppress(ValueError):  # a move beyond the world's edge
+        """Applies a message from the canvas. A drag of one image height orbits by π radians."""
+        with self._lock, contextlib.suppress(ValueError):  # a move to coordinates out of range
             if (camera := self._camera) is None:
                 return
             if "orbit_x" in moves:
@@ -134,35 +170,43 @@ class Viewer:
             if "pan_x" in moves:
                 camera = panned(camera, moves["pan_x"], moves["pan_y"])
             if "wheel" in moves:
-                camera = zoomed(camera, 2 ** min(moves["wheel"] / _WHEEL, 4))
-            camera = (self._home or camera) if "reset" in moves else camera
+                doublings = moves["wheel"] / _WHEEL_PIXELS_PER_DOUBLING
+                camera = zoomed(camera, 2 ** min(doublings, _MAX_ZOOM_DOUBLINGS))
+            camera = (self._home_camera or camera) if "reset" in moves else camera
             if camera != self._camera:
                 self.camera = camera
         self._worker.resume()
 
-    def _steps(self) -> Iterator[bool]:
-        """The worker's job."""
+    def _render_steps(self) -> Iterator[bool]:
+        """The worker's job: a preview, then full-size passes. It may pause after any full pass."""
         try:
             values = {name: slider.get_interact_value() for name, slider in self.sliders.items()}
-            scene, camera = self._built(values)
-            settings = self._options.for_render | {x: values[x] for x in {"time"} & set(values)}
+            scene, camera = self._scene_and_camera(values)
+            settings = self._options.render_options | {x: values[x] for x in {"time"} & set(values)}
             self.error = None
-            self._show(self._previews.take(scene, camera, settings), camera, "preview")
-            self._worker.outdated.wait(_QUIET)
+            self._show(self._previews.render(scene, camera, settings), camera, "preview")
+            self._worker.restart_requested.wait(_DEBOUNCE_SECONDS)
             yield False
-            for frame in refinements(scene, camera, settings, self._options):
+            for frame in progressive_frames(scene, camera, settings, self._options):
                 self._show(frame, camera, f"{frame.stats['spp']} spp")
                 yield True
-            self._say(f"done; {_HINT}" if light_count(scene) else "done; the scene has no lights")
-        except GeneratorExit:  # the worker has dropped these steps
+            self._set_status(
+                f"done; {_HINT}" if light_count(scene) else "done; the scene has no lights"
+            )
+        except GeneratorExit:  # the worker has abandoned this job
             raise
-        except BaseException as error:  # even SystemExit, which would end the thread unseen
+        except BaseException as error:  # even SystemExit, which would end the thread silently
             self.error, self._status.value = error, _error_html(error)
             self._has_drawn.set()
 
-    def _built(self, values: dict[str, Any]) -> tuple[Scene, Camera]:
-        """The function's camera replaces the user's only when it changes."""
-        if self._scene is None or any(values[name] is not self._values[name] for name in values):
+    def _scene_and_camera(self, values: dict[str, Any]) -> tuple[Scene, Camera]:
+        """Rebuilds the scene if a slider has changed.
+
+        The function's camera replaces the orbited one only when it differs from its previous value.
+        """
+        if self._scene is None or any(
+            values[name] is not self._scene_values[name] for name in values
+        ):
             result = self._build(values)
             scene, camera = (
                 result if isinstance(result, tuple) and len(result) == 2 else (result, None)
@@ -172,24 +216,25 @@ class Viewer:
                     f"the function must return a Scene or (Scene, Camera), not {result!r:.60}"
                 )
             if camera is None and self._camera is None:
-                camera = framing_camera(scene, self._options.width, self._options.height)
-            if camera not in (None, self._home) and not self._keeps_camera:
+                camera = scene_camera(scene, self._options.width, self._options.height)
+            if camera not in (None, self._home_camera) and not self._has_user_camera:
                 with self._lock:
-                    self._camera = self._home = camera
-            self._scene, self._values = scene, values
+                    self._camera = self._home_camera = camera
+            self._scene, self._scene_values = scene, values
         assert self._camera is not None
         return self._scene, self._camera
 
     def _show(self, frame: Frame, camera: Camera, progress: str) -> None:
         with self._lock:
             self.frame, self._progress = frame, progress
-            if self._needs_exposure and frame.rgb.any():  # once, so that a brighter light shows
+            # Exposure is chosen only once, so that a brighter light looks brighter.
+            if self._needs_exposure and frame.rgb.any():
                 self._needs_exposure = False
                 self._set_exposure(auto_exposure(frame.rgb))
-            zoom = math.ceil(_LEAST_SHOWN / max(camera.width, camera.height))
+            zoom = math.ceil(_MIN_DISPLAY_SIZE / max(camera.width, camera.height))
             self._canvas.size = zoom * camera.width, zoom * camera.height
             self._draw()
-        self._say("refining")
+        self._set_status("refining")
         self._has_drawn.set()
 
     def _draw(self) -> None:
@@ -198,17 +243,18 @@ class Viewer:
                 shown = self.frame.show(self._exposure.value, self._options.tonemap)
                 self._canvas.jpeg = encoded(shown.pixels, "jpg")
 
-    def _say(self, state: str) -> None:
+    def _set_status(self, state: str) -> None:
         self._status.value = f"<small>{self._progress}, {state}</small>"
 
     def _set_exposure(self, stops: float) -> None:
         with self._exposure.hold_trait_notifications():
-            self._exposure.min, self._exposure.max = max(stops - 8, -100), min(stops + 8, 100)
+            self._exposure.min = max(stops - _EXPOSURE_RANGE, -_MAX_EXPOSURE)
+            self._exposure.max = min(stops + _EXPOSURE_RANGE, _MAX_EXPOSURE)
             self._exposure.value = stops
 
 
 def _error_html(error: BaseException) -> str:
-    """The message, then the traceback without the viewer's own calls."""
+    """The message, then the traceback without the frames of this package."""
     here = Path(__file__).parent
     calls = [
         x for x in traceback.extract_tb(error.__traceback__) if Path(x.filename).parent != here

@@ -1,4 +1,4 @@
-"""A job of many short steps, which runs in the background and can start again after any of them."""
+"""A background thread for a job of many short steps, which can restart between any two."""
 
 from __future__ import annotations
 
@@ -8,17 +8,24 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import ClassVar
 
-_EXIT_SECONDS = 10  # the longest that Python waits at exit for a step to end
+_EXIT_TIMEOUT = 10  # seconds that the interpreter waits at exit for a step to end
 
 
 class Worker:
-    """It has a thread only while it works, and gives way to a worker that was started later.
+    """Runs a job in a thread that exists only while there is work.
 
-    job: gives an iterator that never raises, and yields whether it has done enough to give way.
-    on_pause: is called, in the thread, when it gives way.
+    Only the worker that was resumed last runs to completion. Others pause when their job allows.
+
+    Parameters
+    ----------
+    job : callable
+        Returns an iterator that does one step for each item and never raises. Each item says
+        whether the worker may pause after that step.
+    on_pause : callable
+        Called in the worker's thread when it pauses.
     """
 
-    everyone: ClassVar[weakref.WeakSet[Worker]] = weakref.WeakSet()
+    instances: ClassVar[weakref.WeakSet[Worker]] = weakref.WeakSet()
 
     def __init__(self, job: Callable[[], Iterator[bool]], on_pause: Callable[[], None]) -> None:
         self._job, self._on_pause = job, on_pause
@@ -26,34 +33,37 @@ class Worker:
         self._thread: threading.Thread | None = None
         self._steps: Iterator[bool] | None = None
         self._is_latest = self._is_closed = False
-        self.outdated = threading.Event()  # set until the steps start again
-        self.everyone.add(self)
+        self.restart_requested = threading.Event()  # cleared when the new job starts
+        self.instances.add(self)
 
     def restart(self) -> None:
-        self.outdated.set()
+        """Abandons the current job after its current step, and starts a new one."""
+        self.restart_requested.set()
         self.resume()
 
     def resume(self) -> None:
-        if self._is_closed or not (self._steps or self.outdated.is_set() or self._thread):
+        """Makes this the foreground worker, if it has work left."""
+        if self._is_closed or not (self._steps or self.restart_requested.is_set() or self._thread):
             return
-        for worker in list(self.everyone):
+        for worker in list(self.instances):
             worker._is_latest = worker is self
         with self._lock:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="caustica-interact")
-                self._thread.daemon = True  # or Python would finish the whole job before it exits
+                self._thread.daemon = True  # or exit would wait for the whole job
                 self._thread.start()
 
     def join(self, timeout: float | None) -> bool:
-        """Whether it has come to rest."""
+        """Waits up to `timeout` seconds. Returns whether the worker has finished or paused."""
         thread = self._thread
         if thread is not None and thread is not threading.current_thread():
             thread.join(timeout)
         return self._thread is None
 
     def close(self) -> None:
+        """Stops for good after the current step."""
         self._is_closed = True
-        self.outdated.set()
+        self.restart_requested.set()
 
     def _run(self) -> None:
         may_pause = False
@@ -61,8 +71,8 @@ class Worker:
             with self._lock:
                 if self._is_closed:
                     self._steps = None
-                elif self.outdated.is_set():
-                    self.outdated.clear()
+                elif self.restart_requested.is_set():
+                    self.restart_requested.clear()
                     self._steps, may_pause = self._job(), False
                 if self._steps is None or (may_pause and not self._is_latest):
                     self._thread = None
@@ -77,8 +87,8 @@ class Worker:
 
 @atexit.register
 def _close_all() -> None:
-    workers = list(Worker.everyone)
+    workers = list(Worker.instances)
     for worker in workers:
         worker.close()
     for worker in workers:
-        worker.join(_EXIT_SECONDS)
+        worker.join(_EXIT_TIMEOUT)

@@ -1,4 +1,4 @@
-"""What a model file holds."""
+"""`Model`: the contents of a model file."""
 
 from __future__ import annotations
 
@@ -10,23 +10,41 @@ import numpy as np
 
 from ..base.values import Floats, Value, instance, integer, value_type
 from ..geometry.mesh import Mesh
+from ..rendering.default_lighting import studio_lights
+from ..rendering.framing import model_camera
 from ..scene.camera import MAX_SIDE, Camera
 from ..scene.scene import Object, Scene
 from ..shading.lights import Light
-from . import studio
 
-_EXACT_VERTICES = 5_000_000  # in all instances together
+# Over all instances. With more, bounds come from each mesh's box, to limit time and memory.
+_MAX_EXACT_VERTICES = 5_000_000
 
 
 class LoadWarning(UserWarning):
-    """Part of a model file was left out or approximated."""
+    """Issued by `load` when part of a model file is left out or approximated."""
 
 
 @value_type
 class Model(Value):
-    """Meshes, lights and cameras. It iterates over the first two, so `Scene(model, lamp)` works.
+    """The meshes, lights and cameras of a model file, as returned by `load`.
 
-    `skipped` says what the file has that was left out or approximated.
+    It is immutable, and iterates over its objects and lights, so ``Scene(model, light)`` works.
+
+    Parameters
+    ----------
+    objects : iterable of Object
+        Each must have a `Mesh` as its shape.
+    lights : iterable of Light, optional
+    cameras : iterable of Camera, optional
+    skipped : iterable of str, optional
+        A sentence for each feature of the file that was left out or approximated.
+
+    Attributes
+    ----------
+    objects, lights, cameras, skipped : tuple
+        The parameters, with repeats removed from `skipped`.
+    bounds : (2, 3) ndarray
+        The objects' bounding box, in metres.
     """
 
     objects: tuple[Object, ...]
@@ -52,36 +70,49 @@ class Model(Value):
 
     @cached_property
     def bounds(self) -> Floats:
-        """(2, 3): the lowest and highest coordinates of the objects, or zeros if there are none.
+        """The objects' minimum and maximum coordinates in metres, (2, 3); zeros if there are none.
 
-        With over 5 million vertices, counting each instance, it may be a little wide.
+        With over 5 million vertices, counting each instance, the box is conservative.
         """
-        ends = [end for points in self._points() for end in (points.min(0), points.max(0))]
-        box = np.array([np.min(ends, axis=0), np.max(ends, axis=0)]) if ends else np.zeros((2, 3))
+        extremes = [p for points in self._world_points() for p in (points.min(0), points.max(0))]
+        box = (
+            np.array([np.min(extremes, axis=0), np.max(extremes, axis=0)])
+            if extremes
+            else np.zeros((2, 3))
+        )
         box.flags.writeable = False
         return box
 
-    def _points(self) -> Iterator[Floats]:
-        """Each object's vertices or, if there are too many, the corners of a box round them."""
-        placed = [instance("shape", item.shape, Mesh)._placement() for item in self.objects]
-        exact = sum(len(mesh.vertices) for mesh, _ in placed) <= _EXACT_VERTICES
-        for mesh, matrix in placed:
-            own = mesh.vertices if exact else np.array(list(itertools.product(*mesh.bounds.T)))
-            yield (matrix[:, :3] @ own.T + matrix[:, 3:]).T
+    def _world_points(self) -> Iterator[Floats]:
+        """Each object's vertices or, if there are too many, the corners of its bounding box."""
+        instances = [instance("shape", item.shape, Mesh)._placement() for item in self.objects]
+        exact = sum(len(mesh.vertices) for mesh, _ in instances) <= _MAX_EXACT_VERTICES
+        for mesh, matrix in instances:
+            local = mesh.vertices if exact else np.array(list(itertools.product(*mesh.bounds.T)))
+            yield (matrix[:, :3] @ local.T + matrix[:, 3:]).T
 
     def view(self, width: int = 640, height: int = 360) -> tuple[Scene, Camera]:
-        """A scene and a camera that show the model: `render(*model.view())`.
+        """Make a scene and a camera that show the model, as in ``render(*model.view())``.
 
-        The camera is the file's first, with its vertical field of view, or else one that frames the
-        model. The lights are the file's, or else those of a studio.
+        Parameters
+        ----------
+        width, height : int, default 640 and 360
+            The image size in pixels.
+
+        Returns
+        -------
+        scene : Scene
+            The objects with the file's lights, or with studio lighting if it has none.
+        camera : Camera
+            The file's first camera with its vertical field of view, or one that frames the model.
         """
         width, height = integer("width", width, 1, MAX_SIDE), integer("height", height, 1, MAX_SIDE)
         if self.cameras:
             camera = self.cameras[0].resized(width, height)
         else:
-            points = np.concatenate([*self._points()] or [self.bounds])
-            camera = studio.framing(self.objects, points, width, height)
-        return Scene(self.objects, self.lights or studio.lighting(camera)), camera
+            points = np.concatenate([*self._world_points()] or [self.bounds])
+            camera = model_camera(self.objects, points, width, height)
+        return Scene(self.objects, self.lights or studio_lights(camera)), camera
 
     def __iter__(self) -> Iterator[Object | Light]:
         return iter((*self.objects, *self.lights))
