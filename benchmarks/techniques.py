@@ -1,4 +1,4 @@
-"""What the real-time techniques cost, and how far each is from the traced picture."""
+"""The cost of the real-time techniques, and their error against the path-traced image."""
 
 import numpy as np
 from race import RESULTS
@@ -12,7 +12,7 @@ REFERENCE_SPP = 512
 
 
 def courtyard() -> tuple[ca.Scene, ca.Camera]:
-    """Under a low sun, with coloured walls that bounce its light, and a fence of thin bars."""
+    """A low sun, coloured walls for interreflection, and a fence of thin bars for aliasing."""
     stone, white = ca.Diffuse((0.6, 0.55, 0.45)), ca.Diffuse(0.75)
     scene = ca.Scene(
         ca.Object(ca.Rectangle((0, 0, 0), 12), stone),
@@ -64,8 +64,8 @@ def light_variants() -> dict[str, list[rt.Technique]]:
         "radiosity": [shadows, rt.Radiosity()],
         "light maps": [shadows, rt.LightMaps()],
         **{
-            f"light maps, {type(smoothing).__name__}": [shadows, rt.LightMaps(), smoothing]
-            for smoothing in (rt.MLAA(), rt.TAA(), rt.MSAA(), rt.Supersampling())
+            f"light maps, {type(antialiasing).__name__}": [shadows, rt.LightMaps(), antialiasing]
+            for antialiasing in (rt.MLAA(), rt.TAA(), rt.MSAA(), rt.Supersampling())
         },
     }
 
@@ -81,12 +81,12 @@ def report(name: str, study: rt.Study, shown: list[str]) -> None:
 
 
 def pool_against_the_reference() -> None:
-    """Each frame is at a new time, so the waves are meshed and the shadows drawn again."""
+    """Each frame has a new time, so the water is tessellated and the shadow maps drawn again."""
     (scene, camera), times = gallery.pool(), iter(np.arange(1000) / 30)
-    asked = [rt.Ambient(), rt.ShadowMap(), rt.PlanarReflection(), rt.CausticTexture()]
+    techniques = [rt.Ambient(), rt.ShadowMap(), rt.PlanarReflection(), rt.CausticTexture()]
     traced, drawn = in_turn(
         lambda: ca.render(scene, camera, spp=64, time=next(times), progress=False),
-        lambda: rt.render(scene, camera, asked, time=next(times)),
+        lambda: rt.render(scene, camera, techniques, time=next(times)),
         runs=3,
     )
     print(f"The pool takes {traced:.1f} s at 64 samples, and {1e3 * drawn:.0f} ms with shadows,")

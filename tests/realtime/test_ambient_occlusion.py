@@ -26,11 +26,11 @@ def drawn(scene, camera, *techniques, **options):
 
 
 def wall(material=GREY):
-    """Along x, facing −y."""
+    """A wall along x, facing −y."""
     return ca.Object(ca.Rectangle((0, 0, 0), 100, (0, -1, 0)), material)
 
 
-def hidden_by_wall(distance, radius):
+def occluded_by_wall(distance, radius):
     """By Nusselt's analogue, a segment of the unit disc."""
     a = np.minimum(abs(distance) / radius, 1)
     return (np.arccos(a) - a * np.sqrt(1 - a * a)) / np.pi
@@ -63,7 +63,7 @@ def test_glass_and_water_do_not_occlude(kind):
 def test_traced_occlusion_beside_a_wall():
     frame = drawn(ca.Scene(GROUND, wall(), SKY), CAMERA, rt.TracedOcclusion(0.5, 256, 0))
     on_ground = frame["object_id"] == 0
-    expected = 1 - hidden_by_wall(frame["position"][on_ground, 1], 0.5)
+    expected = 1 - occluded_by_wall(frame["position"][on_ground, 1], 0.5)
     np.testing.assert_allclose(frame["occlusion"][on_ground], expected, atol=0.02)
     np.testing.assert_allclose(frame.rgb[on_ground, 1], 0.5 * expected, atol=0.01)
 
@@ -79,7 +79,7 @@ def test_traced_occlusion_under_a_ball():
 
 @pytest.mark.parametrize("kind", SCREEN_KINDS)
 @pytest.mark.parametrize("camera", [CAMERA, looking_down(2.5, size=48, tilt_deg=45)])
-def test_the_screen_gives_the_traced_occlusion_of_a_visible_wall(kind, camera):
+def test_screen_space_occlusion_of_a_visible_wall_matches_traced(kind, camera):
     scene = ca.Scene(GROUND, wall(), SKY)
     truth = drawn(scene, camera, rt.TracedOcclusion(0.5))
     found, near = drawn(scene, camera, kind(0.5, steps=8))["occlusion"], near_wall(truth, 0.4)
@@ -89,7 +89,7 @@ def test_the_screen_gives_the_traced_occlusion_of_a_visible_wall(kind, camera):
 
 @pytest.mark.parametrize("kind", SCREEN_KINDS)
 @pytest.mark.parametrize("is_hidden", [False, True], ids=["off screen", "hidden"])
-def test_the_screen_misses_what_it_does_not_show(kind, is_hidden):
+def test_screen_space_occlusion_misses_invisible_occluders(kind, is_hidden):
     block = ca.Object(ca.Box((0, 0.5, 0.5), (4, 1, 1)), GREY)
     cover = [ca.Object(ca.Rectangle((0, 1, 4), (4, 2)), GREY)] * is_hidden
     scene, camera = (
@@ -101,12 +101,12 @@ def test_the_screen_misses_what_it_does_not_show(kind, is_hidden):
     np.testing.assert_allclose(drawn(scene, camera, kind(0.5))["occlusion"], 1, rtol=1e-6)
 
 
-def test_the_blur_evens_out_the_kernel_and_stops_at_edges():
+def test_the_blur_averages_the_kernel_and_preserves_edges():
     plate = ca.Object(ca.Rectangle((0.9, -1.1, 1.1), 0.3), GREY)  # in the open, before the corner
     scene = ca.Scene(GROUND, wall(), plate, SKY)
     rough, smooth = (drawn(scene, CAMERA, rt.TracedOcclusion(0.5, 4, blur)) for blur in (0, 2))
     near = near_wall(rough, 0.4)
-    expected = 1 - hidden_by_wall(rough["position"][near, 1], 0.5)
+    expected = 1 - occluded_by_wall(rough["position"][near, 1], 0.5)
     before, after = (abs(f["occlusion"][near] - expected).mean() for f in (rough, smooth))
     assert after < before / 3
     np.testing.assert_allclose(smooth["occlusion"][smooth["object_id"] == 2], 1, rtol=1e-6)
@@ -121,7 +121,7 @@ def test_ssdo_casts_a_coloured_shadow_under_a_sky_of_two_colours():
             scene, CAMERA, rt.SSDO(0.5, 64, steps=8), others, aovs=["position", "object_id"]
         )
         near = near_wall(frame, 0.4)
-        red = 0.5 - hidden_by_wall(frame["position"][near, 1], 0.5).mean()
+        red = 0.5 - occluded_by_wall(frame["position"][near, 1], 0.5).mean()
         np.testing.assert_allclose(frame.rgb[near].mean(axis=0) / 0.5, [red, 0, 0.5], atol=0.03)
     grey = drawn(scene, CAMERA, rt.SSAO(0.5)).rgb[near]
     np.testing.assert_allclose(grey[:, 0], grey[:, 2], rtol=1e-5)
@@ -131,7 +131,7 @@ def test_ssdo_bounces_the_light_of_a_wall():
     scene = ca.Scene(GROUND, wall(ca.Diffuse((0.8, 0, 0))), ca.Sun((0, 1, 0), 2))
     frame = drawn(scene, CAMERA, rt.SSDO(0.5, steps=8))
     near = near_wall(frame, 0.4)
-    red = 0.5 * 0.8 * 2 / np.pi * hidden_by_wall(frame["position"][near, 1], 0.5).mean()
+    red = 0.5 * 0.8 * 2 / np.pi * occluded_by_wall(frame["position"][near, 1], 0.5).mean()
     np.testing.assert_allclose(frame.rgb[near].mean(axis=0), [red, 0, 0], rtol=0.1)
     assert not drawn(scene, CAMERA, rt.SSDO(0.5, bounce=0)).rgb[near].any()
 
@@ -150,7 +150,7 @@ def test_the_default_radius_follows_the_scale(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_points_that_rays_find_are_occluded_only_by_rays(kind):
+def test_ray_hits_are_occluded_only_by_traced_occlusion(kind):
     class Probe(rt.Technique):
         def post(self, view, color):
             found = view.cast(np.array([[(0, -0.1, 1.0)]]), (0, 0, -1.0))
@@ -159,7 +159,7 @@ def test_points_that_rays_find_are_occluded_only_by_rays(kind):
 
     scene, techniques = ca.Scene(GROUND, wall(), SKY), [rt.Ambient(), kind(0.5, 256), Probe()]
     probed = rt.render(scene, CAMERA.resized(1, 1), techniques, aovs="probed")["probed"]
-    expected = 1 - hidden_by_wall(0.1, 0.5) * (kind is rt.TracedOcclusion)
+    expected = 1 - occluded_by_wall(0.1, 0.5) * (kind is rt.TracedOcclusion)
     np.testing.assert_allclose(probed, 0.5 * expected, atol=0.01)
 
 
@@ -186,7 +186,7 @@ def test_bad_arguments_are_named(kind, name, value):
         kind(**{name: value})
 
 
-def test_what_cannot_be_done_is_said():
+def test_unsupported_combinations_are_rejected():
     for kind in (rt.SSAO, rt.TracedOcclusion):
         with pytest.raises(ValueError, match="there is none; add Ambient"):
             rt.render(ca.Scene(GROUND), CAMERA, kind())

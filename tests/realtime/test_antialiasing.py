@@ -13,16 +13,16 @@ pytestmark = pytest.mark.core
 
 SIZE = 32
 CAMERA = looking_down(SIZE, size=SIZE)  # a pixel is a metre wide
-LAMP = ca.Emitter(1)
+EMITTER = ca.Emitter(1)
 EVERY = [rt.Supersampling(), rt.MSAA(), rt.MLAA(), rt.TAA(), rt.MotionVectors(), rt.MotionBlur()]
 
 
 def lit(*shapes):
-    return ca.Scene(ca.Object(shape, LAMP) for shape in shapes)
+    return ca.Scene(ca.Object(shape, EMITTER) for shape in shapes)
 
 
-def shares(frame):
-    """Of an emitter's luminance, as the renderer that made the frame has it."""
+def relative_luminance(frame):
+    """Luminance relative to an emitter's, in the renderer that made the frame."""
     render = rt.render if isinstance(frame, rt.GameFrame) else ca.render
     white = render(lit(ca.Rectangle((0, 0, 0), 99)), CAMERA.resized(4))
     return frame.xyz[..., 1] / white.xyz[..., 1].mean()
@@ -39,7 +39,7 @@ def coverage(angle_deg, y=0.0):
     return heights.reshape(SIZE, SIZE, 64).mean(axis=2)
 
 
-def checks(width):
+def checkerboard(width):
     pattern = ca.Checker(0, 1, (128 / width, 128 / width))
     floor = ca.Object(ca.Rectangle((0.03, 0.03, 0), 128), ca.Diffuse(pattern))
     return ca.Scene(floor, ca.Sun((0, 0, -1), np.pi))
@@ -57,7 +57,7 @@ def panned(x):
 
 
 class Recorder(rt.Technique):
-    """Offers each pixel's x as a layer, and checks that it gets back its own memory."""
+    """Publishes each pixel's x as an AOV, and checks that it gets back its own memory."""
 
     in_subviews = False
 
@@ -81,18 +81,22 @@ class BoxBlur(rt.Technique):
 
 @pytest.mark.parametrize("factor", [1, 2, 4, 8])
 def test_supersampling_converges_to_the_box_filter(factor):
-    error = shares(rt.render(half_plane(7), CAMERA, rt.Supersampling(factor))) - coverage(7)
+    error = relative_luminance(
+        rt.render(half_plane(7), CAMERA, rt.Supersampling(factor))
+    ) - coverage(7)
     assert np.abs(error).max() <= 0.5 / factor
 
 
-def test_a_rotated_grid_has_more_shades_for_a_level_edge():
+def test_a_rotated_grid_has_more_levels_on_a_horizontal_edge():
     for y in (0.25, 0.5, 0.75):
         frame = rt.render(half_plane(0, y), CAMERA, rt.Supersampling(2, rotated=True))
-        np.testing.assert_allclose(shares(frame), coverage(0, y), atol=1e-5)
+        np.testing.assert_allclose(relative_luminance(frame), coverage(0, y), atol=1e-5)
 
 
 def test_supersampling_still_aliases_past_its_own_limit():
-    coarse, fine = (rt.render(checks(w), CAMERA, rt.Supersampling(2)).rgb for w in (0.5, 0.25))
+    coarse, fine = (
+        rt.render(checkerboard(w), CAMERA, rt.Supersampling(2)).rgb for w in (0.5, 0.25)
+    )
     np.testing.assert_allclose(coarse, 0.5, atol=0.01)
     assert np.abs(fine - 0.5).min() > 0.4
 
@@ -102,8 +106,8 @@ def test_supersampling_still_aliases_past_its_own_limit():
     [rt.Supersampling(3), rt.Supersampling(3, True), rt.MSAA(), [rt.TAA(), rt.Supersampling()]],
     ids=repr,
 )
-def test_other_techniques_keep_their_layers_and_their_memory(techniques):
-    frame = last_of([(checks(1), CAMERA)] * 3, techniques, Recorder(), aovs="x")
+def test_other_techniques_keep_their_aovs_and_their_memory(techniques):
+    frame = last_of([(checkerboard(1), CAMERA)] * 3, techniques, Recorder(), aovs="x")
     tolerance = 0.75 if isinstance(techniques, list) else 1e-4
     np.testing.assert_allclose(frame["x"], CAMERA.rays()[0][..., 0], atol=tolerance)
 
@@ -112,7 +116,7 @@ def test_other_techniques_keep_their_layers_and_their_memory(techniques):
 def test_msaa_gives_edges_their_coverage(samples):
     for y in np.arange(1, samples) / samples:
         frame = rt.render(half_plane(0, y), CAMERA, rt.MSAA(samples))
-        np.testing.assert_allclose(shares(frame), coverage(0, y), atol=1e-5)
+        np.testing.assert_allclose(relative_luminance(frame), coverage(0, y), atol=1e-5)
         assert 0 < frame.stats["extra_shadings"] <= 4 * SIZE
 
 
@@ -124,14 +128,14 @@ def test_msaa_smooths_the_edge_of_glass_behind_glass():
 
 
 def test_msaa_leaves_a_texture_aliased():
-    frame = rt.render(checks(0.5), CAMERA, rt.MSAA(8))
+    frame = rt.render(checkerboard(0.5), CAMERA, rt.MSAA(8))
     assert np.abs(frame.rgb - 0.5).min() > 0.4
 
 
 def test_msaa_gives_screen_space_techniques_whole_buffers():
     np.testing.assert_allclose(
-        rt.render(checks(256), CAMERA, rt.MSAA(), BoxBlur()).rgb,
-        rt.render(checks(256), CAMERA).rgb,
+        rt.render(checkerboard(256), CAMERA, rt.MSAA(), BoxBlur()).rgb,
+        rt.render(checkerboard(256), CAMERA).rgb,
         atol=1e-5,
     )
 
@@ -141,9 +145,10 @@ def test_msaa_gives_screen_space_techniques_whole_buffers():
 def test_mlaa_comes_close_to_the_coverage_of_a_straight_edge(angle_deg, upright):
     scene = half_plane(angle_deg + 90 * upright)
     plain, smoothed = (
-        np.abs(np.rot90(shares(rt.render(scene, CAMERA, t)), -upright) - coverage(angle_deg))[
-            :, 6:-6
-        ]
+        np.abs(
+            np.rot90(relative_luminance(rt.render(scene, CAMERA, t)), -upright)
+            - coverage(angle_deg)
+        )[:, 6:-6]
         for t in ([], rt.MLAA())
     )
     assert smoothed.max() < 0.25 < 0.4 < plain.max()
@@ -151,14 +156,14 @@ def test_mlaa_comes_close_to_the_coverage_of_a_straight_edge(angle_deg, upright)
 
 
 def test_mlaa_is_exact_for_a_diagonal_midway_between_pixel_centres():
-    smoothed = shares(rt.render(half_plane(45, 0.5), CAMERA, rt.MLAA()))
+    smoothed = relative_luminance(rt.render(half_plane(45, 0.5), CAMERA, rt.MLAA()))
     np.testing.assert_allclose(smoothed[2:-2, 2:-2], coverage(45, 0.5)[2:-2, 2:-2], atol=1e-4)
 
 
 def test_mlaa_does_not_recover_a_line_thinner_than_a_pixel():
     wire = lit(ca.Rectangle((0, 0, 0), (99, 0.25)).rotate((0, 0, 1), 5))
-    assert (shares(rt.render(wire, CAMERA, rt.MLAA())).sum(axis=0) == 0).mean() > 0.5
-    assert shares(rt.render(wire, CAMERA, rt.Supersampling(8))).sum(axis=0).min() > 0.2
+    assert (relative_luminance(rt.render(wire, CAMERA, rt.MLAA())).sum(axis=0) == 0).mean() > 0.5
+    assert relative_luminance(rt.render(wire, CAMERA, rt.Supersampling(8))).sum(axis=0).min() > 0.2
 
 
 def pixels_of(camera):
@@ -195,7 +200,7 @@ def test_motion_vectors_are_those_of_the_camera_and_the_objects(camera):
 
 def test_reprojection_is_exact_but_for_what_was_hidden_or_off_screen():
     def scene(x):
-        return ca.Scene(checks(3), ca.Object(ca.Rectangle((x, 0, 1), 8), ca.Diffuse(0.3)))
+        return ca.Scene(checkerboard(3), ca.Object(ca.Rectangle((x, 0, 1), 8), ca.Diffuse(0.3)))
 
     steps = (scene(-4), panned(-2)), (scene(0), CAMERA)
     frame = last_of(steps, rt.MotionVectors(), aovs=["reprojected", "reprojected_valid"])
@@ -207,12 +212,12 @@ def test_reprojection_is_exact_but_for_what_was_hidden_or_off_screen():
 
 def in_a_mirror(x):
     """A bar above the camera, which is seen only in the floor."""
-    glow = ca.Object(ca.Rectangle((x, 0, 9), (8, 99), (0, 0, -1)), LAMP)
+    glow = ca.Object(ca.Rectangle((x, 0, 9), (8, 99), (0, 0, -1)), EMITTER)
     return ca.Scene(ca.Object(ca.Rectangle((0, 0, 0), 99), ca.Mirror()), glow)
 
 
 class TracedMirrors(rt.Technique):
-    """Emitters are seen in them, and not their lamps' highlights."""
+    """Emitters are seen in them, and not their lights' highlights."""
 
     def visibility(self, view, surfaces, lamp):
         return np.zeros(surfaces.shape)
@@ -234,7 +239,9 @@ def test_a_reflection_does_not_follow_the_vector_of_its_mirror():
 def test_taa_converges_in_a_still_view(clamp):
     steps, aovs = [(half_plane(30), CAMERA)] * 32, ["depth", "object_id"]
     frame = last_of(steps, rt.TAA(1 / 32, clamp, jitters=32), aovs=aovs)
-    np.testing.assert_allclose(shares(frame)[1:-1, 1:-1], coverage(30)[1:-1, 1:-1], atol=0.09)
+    np.testing.assert_allclose(
+        relative_luminance(frame)[1:-1, 1:-1], coverage(30)[1:-1, 1:-1], atol=0.09
+    )
     truth = ca.render(*steps[0], spp=1, aovs=aovs)
     np.testing.assert_array_equal(frame["object_id"], truth["object_id"])
     np.testing.assert_allclose(frame["depth"], truth["depth"], rtol=1e-5)
@@ -242,7 +249,9 @@ def test_taa_converges_in_a_still_view(clamp):
 
 def test_taa_leaves_a_ghost_unless_it_clamps():
     steps = [(lit(ca.Rectangle((x, 0, 0), 8)), CAMERA) for x in (-8, 8)]
-    loose, clamped = (shares(last_of(steps, rt.TAA(0.5, c)))[14:18, 6:10] for c in (False, True))
+    loose, clamped = (
+        relative_luminance(last_of(steps, rt.TAA(0.5, c)))[14:18, 6:10] for c in (False, True)
+    )
     np.testing.assert_allclose(loose, 0.5, atol=1e-5)
     assert not clamped.any()
 
@@ -252,7 +261,7 @@ def test_taa_follows_whole_pixels_and_blurs_between_them():
         steps = [(scene, panned(speed * n)) for n in range(-11, 1)]
         return last_of(steps, rt.TAA()).rgb[:, 2:16, 1].std()
 
-    scene = checks(2)
+    scene = checkerboard(2)
     assert contrast(1) == pytest.approx(0.5, abs=0.03)
     assert contrast(0.5) < 0.4
 
@@ -260,7 +269,7 @@ def test_taa_follows_whole_pixels_and_blurs_between_them():
 def blurred_and_true(steps, *techniques, share=1):
     blurred = last_of(steps, rt.MotionBlur(share, 32), *techniques)
     true = ca.render(*steps[1], shutter=ca.Shutter(*steps[0], share=share), spp=32)
-    return shares(blurred).mean(axis=0), shares(true).mean(axis=0)
+    return relative_luminance(blurred).mean(axis=0), relative_luminance(true).mean(axis=0)
 
 
 def test_motion_blur_is_right_for_a_steady_pan():
@@ -291,15 +300,15 @@ def test_all_together_in_any_scene_at_any_thread_count(spatial, size):
         ca.Environment(1),
     )
     ahead, back = (ca.Camera((0, -4, 2), (0, y, 0), width=size, height=size) for y in (0, -9))
-    pictures = []
+    images = []
     for threads in (1, 3):
         frame = None
         for step in ((ca.Scene(), ahead), (scene, back), (scene, ahead)):
             techniques = spatial, EVERY[2:], rt.Tessellation(wave_cells=4)
             frame = rt.render(*step, techniques, previous=frame, threads=threads)
             assert np.isfinite(frame.rgb).all()
-        pictures.append(frame.rgb)
-    np.testing.assert_array_equal(*pictures)
+        images.append(frame.rgb)
+    np.testing.assert_array_equal(*images)
 
 
 @pytest.mark.parametrize("technique", EVERY, ids=repr)

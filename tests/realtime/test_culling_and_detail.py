@@ -1,4 +1,4 @@
-"""Level of detail, and the culling of draws and of lamps."""
+"""Level of detail, and the culling of draw calls and of lights."""
 
 import pickle
 
@@ -24,9 +24,11 @@ def ids(scene, camera, *techniques, **options):
 
 
 def ball_mesh():
-    """Of 9,216 triangles, within 0.001 of the unit sphere."""
-    tilt, turn = np.meshgrid(np.linspace(0, np.pi, 49), np.linspace(0, 2 * np.pi, 97))
-    points = np.dstack([np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn), np.cos(tilt)])
+    """A mesh of 9,216 triangles, within 0.001 of the unit sphere."""
+    tilt, azimuth = np.meshgrid(np.linspace(0, np.pi, 49), np.linspace(0, 2 * np.pi, 97))
+    points = np.dstack(
+        [np.sin(tilt) * np.cos(azimuth), np.sin(tilt) * np.sin(azimuth), np.cos(tilt)]
+    )
     corners = np.arange(49 * 97).reshape(97, 49)[:-1, :-1].reshape(-1, 1, 1)
     faces = corners + np.array([[0, 1, 50], [0, 50, 49]])
     return ca.Mesh(points.reshape(-1, 3), faces.reshape(-1, 3), points.reshape(-1, 3))
@@ -38,7 +40,7 @@ BALLS = pytest.mark.parametrize(
 
 
 class Samples(rt.Technique):
-    """Several draws a frame, at another size and with jitter that changes from frame to frame."""
+    """Several passes a frame, at another size and with jitter that changes from frame to frame."""
 
     def frame(self, view, draw):
         height, width = view.viewpoint.shape
@@ -141,9 +143,9 @@ def test_frustum_culling_never_changes_a_frame(seed):
 
 
 def test_frustum_culling_counts_what_is_aside_behind_or_clipped():
-    """The mirrored view loses the last box as well, and the endless sea stays in both."""
-    places = (0, 0, 1), (9, 0, 1), (0, -30, 1), (0, 0, -1)
-    scene = ca.Scene([ca.Object(ca.Box(p, 1), GREY) for p in places], ca.Water(level=0.1))
+    """The mirrored view loses the last box as well, and the unbounded sea stays in both."""
+    positions = (0, 0, 1), (9, 0, 1), (0, -30, 1), (0, 0, -1)
+    scene = ca.Scene([ca.Object(ca.Box(p, 1), GREY) for p in positions], ca.Water(level=0.1))
     stats = rt.render(scene, along_y(20, 8), rt.FrustumCulling(), Floor()).stats
     assert stats["frustum_culled"] == 2 + 3
 
@@ -184,19 +186,19 @@ def test_occlusion_culling_shows_an_object_a_frame_late():
     assert [frame["object_id"][32, 32] for frame in frames[1:]] == [1, -1, 0]
 
 
-def lamp_lit(intensity, height):
-    """A white floor under 200 lamps, and each one's irradiance at each pixel."""
-    places = np.random.default_rng(0).uniform((-10, -10, height), (10, 10, 2 * height), (200, 3))
+def many_lights(intensity, height):
+    """A white floor under 200 lights, and each one's irradiance at each pixel."""
+    positions = np.random.default_rng(0).uniform((-10, -10, height), (10, 10, 2 * height), (200, 3))
     floor = ca.Object(ca.Rectangle((0, 0, 0), 2000), ca.Diffuse(1))
-    scene = ca.Scene(floor, [ca.PointLight(place, intensity) for place in places])
+    scene = ca.Scene(floor, [ca.PointLight(position, intensity) for position in positions])
     camera = looking_down(20, size=30)
     points = ca.intersect(scene, *camera.rays()).position
-    distances = np.linalg.norm(points[..., None, :] - places, axis=-1)
-    return scene, camera, intensity * places[:, 2] / distances**3
+    distances = np.linalg.norm(points[..., None, :] - positions, axis=-1)
+    return scene, camera, intensity * positions[:, 2] / distances**3
 
 
-def test_many_lamps_match_the_traced_direct_light():
-    scene, camera, each = lamp_lit(1, 2)
+def test_many_lights_match_the_traced_direct_light():
+    scene, camera, each = many_lights(1, 2)
     drawn, traced = rt.render(scene, camera), ca.render(scene, camera, spp=256, max_depth=2)
     np.testing.assert_allclose(drawn.rgb[..., 1], each.sum(axis=-1) / np.pi, rtol=1e-4)
     blocks = (
@@ -205,8 +207,8 @@ def test_many_lamps_match_the_traced_direct_light():
     np.testing.assert_allclose(*blocks, rtol=0.02)
 
 
-def test_light_culling_loses_at_most_its_cutoff_of_each_lamp():
-    scene, camera, each = lamp_lit(1, 0.5)
+def test_light_culling_loses_at_most_its_cutoff_of_each_light():
+    scene, camera, each = many_lights(1, 0.5)
     frame = rt.render(scene, camera, rt.LightCulling(0.05, tile=4))
     loss = each.sum(axis=-1) - np.pi * frame.rgb[..., 1]
     assert (loss > 0).all()
@@ -216,8 +218,8 @@ def test_light_culling_loses_at_most_its_cutoff_of_each_lamp():
     np.testing.assert_array_equal(frame.rgb, one_tile.rgb)
 
 
-def test_light_culling_loses_many_faint_lamps_but_not_a_faint_sun():
-    scene, camera, each = lamp_lit(0.24, 5)
+def test_light_culling_loses_many_faint_lights_but_not_a_faint_sun():
+    scene, camera, each = many_lights(0.24, 5)
     assert each.max() < 0.01 < 0.1 < each.sum(axis=-1).min()
     frame = rt.render(ca.Scene(scene, ca.Sun((0, 0, -1), 0.001)), camera, rt.LightCulling(0.01))
     np.testing.assert_allclose(frame.rgb, 0.001 / np.pi, rtol=1e-4)

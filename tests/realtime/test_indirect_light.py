@@ -1,4 +1,4 @@
-"""Light maps, voxel cones, radiosity and subsurface scattering, against theory and the tracer."""
+"""Global illumination and subsurface scattering, against theory and the path tracer."""
 
 import pickle
 
@@ -42,7 +42,7 @@ def ball(center, radius=0.25):
 def box():
     """A room with a red wall and a green one, and its true indirect light."""
     walls = [((-1, 0, 0), (0.6, 0.2, 0.2)), ((1, 0, 0), (0.2, 0.6, 0.2))]
-    walls += [(place, 0.5) for place in [(0, 1, 0), (0, 0, 1), (0, 0, -1)]]
+    walls += [(position, 0.5) for position in [(0, 1, 0), (0, 0, 1), (0, 0, -1)]]
     scene = ca.Scene(
         [ca.Object(ca.Rectangle(p, 2, np.negative(p)), ca.Diffuse(color)) for p, color in walls],
         ca.PointLight((0, 0, 0.2), 1),
@@ -51,7 +51,7 @@ def box():
     return scene, camera, ca.render(scene, camera, spp=256, aovs="indirect")["indirect"]
 
 
-def bounced(scene, camera, technique):
+def indirect_radiance(scene, camera, technique):
     return rt.render(scene, camera, technique).rgb - rt.render(scene, camera).rgb
 
 
@@ -63,15 +63,15 @@ def test_open_sky_is_exact_even_on_a_vast_ground(technique, normal):
 
 
 @each(BAKES)
-def test_bakes_match_the_tracer_in_a_matt_room(box, technique):
+def test_bakes_match_the_path_tracer_in_a_diffuse_room(box, technique):
     scene, camera, truth = box
-    light = bounced(scene, camera, technique)
+    light = indirect_radiance(scene, camera, technique)
     np.testing.assert_allclose(region_means(light, 3), region_means(truth, 3), rtol=0.04)
 
 
 def test_cones_bleed_colour_of_about_the_right_size(box):
     scene, camera, truth = box
-    light = bounced(scene, camera, rt.VoxelConeTracing(16, bounces=5))
+    light = indirect_radiance(scene, camera, rt.VoxelConeTracing(16, bounces=5))
     np.testing.assert_allclose(light.mean(axis=(0, 1)), truth.mean(axis=(0, 1)), rtol=0.25)
     for side in (np.s_[8:16, 7:10], np.s_[8:16, 14:17]):  # of the back wall
         tint, true_tint = ((x[side][..., 0] - x[side][..., 1]).mean() for x in (light, truth))
@@ -104,13 +104,13 @@ def test_radiosity_has_the_form_factor_of_parallel_plates():
 
 @each(BAKES)
 def test_an_emitter_is_not_counted_twice(technique):
-    lamp = ca.Object(ca.Rectangle((0, 0, 1), 1, (0, 0, -1)), ca.Emitter(5))
-    assert not ambient(ca.Scene(FLOOR, lamp), looking_down(1, height=0.5), technique).any()
+    emitter = ca.Object(ca.Rectangle((0, 0, 1), 1, (0, 0, -1)), ca.Emitter(5))
+    assert not ambient(ca.Scene(FLOOR, emitter), looking_down(1, height=0.5), technique).any()
 
 
 @pytest.mark.parametrize("kind", [rt.LightMaps, rt.Radiosity])
 @pytest.mark.parametrize(("size", "errors"), [(0.1, (0, 0.04)), (1.1, (0.2, 1))])
-def test_coarse_texels_lose_the_shade_of_a_ball(kind, size, errors):
+def test_coarse_texels_lose_the_occlusion_of_a_ball(kind, size, errors):
     scene = ca.Scene(FLOOR, ball((0, 0, 0.4)), SKY)
     frame = rt.render(scene, looking_down(1, height=0.1), kind(size), aovs=["ambient", "position"])
     error = frame["ambient"][..., 0] - under_ball(frame["position"], (0, 0, 0.4), 0.25)
@@ -144,7 +144,7 @@ def test_light_leaks_through_a_thin_wall_when_coarse(fine, coarse, bound):
     assert leaks[1] > 0.25
 
 
-def test_a_stale_light_map_keeps_the_shade_where_the_ball_was():
+def test_a_stale_light_map_keeps_the_occlusion_where_the_ball_was():
     then, now = (ca.Scene(FLOOR, ball((x, 0, 0.4)), SKY) for x in (-0.5, 0.5))
     stale = rt.LightMaps(0.1, bounces=0, baked_for=then)
     frame = rt.render(now, looking_down(1.6, height=0.1), stale, aovs=["ambient", "position"])
@@ -163,7 +163,7 @@ def test_an_object_that_moves_takes_its_light_map_along():
     np.testing.assert_allclose(frame["ambient"][..., 0], truth, atol=0.04 * np.pi)
 
 
-def test_a_dynamic_object_is_lit_by_probes_and_casts_no_shade():
+def test_a_dynamic_object_is_lit_by_probes_and_casts_no_occlusion():
     ground = ca.Object(ca.Rectangle((0, 0, 0), 2000), GREY)
     crate = ca.Object(ca.Box((0, 0, 0.5), 1), GREY, name="crate")
     camera = ca.Camera((3, -3, 2), (0, 0, 0.5), fov_deg=25, width=16, height=16)
@@ -187,14 +187,14 @@ def test_texels_are_found_whatever_model_is_drawn(technique, shape):
     np.testing.assert_allclose(frame["ambient"][..., 0], truth, atol=0.05 * np.pi)
 
 
-def test_radiosity_misses_the_light_that_comes_by_a_mirror():
+def test_radiosity_misses_specular_transport():
     mirror = ca.Object(ca.Rectangle((0, 0, 1), 0.5, (0, 0, -1)), ca.Mirror())
     spot = ca.SpotLight((-0.5, 0, 0.01), (0.5, 0, 1), 1, angle_deg=15)
     scene, camera = (
         ca.Scene(FLOOR, mirror, spot),
         looking_down(0.2, height=0.5, at=(0.5, 0), size=4),
     )
-    truth = 1 / (1 + 1.99**2) * 1.99 / np.hypot(1, 1.99)  # from the lamp's image
+    truth = 1 / (1 + 1.99**2) * 1.99 / np.hypot(1, 1.99)  # from the light's image
     traced = ca.render(scene, camera, spp=16, photons=20_000).rgb
     np.testing.assert_allclose(traced.mean(), 0.5 / np.pi * truth, rtol=0.15)
     assert 0 < ambient(scene, camera, PATCHES).max() < 0.2 * truth
@@ -221,7 +221,7 @@ SKIN = rt.SubsurfaceScattering("floor", RADII, samples=41)
 BEAM = ca.Beam((0, 0, 1), (0, 0, -1), 0.1, 1)
 
 
-def test_scattering_leaves_even_light_and_other_objects_alone():
+def test_subsurface_scattering_preserves_uniform_light_and_other_objects():
     tile = ca.Object(ca.Rectangle((0, 0, 0.001), 0.3), GREY)
     scene, camera = ca.Scene(FLOOR, tile, BEAM, ca.Sun((0, 1, -1), 1)), looking_down(0.6, size=32)
     np.testing.assert_allclose(
@@ -229,7 +229,7 @@ def test_scattering_leaves_even_light_and_other_objects_alone():
     )
 
 
-def test_scattering_keeps_the_energy():
+def test_subsurface_scattering_conserves_energy():
     scene, camera = ca.Scene(FLOOR, BEAM), looking_down(0.6, size=64)
     blurred, sharp = rt.render(scene, camera, SKIN).rgb, rt.render(scene, camera).rgb
     assert np.count_nonzero(blurred) > 2 * np.count_nonzero(sharp)
@@ -264,7 +264,7 @@ def test_scattering_brings_no_light_through_from_behind():
     assert not rt.render(scene, camera, rt.SubsurfaceScattering("wax", 0.02)).rgb.any()
 
 
-def test_glass_that_scatters_is_drawn_in_its_deep_colour():
+def test_scattering_glass_has_the_albedo_of_a_half_space():
     medium = ca.Glass(1.001, absorption=20, scattering=180)
     scene = ca.Scene(ca.Object(ca.Box((0, 0, -1), 2), medium), SKY)
     drawn = rt.render(
@@ -292,7 +292,7 @@ def test_nothing_to_act_on_changes_nothing(technique, items):
 
 
 @each(ALL)
-def test_points_that_rays_found_are_lit_too(technique):
+def test_ray_hits_get_indirect_light(technique):
     class Traced(rt.Technique):
         def post(self, view, color):
             return view.shade(view.cast(np.add(view.opaque.position, (0, 0, 1)), (0, 0, -1)))
@@ -325,7 +325,7 @@ def test_threads_and_pickling_change_nothing(box, technique):
         (lambda: [PATCHES, rt.Ambient()], "both do ambient light"),
     ],
 )
-def test_mistakes_are_named(make, message):
+def test_bad_arguments_are_named(make, message):
     scene = ca.Scene(FLOOR, ca.Object(ca.Sphere((0, 0, 1), 0.2), ca.Glass(), name="lens"))
     with pytest.raises((TypeError, ValueError), match=message):
         rt.render(scene, looking_down(1), make())

@@ -1,4 +1,4 @@
-"""The real-time pipeline itself, against the tracer; and studies."""
+"""The real-time pipeline itself, against the path tracer; and studies."""
 
 import gc
 import pickle
@@ -19,12 +19,12 @@ pytestmark = pytest.mark.core
 GREY = ca.Diffuse(0.5)
 FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 2000), GREY, name="floor")
 SURFACE = ["depth", "position", "normal", "albedo", "object_id"]
-TURN = [[1, 0, 0], [0, -0.6, -0.8], [0, 0.8, -0.6]]
+ROTATION = [[1, 0, 0], [0, -0.6, -0.8], [0, 0.8, -0.6]]
 CAMERAS = {
     "perspective": ca.Camera((1, -3, 2), (0, 0, 0.5), fov_deg=50, width=70, height=45),
     "orthographic": ca.Camera.orthographic((1, -3, 4), (0, 0, 0.5), 3, width=70, height=45),
     "OpenCV": ca.Camera.from_opencv(
-        [[60, 5, 30], [0, 50, 25], [0, 0, 1]], TURN, (0, 0.3, 4), 70, 45
+        [[60, 5, 30], [0, 50, 25], [0, 0, 1]], ROTATION, (0, 0.3, 4), 70, 45
     ),
 }
 CAMERA = CAMERAS["perspective"]
@@ -35,7 +35,7 @@ def traced(scene, camera, **options):
     return ca.render(scene, camera, spp=1, max_depth=1, aovs=SURFACE, **options)
 
 
-def share_alike(a, b, name, tolerance):
+def fraction_close(a, b, name, tolerance):
     return np.isclose(a[name], b[name], 0, tolerance).reshape(a.rgb[..., 0].size, -1).all(1).mean()
 
 
@@ -69,10 +69,10 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_shapes_have_the_tracer_s_surface_and_textures(name):
+def test_shapes_have_the_path_tracer_s_surface_and_textures(name):
     rng = np.random.default_rng(0)
     bumps = ca.NormalMap(np.dstack([rng.uniform(0.3, 0.7, (3, 3, 2)), np.ones((3, 3))]))
-    if name == "lens":  # the tracer takes x for its tangent, which is not quite the way that u runs
+    if name == "lens":  # the path tracer takes x for its tangent, which differs slightly from ∂p/∂u
         bumps = None
     scene = ca.Scene(
         ca.Object(SHAPES[name], ca.Diffuse(ca.Texture(rng.random((3, 4, 3))), normal_map=bumps))
@@ -80,24 +80,24 @@ def test_shapes_have_the_tracer_s_surface_and_textures(name):
     drawn, true = rt.render(scene, CAMERA, FINE, aovs=SURFACE), traced(scene, CAMERA)
     assert (true["object_id"] == 0).mean() > 0.08
     for layer, tolerance in {"depth": 2e-3, "normal": 0.02, "albedo": 0.02}.items():
-        assert share_alike(drawn, true, layer, tolerance) > 0.995
+        assert fraction_close(drawn, true, layer, tolerance) > 0.995
 
 
-def test_a_coarse_ball_falls_short_by_its_chords():
+def test_a_coarse_sphere_covers_its_inscribed_polygon():
     camera, ball = looking_down(2.2, size=300), ca.Scene(ca.Object(ca.Sphere((0, 0, 0), 1), GREY))
     covered = rt.render(ball, camera, rt.Tessellation(8), aovs="object_id")["object_id"] == 0
     assert covered.mean() * 2.2**2 == pytest.approx(4 * np.sin(np.pi / 4), rel=3e-3)
 
 
-def test_textures_follow_the_perspective():
+def test_uv_is_perspective_correct():
     scene = ca.Scene(ca.Object(ca.Rectangle((0, 0, 0), 40), ca.Diffuse(ca.Checker(0.9, 0.1, 37))))
     drawn = rt.render(scene, CAMERA, aovs=SURFACE)
-    assert share_alike(drawn, traced(scene, CAMERA), "albedo", 1e-5) > 0.999
+    assert fraction_close(drawn, traced(scene, CAMERA), "albedo", 1e-5) > 0.999
 
 
 @settings(max_examples=20)
 @given(st.integers(0, 1000), st.sampled_from([1, 2, 4]), st.booleans())
-def test_triangles_that_meet_share_no_pixel_and_leave_none(seed, cell, jittered):
+def test_rasterisation_is_watertight_without_overlap(seed, cell, jittered):
     """Unless they are jittered, the corners and edges lie exactly on pixel centres."""
     count, rng = 24 // cell + 3, np.random.default_rng(seed)
     x, y = (
@@ -113,10 +113,10 @@ def test_triangles_that_meet_share_no_pixel_and_leave_none(seed, cell, jittered)
     assert frame.stats["fragments"] == 16 * 16
 
 
-def test_counts_follow_the_order_of_drawing():
-    sheets = [ca.Object(ca.Rectangle((0, 0, z), 9), GREY) for z in range(3)]
+def test_overdraw_depends_on_draw_order():
+    planes = [ca.Object(ca.Rectangle((0, 0, z), 9), GREY) for z in range(3)]
     for order, overdraw in ((1, 3), (-1, 1)):
-        stats = rt.render(ca.Scene(sheets[::order]), looking_down(1)).stats
+        stats = rt.render(ca.Scene(planes[::order]), looking_down(1)).stats
         assert (stats["triangles"], stats["fragments"], stats["overdraw"]) == (6, 3 * 256, overdraw)
 
 
@@ -131,19 +131,19 @@ def test_waves_converge_on_the_traced_ones(size):
         rt.render(scene, camera, rt.Tessellation(wave_cells=n), time=0.7, aovs=SURFACE)
         for n in (6, 700)
     )
-    assert share_alike(coarse, true, "depth", 5e-3) < 0.8
-    assert share_alike(fine, true, "depth", 5e-3) > 0.99
-    assert share_alike(fine, true, "normal", 5e-3) > 0.99
+    assert fraction_close(coarse, true, "depth", 5e-3) < 0.8
+    assert fraction_close(fine, true, "depth", 5e-3) > 0.99
+    assert fraction_close(fine, true, "normal", 5e-3) > 0.99
 
 
-def test_fields_are_marched_only_where_their_proxies_cover():
+def test_sdfs_are_marched_only_where_their_proxies_cover():
     ball = ca.sdf.sphere(0.3).translate((0, 0, 0.5))
     rows = ca.sdf.sphere(0.2).paint(ca.Diffuse((1, 0, 0))).repeat((1, 1, 0))
     for field, most in ((ball, 0.2), (rows, 1)):
         scene = ca.Scene(ca.Object(field, GREY))
         drawn = rt.render(scene, CAMERA, aovs=SURFACE)
         assert drawn.stats["fragments"] <= most * 70 * 45
-        assert all(share_alike(drawn, traced(scene, CAMERA), n, 1e-3) > 0.995 for n in SURFACE)
+        assert all(fraction_close(drawn, traced(scene, CAMERA), n, 1e-3) > 0.995 for n in SURFACE)
 
 
 LIGHTS = {
@@ -157,7 +157,7 @@ LIGHTS = {
 
 
 @pytest.mark.parametrize("name", LIGHTS)
-def test_unshadowed_direct_light_is_the_true_one(name):
+def test_unshadowed_direct_light_matches_the_path_tracer(name):
     scene, camera = ca.Scene(FLOOR, LIGHTS[name]), looking_down(1, size=12)
     drawn, true = rt.render(scene, camera), ca.render(scene, camera, spp=128, max_depth=2)
     np.testing.assert_allclose(drawn.rgb.mean(axis=(0, 1)), true.rgb.mean(axis=(0, 1)), rtol=0.01)
@@ -172,7 +172,7 @@ def test_a_wide_emitter_is_too_bright_from_close_by():
     assert drawn.rgb.mean() / true.rgb.mean() == pytest.approx(2, rel=0.02)
 
 
-def test_a_highlight_is_the_true_one_while_single_scattering_rules():
+def test_a_low_roughness_highlight_matches_the_path_tracer():
     scene = ca.Scene(
         ca.Object(ca.Rectangle((0, 0, 0), 9), ca.Mirror(0.9, 0.1)), ca.PointLight((0, 0, 2), 1)
     )
@@ -182,7 +182,7 @@ def test_a_highlight_is_the_true_one_while_single_scattering_rules():
     )
 
 
-def test_the_sky_and_its_mirror_image_are_the_true_ones():
+def test_the_environment_and_its_reflection_match_the_path_tracer():
     polar, around = np.meshgrid(
         np.linspace(0, np.pi, 32), np.linspace(0, 2 * np.pi, 64), indexing="ij"
     )
@@ -194,7 +194,7 @@ def test_the_sky_and_its_mirror_image_are_the_true_ones():
     assert np.percentile(abs(drawn.rgb / true.rgb - 1), 95) < 0.02
 
 
-def test_the_ambient_term_is_exact_in_the_open_and_knows_no_corners():
+def test_the_ambient_term_is_exact_in_the_open_and_ignores_occlusion():
     sky, camera = ca.Environment((0.2, 0.4, 0.8)), looking_down(0.1, height=0.5, size=4)
     lid = ca.Object(ca.Disk((0, 0, 1), 1), ca.Diffuse(0))
     for scene in (ca.Scene(FLOOR, sky), ca.Scene(FLOOR, lid, sky)):
@@ -213,7 +213,7 @@ def test_layers_of_glass_and_water_are_blended_from_the_back():
     np.testing.assert_allclose(rt.render(scene, looking_down(1)).rgb, expected, rtol=1e-4)
 
 
-def test_threads_change_nothing_and_frames_are_frames(tmp_path):
+def test_frames_are_thread_independent_and_can_be_saved(tmp_path):
     scene, camera = ca.gallery.pool()
     one, many = (rt.render(scene, camera.resized(100), rt.Ambient(), threads=n) for n in (1, 5))
     np.testing.assert_array_equal(one.rgb, many.rgb)
@@ -265,7 +265,7 @@ class Forgetful(rt.Technique):
         (lambda s: rt.study(s, CAMERA, [rt.Ambient()]), TypeError, "variants must be a dict"),
     ],
 )
-def test_what_cannot_be_done_is_named(call, error, message):
+def test_unsupported_input_is_rejected(call, error, message):
     with pytest.raises(error, match=message):
         call(ca.Scene(FLOOR))
 
@@ -300,7 +300,7 @@ def test_a_study_ranks_variants_and_keeps_their_names_as_text():
     assert np.asarray(study.show()).ndim == 3
 
 
-def test_a_calm_sea_s_uv_is_its_place_in_metres():
+def test_the_uv_of_a_calm_sea_is_its_position_in_metres():
     class Coordinates(rt.Technique):
         def post(self, view, color):
             view.publish("uv", view.front("uv"))
@@ -343,7 +343,7 @@ def test_a_wrong_result_names_its_technique(method, result):
         type("Late", (rt.Technique,), {"__annotations__": {"order": int}, "order": 5})
 
 
-def test_a_mesh_keeps_its_bakes_from_scene_to_scene_and_no_longer():
+def test_a_mesh_s_bakes_are_shared_across_scenes_and_freed_with_it():
     mesh = ca.sdf.sphere(1).to_mesh(12)
     camera, vertices = ca.Camera((0, -30, 0), (0, 0, 0), width=8, height=8), []
 

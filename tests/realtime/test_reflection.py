@@ -1,10 +1,10 @@
-"""Reflections as games draw them, against traced rays."""
+"""Real-time reflections, against traced rays."""
 
 import pickle
 
 import numpy as np
 import pytest
-from drawing import (
+from raster_scenes import (
     BLUE,
     CAMERA,
     FLOOR,
@@ -22,10 +22,10 @@ from drawing import (
     drawn,
     height_map,
     hills,
-    is_even,
+    is_uniform,
+    mismatches,
     plate,
     sky_of,
-    wrong,
 )
 from theory import fresnel
 
@@ -36,10 +36,10 @@ pytestmark = pytest.mark.core
 
 
 def mirror_errors(scene, camera, frame):
-    """Of the pixels of object 0, a perfect mirror: which are wrong, and what they should show."""
+    """For the pixels of object 0, a perfect mirror: which are wrong, and the reflected ids."""
     first, second, _ = bounced(scene, camera)
     on = first.object == 0
-    return wrong(frame.rgb, colors_of(scene, second))[on], second.object[on]
+    return mismatches(frame.rgb, colors_of(scene, second))[on], second.object[on]
 
 
 # Planar reflection
@@ -119,18 +119,18 @@ def test_dropped_objects_lose_their_reflections_alone(options, lost):
     np.testing.assert_array_equal(errors, shown == lost)
 
 
-def test_a_stale_reflection_shows_where_things_were():
+def test_a_stale_reflection_shows_where_objects_were():
     scenes = [ca.Scene(FLOOR, block((x, 0, 0.6)), SKY) for x in (-1, 0, 0.5, 1)]
     technique, frame = rt.PlanarReflection(resolution=1, every=3), None
     for scene, remembered in zip(scenes, (0, 0, 0, 3), strict=True):
         frame = drawn(scene, CAMERA, technique, previous=frame)
         on = ca.intersect(scene, *CAMERA.rays()).object == 0
         first, second, _ = bounced(scenes[remembered], CAMERA)
-        assert not wrong(frame.rgb, colors_of(scene, second))[on & (first.object == 0)].any()
+        assert not mismatches(frame.rgb, colors_of(scene, second))[on & (first.object == 0)].any()
         assert frame.stats.get("reflection_passes", 0) == (scene is scenes[remembered])
 
 
-def test_waves_bend_the_reflection_rightly_only_at_the_assumed_distance():
+def test_wave_distortion_is_correct_only_at_the_assumed_distance():
     wall = ca.Object(ca.Rectangle((0, 3, 2), (3, 4), (0, -1, 0)), ca.Diffuse(RED))
     scene = ca.Scene(ca.Water(waves=ca.Wave(0.004, 0.5, 20)), wall, SKY)
     camera = ca.Camera((0, -3, 2), (0, 0, 0), fov_deg=30, **SIZE)
@@ -148,13 +148,13 @@ def test_waves_bend_the_reflection_rightly_only_at_the_assumed_distance():
 
 
 def test_an_emitter_shows_once_in_a_planar_mirror():
-    lamp = ca.Object(ca.Box((0, 0, 0.8), 0.5), ca.Emitter(3))
-    scene = ca.Scene([FLOOR, lamp])
+    emitter = ca.Object(ca.Box((0, 0, 0.8), 0.5), ca.Emitter(3))
+    scene = ca.Scene([FLOOR, emitter])
     first, second, _ = bounced(scene, CAMERA)
-    on_floor = (first.object == 0) & is_even(second.object, 1)
-    picture = rt.render(scene, CAMERA, SHARP).rgb[..., 1]
+    on_floor = (first.object == 0) & is_uniform(second.object, 1)
+    image = rt.render(scene, CAMERA, SHARP).rgb[..., 1]
     assert (second.object[on_floor] == 1).any()
-    np.testing.assert_allclose(picture[on_floor], 3 * (second.object[on_floor] == 1), atol=0.01)
+    np.testing.assert_allclose(image[on_floor], 3 * (second.object[on_floor] == 1), atol=0.01)
 
 
 # Cube map
@@ -202,7 +202,7 @@ def test_a_cube_map_is_baked_once():
     assert first.stats["seconds"]["bake"] > 0 == second.stats["seconds"]["bake"]
 
 
-def test_shiny_things_do_not_see_themselves_in_the_default_cube_map():
+def test_specular_objects_do_not_see_themselves_in_the_default_cube_map():
     balls = [ca.Object(ca.Sphere((x, 0, 0), 0.5), ca.Mirror(0.5)) for x in (-0.6, 0.6)]
     frame = drawn(ca.Scene(balls, SKY), CAMERA, rt.CubeMap(size=16), aovs="object_id")
     np.testing.assert_allclose(frame.rgb[frame["object_id"] >= 0], 0.5, atol=2e-3)
@@ -218,9 +218,9 @@ def test_screen_space_reflection_is_right_for_what_is_on_screen(camera):
     scene, camera = ca.Scene(FLOOR, POSTER, SKY), camera.resized(128)
     frame = drawn(scene, camera, rt.ScreenSpaceReflection(steps=256, thickness=0.02))
     first, second, _ = bounced(scene, camera)
-    inner = (first.object == 0) & is_even(second.object, 1)  # outlines are known to a pixel
+    inner = (first.object == 0) & is_uniform(second.object, 1)  # silhouettes are known to a pixel
     assert (second.object[inner] == 1).sum() > 400
-    assert not wrong(frame.rgb, colors_of(scene, second))[inner].any()
+    assert not mismatches(frame.rgb, colors_of(scene, second))[inner].any()
 
 
 def test_screen_space_reflection_loses_what_is_off_screen_and_falls_back():
@@ -304,7 +304,7 @@ def test_with_nothing_to_act_on_they_do_nothing(items):
         (lambda: [rt.ParallaxOcclusion("plate", [[1]])] * 2, "twice for 'plate'"),
     ],
 )
-def test_mistakes_are_named(make, message):
+def test_bad_arguments_are_named(make, message):
     scene = ca.Scene(FLOOR, plate(PLATE), ca.Object(ca.sdf.sphere(1), ca.Mirror(), name="ball"))
     with pytest.raises((TypeError, ValueError), match=message):
         rt.render(scene, CAMERA, make())

@@ -1,4 +1,4 @@
-"""The game's water and glass: where each trick is exact, and where it fails."""
+"""Real-time water and glass: where each technique is exact, and where it fails."""
 
 import pickle
 
@@ -33,7 +33,7 @@ def painted(z, image):
 
 
 def ramp(z=-1):
-    """Its red and green over its blue tell x and y, whatever dims it."""
+    """Red and green over blue encode x and y, independently of attenuation."""
     steps = (np.arange(64) + 0.5) / 64
     return painted(z, np.dstack([*np.meshgrid(steps, steps[::-1]), np.ones((64, 64))]))
 
@@ -43,7 +43,7 @@ def floor(z):
 
 
 def shown(scene, camera, *techniques):
-    """The place on the ramp that each pixel shows."""
+    """The position on the ramp that each pixel shows."""
     rgb = rt.render(scene, camera, rt.Ambient(1), *techniques).rgb
     return (rgb[..., :2] / rgb[..., 2:] - 0.5) * SIDE
 
@@ -61,7 +61,7 @@ def test_screen_refraction_is_exact_for_flat_water_from_above():
 
 
 @pytest.mark.parametrize("refraction", REFRACTIONS, ids=repr)
-def test_an_index_of_one_bends_nothing(refraction):
+def test_an_ior_of_one_bends_nothing(refraction):
     scene = ca.Scene(water(SWELL, 1, size=4), ca.Object(BALL.shape, ca.Glass(1)), ramp())
     camera = ca.Camera((0, -2, 5), (0, 0, 0), fov_deg=20, width=16, height=16)
     seen = shown(scene, camera, refraction, rt.Tessellation(wave_cells=16))
@@ -76,7 +76,7 @@ def test_screen_refraction_follows_gentle_ripples():
 
 
 @pytest.mark.parametrize(("strength", "depth"), [(2, 0.5), (0.5, 2)])
-def test_a_given_depth_takes_the_place_of_the_depth_behind(strength, depth):
+def test_a_given_depth_overrides_the_depth_buffer(strength, depth):
     scene, camera = ca.Scene(water(SWELL, size=4), ramp(-3)), looking_down(2, size=32)
     seen = shown(scene, camera, rt.ScreenSpaceRefraction(strength, depth))
     truth = traced(ca.Scene(water(SWELL, size=4), ramp(-1)), camera)
@@ -127,7 +127,7 @@ def slab(low, high, *glass, **options):
     ],
     ids=["waves", "pane", "on the floor", "cemented", "sunk", "field"],
 )
-def test_rays_at_every_pixel_match_the_traced_picture(items, last_index):
+def test_rays_at_every_pixel_match_the_traced_image(items, last_index):
     scene, camera = ca.Scene(items, ramp()), looking_down(1, tilt_deg=35)
     truth = ca.trace(scene, *camera.rays())
     expected = np.dstack([truth.position[..., :2] / SIDE + 0.5, np.ones((16, 16))])
@@ -207,7 +207,7 @@ def test_vertex_refraction_has_the_apparent_depth_of_calm_water():
     np.testing.assert_allclose(seen[:18, 2:-2], traced(scene, camera)[:18, 2:-2], atol=0.01)
 
 
-def test_vertex_refraction_is_exact_for_a_flat_mesh_and_refuses_a_field():
+def test_vertex_refraction_is_exact_for_a_flat_mesh_and_refuses_an_sdf():
     sheet = ca.Mesh([(-2, -2, 0), (2, -2, 0.8), (0, 3, 0.4)], [(0, 1, 2)])
     scene, camera = ca.Scene(ca.Object(sheet, ca.Glass(1.5)), ramp()), looking_down(1)
     seen = shown(scene, camera, rt.VertexRefraction())
@@ -243,7 +243,7 @@ def test_tint_of_glass_ends_at_its_own_back_face():
     np.testing.assert_allclose(frame.rgb[..., 0], np.exp(-2 * chord), rtol=1e-3)
 
 
-def test_sunlight_fades_along_its_refracted_way_down():
+def test_sunlight_is_attenuated_along_its_refracted_path():
     scene = ca.Scene(water(absorption=0.5), floor(-2), ca.Sun((1, 0, -1), 1))
     camera = looking_down(1, size=2)
     dimmed, plain = (rt.render(scene, camera, rt.DepthTint(downward=d)).rgb for d in (True, False))
@@ -253,12 +253,14 @@ def test_sunlight_fades_along_its_refracted_way_down():
 def test_tint_for_a_camera_under_water():
     scene = ca.Scene(water(SWELL), glowing(-3, size=20))
     camera = ca.Camera((0, 0, -1), (0, 1, -3), width=8, height=8)
-    kept = np.exp(-ABSORPTION * ca.intersect(scene, *camera.rays()).t[..., None])
+    transmittance = np.exp(-ABSORPTION * ca.intersect(scene, *camera.rays()).t[..., None])
     frame = rt.render(scene, camera, rt.DepthTint(ABSORPTION, color=(0, 0.1, 0.2)))
-    np.testing.assert_allclose(frame.rgb, kept + (1 - kept) * (0, 0.1, 0.2), rtol=1e-3)
+    np.testing.assert_allclose(
+        frame.rgb, transmittance + (1 - transmittance) * (0, 0.1, 0.2), rtol=1e-3
+    )
 
 
-def test_deep_water_glows_with_sunlight_scattered_once():
+def test_deep_water_has_single_scattering_of_sunlight():
     sea = water(absorption=0.9, scattering=0.1, anisotropy=0)
     scene, camera = (
         ca.Scene(sea, ca.Sun((0, 0, -1), 1)),
@@ -302,7 +304,7 @@ def test_the_caustic_texture_is_true_at_its_depth_and_no_other(baked):
     ],
     ids=lambda waves: type(waves).__name__,
 )
-def test_a_bake_of_any_waves_tiles_and_keeps_the_light(waves):
+def test_a_bake_of_any_waves_tiles_and_conserves_energy(waves):
     frames = rt.CausticTexture.bake(water(waves), SUN, 1, frames=1, size=32, photons=30).frames
     assert frames.mean() == pytest.approx(1, abs=0.01)
     assert frames.std() > 0.1
@@ -342,7 +344,7 @@ def test_the_default_texture_is_baked_at_the_floors_depth_and_only_under_water()
 BEACH = ca.Object(ca.Rectangle((0, 0, 0), 40, (0, 0.1, 1)), ca.Diffuse(0))  # 1 in 10, down to +y
 
 
-def foam_and_places(scene, camera, foam):
+def foam_and_y(scene, camera, foam):
     frame = rt.render(scene, camera, foam, aovs=["foam", "position"])
     return frame["foam"], frame["position"][..., 1]
 
@@ -350,14 +352,14 @@ def foam_and_places(scene, camera, foam):
 @pytest.mark.parametrize("tilt_deg", [0, 60])
 def test_the_band_of_foam_is_as_wide_as_the_view_makes_it(tilt_deg):
     camera = looking_down(4, size=100, at=(0, 1), tilt_deg=tilt_deg)
-    foam, y = foam_and_places(ca.Scene(water(), BEACH), camera, rt.ContactFoam(0.2, lace=0))
+    foam, y = foam_and_y(ca.Scene(water(), BEACH), camera, rt.ContactFoam(0.2, lace=0))
     tilt, band = np.radians(tilt_deg), y[foam > foam.max() / 2]
     pixel = 0.04 / np.cos(tilt)
     assert band.min() == pytest.approx(0, abs=pixel)
     assert band.max() == pytest.approx(0.2 * (10 * np.cos(tilt) - np.sin(tilt)), abs=pixel)
 
 
-def test_lace_from_above_covers_as_much_as_the_renderers():
+def test_foam_coverage_from_above_matches_the_path_tracer():
     sea = water(ior=1, foam=ca.Foam(0.2, albedo=0.5))
     scene = ca.Scene(
         sea, ca.Object(ca.Rectangle((0, 0, -0.08), 9), ca.Diffuse(0)), ca.Sun((0, 0, -1), np.pi)
@@ -373,7 +375,7 @@ def test_lace_from_above_covers_as_much_as_the_renderers():
 def test_foam_misses_contact_that_the_depth_buffer_does_not_show():
     pier = ca.Object(ca.Box((0, 0, -1), (9, 1, 2.02)), ca.Diffuse(0.5))
     scene, camera = ca.Scene(water(foam=True), pier), looking_down(2, size=48, tilt_deg=45)
-    foam, y = foam_and_places(scene, camera, rt.ContactFoam())
+    foam, y = foam_and_y(scene, camera, rt.ContactFoam())
     truth = ca.render(scene, camera, spp=1, aovs="foam", integrator="path")["foam"]
     assert min(truth[y < -0.5].max(), truth[y > 0.5].max(), foam[y < -0.5].max()) > 0.8
     assert not foam[y > 0.5].any()
@@ -387,7 +389,7 @@ def test_no_fringe_without_dispersion(refraction):
 
 
 @pytest.mark.parametrize("refraction", [[], *REFRACTIONS], ids=repr)
-def test_the_fringe_parts_the_primaries_as_the_material_does(refraction):
+def test_the_fringe_separates_the_primaries_as_the_material_does(refraction):
     grey = np.linspace(1, 0, 129)[1::2, None, None] * np.ones((64, 2, 3))
     scene = ca.Scene(water(ior="N-SF11", size=6), painted(-1, grey))
     camera = looking_down(2, size=32, tilt_deg=45)

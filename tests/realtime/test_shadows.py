@@ -1,4 +1,4 @@
-"""Real-time shadows, against rays traced to the lamp."""
+"""Real-time shadows, against rays traced to the light."""
 
 import pickle
 
@@ -30,40 +30,40 @@ CAMERA = ca.Camera((0.5, -3.5, 2.5), (0.3, 0, 0.2), width=96, height=54)
 ALL = [rt.ShadowMap(64), rt.ShadowVolumes(), rt.ContactShadows(), rt.FieldShadows()]
 
 
-def light_share(scene, camera, *techniques):
-    """Of the unshadowed light; NaN where there is none."""
+def visibility(scene, camera, *techniques):
+    """Shadowed over unshadowed radiance; NaN where there is none."""
     shadowed, plain = (rt.render(scene, camera, t).rgb[..., 1] for t in (techniques, ()))
     return shadowed / np.where(plain > 1e-4, plain, np.nan)
 
 
-def traced_share(scene, camera):
+def traced_visibility(scene, camera):
     light, hits = scene.lights[0], ca.intersect(scene, *camera.rays())
     points = np.nan_to_num(hits.position)
     if isinstance(light, ca.Sun | ca.Beam):
-        ways, distances = -np.array(light.direction), np.inf
+        directions, distances = -np.array(light.direction), np.inf
     else:
-        ways = light.position - points
-        distances = np.linalg.norm(ways, axis=-1)
-    sides = np.sign((hits.normal * ways).sum(axis=-1, keepdims=True))
-    return ca.intersect(scene, points + 1e-5 * sides * hits.normal, ways).t >= distances
+        directions = light.position - points
+        distances = np.linalg.norm(directions, axis=-1)
+    sides = np.sign((hits.normal * directions).sum(axis=-1, keepdims=True))
+    return ca.intersect(scene, points + 1e-5 * sides * hits.normal, directions).t >= distances
 
 
 def errors(scene, camera, *techniques):
-    """At each pixel. There must be a shadow to find."""
-    share, truth = light_share(scene, camera, *techniques), traced_share(scene, camera)
-    assert (~truth & ~np.isnan(share)).sum() > 20
-    return np.nan_to_num(abs(share - truth))
+    """The visibility error at each pixel. The scene must have a shadow."""
+    fraction, truth = visibility(scene, camera, *techniques), traced_visibility(scene, camera)
+    assert (~truth & ~np.isnan(fraction)).sum() > 20
+    return np.nan_to_num(abs(fraction - truth))
 
 
 def along_x(first, last, count=200):
-    """A camera whose one row of pixels runs along the ground, and their places."""
+    """A camera whose one row of pixels runs along the ground, and their x coordinates."""
     step, middle = (last - first) / count, (first + last) / 2
     camera = ca.Camera.orthographic((middle, 0, 0.01), (middle, 0, 0), step, width=count, height=1)
     return camera, first + step * (np.arange(count) + 0.5)
 
 
-def fade_width(share, x):
-    return ((share > 0.1) & (share < 0.9)).sum() * (x[1] - x[0])
+def penumbra_width(fraction, x):
+    return ((fraction > 0.1) & (fraction < 0.9)).sum() * (x[1] - x[0])
 
 
 @pytest.mark.parametrize("light", LIGHTS)
@@ -83,18 +83,18 @@ def test_cascades_help_near_the_camera():
 
 @pytest.mark.parametrize("light", LIGHTS)
 def test_shadow_map_has_acne_only_without_bias(light):
-    slope = ca.Object(GROUND.shape.rotate((1, 2, 0), 10), GREY)  # aslant to every map
+    slope = ca.Object(GROUND.shape.rotate((1, 2, 0), 10), GREY)  # oblique to every map
     scene = ca.Scene(slope, LIGHTS[light])
-    assert np.nanmin(light_share(scene, CAMERA, rt.ShadowMap(64))) == 1
+    assert np.nanmin(visibility(scene, CAMERA, rt.ShadowMap(64))) == 1
     unbiased = rt.ShadowMap(64, 0, bias=0, slope_bias=0, normal_offset=0)
-    assert np.nanmean(light_share(scene, CAMERA, unbiased)) == pytest.approx(0.5, abs=0.1)
+    assert np.nanmean(visibility(scene, CAMERA, unbiased)) == pytest.approx(0.5, abs=0.1)
 
 
 def test_too_much_bias_leaks_light_at_the_foot_of_a_wall():
     scene = ca.Scene(GROUND, ca.Object(ca.Rectangle((0, 0, 0.5), 1, (1, 0, 0)), GREY), LOW_SUN)
     camera = looking_down(0.8, size=20, at=(0.5, 0))
-    assert light_share(scene, camera, rt.ShadowMap(128)).max() == 0
-    leaky = light_share(scene, camera, rt.ShadowMap(128, bias=60))
+    assert visibility(scene, camera, rt.ShadowMap(128)).max() == 0
+    leaky = visibility(scene, camera, rt.ShadowMap(128, bias=60))
     assert (leaky[:, 0] == 1).all()
     assert (leaky[:, -1] == 0).all()
 
@@ -104,7 +104,7 @@ def test_filtered_edge_follows_the_kernel_and_not_the_distance():
         roof = ca.Object(ca.Rectangle((-2, 0, height), 4), GREY)
         scene = ca.Scene(GROUND, roof, ca.Sun((0, 0, -1), 3, diameter_deg=5))
         camera, x = along_x(-0.5, 0.5)
-        return fade_width(light_share(scene, camera, rt.ShadowMap(64, kernel))[0], x)
+        return penumbra_width(visibility(scene, camera, rt.ShadowMap(64, kernel))[0], x)
 
     assert width(0.5, 8) == width(5, 8) == pytest.approx(0.8 * 8 / 64, rel=0.15)
     assert width(5, 16) == pytest.approx(0.8 * 16 / 64, rel=0.15)
@@ -114,9 +114,9 @@ def test_shadow_map_ends_at_its_reach():
     roof = ca.Object(ca.Rectangle((0, 0, 5), 1000), GREY)
     scene, camera = ca.Scene(GROUND, roof, SUN), CAMERA
     distances = ca.intersect(scene, *camera.rays()).t
-    share = light_share(scene, camera, rt.ShadowMap(64, reach=5))
-    assert share[distances < 4.5].max() == 0
-    assert share[distances > 5].min() == 1
+    fraction = visibility(scene, camera, rt.ShadowMap(64, reach=5))
+    assert fraction[distances < 4.5].max() == 0
+    assert fraction[distances > 5].min() == 1
 
 
 def test_other_views_share_the_maps_and_find_shadows_out_of_sight():
@@ -137,15 +137,15 @@ def test_other_views_share_the_maps_and_find_shadows_out_of_sight():
 
 
 @pytest.mark.parametrize("kind", [rt.ShadowMap, rt.ShadowVolumes])
-def test_only_the_brightest_lamps_cast(kind):
+def test_only_the_brightest_lights_cast(kind):
     roof = ca.Object(ca.Rectangle((0, 0, 6), 100), GREY)
     scene = ca.Scene(GROUND, roof, [ca.Sun((0, 0, -1), power) for power in (1, 4, 2)])
-    share = light_share(scene, looking_down(1), kind(lamps=2))
-    np.testing.assert_allclose(share, 1 / 7, rtol=1e-5)
+    fraction = visibility(scene, looking_down(1), kind(lamps=2))
+    np.testing.assert_allclose(fraction, 1 / 7, rtol=1e-5)
 
 
 @pytest.mark.parametrize("technique", ALL, ids=lambda t: type(t).__name__)
-def test_glass_water_and_a_lamps_own_body_cast_nothing(technique):
+def test_glass_water_and_a_light_s_own_emitter_cast_no_shadow(technique):
     scene = ca.Scene(
         GROUND,
         ca.Water(level=0.05, size=(1, 1)),
@@ -153,7 +153,7 @@ def test_glass_water_and_a_lamps_own_body_cast_nothing(technique):
         ca.Object(sdf.sphere(0.2).translate((0, 0.5, 0.3)), ca.Glass()),
         ca.Object(ca.Sphere((-0.3, 0, 0.25), 0.15), ca.Emitter(20)),
     )
-    assert np.nanmin(light_share(scene, CAMERA, technique)) == pytest.approx(1)
+    assert np.nanmin(visibility(scene, CAMERA, technique)) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("technique", ALL[:2], ids=lambda t: type(t).__name__)
@@ -165,10 +165,10 @@ def test_what_the_view_culls_still_casts(technique):
             return draws[:1] if view.viewpoint is view.main else draws
 
     scene = ca.Scene(GROUND, ca.Object(ca.Rectangle((0, 0, 6), 100), GREY), SUN)
-    assert light_share(scene, looking_down(1), technique, CullRoof()).max() == 0
+    assert visibility(scene, looking_down(1), technique, CullRoof()).max() == 0
 
 
-def test_fields_cast_into_a_shadow_map_unless_they_have_their_own_shadows():
+def test_sdfs_cast_into_a_shadow_map_unless_they_have_their_own_shadows():
     scene = ca.Scene(GROUND, ca.Object(sdf.sphere(0.4).translate((0, 0, 0.7)), GREY), SUN)
     assert errors(scene, CAMERA, rt.ShadowMap(256, 1)).mean() < 0.004
     alone = rt.render(scene, CAMERA, rt.FieldShadows()).rgb
@@ -204,14 +204,14 @@ def test_shadow_volumes_are_right_with_the_camera_in_shadow():
 def test_what_is_behind_a_beam_casts_nothing(technique):
     housing = ca.Object(ca.Box((0, 0, 7), 1), GREY)
     scene = ca.Scene(GROUND, housing, ca.Beam((0, 0, 6), (0, 0, -1), 0.3, 1))
-    assert np.nanmin(light_share(scene, looking_down(1), technique)) == 1
+    assert np.nanmin(visibility(scene, looking_down(1), technique)) == 1
 
 
 def test_shadow_volumes_have_no_penumbra():
     roof = ca.Object(ca.Rectangle((-2, 0, 2), 4), GREY)
     scene = ca.Scene(GROUND, roof, ca.Sun((0, 0, -1), 3, diameter_deg=20))
     camera, x = along_x(-0.2, 0.2)  # all within the true penumbra, of ±2 tan 10°
-    np.testing.assert_array_equal(light_share(scene, camera, rt.ShadowVolumes())[0], x > 0)
+    np.testing.assert_array_equal(visibility(scene, camera, rt.ShadowVolumes())[0], x > 0)
 
 
 def test_contact_shadows_are_right_beside_a_visible_contact():
@@ -224,16 +224,16 @@ def test_contact_shadows_are_right_beside_a_visible_contact():
 def test_contact_shadows_miss_casters(height, at):
     scene = ca.Scene(GROUND, ca.Object(ca.Box((0, 0, height), (0.3, 0.5, 0.02)), GREY), LOW_SUN)
     camera = looking_down(1 if height < 1 else 2, size=40, at=(at, 0))
-    assert (~traced_share(scene, camera)).sum() > 20
-    assert light_share(scene, camera, rt.ContactShadows(reach=0.25)).min() == 1
+    assert (~traced_visibility(scene, camera)).sum() > 20
+    assert visibility(scene, camera, rt.ContactShadows(reach=0.25)).min() == 1
 
 
 def ball_shadow(shape, technique, diameter_deg=4):
-    """From a ball of radius 0.5, at a height of 3. The true penumbra's half width is also given."""
+    """The shadow of a ball of radius 0.5 at height 3, and the true penumbra's half width."""
     sun = ca.Sun((0, 0, -1), 3, diameter_deg=diameter_deg)
     scene = ca.Scene(ca.Object(sdf.plane(), GREY), ca.Object(shape.translate((0, 0, 3)), GREY), sun)
     camera, x = along_x(0, 1.2, 400)
-    return light_share(scene, camera, technique)[0], x, 3 * np.tan(np.radians(diameter_deg / 2))
+    return visibility(scene, camera, technique)[0], x, 3 * np.tan(np.radians(diameter_deg / 2))
 
 
 @pytest.mark.parametrize(
@@ -246,33 +246,33 @@ def ball_shadow(shape, technique, diameter_deg=4):
     ids=["distance", "moved", "formula"],
 )
 def test_field_shadows_have_an_umbra_full_light_and_a_penumbra_of_the_right_width(ball):
-    share, x, half = ball_shadow(ball, rt.FieldShadows())
-    assert share[x < 0.5 - half].max() == 0
-    assert share[x > 0.5 + 3 * half].min() == 1
+    fraction, x, half = ball_shadow(ball, rt.FieldShadows())
+    assert fraction[x < 0.5 - half].max() == 0
+    assert fraction[x > 0.5 + 3 * half].min() == 1
     # A straight edge hides a tenth of a disc when it is 0.687 radii from the middle.
-    assert fade_width(share, x) == pytest.approx(2 * 0.687 * half, rel=0.2)
+    assert penumbra_width(fraction, x) == pytest.approx(2 * 0.687 * half, rel=0.2)
 
 
 def test_field_shadows_put_the_whole_penumbra_outside_the_hard_shadow():
-    share, x, _ = ball_shadow(sdf.sphere(0.5), rt.FieldShadows(), diameter_deg=30)
-    assert share[x < 0.5].max() == 0  # though the ball hides under half of so wide a sun
+    fraction, x, _ = ball_shadow(sdf.sphere(0.5), rt.FieldShadows(), diameter_deg=30)
+    assert fraction[x < 0.5].max() == 0  # though the ball hides under half of so wide a sun
 
 
-def test_softness_stands_for_the_lamps_width():
+def test_softness_overrides_the_light_s_angular_diameter():
     given = ball_shadow(sdf.sphere(0.5), rt.FieldShadows(softness_deg=4), diameter_deg=0)
     half = 3 * np.tan(np.radians(2))
-    assert fade_width(*given[:2]) == pytest.approx(2 * 0.687 * half, rel=0.2)
+    assert penumbra_width(*given[:2]) == pytest.approx(2 * 0.687 * half, rel=0.2)
 
 
 @pytest.mark.parametrize("light", ["sun", "point"])
-def test_endless_fields_cast_hard_shadows_of_small_lamps(light):
+def test_unbounded_sdfs_cast_hard_shadows_of_small_lights(light):
     balls = sdf.sphere(0.3).translate((0, 0, 0.5)).repeat((1.5, 1.5, 0))
     scene = ca.Scene(ca.Object(balls | sdf.plane(), GREY), LIGHTS[light])
     assert errors(scene, CAMERA, rt.FieldShadows()).mean() < 0.005
 
 
 @pytest.mark.parametrize("technique", ALL, ids=lambda t: type(t).__name__)
-def test_bare_scenes_tiny_pictures_and_threads(technique):
+def test_bare_scenes_tiny_images_and_threads(technique):
     for scene in (ca.Scene(), ca.Scene(GROUND), ca.Scene(LIGHTS.values())):
         assert not rt.render(scene, CAMERA.resized(4, 3), technique).rgb.any()
     scene = ca.Scene(GROUND, BLOCKS, LIGHTS.values())
@@ -306,7 +306,7 @@ def test_bad_arguments_are_named(kind, name, value):
         kind(**{name: value})
 
 
-def test_what_cannot_be_done_is_said():
+def test_unsupported_combinations_are_rejected():
     scene = ca.Scene(ca.Object(sdf.sphere(1), GREY), SUN)
     with pytest.raises(ValueError, match="object 0 is a field; add FieldShadows"):
         rt.render(scene, CAMERA, rt.ShadowVolumes())

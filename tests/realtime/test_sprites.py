@@ -31,7 +31,7 @@ def assert_all(frame, color):
 
 
 def assert_matches_emitter(technique, rectangle, image, camera):
-    """The image must be smooth, since the tracer averages over each pixel."""
+    """The image must be smooth, since the path tracer averages over each pixel."""
     scene = ca.Scene(ca.Object(rectangle, ca.Emitter(1, ca.Texture(image))))
     drawn = rt.render(ca.Scene(), camera, technique).rgb
     is_hit = ca.intersect(scene, *camera.rays()).object == 0
@@ -75,7 +75,7 @@ def test_an_alpha_test_is_all_or_nothing():
     assert_all(rt.render(SKY, ABOVE, rt.Sprites(flat(BLUE, 0.5, 0)), sprites), GREEN)
 
 
-def test_codes_are_srgb_with_linear_alpha(tmp_path):
+def test_integer_images_are_srgb_with_linear_alpha(tmp_path):
     codes = np.array([[(188, 0, 255, 51)]], np.uint8)
     linear = np.array([((188 / 255 + 0.055) / 1.055) ** 2.4, 0, 1])
     for image in (codes, ca.write_image(tmp_path / "sprite.png", codes)):
@@ -91,7 +91,7 @@ def test_a_sheets_frame_follows_time(time, frame):
     assert_all(rt.render(SKY, ABOVE, rt.Sprites(sprite), time=time), frame)
 
 
-def test_thousands_of_copies_each_cover_their_own_pixel():
+def test_thousands_of_instances_each_cover_their_own_pixel():
     camera, wanted = looking_down(80, size=80), np.random.default_rng(0).random((80, 80)) < 0.5
     sprites = rt.Sprites(rt.Sprite([[1]], camera.rays()[0][wanted] * (1, 1, 0)))
     np.testing.assert_array_equal(rt.render(ca.Scene(), camera, sprites).rgb[..., 0], wanted)
@@ -160,11 +160,13 @@ def from_afar(azimuth_deg, extent=3):
 def test_a_billboard_is_right_from_a_baked_direction():
     corners = np.array([(0.6, 0, -0.5), (-0.4, 0.6, -0.5), (-0.4, -0.6, -0.5), (0.1, 0.1, 0.6)])
     peak = ca.Mesh(corners, [(0, 2, 1), (0, 1, 3), (1, 2, 3), (2, 0, 3)])
-    places = [
+    positions = [
         peak.translate((0, 0, 0.7)),
         peak.scale(0.8).rotate((0, 0, 1), 90).translate((0, 0.3, -0.7)),
     ]
-    objects = [ca.Object(shape, ca.Diffuse(c)) for shape, c in zip(places, (0.3, 0.9), strict=True)]
+    objects = [
+        ca.Object(shape, ca.Diffuse(c)) for shape, c in zip(positions, (0.3, 0.9), strict=True)
+    ]
     scene, camera = ca.Scene(objects, ca.Sun((-1, -1, -1), np.pi)), from_afar(45)
     cards = rt.Billboards(distance=100, resolution=256, views=8)
     frame = rt.render(scene, camera, cards, aovs=["object_id", "depth"])
@@ -188,7 +190,7 @@ def test_a_billboard_has_no_parallax_and_pops():
     np.testing.assert_allclose(widths, [1, 1, 2**0.5, 2**0.5], atol=1 / 24)
 
 
-def test_copies_share_their_billboards():
+def test_instances_share_their_impostors():
     def forest(count):
         trees = (ca.Sphere((0, 0, z / 10), 0.1) for z in range(count))
         return ca.Scene(ca.Object(tree, ca.Diffuse(n / 20)) for n, tree in enumerate(trees))

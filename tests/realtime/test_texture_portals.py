@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from drawing import (
+from raster_scenes import (
     BLUE,
     CAMERA,
     FLOOR,
@@ -16,8 +16,8 @@ from drawing import (
     colors_of,
     door,
     drawn,
-    is_even,
-    wrong,
+    is_uniform,
+    mismatches,
 )
 
 import caustica as ca
@@ -30,20 +30,20 @@ def assert_as_traced(scene, camera, *techniques):
     hits = ca.intersect(scene, *camera.rays())
     expected = colors_of(scene, hits)
     assert ((hits.portals > 0) & (hits.object >= 0)).sum() > 30
-    assert not wrong(drawn(scene, camera, *techniques).rgb, expected).any()
+    assert not mismatches(drawn(scene, camera, *techniques).rgb, expected).any()
 
 
 @pytest.mark.parametrize("camera", [CAMERA, PARALLEL])
 @pytest.mark.parametrize("zoom", [1, 2.5])
 def test_doors_flush_with_walls_turn_and_zoom_as_traced(camera, zoom):
-    way = np.array([0.6, 0.8, 0])
+    direction = np.array([0.6, 0.8, 0])
     exit = np.array([50, 0, 0.2])
     scene = ca.Scene(
         ca.Object(door((0, 0, 0.2), zoom=1.3), ca.Diffuse(BLUE)),
-        ca.Object(door(exit, way, 1.3 * zoom), ca.Diffuse(BLUE)),
-        block(exit + zoom * (way - (0, 0, 0.3)), size=0.6 * zoom),
-        block(exit - 2 * zoom * way, GREEN),  # between the moved camera and the exit
-        ca.Portal.pair(door((0, 0, 0.2)), door(exit, way, zoom)),
+        ca.Object(door(exit, direction, 1.3 * zoom), ca.Diffuse(BLUE)),
+        block(exit + zoom * (direction - (0, 0, 0.3)), size=0.6 * zoom),
+        block(exit - 2 * zoom * direction, GREEN),  # between the moved camera and the exit
+        ca.Portal.pair(door((0, 0, 0.2)), door(exit, direction, zoom)),
         SKY,
     )
     assert_as_traced(scene, camera)
@@ -71,16 +71,16 @@ def test_a_portal_is_as_traced_down_to_its_limit_and_no_further(options, limit):
     frame, within = drawn(CORRIDOR, ALONG, rt.TexturePortals(**options)), hits.portals <= limit
     assert (hits.portals == limit).any()
     assert (hits.portals == limit + 1).any()
-    assert not wrong(frame.rgb, colors_of(CORRIDOR, hits))[within].any()
+    assert not mismatches(frame.rgb, colors_of(CORRIDOR, hits))[within].any()
     assert not frame.rgb[~within].any()
 
 
 def test_a_small_portal_texture_is_wrong_only_at_edges():
     scene = ca.Scene(block((50, 1, 0)), ca.Portal(door((0, 0, 0)), (50, 0, 0)), SKY)
     expected = colors_of(scene, ca.intersect(scene, *CAMERA.rays()))
-    errors = wrong(drawn(scene, CAMERA, rt.TexturePortals(resolution=0.5)).rgb, expected)
+    errors = mismatches(drawn(scene, CAMERA, rt.TexturePortals(resolution=0.5)).rgb, expected)
     assert errors.any()
-    assert not errors[is_even(expected[..., 1], 3)].any()
+    assert not errors[is_uniform(expected[..., 1], 3)].any()
 
 
 def test_portals_that_see_each_other_keep_to_their_passes():
@@ -94,8 +94,8 @@ def test_portals_that_see_each_other_keep_to_their_passes():
 
 def test_light_does_not_come_through_a_texture_portal():
     floor = ca.Object(ca.Rectangle((0, -1, -1), 2), ca.Diffuse(0.5))
-    lamp = ca.SpotLight((50, 1, 1), (0, -1, -1), 20, angle_deg=30)
-    scene = ca.Scene(floor, ca.Portal(door((0, 0, 0)), (50, 0, 0)), lamp)
+    light = ca.SpotLight((50, 1, 1), (0, -1, -1), 20, angle_deg=30)
+    scene = ca.Scene(floor, ca.Portal(door((0, 0, 0)), (50, 0, 0)), light)
     camera = ca.Camera((0, -2, 1), (0, -1, -1), fov_deg=5, width=4, height=4)
     assert ca.render(scene, camera, spp=4).rgb.mean() > 0.1
     assert not rt.render(scene, camera).rgb.any()
@@ -106,7 +106,7 @@ def test_a_portal_is_seen_in_a_mirror_and_a_mirror_through_a_portal():
     far = ca.Object(ca.Rectangle((50, 4, 0), 8), ca.Mirror())
     scene = ca.Scene(FLOOR, far, block((50, 1.8, 0.8), size=1.2), window, SKY)
     first, second, _ = bounced(scene, CAMERA)
-    errors = wrong(drawn(scene, CAMERA, SHARP).rgb, colors_of(scene, second))
+    errors = mismatches(drawn(scene, CAMERA, SHARP).rgb, colors_of(scene, second))
     for mirror in (0, 1):
         image = (first.object == mirror) & (second.object == 2)
         assert image.sum() > 10

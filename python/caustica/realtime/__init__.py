@@ -1,4 +1,9 @@
-"""The same scenes, drawn the way a game would, and measured against the truth."""
+"""The real-time lab: a deferred rasteriser for the same scenes, compared with the path tracer.
+
+`scene` converts a `Scene` to draw calls, `pipeline` rasterises and shades them, `baking`
+precomputes diffuse light, and `techniques` plug into the pipeline's hooks. `rendering` and
+`studies` hold the public calls. Each layer imports only from those before it.
+"""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""`render`: a scene, a camera and some techniques to a Frame."""
+"""`render`: draws one frame of a scene with a set of techniques."""
 
 from __future__ import annotations
 
@@ -17,20 +17,26 @@ from caustica.scene.camera import Camera
 from caustica.scene.scene import Scene
 from caustica.spectra.color import RGB_TO_XYZ
 
-from .pipeline.gbuffer import Image
-from .pipeline.technique import Technique, checked
-from .pipeline.view import BYTES_PER_PIXEL, History, View
+from .pipeline.context import History, Plugin, checked
+from .pipeline.shaders import Image
+from .pipeline.technique import Technique
+from .pipeline.view import BYTES_PER_PIXEL, View
 from .pipeline.viewpoint import Viewpoint
 from .scene.world import World
 from .techniques.geometry.tessellation import Tessellation
+from .techniques.reflection.texture_portals import TexturePortals
 
 Techniques = Technique | Iterable["Techniques"]
 
-_COUNTS = ("draws", "triangles", "triangles_rasterised", "fragments")
+_COUNTERS = ("draws", "triangles", "triangles_rasterised", "fragments")
 
 
 class GameFrame(Frame):
-    """A Frame that can be the `previous` of the next. It has no noise, so `stderr` is zero."""
+    """A rasterised `Frame`, which can be passed to `render` as the next frame's `previous`.
+
+    Its units are those of a path-traced frame, and its `stderr` is zero. Saving or pickling it
+    drops the history that `previous` needs.
+    """
 
     _history: History | None = None
 
@@ -47,13 +53,37 @@ def render(
     aovs: str | Iterable[str] = (),
     threads: int | None = None,
 ) -> GameFrame:
-    """Draws `scene` the way a game would. With no techniques, that is unshadowed direct light.
+    """Rasterises a scene, as a game would.
 
-    techniques: in any order; lists are flattened.
-    time: in seconds, which moves the waves.
-    previous: the frame before, for the techniques that reuse it. Its scene and camera may differ.
-    aovs: extra layers: "depth", "position", "normal", "albedo", "object_id" and "overdraw", and any
-        that the techniques offer.
+    Without techniques, the image has unshadowed direct light, emission, and specular reflections of
+    the environment.
+
+    Parameters
+    ----------
+    scene : Scene
+    camera : Camera
+    *techniques : Technique or list of Technique
+        In any order. Lists are flattened.
+    time : float, default 0
+        In seconds. It animates waves, caustic textures and sprites.
+    previous : GameFrame, optional
+        The preceding frame, for temporal techniques. Its scene and camera may differ, but not its
+        size.
+    aovs : str or iterable of str, default ()
+        Extra layers: "depth", "position", "normal", "albedo", "object_id", "overdraw", and any that
+        the techniques publish.
+    threads : int, optional
+        As for `caustica.render`. The image does not depend on it.
+
+    Returns
+    -------
+    GameFrame
+
+    Raises
+    ------
+    ValueError
+        If two techniques share a role, the scene has a `Fog` or an unbounded emitting SDF, or the
+        camera has an aperture.
     """
     start, chosen = perf_counter(), arranged(techniques, instance("scene", scene, Scene))
     if instance("camera", camera, Camera).aperture:
@@ -62,23 +92,30 @@ def render(
     runtime.check_memory(size, camera.width * camera.height * BYTES_PER_PIXEL)
     names = [aovs] if isinstance(aovs, str) else [instance("a name in aovs", n, str) for n in aovs]
     viewpoint, world, time = Viewpoint.of(camera), World.of(scene), number("time", time)
-    view = View(world, viewpoint, viewpoint, chosen, time, runtime.thread_count(threads))
+    view = View(
+        world=world,
+        viewpoint=viewpoint,
+        main=viewpoint,
+        techniques=chosen,
+        time=time,
+        threads=runtime.thread_count(threads),
+    )
     view.previous, view.wanted = _history_of(previous, viewpoint), dict.fromkeys(names, True)
     for technique in chosen:
         technique.check(view)
     built = perf_counter()
     draw: Callable[[View], Image] = View.draw
-    for technique in view.uses("frame"):
-        draw = functools.partial(_framed, technique, draw)
-    rgb = view.through("post", draw(view))
+    for wrapper in view.techniques_with("frame"):
+        draw = functools.partial(_frame_hook, wrapper, draw)
+    rgb = view.apply_hook("post", draw(view))
     baking, drawn = view.counts.pop("bake_ns", 0) / 1e9, perf_counter()
-    stats: dict[str, Any] = dict.fromkeys(_COUNTS, 0) | dict(view.counts)
+    stats: dict[str, Any] = dict.fromkeys(_COUNTERS, 0) | dict(view.counts)
     stats["overdraw"] = float(_overdraw(view).sum() / max((view.front("object") >= 0).sum(), 1))
     frame = GameFrame(
         rgb=rgb,
         xyz=rgb @ RGB_TO_XYZ.T.astype(np.float32),
         stderr=np.zeros_like(rgb),
-        aovs={name: _layer(view, name) for name in names},
+        aovs={name: _aov(view, name) for name in names},
         stats=stats | {"threads": view.threads},
         settings={"techniques": list(map(repr, chosen)), "camera": repr(camera), "time": time},
     )
@@ -89,25 +126,23 @@ def render(
 
 
 def arranged(techniques: Iterable[Techniques], scene: Scene) -> tuple[Technique, ...]:
-    """Flattened, checked and in order, with those that a scene cannot do without."""
+    """The techniques flattened, checked for conflicts and sorted, plus the required defaults."""
     chosen = list(_flattened(techniques))
     roles: dict[str, Technique] = {}
     for technique in chosen:
         for role in technique.roles:
             if role in roles:
                 first, second = type(roles[role]).__name__, type(technique).__name__
-                both = (
+                conflict = (
                     f"{first} is given twice"
                     if first == second
                     else f"{first} and {second} both do {role}"
                 )
-                raise ValueError(f"{both}; choose one")
+                raise ValueError(f"{conflict}; choose one")
             roles[role] = technique
     if "tessellation" not in roles:
         chosen.append(Tessellation())
     if scene.portals and "portals" not in roles:
-        from .techniques.reflection.texture_portals import TexturePortals
-
         chosen.append(TexturePortals())
     return tuple(sorted(chosen, key=lambda technique: technique.order))
 
@@ -138,12 +173,14 @@ def _history_of(previous: GameFrame | None, viewpoint: Viewpoint) -> History | N
     return history
 
 
-def _framed(technique: Technique, draw: Callable[[View], Image], view: View) -> Image:
-    return checked(technique, "frame", technique.frame(view, draw), [(*view.viewpoint.shape, 3)])
+def _frame_hook(technique: Plugin, draw: Callable[[View], Image], view: View) -> Image:
+    return checked(
+        technique, "frame", view._call(technique, "frame", draw), [(*view.viewpoint.shape, 3)]
+    )
 
 
 def _overdraw(view: View) -> NDArray[np.int32]:
-    """The opaque fragments written at each pixel, and the clear ones blended."""
+    """Opaque fragments written plus transparent fragments blended, at each pixel."""
     assert view.opaque.raster is not None
     count = view.opaque.raster.count.copy()
     for layer in view.clear:
@@ -151,8 +188,8 @@ def _overdraw(view: View) -> NDArray[np.int32]:
     return count
 
 
-def _layer(view: View, name: str) -> NDArray[Any]:
-    """The first five are as `render` has them."""
+def _aov(view: View, name: str) -> NDArray[Any]:
+    """Except for "overdraw", the built-in AOVs follow the conventions of `caustica.render`."""
 
     def depth() -> NDArray[Any]:
         height, width = view.viewpoint.shape
@@ -164,7 +201,7 @@ def _layer(view: View, name: str) -> NDArray[Any]:
         opaque = view.front("albedo") + view.front("specular")
         return np.asarray(opaque + view.front("clarity")[..., None])
 
-    own: dict[str, Callable[[], NDArray[Any]]] = {
+    built_in: dict[str, Callable[[], NDArray[Any]]] = {
         "depth": depth,
         "position": lambda: view.front("position"),
         "normal": lambda: (
@@ -175,8 +212,8 @@ def _layer(view: View, name: str) -> NDArray[Any]:
         "object_id": lambda: view.front("object"),
         "overdraw": lambda: _overdraw(view),
     }
-    if name not in own and name not in view.layers:
-        offered = (known for known, is_asked in view.wanted.items() if not is_asked)
-        error = unknown_name("name in aovs:", name, [*own, *view.layers, *offered])
+    if name not in built_in and name not in view.layers:
+        offered = (known for known, is_requested in view.wanted.items() if not is_requested)
+        error = unknown_name("name in aovs:", name, [*built_in, *view.layers, *offered])
         raise ValueError(f"{error}. A technique's layer needs that technique in the frame.")
-    return own[name]() if name in own else view.layers[name]
+    return built_in[name]() if name in built_in else view.layers[name]

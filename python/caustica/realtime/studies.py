@@ -1,4 +1,4 @@
-"""`study`: what each set of techniques costs, and how far it is from the truth."""
+"""`study`: the cost and the error of sets of techniques, against a path-traced reference."""
 
 from __future__ import annotations
 
@@ -20,18 +20,31 @@ from caustica.rendering.frame import Frame
 from caustica.scene.camera import Camera
 from caustica.scene.scene import Scene
 
-from .pipeline.gbuffer import Image
+from .pipeline.shaders import Image
 from .rendering import GameFrame, Techniques, arranged, render
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _COLUMNS = ("ms", "Bake, ms", "FLIP", "Relative MSE", "Triangles", "Fragments")
+_MIN_FRAMES_TO_TRIM = 5  # timed frames, from which the slowest is dropped as an outlier
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trial:
-    """milliseconds: of a frame. bake_milliseconds: spent once, unless the scene had the bake."""
+    """The measurements of one variant.
+
+    Attributes
+    ----------
+    frame : GameFrame
+        The last frame drawn.
+    comparison : Comparison
+        Of that frame with the reference.
+    milliseconds : float
+        Mean time to draw a frame.
+    bake_milliseconds : float
+        Total time spent baking; 0 if the scene already had the bakes.
+    """
 
     frame: GameFrame
     comparison: Comparison
@@ -40,10 +53,12 @@ class Trial:
 
     @property
     def flip(self) -> float:
+        """Mean FLIP error, from 0 to 1."""
         return self.comparison.flip
 
     @property
     def error_map(self) -> Image:
+        """(height, width) FLIP error of each pixel."""
         return self.comparison.error_map
 
     def __repr__(self) -> str:
@@ -52,7 +67,14 @@ class Trial:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """`study[name]` is a variant's trial. It prints as a table, and Jupyter shows it as one."""
+    """The result of `study`. ``study[name]`` is a variant's `Trial`; it prints as a table.
+
+    Attributes
+    ----------
+    reference : Frame
+        The path-traced frame, which can be passed to another study.
+    trials : dict of str to Trial
+    """
 
     reference: Frame
     trials: dict[str, Trial]
@@ -64,7 +86,7 @@ class Study:
 
     @property
     def table(self) -> list[dict[str, str | float]]:
-        """A row for each variant, as `pandas.DataFrame` takes them."""
+        """A dict for each variant, in the form that `pandas.DataFrame` accepts."""
         return [
             {
                 "variant": name,
@@ -94,12 +116,22 @@ class Study:
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Cost against error. A line joins the variants that no other beats at both."""
+        """Plots FLIP against milliseconds, with a line along the Pareto front.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         axes: Axes = ax or require("matplotlib.pyplot", "plot", "Study.plot").subplots()[1]
         points = sorted((t.milliseconds, t.flip, name) for name, t in self.trials.items())
         cost, error = np.array([point[:2] for point in points]).T
-        best = error <= np.minimum.accumulate(error)
-        axes.step(cost[best], error[best], where="post", color="0.75", zorder=1)
+        on_front = error <= np.minimum.accumulate(error)
+        axes.step(cost[on_front], error[on_front], where="post", color="0.75", zorder=1)
         for n, (x, y, _) in enumerate(points):
             axes.plot(x, y, "osD^v"[n // 10 % 5])
         legend = axes.legend(
@@ -119,7 +151,18 @@ class Study:
         return axes
 
     def show(self, exposure: float | None = None, columns: int = 4) -> Picture:
-        """The reference, and each variant over its error map. `exposure` is in stops."""
+        """A montage of the reference, and of each variant above its error map.
+
+        Parameters
+        ----------
+        exposure : float, optional
+            In stops. By default it is chosen from the reference.
+        columns : int, default 4
+
+        Returns
+        -------
+        Picture
+        """
         exposure = auto_exposure(self.reference.rgb) if exposure is None else exposure
         rows = [
             (
@@ -145,8 +188,8 @@ class Study:
         return Picture(montage(tiles, [row[2] for row in rows], columns, [], "compare"))
 
     def _cells(self) -> list[list[str]]:
-        forms = ("", ".1f", ".0f", ".4f", ".3g", ",", ",")
-        return [["", *_COLUMNS], *([*map(format, row.values(), forms)] for row in self.table)]
+        formats = ("", ".1f", ".0f", ".4f", ".3g", ",", ",")
+        return [["", *_COLUMNS], *([*map(format, row.values(), formats)] for row in self.table)]
 
 
 def study(
@@ -160,12 +203,30 @@ def study(
     time: float = 0,
     threads: int | None = None,
 ) -> Study:
-    """Draws each variant, times it, and compares it with the true picture.
+    """Draws and times each variant, and compares it with a path-traced reference.
 
-    variants: a technique, or a list of them, by name.
-    reference: by default `caustica.render` makes it, with `spp` samples.
-    frames: each is drawn so many times, one following another, and the last is judged. The variants
-        take turns, and the time is the mean of the frames after the first, less any stray slow one.
+    Parameters
+    ----------
+    scene : Scene
+    camera : Camera
+    variants : dict
+        A technique, or a list of them, for each name.
+    reference : Frame, optional
+        By default it is rendered by `caustica.render`.
+    spp : int, default 256
+        Samples per pixel of that render.
+    frames : int, default 8
+        Consecutive frames of each variant, of which the last is compared. The variants are
+        interleaved. The time is the mean of the frames after the first, without the slowest if
+        there are at least five.
+    time : float, default 0
+        In seconds, for all frames.
+    threads : int, optional
+        As for `caustica.render`.
+
+    Returns
+    -------
+    Study
     """
     instance("scene", scene, Scene), instance("camera", camera, Camera)
     if not isinstance(variants, Mapping) or not variants:
@@ -197,7 +258,7 @@ def study(
         name: Trial(
             frame,
             compare(frame, reference),
-            1e3 * _usual([each["draw"] for each in seconds[name][1:] or seconds[name]]),
+            1e3 * _trimmed_mean([each["draw"] for each in seconds[name][1:] or seconds[name]]),
             1e3 * sum(each["bake"] for each in seconds[name]),
         )
         for name, frame in latest.items()
@@ -205,6 +266,6 @@ def study(
     return Study(reference, trials)
 
 
-def _usual(seconds: list[float]) -> float:
-    """A median would miss work that is done every n-th frame."""
-    return statistics.mean(sorted(seconds)[: -1 if len(seconds) > 4 else None])
+def _trimmed_mean(seconds: list[float]) -> float:
+    """The mean without the slowest. A median would miss work that is done every n-th frame."""
+    return statistics.mean(sorted(seconds)[: -1 if len(seconds) >= _MIN_FRAMES_TO_TRIM else None])

@@ -1,9 +1,9 @@
-"""The G-buffer: what is at each pixel of one layer, before any light."""
+"""The G-buffer: surface attributes at each pixel of one layer, before lighting."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,31 +12,53 @@ from caustica.compile import Compiled
 from caustica.rendering.aovs import hit_colors
 
 from ..scene.world import World
-from .shaders import run
-
-if TYPE_CHECKING:
-    from .raster import Raster
-
-Image: TypeAlias = NDArray[np.float32]
+from .raster import Raster
+from .shaders import Image, run
 
 
 @dataclass(eq=False, repr=False)
 class GBuffer:
-    """Arrays of (height, width) or (height, width, 3), in the world's coordinates. Where there is
-    nothing, `object` and `material` are −1, `z` is infinite, and all but `toward` are zero.
+    """Surface attributes in world space, for the pixels of a layer or for ray hits.
 
-    object, material: the scene's id, and a row of the world's finishes.
-    z: the depth along the view's axis; for points that rays found, the distance along those.
-    normal, true_normal: unit, and turned to the viewer's side; the first is for shading.
-    toward: the unit direction to the viewer. is_front: 1 if that is the outside.
-    uv, along_u, along_v: texture coordinates, and the metres moved for each unit of them.
-    specular, grazing, ior: the reflectance head on, and 1 if that rises at a slant; or else the
-        index beyond the surface over that before it, if it is not 0.
-    clarity: 1 for glass and water, and 0 for what is opaque.
-    reflected, reflectance: the mirror direction, or zero on a matt surface; and its weight. Both
-        are set when the layer is lit.
-    raster, weights: where it came from, and the weights of each triangle's second and third
-        corners; None for points that rays found.
+    Arrays have shape (height, width), with a last axis for vectors and colours. Where there is no
+    surface, `object` and `material` are −1, `z` is infinite, and all others but `toward` are zero.
+
+    Attributes
+    ----------
+    object, material : int32 ndarray
+        Index of the object in the scene, and row of the material table.
+    z : ndarray
+        Depth along the view axis or, for ray hits, distance along the ray; in metres.
+    position : ndarray
+        In metres.
+    normal, true_normal : ndarray
+        Unit shading normal and geometric normal, both flipped to the viewer's side.
+    toward : ndarray
+        Unit direction to the viewer.
+    is_front : int32 ndarray
+        1 where the viewer is on the outside of the surface.
+    uv, along_u, along_v : ndarray
+        Texture coordinates, and the tangents ∂p/∂u and ∂p/∂v in metres.
+    albedo, emission : ndarray
+        Diffuse reflectance and emitted radiance, in linear sRGB.
+    specular, grazing : ndarray
+        Reflectance at normal incidence, and the weight (0 or 1) of Schlick's term. They apply where
+        `ior` is 0.
+    roughness : ndarray
+        GGX α.
+    ior : ndarray
+        Relative index of refraction, far side over near side; 0 if there is no dielectric.
+    clarity : ndarray
+        Weight of transmission: 1 for glass and water, 0 for opaque surfaces.
+    reflected, reflectance : ndarray or None
+        Mirror direction (zero on a diffuse surface) and its Fresnel weight. Both are set during
+        shading.
+    raster : Raster or None
+        The z-buffer that it was resolved from; None for ray hits.
+    weights : ndarray or None
+        Barycentric coordinates of each triangle's second and third vertices; None for ray hits.
+    is_clear : bool
+        Whether this is a transparent layer.
     """
 
     object: NDArray[np.int32]
@@ -61,19 +83,21 @@ class GBuffer:
     reflectance: Image | None = None
     raster: Raster | None = None
     weights: Image | None = None
-    is_clear: bool = False  # whether it is a layer of glass and water
+    is_clear: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(height, width)."""
         height, width = self.object.shape
         return height, width
 
     @property
     def mask(self) -> NDArray[np.bool_]:
-        """Where there is something."""
+        """True where there is a surface."""
         return self.object >= 0
 
     def reshaped(self, shape: tuple[int, ...]) -> GBuffer:
+        """The same data, with the pixel axes reshaped to `shape`."""
         axes = self.object.ndim
         arrays: dict[str, Any] = {
             name: array.reshape(shape + array.shape[axes:])
@@ -87,8 +111,17 @@ class GBuffer:
         return f"<GBuffer {size}{', clear' * self.is_clear}>"
 
 
-PAINTED = ("normal", "albedo", "specular", "emission", "grazing", "roughness", "ior", "clarity")
-GEOMETRY = (
+MATERIAL_CHANNELS = (
+    "normal",
+    "albedo",
+    "specular",
+    "emission",
+    "grazing",
+    "roughness",
+    "ior",
+    "clarity",
+)
+GEOMETRY_CHANNELS = (
     "object",
     "material",
     "z",
@@ -102,26 +135,53 @@ GEOMETRY = (
 )
 
 
-def painted(world: World, threads: int, *, textured: bool = True, **arrays: Any) -> GBuffer:
-    """From the arrays of GEOMETRY, and `shape_normal`."""
-    finishes = world.finishes
-    tables: dict[str, Any] = {"finishes": finishes.table, "texels": finishes.texels}
-    tables["textures"] = finishes.textures if textured else finishes.textures[:0]
+def evaluate_materials(
+    world: World, threads: int, *, textured: bool = True, **arrays: Any
+) -> GBuffer:
+    """A G-buffer from the arrays named in `GEOMETRY_CHANNELS`, and `shape_normal`."""
+    materials = world.materials
+    tables: dict[str, Any] = {"finishes": materials.table, "texels": materials.texels}
+    tables["textures"] = materials.textures if textured else materials.textures[:0]
     outputs = run("paint", arrays["object"].shape, arrays | tables, threads)
-    geometry = {name: arrays[name] for name in GEOMETRY}
-    return GBuffer(**geometry, **dict(zip(PAINTED, outputs, strict=True)))
+    geometry = {name: arrays[name] for name in GEOMETRY_CHANNELS}
+    return GBuffer(**geometry, **dict(zip(MATERIAL_CHANNELS, outputs, strict=True)))
 
 
-def surfaces_hit(
+def resolve(raster: Raster) -> GBuffer:
+    """Interpolates the attributes of the visible triangles, and evaluates their materials."""
+    state, shape = raster.state, raster.z.shape
+    world, threads, arrays = state.world, state.threads, raster.interpolate()
+    rows = [*(world.materials.rows[draw.material] for draw in raster.draws), -1]
+    surfaces = evaluate_materials(
+        world,
+        threads,
+        object=raster.object,
+        material=np.array(rows, np.int32)[raster.draw],
+        z=np.where(raster.draw < 0, np.float32(np.inf), raster.z),
+        toward=run("eye_rays", shape, {"viewpoint": state.viewpoint.packed}, threads)[1],
+        **arrays,
+    )
+    for pixels, indices, tables, hits, directions in raster.sdf_hits:
+        channels = vars(gbuffer_from_hits(world, tables, hits, directions, threads))
+        is_visible = (raster.draw[pixels] == indices) & (raster.face[pixels] < 0)
+        visible = pixels[0][is_visible], pixels[1][is_visible]
+        for name in channels.keys() - {"object", "z", "toward"}:
+            if isinstance(channels[name], np.ndarray):
+                getattr(surfaces, name)[visible] = channels[name][0, is_visible]
+    surfaces.raster, surfaces.weights = raster, arrays["weights"]
+    return surfaces
+
+
+def gbuffer_from_hits(
     world: World, tables: Compiled, hits: NDArray[Any], directions: NDArray[Any], threads: int
 ) -> GBuffer:
-    """From the core's hits, (height, width), of rays along unit `directions`."""
-    finishes, is_hit = world.finishes, hits["object"] >= 0
-    rows = np.array([-1, *(finishes.rows.get(m, -1) for m in tables.materials)], np.int32)
+    """A G-buffer from the core's (height, width) hit records, for rays along unit `directions`."""
+    materials, is_hit = world.materials, hits["object"] >= 0
+    rows = np.array([-1, *(materials.rows.get(m, -1) for m in tables.materials)], np.int32)
     material = rows[np.where(is_hit, hits["material"], 0)]
     is_front = np.einsum("...i,...i", hits["normal"], directions) < 0
     side = np.where(is_front, np.float32(1), np.float32(-1))[..., None]
-    surfaces = painted(
+    surfaces = evaluate_materials(
         world,
         threads,
         textured=False,
@@ -137,7 +197,7 @@ def surfaces_hit(
         along_u=np.zeros((*hits.shape, 3), np.float32),
         along_v=np.zeros((*hits.shape, 3), np.float32),
     )
-    if (textured := np.append(finishes.is_textured, False)[material]).any():
+    if (textured := np.append(materials.is_textured, False)[material]).any():
         colors = hit_colors(tables, hits[textured])
         surfaces.albedo[textured] *= colors
         surfaces.specular[textured] *= colors

@@ -1,4 +1,4 @@
-"""A scene's glass and water, numbered for shaders: see csrc/realtime/medium.h."""
+"""A scene's glass and water as a table for shaders: see csrc/raster/medium.h."""
 
 from __future__ import annotations
 
@@ -7,18 +7,25 @@ import numpy as np
 from caustica.shading.materials import Glass
 
 from ..scene.draws import Draw
+from ..scene.materials import IOR_COLUMN
 from ..scene.world import World
 from .view import View
 
-_FAR = 1e18
-_IOR = 11  # the column of a finish
+_MAX_COORDINATE = 1e18  # metres, in place of infinity; its square is finite in float32
 
 
 class Media:
-    """Number 0 is the air. Where two overlap, the higher number fills the overlap.
+    """The transparent media. Index 0 is air, and where two overlap the higher index wins.
 
-    materials: of each but the air. table, iors: of each.
-    numbers: by an object's id; 0 if it is opaque, or the id is −1.
+    Attributes
+    ----------
+    materials : list of Glass
+        Of each medium but air.
+    table : (n, 8) float32 ndarray
+        The shaders' `RasterMedium`: a water's bounds, whether it is water, and the IOR.
+    iors : (n,) float32 ndarray
+    indices : int32 ndarray
+        The medium of each object id; 0 for opaque objects and for the id −1.
     """
 
     def __init__(self, world: World) -> None:
@@ -28,17 +35,22 @@ class Media:
 
         draws = sorted((draw for draw in world.draws if draw.is_clear), key=rank)
         self.materials = [draw.material for draw in draws if isinstance(draw.material, Glass)]
-        self.numbers = np.zeros(len(world.scene.objects) + 1, np.int32)
+        self.indices = np.zeros(len(world.scene.objects) + 1, np.int32)
         self.table = np.zeros((len(draws) + 1, 8), np.float32)
         self.iors = self.table[:, 7]
         self.iors[0] = 1
-        for number, draw in enumerate(draws, 1):
-            self.numbers[draw.id] = number
-            self.iors[number] = world.finishes.table[world.finishes.rows[draw.material], _IOR]
+        for index, draw in enumerate(draws, 1):
+            self.indices[draw.id] = index
+            self.iors[index] = world.materials.table[
+                world.materials.rows[draw.material], IOR_COLUMN
+            ]
             if draw.kind == "water":
-                water, box = world.waves[draw.id].water, draw.bounds.clip(-_FAR, _FAR)
-                box[:, 2] = box[0, 2] if water.size else -_FAR, water.level
-                self.table[number, :7] = *box.flat, 1
+                water, box = (
+                    world.waters[draw.id].water,
+                    draw.bounds.clip(-_MAX_COORDINATE, _MAX_COORDINATE),
+                )
+                box[:, 2] = box[0, 2] if water.size else -_MAX_COORDINATE, water.level
+                self.table[index, :7] = *box.flat, 1
 
     @classmethod
     def of(cls, view: View) -> Media:

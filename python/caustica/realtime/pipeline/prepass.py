@@ -1,4 +1,4 @@
-"""A rough survey of what the main view sees, by which techniques size themselves."""
+"""A coarse depth prepass of the main view, from which techniques choose their scales."""
 
 from __future__ import annotations
 
@@ -13,46 +13,51 @@ from ..scene.lights import Lamp
 from .raster import Raster
 from .view import View
 
-_CELLS = 64  # along the film's longer side
+_RESOLUTION = 64  # pixels along the longer side; enough for medians and for fitting frusta
 
 
-class Seen(NamedTuple):
-    """points, depths: (n, 3) and (n,), on the opaque surfaces and on the nearest ones."""
+class VisiblePoints(NamedTuple):
+    """(n, 3) positions and (n,) depths, on both the opaque and the nearest surfaces."""
 
     points: Floats
     depths: Floats
 
 
-def seen(view: View) -> Seen:
-    """The same for all the views of a frame. It reaches the very edges of the film."""
+def visible_points(view: View) -> VisiblePoints:
+    """Computed once a frame. The samples extend to the very edges of the film."""
 
-    def survey() -> Seen:
-        coarse = view.main.scaled(_CELLS / max(view.main.shape)).shifted(-0.5, -0.5)
+    def prepass() -> VisiblePoints:
+        coarse = view.main.scaled(_RESOLUTION / max(view.main.shape)).shifted(-0.5, -0.5)
         coarse = replace(coarse, width=coarse.width + 1, height=coarse.height + 1)
-        within = view.subview(coarse, hidden=frozenset())
-        raster = Raster(within)
-        opaque = raster.add([draw for draw in within.draws if not draw.is_clear]).z.copy()
-        z = np.array([opaque, raster.add([draw for draw in within.draws if draw.is_clear]).z])
+        subview = view.subview(coarse, hidden=frozenset())
+        raster = Raster(subview)
+        opaque = raster.add([draw for draw in subview.draws if not draw.is_clear]).z.copy()
+        z = np.array([opaque, raster.add([draw for draw in subview.draws if draw.is_clear]).z])
         _, rows, columns = found = np.nonzero(np.isfinite(z) & (z > 0))
         depths = z[found].astype(float)
-        return Seen(coarse.points(columns + 0.5, rows + 0.5, depths), depths)
+        return VisiblePoints(coarse.points(columns + 0.5, rows + 0.5, depths), depths)
 
-    return view.once("seen", survey)
-
-
-def strength_at(view: View, lamp: Lamp, points: Floats) -> Floats:
-    """(n,): times the lamp's colour, the irradiance on a plane that faces it."""
-    strength = view.run("lamp_strength", (1, len(points)), position=points, lamp=lamp.packed)
-    return np.asarray(strength[0], float)
+    return view.once(VisiblePoints, prepass)
 
 
-def is_among_brightest(view: View, lamp: Lamp, count: int) -> bool:
-    """By the light that they put on what the main view sees."""
+def attenuation_at(view: View, light: Lamp, points: Floats) -> Floats:
+    """(n,) factors on the light's colour that give the irradiance on a plane facing it."""
+    attenuation = view.run("lamp_strength", (1, len(points)), position=points, lamp=light.packed)
+    return np.asarray(attenuation[0], float)
 
-    def light(other: Lamp) -> float:
-        return float(other.color.sum() * strength_at(view, other, seen(view).points).sum())
 
-    lamps = view.world.lamps
-    if len(lamps) <= count:
+def is_among_brightest(view: View, light: Lamp, count: int) -> bool:
+    """Whether it is one of the `count` lights that give most irradiance to the visible points."""
+
+    def contribution(other: Lamp) -> float:
+        return float(
+            other.color.sum() * attenuation_at(view, other, visible_points(view).points).sum()
+        )
+
+    lights = view.world.lights
+    if len(lights) <= count:
         return True
-    return lamp in view.once("brightest", lambda: sorted(lamps, key=light, reverse=True))[:count]
+    return (
+        light
+        in view.once("brightest", lambda: sorted(lights, key=contribution, reverse=True))[:count]
+    )

@@ -1,4 +1,4 @@
-"""A list for each square tile of a picture, as csrc/realtime/screen_tiles.h reads them."""
+"""Per-tile item lists, in the layout of csrc/raster/screen_tiles.h."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 from caustica.base import runtime
 from caustica.base.values import Floats
 
-_BYTES_PER_ENTRY = 64
+_BYTES_PER_ENTRY = 64  # peak, over the index arrays that binning builds
 
 
 def tile_grid(shape: tuple[int, int], size: int) -> tuple[int, int]:
-    """The rows and columns of tiles."""
+    """Rows and columns of the tiles, `size` pixels wide, that cover an image."""
     return -(-shape[0] // size), -(-shape[1] // size)
 
 
 def tile_lists(
     shape: tuple[int, int], size: int, tiles: NDArray[np.integer], items: NDArray[np.integer]
 ) -> dict[str, Any]:
-    """A shader's inputs, from pairs of a tile and an item. A tile keeps its items in order."""
+    """Shader inputs from (tile, item) pairs. Items keep their order within a tile."""
     rows, columns = tile_grid(shape, size)
     return {
         "tile_size": size,
@@ -31,10 +31,10 @@ def tile_lists(
     }
 
 
-def binned(
+def bin_by_bounds(
     shape: tuple[int, int], size: int, bounds: Floats, items: NDArray[np.integer]
 ) -> dict[str, Any]:
-    """The same for items with bounds (n, 2, 2): their least and most x and y, in pixels."""
+    """`tile_lists` for items with (n, 2, 2) bounds: minimum and maximum (x, y), in pixels."""
     rows, columns = tile_grid(shape, size)
     first, last = (bounds / size).clip(0, (columns - 1, rows - 1)).astype(int).swapaxes(0, 1)
     widths, heights = (last - first + 1).T

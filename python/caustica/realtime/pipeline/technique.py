@@ -1,34 +1,41 @@
-"""The protocol: where in a frame a technique can step in."""
+"""`Technique`: the hooks through which a technique takes part in a frame."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, cast, dataclass_transform
+from typing import Any, ClassVar, cast, dataclass_transform
 
-import numpy as np
+from caustica.base.values import Value
 
-from caustica.base.values import Value, real_array
-
-if TYPE_CHECKING:
-    from ..scene.draws import Draw
-    from ..scene.lights import Lamp
-    from .gbuffer import GBuffer, Image
-    from .view import View
+from ..scene.draws import Draw
+from ..scene.lights import Lamp
+from .gbuffer import GBuffer
+from .shaders import Image
+from .view import View
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Technique(Value):
-    """One of a game's tricks. A subclass declares its parameters as a dataclass does, but with no
-    decorator, and overrides any of the methods, which are called in this order.
+    """Base class of real-time techniques, which are immutable values.
 
-    Pictures are float32 (height, width, 3). A method is given what has been made so far, and
-    returns it or another. Those that take `surfaces` are called for each layer of a view: the
-    opaque one, and then those of glass and water, from the back.
+    A subclass declares its parameters as dataclass fields, without a decorator, and overrides any
+    of the hooks. They are called in the order `check`, `frame`, `geometry`, `surface`,
+    `visibility`, `direct`, `ambient`, `diffuse`, `reflection`, `refraction`, `overlay`, `post`.
 
-    roles: two techniques that share one cannot be used together.
-    order: techniques are called from the lowest, and among equals as they were given.
-    in_subviews: whether it also applies within reflections, portals and other passes.
+    Every hook receives the `View` being drawn. Those that take `surfaces`, a `GBuffer`, run once
+    for each layer: the opaque one, then the transparent ones from back to front. Images are float32
+    (height, width, 3) in linear sRGB. A hook that takes an image receives the result so far, and
+    returns it or a replacement.
+
+    Attributes
+    ----------
+    roles : tuple of str, default ()
+        Two techniques that share a role cannot be used together.
+    order : int, default 0
+        Techniques run in ascending order, and ties in the order given.
+    in_subviews : bool, default True
+        Whether it also applies in reflections, portals and other secondary passes.
     """
 
     roles: ClassVar[tuple[str, ...]] = ()
@@ -44,59 +51,60 @@ class Technique(Value):
         cls.roles = (cls.roles,) if isinstance(cls.roles, str) else tuple(cls.roles)
 
     def __hash__(self) -> int:
-        return hash(type(self))  # so that parameters may be anything, even lists
+        return hash(type(self))  # parameters need not be hashable
+
+    @classmethod
+    def _overrides(cls, hook: str) -> bool:
+        return getattr(cls, hook) is not getattr(Technique, hook)
 
     def check(self, view: View) -> None:
         """Raises ValueError if it cannot work with this scene or the other techniques."""
 
     def frame(self, view: View, draw: Callable[[View], Image]) -> Image:
-        """The whole picture, by any number of draws. The main view only."""
+        """Returns the main view's image, from any number of calls to ``draw(view)``."""
         return draw(view)
 
     def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
-        """What is to be rasterised."""
+        """Returns the draw calls to rasterise, given the current list."""
         return draws
 
     def surface(self, view: View, surfaces: GBuffer) -> None:
-        """Changes the G-buffer in place, before it is lit."""
+        """Modifies the G-buffer in place, before lighting."""
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
-        """A factor on a lamp's light, with three channels or none; or None."""
+        """Returns a (height, width[, 3]) factor on the light of `lamp`, or None for no effect."""
         return None
 
     def direct(self, view: View, surfaces: GBuffer, lamps: Sequence[Lamp]) -> list[Image] | None:
-        """The irradiance and the highlights of these lamps, before any shadow; or None."""
+        """Returns the unshadowed [irradiance, specular radiance] of `lamps`; None to decline."""
         return None
 
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
-        """All the irradiance that is not straight from the lamps. It starts at zero."""
+        """Returns the indirect irradiance, in W/m². The first technique receives zeros."""
         return irradiance
 
     def diffuse(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
-        """The whole irradiance, before the albedo is applied."""
+        """Returns the total irradiance, in W/m², before it is multiplied by the albedo."""
         return irradiance
 
     def reflection(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        """What comes along `surfaces.reflected`, before Fresnel's weight. It starts as the sky."""
+        """Returns the radiance arriving along `surfaces.reflected`, before the Fresnel weight.
+
+        The first technique receives the environment.
+        """
         return radiance
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        """What reaches the far side of glass or water. It starts as the picture behind."""
+        """Returns the radiance that reaches the far side of a transparent layer.
+
+        The first technique receives the image behind the layer.
+        """
         return radiance
 
     def overlay(self, view: View, color: Image) -> Image:
-        """A view's picture, once all its layers are in."""
+        """Returns a view's image, after all of its layers are composited."""
         return color
 
     def post(self, view: View, color: Image) -> Image:
-        """The finished picture. The main view only."""
+        """Returns the final image. Only the main view is post-processed."""
         return color
-
-
-def checked(technique: Technique, method: str, result: Any, shapes: list[tuple[int, ...]]) -> Image:
-    """A picture that a technique has returned."""
-    name = f"{type(technique).__name__}.{method}"
-    if result is None or np.shape(result) not in shapes:
-        given = "None" if result is None else f"shape {np.shape(result)}"
-        raise ValueError(f"{name} must return shape {' or '.join(map(str, shapes))}, not {given}")
-    return np.require(real_array(f"the result of {name}", result), np.float32, ["C", "W"])

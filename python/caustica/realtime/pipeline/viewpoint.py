@@ -1,4 +1,4 @@
-"""Cameras as the pipeline uses them: any linear film, even a mirrored one."""
+"""The pipeline's camera: any linear projection, including sheared and mirrored ones."""
 
 from __future__ import annotations
 
@@ -11,16 +11,27 @@ from numpy.typing import ArrayLike, NDArray
 from caustica.base.values import Floats
 from caustica.scene.camera import Camera
 
-_MAX_SIDE = 1 << 16
+_MAX_SIDE = 1 << 16  # pixels; the rasteriser's limit
 
 
 @dataclass(frozen=True, eq=False)
 class Viewpoint:
-    """On its film, x and y are in pixels from the top left corner, so a pixel's centre is at a
-    half; z is the depth in metres along the view's axis.
+    """A perspective or orthographic projection onto a film of pixels.
 
-    from_film: (3, 3). A point is `origin + from_film @ (x z, y z, z)`; or if the view is parallel,
-        `origin + from_film @ (x, y, z)`.
+    Film coordinates x and y are in pixels from the top left corner, so pixel centres are at
+    half-integers. z is the linear depth along the view axis, in metres.
+
+    Attributes
+    ----------
+    origin : (3,) ndarray
+        Centre of projection; or, if orthographic, the film's top left corner.
+    from_film : (3, 3) ndarray
+        The world position is ``origin + from_film @ (x z, y z, z)``; or, if orthographic, ``origin
+        + from_film @ (x, y, z)``.
+    is_parallel : bool
+        Whether it is orthographic.
+    width, height : int
+        In pixels, at most 65,536.
     """
 
     origin: Floats
@@ -36,6 +47,7 @@ class Viewpoint:
 
     @classmethod
     def of(cls, camera: Camera) -> Viewpoint:
+        """The projection of a `Camera`, without its aperture."""
         origins, directions = camera._projection()
         is_parallel = camera.extent is not None
         steps = (origins if is_parallel else directions)[1:]
@@ -44,50 +56,51 @@ class Viewpoint:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(height, width), in pixels."""
         return self.height, self.width
 
     @cached_property
     def to_film(self) -> Floats:
-        """(3, 4), from the world."""
+        """The (3, 4) affine map from world space to homogeneous film coordinates."""
         linear = np.linalg.inv(self.from_film)
         return np.column_stack([linear, -linear @ self.origin])
 
     @cached_property
     def packed(self) -> NDArray[np.float32]:
-        """For shaders: see csrc/realtime/viewpoint.h."""
+        """The shaders' `Viewpoint`, as float32: see csrc/raster/viewpoint.h."""
         matrices = *self.to_film[:, :3].flat, *self.from_film.T.flat
         return np.array([*self.origin, *matrices, self.is_parallel, self.width, self.height], "f4")
 
     @property
     def eye(self) -> Floats:
-        """Where the ray through the middle of the film starts."""
+        """The (3,) origin of the ray through the centre of the film."""
         return self.points(self.width / 2, self.height / 2, 0)
 
     def moved(self, matrix: Floats) -> Viewpoint:
-        """By a (3, 4) affine, which may mirror. Its depths stay those of the view before."""
+        """Transformed by a (3, 4) affine `matrix`, which may mirror. Depths keep their old unit."""
         linear = matrix[:, :3]
         return replace(
             self, origin=linear @ self.origin + matrix[:, 3], from_film=linear @ self.from_film
         )
 
     def shifted(self, x: float, y: float) -> Viewpoint:
-        """Each pixel then sees what was so many pixels to its right and below."""
+        """Offset so that each pixel sees what was `x` pixels to its right and `y` below it."""
         step = self.from_film @ (x, y, 0)
         if self.is_parallel:
             return replace(self, origin=self.origin + step)
         return replace(self, from_film=self.from_film + np.outer(step, (0, 0, 1)))
 
     def resized(self, width: int, height: int) -> Viewpoint:
-        """The same view with other pixels."""
+        """The same frustum, at `width` × `height` pixels."""
         scale = self.width / width, self.height / height, 1
         return replace(self, from_film=self.from_film * scale, width=width, height=height)
 
     def scaled(self, share: float) -> Viewpoint:
-        """The same view with that share of the pixels along each side."""
+        """The same frustum, with `share` times as many pixels along each side."""
         return self.resized(*(max(round(share * side), 1) for side in (self.width, self.height)))
 
     def places(self, points: ArrayLike) -> Floats:
-        """(..., 3): x, y and z. The first two are NaN unless z is positive."""
+        """Projects (..., 3) world positions to film (x, y, z). x and y are NaN unless z > 0."""
         film: Floats = (np.asarray(points) - self.origin) @ self.to_film[:, :3].T
         film[..., :2] /= np.where(
             film[..., 2:] > 0, 1 if self.is_parallel else film[..., 2:], np.nan
@@ -95,18 +108,18 @@ class Viewpoint:
         return film
 
     def points(self, x: ArrayLike, y: ArrayLike, z: ArrayLike) -> Floats:
-        """(..., 3), in the world. The three broadcast."""
-        zoom = 1 if self.is_parallel else z
-        film = np.stack(np.broadcast_arrays(np.multiply(x, zoom), np.multiply(y, zoom), z), axis=-1)
+        """Unprojects film coordinates, which broadcast together, to (..., 3) world positions."""
+        w = 1 if self.is_parallel else z
+        film = np.stack(np.broadcast_arrays(np.multiply(x, w), np.multiply(y, w), z), axis=-1)
         points: Floats = film @ self.from_film.T + self.origin
         return points
 
     def rays(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
-        """Origins, and directions that advance by a depth of 1."""
+        """(..., 3) origins and directions through film points. Directions have unit depth."""
         origins = self.points(x, y, 0)
         return origins, self.points(x, y, 1) - origins
 
     def pixel_width(self, z: ArrayLike) -> Floats:
-        """In metres, at a depth."""
+        """Width of a pixel's footprint at depth `z`, in metres."""
         width: Floats = np.linalg.norm(self.from_film[:, 0]) * np.where(self.is_parallel, 1, z)
         return width

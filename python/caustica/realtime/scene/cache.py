@@ -1,16 +1,16 @@
-"""Results that last as long as what they were made from, whichever scenes that is in."""
+"""Caches that live as long as the object they derive from, across scenes."""
 
 from __future__ import annotations
 
 import weakref
 from typing import Any
 
-_KEPT: dict[int, dict[Any, Any]] = {}
+_CACHES: dict[int, dict[Any, Any]] = {}
 
 
-def kept_with(owner: object) -> dict[Any, Any]:
-    """Its values must not refer to the owner, or neither would ever be freed."""
-    if id(owner) not in _KEPT:
-        _KEPT[id(owner)] = {}
-        weakref.finalize(owner, _KEPT.pop, id(owner), None)
-    return _KEPT[id(owner)]
+def cache_for(owner: object) -> dict[Any, Any]:
+    """The cache of `owner`. Its values must not refer to `owner`, or neither is ever freed."""
+    if id(owner) not in _CACHES:
+        _CACHES[id(owner)] = {}
+        weakref.finalize(owner, _CACHES.pop, id(owner), None)
+    return _CACHES[id(owner)]

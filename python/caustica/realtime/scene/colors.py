@@ -1,4 +1,4 @@
-"""Colours and spectra as the three numbers that a game has."""
+"""Conversion of colours, spectra and medium coefficients to linear sRGB."""
 
 from __future__ import annotations
 
@@ -14,11 +14,14 @@ from caustica.spectra import color as colorimetry
 from caustica.spectra import seawater
 from caustica.spectra.spectrum import Spectrum
 
-PRIMARIES_NM = 611, 549, 464  # sRGB's dominant wavelengths
+PRIMARIES_NM = 611, 549, 464  # dominant wavelengths of the sRGB primaries
 
 
 def rgb_of(color: Color | None, *, is_light: bool = False) -> Floats:
-    """A texture gives its mean. None is white."""
+    """Linear sRGB of a reflectance or, if `is_light`, an emission spectrum.
+
+    A texture gives its mean, and None gives white.
+    """
     if isinstance(color, Texture):
         mean: Floats = color.image.mean(axis=(0, 1), dtype=float)
         return mean
@@ -35,7 +38,7 @@ def _spectrum_rgb(spectrum: Spectrum, is_light: bool) -> Floats:
 
 
 def coefficient_rgb(value: Coefficient, *, is_scattering: bool = False) -> Floats:
-    """A medium's absorption or scattering in 1/m, at the sRGB primaries' dominant wavelengths."""
+    """A medium's absorption or scattering coefficient, in 1/m, sampled at `PRIMARIES_NM`."""
     if isinstance(value, str):
         value = (seawater.scattering if is_scattering else seawater.absorption)(value)
     return value(np.array(PRIMARIES_NM, float)) if isinstance(value, Spectrum) else rgb_of(value)

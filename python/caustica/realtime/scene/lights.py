@@ -1,4 +1,4 @@
-"""Lights as a game has them. An emitter becomes a point at its middle."""
+"""Punctual lights. An area emitter is approximated by a point light at its centroid."""
 
 from __future__ import annotations
 
@@ -17,16 +17,36 @@ from caustica.shading.materials import Emitter
 
 from .colors import rgb_of
 from .draws import Draw
+from .epsilons import TINY64
+
+_SDF_MESH_RESOLUTION = 24  # cells; an emitting SDF is meshed only for its area and centroid
 
 
 @dataclass(frozen=True, eq=False)
 class Lamp:
-    """color: its RGB strength, in W/m² if it is parallel, and else in W/sr.
-    direction: of travel. radius: of a beam; 0 for the sun.
-    even, facing: its shares that go all round, and by the cosine to `direction`.
-    cap, core: 1 − cos of the half angles at which a spot ends, and starts to fade.
-    size: the radius of its source; in radians if it is parallel.
-    object: the id of the emitter that it stands for, which must not shadow it; or −1.
+    """A punctual light: directional, point or spot, or a collimated beam.
+
+    Attributes
+    ----------
+    color : (3,) ndarray
+        Linear sRGB irradiance in W/m² if `is_parallel`; otherwise peak intensity in W/sr.
+    position : (3,) ndarray
+        In metres. Unused by a sun.
+    direction : (3,) ndarray
+        Unit direction in which the light travels.
+    is_parallel : bool
+        True for suns and beams.
+    even, facing : float
+        Weights of the isotropic term, and of the cosine lobe about `direction`.
+    cap, core : float
+        1 − cos of a spot light's outer and inner half angles. The defaults exceed 2, so that there
+        is no falloff.
+    radius : float
+        Of a beam, in metres; 0 for a sun.
+    size : float
+        Radius of the source: in radians if `is_parallel`, otherwise in metres.
+    object : int
+        Id of the emitter that it replaces, which must not shadow it; or −1.
     """
 
     color: Floats
@@ -43,54 +63,56 @@ class Lamp:
 
     @cached_property
     def packed(self) -> NDArray[np.float32]:
-        """For shaders: see csrc/realtime/lamp.h."""
+        """The shaders' `PunctualLight`, as float32: see csrc/raster/punctual_light.h."""
         rest = self.is_parallel, self.even, self.facing, self.cap, self.core, self.radius, self.size
         return np.array([*self.position, *self.direction, *self.color, *rest], np.float32)
 
     @property
     def is_sun(self) -> bool:
+        """Whether it is a directional light of unlimited width."""
         return self.is_parallel and not self.radius
 
 
-def lamp_of(light: Light) -> Lamp:
+def punctual_light(light: Light) -> Lamp:
+    """Converts any light but an environment."""
     tint = rgb_of(getattr(light, "color", None), is_light=True)
     match light:
         case Sun():
-            size, way = math.radians(light.diameter_deg) / 2, unit(light.direction)
-            return Lamp(light.irradiance * tint, direction=way, is_parallel=True, size=size)
+            size, axis = math.radians(light.diameter_deg) / 2, unit(light.direction)
+            return Lamp(light.irradiance * tint, direction=axis, is_parallel=True, size=size)
         case PointLight():
             return Lamp(light.intensity * tint, np.array(light.position))
         case SpotLight():
             cap, core = cap_of(light.angle_deg), cap_of(light.angle_deg * (1 - light.softness))
-            place, way = np.array(light.position), unit(light.direction)
-            return Lamp(light.intensity * tint, place, way, cap=cap, core=core)
+            position, axis = np.array(light.position), unit(light.direction)
+            return Lamp(light.intensity * tint, position, axis, cap=cap, core=core)
         case Beam():
             color = light.power / (math.pi * light.radius**2) * tint
-            place, way = np.array(light.origin), unit(light.direction)
-            return Lamp(color, place, way, is_parallel=True, radius=light.radius)
+            position, axis = np.array(light.origin), unit(light.direction)
+            return Lamp(color, position, axis, is_parallel=True, radius=light.radius)
     raise TypeError(f"a light must be one of caustica's own, not {type(light).__name__}")
 
 
-def lamp_for(draw: Draw) -> Lamp:
-    """With the emitter's power; and exact from afar, for a ball or a flat panel."""
+def emitter_light(draw: Draw) -> Lamp:
+    """A point light with an emitter's power, exact in the far field of a sphere or a panel."""
     emitter = draw.material
     assert isinstance(emitter, Emitter)
     if draw.kind == "field":
         if not np.isfinite(draw.bounds).all():
-            raise ValueError("the real-time pipeline cannot light with a field that has no end")
-        mesh = draw.base.field.to_mesh(24)  # type: ignore[union-attr]
+            raise ValueError("the real-time pipeline cannot light with an unbounded field")
+        mesh = draw.base.field.to_mesh(_SDF_MESH_RESOLUTION)  # type: ignore[union-attr]
         draw = draw._replace(model=draw.model._replace(vertices=mesh.vertices, faces=mesh.faces))
     vertices, faces = draw.vertices, draw.faces
     vectors = area_vectors(vertices, faces)
-    areas, total = np.linalg.norm(vectors, axis=1) + 1e-300, vectors.sum(axis=0)
-    area, flat = areas.sum() + 1e-300, float(np.linalg.norm(total))
-    even = (area - flat) / 4
+    areas, vector_area = np.linalg.norm(vectors, axis=1) + TINY64, vectors.sum(axis=0)
+    area, projected = areas.sum() + TINY64, float(np.linalg.norm(vector_area))
+    isotropic = (area - projected) / 4
     return Lamp(
-        emitter.radiance * rgb_of(emitter.color, is_light=True) * (even + flat),
+        emitter.radiance * rgb_of(emitter.color, is_light=True) * (isotropic + projected),
         areas @ vertices[faces].mean(axis=1) / area,
-        total / flat if flat else np.array([0.0, 0, -1]),
-        even=even / (even + flat),
-        facing=flat / (even + flat),
-        size=math.sqrt((even + flat) / math.pi),
+        vector_area / projected if projected else np.array([0.0, 0, -1]),
+        even=isotropic / (isotropic + projected),
+        facing=projected / (isotropic + projected),
+        size=math.sqrt((isotropic + projected) / math.pi),
         object=draw.id,
     )

@@ -1,4 +1,4 @@
-"""Materials as the rows and textures of csrc/realtime/paint.c."""
+"""Materials and textures packed for the shader in csrc/raster/shaders/materials.c."""
 
 from __future__ import annotations
 
@@ -15,37 +15,55 @@ from caustica.spectra.dispersion import D_LINE_NM
 
 from .colors import rgb_of
 
+_ROW_LENGTH = 17  # floats in the shader's RasterMaterial
+IOR_COLUMN = 11  # of its `ior`
 
-class Finishes:
-    """table: a row for each material. is_textured: whether each one's colour is."""
+
+class MaterialTable:
+    """The distinct materials of a scene.
+
+    Attributes
+    ----------
+    rows : dict
+        Each material's row in the arrays below.
+    table : (n, 17) float32 ndarray
+        Constant parameters.
+    textures : (n, 2, 4) int32 ndarray
+        Descriptors of the colour texture and the normal map.
+    texels : (m, 3) float32 ndarray
+        All textures, concatenated.
+    is_textured : (n,) bool ndarray
+        Whether the colour is a texture.
+    """
 
     def __init__(self, materials: Iterable[Material]) -> None:
-        by_id = {id(material): material for material in materials}  # far quicker than hashing each
+        by_id = {id(material): material for material in materials}  # avoids hashing duplicates
         self.rows = {material: i for i, material in enumerate(dict.fromkeys(by_id.values()))}
         self._texels: list[Floats] = [np.empty((0, 3))]
-        self._places: dict[Texture | Checker | NormalMap, tuple[int, int, int, int]] = {}
+        self._descriptors: dict[Texture | Checker | NormalMap, tuple[int, int, int, int]] = {}
         self._texel_count = 0
         maps = [(_color_of(m), getattr(m, "normal_map", None)) for m in self.rows]
-        self.textures = np.array([[*map(self._place, pair)] for pair in maps], np.int32)
+        self.textures = np.array([[*map(self._add_texture, pair)] for pair in maps], np.int32)
         self.texels = np.concatenate(self._texels, dtype=np.float32)
         self._texels.clear()
         rows = [
-            [*_finish(m), *_repeat(c), *_repeat(n)]
+            [*_parameters(m), *_repeat(c), *_repeat(n)]
             for m, (c, n) in zip(self.rows, maps, strict=True)
         ]
-        self.table = np.array(rows, np.float32).reshape(-1, 17)
+        self.table = np.array(rows, np.float32).reshape(-1, _ROW_LENGTH)
         self.is_textured = np.array([isinstance(c, Texture | Checker) for c, _ in maps], bool)
 
-    def _place(self, texture: Color | NormalMap | None) -> tuple[int, int, int, int]:
+    def _add_texture(self, texture: Color | NormalMap | None) -> tuple[int, int, int, int]:
+        """Its descriptor: first texel, width, height and whether it is filtered; or zeros."""
         if not isinstance(texture, Texture | Checker | NormalMap):
             return 0, 0, 0, 0
-        if texture not in self._places:
+        if texture not in self._descriptors:
             if isinstance(texture, Checker):
                 image = np.array([rgb_of(texture.first), rgb_of(texture.second)])[[[0, 1], [1, 0]],]
             else:
                 image = texture.image
             height, width = image.shape[:2]
-            self._places[texture] = (
+            self._descriptors[texture] = (
                 self._texel_count,
                 width,
                 height,
@@ -53,7 +71,7 @@ class Finishes:
             )
             self._texels.append(image.reshape(-1, 3))
             self._texel_count += width * height
-        return self._places[texture]
+        return self._descriptors[texture]
 
 
 def _color_of(material: Material) -> Color | None:
@@ -65,7 +83,7 @@ def _repeat(texture: Color | NormalMap | None) -> tuple[float, float]:
     return getattr(texture, "repeat", None) or getattr(texture, "cells", (1, 1))
 
 
-def _finish(material: Material) -> list[float]:
+def _parameters(material: Material) -> list[float]:
     color, black = _color_of(material), np.zeros(3)
     plain = None if isinstance(color, Texture | Checker) else color
     tint = rgb_of(plain, is_light=isinstance(material, Emitter))

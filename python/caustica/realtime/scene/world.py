@@ -1,4 +1,4 @@
-"""All that the pipeline keeps of a scene from frame to frame."""
+"""The per-scene state of the pipeline, which is reused from frame to frame."""
 
 from __future__ import annotations
 
@@ -21,39 +21,61 @@ from caustica.shading.textures import Texture
 
 from .colors import rgb_of
 from .draws import draws_of
-from .lights import lamp_for, lamp_of
-from .materials import Finishes
-from .water import Waves
+from .lights import emitter_light, punctual_light
+from .materials import MaterialTable
+from .water import WaterSurface
 
 
 class World:
-    """scene, draws, finishes, lamps: the scene, and its objects, materials and lights.
-    bounds: (2, 3), of all that has an end.
-    waves: each water's, by its id.
-    skies: each environment's lat-long map, and the direction of its centre.
-    bakes: see View.baked.
+    """A scene converted for rasterisation.
+
+    Attributes
+    ----------
+    scene : Scene
+    draws : list of Draw
+    materials : MaterialTable
+    lights : list of Lamp
+        The punctual lights, followed by one for each emitter.
+    skies : list of tuple
+        For each environment, its lat-long map and the xy direction of the map's centre column.
+    bounds : (2, 3) ndarray
+        Bounding box of all finite extents, in metres.
+    waters : dict
+        The `WaterSurface` of each water, by object id.
+    bakes : dict
+        The cache of `View.baked`.
     """
 
     def __init__(self, scene: Scene) -> None:
         if scene.fog is not None:
             raise ValueError("the real-time pipeline cannot draw a Fog; leave it out of the scene")
-        self.scene = copy.copy(scene)  # since the scene keeps its world
+        self.scene = copy.copy(scene)  # avoids a cycle: the scene caches its World
         self.draws = list(draws_of(scene.objects))
-        fields = [d for d in self.draws if isinstance(d.base, Marched)]
-        paints = [paint for d in fields for paint in palette_of(d.base.field, d.material)]  # type: ignore[union-attr]
-        self.finishes = Finishes([*(draw.material for draw in self.draws), *paints])
-        self.lamps = [
-            lamp_of(light) for light in scene.lights if not isinstance(light, Environment)
+        sdf_materials = [
+            material
+            for draw in self.draws
+            if isinstance(draw.base, Marched)
+            for material in palette_of(draw.base.field, draw.material)
         ]
-        self.lamps += [lamp_for(draw) for draw in self.draws if isinstance(draw.material, Emitter)]
-        self.skies = [_sky(light) for light in scene.lights if isinstance(light, Environment)]
+        self.materials = MaterialTable([*(draw.material for draw in self.draws), *sdf_materials])
+        self.lights = [
+            punctual_light(light) for light in scene.lights if not isinstance(light, Environment)
+        ]
+        self.lights += [
+            emitter_light(draw) for draw in self.draws if isinstance(draw.material, Emitter)
+        ]
+        self.skies = [
+            _environment_map(light) for light in scene.lights if isinstance(light, Environment)
+        ]
         boxes = np.array([draw.bounds for draw in self.draws]).reshape(-1, 3).T
-        ends = [axis[np.isfinite(axis)] for axis in boxes]
+        finite = [axis[np.isfinite(axis)] for axis in boxes]
         self.bounds: Floats = np.array(
-            [(e.min(), e.max()) if len(e) else (-1, 1) for e in ends], float
+            [(e.min(), e.max()) if len(e) else (-1, 1) for e in finite], float
         ).T
-        self.waves = {
-            d.id: Waves(d.base, self.bounds[0, 2]) for d in self.draws if isinstance(d.base, Water)
+        self.waters = {
+            d.id: WaterSurface(d.base, self.bounds[0, 2])
+            for d in self.draws
+            if isinstance(d.base, Water)
         }
         self.bakes: dict[Any, Any] = {}
         self._field_scenes: dict[tuple[bool, frozenset[int]], tuple[Scene, list[int]]] = {}
@@ -66,12 +88,12 @@ class World:
 
     @cached_property
     def size(self) -> float:
-        """The diagonal of its bounds."""
+        """Length of the diagonal of `bounds`, in metres."""
         return float(np.linalg.norm(np.ptp(self.bounds, axis=0))) or 1
 
     @cached_property
     def mean_sky(self) -> Floats:
-        """The environments' radiance, over the whole sphere."""
+        """Radiance of the environments, averaged over the sphere."""
         total = np.zeros(3)
         for image, _ in self.skies:
             total += (
@@ -80,14 +102,14 @@ class World:
         return total
 
     def ids_named(self, names: Iterable[str]) -> frozenset[int]:
-        """Of every object that has one of these names."""
+        """Ids of all objects with these names. An unknown name raises ValueError."""
         known, wanted = [item.name for item in self.scene.objects], set(names)
         for name in sorted(wanted - set(known)):
             raise unknown_name("object", name, filter(None, known))
         return frozenset(i for i, name in enumerate(known) if name in wanted)
 
     def fields(self, is_clear: bool, hidden: frozenset[int]) -> tuple[Scene, list[int]]:
-        """The clear or the opaque fields alone, to be marched; and the id of each."""
+        """A scene of only the transparent or only the opaque SDFs, and their ids in this one."""
         draws = [d for d in self.draws if d.kind == "field" and d.is_clear == is_clear]
         key = is_clear, hidden & {draw.id for draw in draws}
         if key not in self._field_scenes:
@@ -97,17 +119,17 @@ class World:
 
 
 def object_names(name: str, value: str | Iterable[str]) -> tuple[str, ...]:
-    """One name or several."""
+    """Checks the argument `name`, which is one object name or several."""
     if isinstance(value, str) or not isinstance(value, Iterable):
         return (instance(name, value, str),)
     return tuple(sorted({instance(f"each name in {name}", each, str) for each in value}))
 
 
-def _sky(light: Environment) -> tuple[np.ndarray, tuple[float, float]]:
-    radiance, turn = light.radiance, math.radians(light.rotation_deg % 360)
+def _environment_map(light: Environment) -> tuple[np.ndarray, tuple[float, float]]:
+    radiance, rotation = light.radiance, math.radians(light.rotation_deg % 360)
     image = (
         radiance.image
         if isinstance(radiance, Texture)
         else rgb_of(radiance, is_light=True)[None, None]
     )
-    return (light.strength * image).astype(np.float32), (math.cos(turn), math.sin(turn))
+    return (light.strength * image).astype(np.float32), (math.cos(rotation), math.sin(rotation))

@@ -1,19 +1,25 @@
-"""Morphological anti-aliasing (Reshetov 2009)."""
+"""Morphological anti-aliasing."""
 
 from __future__ import annotations
 
 from caustica.base.values import integer, number
-from caustica.realtime.pipeline.gbuffer import Image
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
 
 class MLAA(Technique):
-    """Finds the steps of edges in the finished picture, guesses the lines that made them, and
-    blends neighbours by the areas that those cut off.
+    """Morphological anti-aliasing (Reshetov 2009).
 
-    threshold: the difference that makes an edge, as a share of the brighter pixel.
-    reach: how many pixels each way an edge is followed to its next step.
+    It reconstructs edges from the staircase patterns of the final image, and blends neighbouring
+    pixels by the areas that those edges cover.
+
+    Parameters
+    ----------
+    threshold : float, default 0.2
+        Contrast that counts as an edge, relative to the brighter pixel.
+    reach : int, default 32
+        Search distance along an edge in each direction, in pixels.
     """
 
     roles = ("morphological anti-aliasing",)

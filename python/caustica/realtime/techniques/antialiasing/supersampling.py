@@ -1,4 +1,4 @@
-"""Supersampling: everything is drawn and shaded several times for each pixel."""
+"""Supersampling anti-aliasing (SSAA)."""
 
 from __future__ import annotations
 
@@ -8,19 +8,23 @@ import numpy as np
 
 from caustica.base import runtime
 from caustica.base.values import flag, integer
-from caustica.realtime.pipeline.gbuffer import Image
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import BYTES_PER_PIXEL, View
 
-from .sample_views import adopt_layers, stand_in
+from .sample_views import copy_aovs, sample_view
 
 
 class Supersampling(Technique):
-    """A larger picture, averaged down with a box filter.
+    """Shades several samples a pixel, and resolves them with a box filter.
 
-    factor: samples along each side of a pixel, so it costs the square of this.
-    rotated: turns their grid so that no two share a row or a column, which gives more shades to
-        edges that are nearly level or upright. Each sample is then a draw of its own.
+    Parameters
+    ----------
+    factor : int, default 2
+        Samples along each side of a pixel. The cost grows with its square.
+    rotated : bool, default False
+        Use a rotated grid, in which no two samples share a row or a column. Nearly horizontal and
+        vertical edges then get more levels. Each sample is a separate pass.
     """
 
     roles = ("spatial anti-aliasing",)
@@ -39,24 +43,24 @@ class Supersampling(Technique):
         total = np.zeros((*view.viewpoint.shape, 3), np.float32)
         if self.rotated:
             for i, (x, y) in enumerate(_rotated_grid(n)):
-                shifted = stand_in(view, (self, i), view.viewpoint.shifted(x, y))
+                shifted = sample_view(view, (self, i), view.viewpoint.shifted(x, y))
                 total += draw(shifted) / n**2
-                adopt_layers(view, shifted)
+                copy_aovs(view, shifted)
             return total
         width, height = n * view.viewpoint.width, n * view.viewpoint.height
         runtime.check_memory(
             f"a supersampled picture of {width:,} × {height:,}", width * height * BYTES_PER_PIXEL
         )
-        large = stand_in(view, self, view.viewpoint.resized(width, height))
-        picture = draw(large) / n**2
-        adopt_layers(view, large)
+        large = sample_view(view, self, view.viewpoint.resized(width, height))
+        image = draw(large) / n**2
+        copy_aovs(view, large)
         for row, column in np.ndindex(n, n):
-            total += picture[row::n, column::n]
+            total += image[row::n, column::n]
         return total
 
 
 def _rotated_grid(n: int) -> list[tuple[float, float]]:
-    """From a pixel's centre; the nearest to it last."""
+    """Sample offsets from the pixel's centre, the nearest last."""
     steps = [i - (n - 1) / 2 for i in range(n)]
-    places = [((x + y / n) / n, (y - x / n) / n) for x in steps for y in steps]
-    return sorted(places, key=lambda place: -np.hypot(*place))
+    offsets = [((x + y / n) / n, (y - x / n) / n) for x in steps for y in steps]
+    return sorted(offsets, key=lambda offset: -np.hypot(*offset))

@@ -1,26 +1,33 @@
-"""Temporal anti-aliasing (Karis 2014)."""
+"""Temporal anti-aliasing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from caustica.base.values import flag, integer, number
-from caustica.realtime.pipeline.gbuffer import Image
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.scene.motion import radical_inverse
 
-from ..motion.velocity import motion_of
-from .sample_views import adopt_layers, stand_in
+from ..motion.velocity import velocity_buffer
+from .sample_views import copy_aovs, sample_view
 
 
 class TAA(Technique):
-    """Each frame samples another place in its pixels, and is blended with those before, which are
-    carried along the motion vectors. Pass each frame to the next as `previous`.
+    """Temporal anti-aliasing (Karis 2014).
 
-    weight: the new frame's share. The first 1 / weight frames are averaged evenly.
-    clamp: holds the history within the colours of each pixel's neighbours, against ghosts.
-    jitters: how many places of Halton's sequence are used, before they repeat.
+    Each frame is jittered, and blended into a history that is reprojected along the motion vectors.
+    Pass each frame to the next as `previous`.
+
+    Parameters
+    ----------
+    weight : float, default 0.1
+        Blend weight of the new frame. The first 1 / `weight` frames are averaged equally.
+    clamp : bool, default True
+        Clamp the history to the colours of each pixel's 3 × 3 neighbourhood, against ghosting.
+    jitters : int, default 8
+        Period of the Halton (2, 3) jitter sequence, in frames.
     """
 
     roles = ("temporal anti-aliasing",)
@@ -41,19 +48,19 @@ class TAA(Technique):
     def frame(self, view: View, draw: Callable[[View], Image]) -> Image:
         history, age = (view.previous.memory if view.previous else {}).get(TAA, (None, 0))
         x, y = (radical_inverse(age % self.jitters + 1, base) - 0.5 for base in (2, 3))
-        jittered = stand_in(view, (TAA, "jittered"), view.viewpoint.shifted(x, y))
+        jittered = sample_view(view, (TAA, "jittered"), view.viewpoint.shifted(x, y))
         color = draw(jittered)
-        adopt_layers(view, jittered)
+        copy_aovs(view, jittered)
         if history is not None:
-            motion = motion_of(view, jittered)
+            motion = velocity_buffer(view, jittered)
             color = view.run(
                 "taa",
                 view.viewpoint.shape,
                 color=color,
                 history=history,
                 motion=motion.pixels,
-                nearness=motion.nearness,
-                nearness_then=motion.nearness_then,
+                nearness=motion.inverse_depth,
+                nearness_then=motion.previous_inverse_depth,
                 weight=max(self.weight, 1 / (age + 1)),
                 clamps=int(self.clamp),
             )

@@ -1,4 +1,4 @@
-"""Leaving out what a view does not look at."""
+"""View frustum culling."""
 
 from __future__ import annotations
 
@@ -7,31 +7,33 @@ from itertools import compress
 import numpy as np
 
 from caustica.base.values import Floats
-from caustica.realtime.pipeline.bounds import boxes_of
+from caustica.realtime.pipeline.bounds import padded_bounds
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.draws import Draw
 
 
 class FrustumCulling(Technique):
-    """Drops each draw whose box is wholly outside one of a view's planes: its four sides, the
-    eye's own, and any that clips it. Every pass is culled by its own, so no picture changes.
+    """Drops draw calls whose bounding boxes lie outside the view frustum.
+
+    A box is tested against the four sides, the eye's plane and any clip plane. Each pass is culled
+    by its own frustum, so the image never changes. It has no parameters.
     """
 
     roles = ("frustum culling",)
     order = -70
 
     def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
-        planes, (low, high) = _planes(view), boxes_of(draws).swapaxes(0, 1)
+        planes, (low, high) = _planes(view), padded_bounds(draws).swapaxes(0, 1)
         normals = planes[:, :3].T
-        innermost = high @ np.maximum(normals, 0) + low @ np.minimum(normals, 0) + planes[:, 3]
-        kept = list(compress(draws, (innermost >= 0).all(axis=1)))
-        view.counts["frustum_culled"] += len(draws) - len(kept)
-        return kept
+        distances = high @ np.maximum(normals, 0) + low @ np.minimum(normals, 0) + planes[:, 3]
+        visible = list(compress(draws, (distances >= 0).all(axis=1)))
+        view.counts["frustum_culled"] += len(draws) - len(visible)
+        return visible
 
 
 def _planes(view: View) -> Floats:
-    """Rows as `view.clip` is. The sides are a pixel out, for samples on the picture's edge."""
+    """Planes in the form of `view.clip`. The sides are a pixel wider, for samples on the border."""
     viewpoint = view.viewpoint
     x, y, z = viewpoint.to_film
     w = np.array([0.0, 0, 0, 1]) if viewpoint.is_parallel else z

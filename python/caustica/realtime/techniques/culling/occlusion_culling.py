@@ -1,4 +1,4 @@
-"""Leaving out what was hidden a frame ago: a hierarchical z-buffer (Greene et al. 1993)."""
+"""Occlusion culling with a hierarchical z-buffer of the previous frame."""
 
 from __future__ import annotations
 
@@ -8,23 +8,31 @@ from typing import Any
 import numpy as np
 
 from caustica.base.values import Floats, integer
-from caustica.realtime.pipeline.bounds import boxes_of, film_bounds, is_on_film
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.bounds import film_bounds, is_on_film, padded_bounds
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.draws import Draw, corners_of
 
-_DEPTHS = "occlusion depths"
-_TAPS = 4  # texels along each side of a draw's bounds, at the level that it is tested at
-_SLACK = 1 + 1e-4  # on depths, for rounding
+_DEPTHS = "occlusion depths"  # key in the frame's memory
+_TAPS = 4  # texels along each side of a box's footprint, at the level where it is tested
+_DEPTH_MARGIN = 1 + 1e-4  # on occluder depths, so that rounding cannot make an object cull itself
 
 
 class OcclusionCulling(Technique):
-    """Drops each draw whose box is behind the last frame's opaque depths, as this camera would see
-    them. It needs `previous=`. Only the main view is culled, so what is hidden keeps its shadow.
+    """Drops draw calls that are behind a hierarchical z-buffer (Greene et al. 1993).
 
-    cell: in pixels. The depths are scattered into cells this wide, which keep the farthest; those
-        that get none are far. Larger cells leave fewer holes as the camera moves.
+    The buffer is the previous frame's opaque depth, reprojected to this camera, so it needs
+    `previous`. It is the AOV "occluder_depth". Only the main view is culled, so occluded objects
+    still cast shadows.
+
+    Parameters
+    ----------
+    cell : int, default 2
+        Cell width of the finest level, in pixels. A cell keeps the farthest depth scattered into
+        it, and is infinitely far if it gets none. Larger cells leave fewer holes when the camera
+        moves.
     """
 
     roles = ("occlusion culling",)
@@ -38,20 +46,20 @@ class OcclusionCulling(Technique):
 
     def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
         pyramid = self._pyramid(view)
-        bounds = film_bounds(view.main, corners_of(boxes_of(draws)))
-        # A cell and a pixel more all round, for cells partly covered and for jitter.
+        bounds = film_bounds(view.main, corners_of(padded_bounds(draws)))
+        # Dilate by a cell and a pixel, for partly covered cells and for jitter.
         cells = (bounds[:, :, :2] + np.array([[-1], [1]]) * (self.cell + 1)) / self.cell
         cells = cells.clip(0, np.subtract(pyramid[0].shape[::-1], 1)).astype(int)
-        is_hidden = bounds[:, 0, 2] > _SLACK * _farthest(pyramid, cells)
-        is_hidden &= is_on_film(view.main, bounds)
-        view.counts["occlusion_culled"] += int(is_hidden.sum())
-        return list(compress(draws, ~is_hidden))
+        is_occluded = bounds[:, 0, 2] > _DEPTH_MARGIN * _farthest(pyramid, cells)
+        is_occluded &= is_on_film(view.main, bounds)
+        view.counts["occlusion_culled"] += int(is_occluded.sum())
+        return list(compress(draws, ~is_occluded))
 
     def surface(self, view: View, surfaces: GBuffer) -> None:
-        """Keeps every draw of the frame, since a gap may show at only one of its samples."""
+        """Records the depth of every pass, since a gap may show at only one sample position."""
         if surfaces.raster is not None and not surfaces.is_clear:
-            kept = view.memory[_DEPTHS] = view.once(_DEPTHS, list[tuple[Any, ...]])
-            kept.append((view.viewpoint, view.sample, surfaces.raster.z))
+            passes = view.memory[_DEPTHS] = view.once(_DEPTHS, list[tuple[Any, ...]])
+            passes.append((view.viewpoint, view.sample, surfaces.raster.z))
 
     def post(self, view: View, color: Image) -> Image:
         depths = self._pyramid(view)[0]
@@ -60,11 +68,11 @@ class OcclusionCulling(Technique):
         return color
 
     def _pyramid(self, view: View) -> list[Image]:
-        return view.once(self, lambda: _halvings(self._reprojected(view)))
+        return view.once(self, lambda: _max_pyramid(self._reprojected(view)))
 
     def _reprojected(self, view: View) -> Image:
         rows, columns = (-(-side // self.cell) for side in view.main.shape)
-        farthest = np.zeros(rows * columns + 1, np.float32)  # the last is for those that miss
+        farthest = np.zeros(rows * columns + 1, np.float32)  # the last collects off-screen samples
         for before, sample, z in view.previous.memory.get(_DEPTHS, ()) if view.previous else ():
             cells, depths = view.run(
                 "scatter_depths",
@@ -80,19 +88,19 @@ class OcclusionCulling(Technique):
         return np.where(farthest > 0, farthest, np.float32(np.inf))[:-1].reshape(rows, columns)
 
 
-def _halvings(depths: Image) -> list[Image]:
-    """Each level has the farthest of two by two in the one before."""
+def _max_pyramid(depths: Image) -> list[Image]:
+    """A mip chain in which each texel is the maximum of 2 × 2 texels of the level before."""
     levels = [depths]
     while max(depths.shape) > 1:
-        even = np.pad(depths, [(0, side % 2) for side in depths.shape])
-        rows = np.maximum(even[::2], even[1::2])
+        padded = np.pad(depths, [(0, side % 2) for side in depths.shape])
+        rows = np.maximum(padded[::2], padded[1::2])
         depths = np.maximum(rows[:, ::2], rows[:, 1::2])
         levels.append(depths)
     return levels
 
 
 def _farthest(pyramid: list[Image], cells: np.ndarray) -> Floats:
-    """Over rectangles (n, 2, 2) of the first level: their first and last x and y."""
+    """A bound on the depth in (n, 2, 2) rectangles of level 0, given as first and last (x, y)."""
     spans = (cells[:, 1] - cells[:, 0]).max(axis=1)
     levels = np.ceil(np.log2(np.maximum(spans / (_TAPS - 1), 1))).astype(int)
     farthest = np.empty(len(cells))

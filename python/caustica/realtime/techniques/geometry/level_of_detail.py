@@ -1,4 +1,4 @@
-"""Fewer triangles for what is far away."""
+"""Discrete levels of detail, selected by screen-space error."""
 
 from __future__ import annotations
 
@@ -10,23 +10,30 @@ import numpy as np
 from caustica import _core
 from caustica.base.values import Floats, number
 from caustica.geometry.lens import Faces
-from caustica.realtime.pipeline.bounds import boxes_of, stretches
+from caustica.realtime.pipeline.bounds import max_scales, padded_bounds
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.pipeline.viewpoint import Viewpoint
 from caustica.realtime.scene.draws import SEGMENTS, Draw
-from caustica.realtime.scene.models import SQUARE_FACED, Model, tessellated
+from caustica.realtime.scene.models import PLANAR_FACED, Model, tessellated
 
 from .simplification import simplified
 from .tessellation import Tessellation
 
-_FEWEST_SEGMENTS = 3
+_MIN_SEGMENTS = 3  # the fewest that enclose an area
 
 
 class LevelOfDetail(Technique):
-    """Each object is drawn with its coarsest model that strays by at most `error` pixels, at its
-    distance from the main camera. Round shapes halve their segments from level to level, and meshes
-    merge their vertices in cells that double. Fields and waves are left as they are.
+    """Draws each object with its coarsest model that meets a screen-space error bound.
+
+    The error is measured from the main camera. Round shapes halve their segments at each level, and
+    meshes cluster their vertices in cells that double (Rossignac and Borrel 1993). SDFs and water
+    are unchanged.
+
+    Parameters
+    ----------
+    error : float, default 1
+        Largest geometric error, in pixels.
     """
 
     roles = ("level of detail",)
@@ -38,52 +45,52 @@ class LevelOfDetail(Technique):
         self._set(error=number("error", self.error, 0, 1e6))
 
     def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
-        copies: dict[int, list[int]] = {}
+        instances: dict[int, list[int]] = {}
         for n, draw in enumerate(draws):
-            if draw.kind == "mesh" or (draw.kind == "shape" and draw.base not in SQUARE_FACED):
-                copies.setdefault(id(draw.model), []).append(n)
+            if draw.kind == "mesh" or (draw.kind == "shape" and draw.base not in PLANAR_FACED):
+                instances.setdefault(id(draw.model), []).append(n)
         linear = np.reshape([draw.matrix for draw in draws], (-1, 3, 4))[:, :, :3]
-        linear[[_is_round_only_about_z(draw) for draw in draws], :, 2] = 0
-        allowed = self.error * _pixel_widths(view.main, boxes_of(draws)) / stretches(linear)
+        linear[[_is_cylindrical(draw) for draw in draws], :, 2] = 0
+        allowed = self.error * _pixel_widths(view.main, padded_bounds(draws)) / max_scales(linear)
         chosen = list(draws)
-        for numbers in map(np.array, copies.values()):
-            for coarser, error in reversed(_levels(view, draws[numbers[0]])):
-                fits = allowed[numbers] >= error
-                for n in numbers[fits].tolist():
+        for indices in map(np.array, instances.values()):
+            for coarser, error in reversed(_levels(view, draws[indices[0]])):
+                fits = allowed[indices] >= error
+                for n in indices[fits].tolist():
                     chosen[n] = draws[n]._replace(model=coarser)
                 view.counts["simplified"] += int(fits.sum())
-                numbers = numbers[~fits]
+                indices = indices[~fits]
         return chosen
 
 
-def _is_round_only_about_z(draw: Draw) -> bool:
-    """A cylinder's length adds nothing to its error."""
+def _is_cylindrical(draw: Draw) -> bool:
+    """Whether it is curved only about its z axis, so that its length adds no error."""
     return isinstance(draw.base, int) and draw.base != _core.SHAPE_SPHERE
 
 
 def _pixel_widths(viewpoint: Viewpoint, boxes: Floats) -> Floats:
-    """The least move in each box that can cross a pixel, whichever way the camera turns."""
-    least = np.linalg.norm(viewpoint.from_film[:, :2], -2)
+    """The smallest displacement in each box that can span a pixel, for any camera orientation."""
+    pixel = np.linalg.norm(viewpoint.from_film[:, :2], -2)
     if viewpoint.is_parallel:
-        return np.full(len(boxes), least)
+        return np.full(len(boxes), pixel)
     eye = viewpoint.eye
     distances = np.linalg.norm(eye.clip(boxes[:, 0], boxes[:, 1]) - eye, axis=1)
     corners = viewpoint.rays([0, viewpoint.width], [[0], [viewpoint.height]])[1]
-    widths: Floats = least * distances / (corners**2).sum(axis=-1).max()
+    widths: Floats = pixel * distances / (corners**2).sum(axis=-1).max()
     return widths
 
 
 def _levels(view: View, draw: Draw) -> list[tuple[Model, float]]:
-    """The coarser models from the finest, with their errors in the model's own units."""
+    """Coarser models, from fine to coarse, with their errors in model units."""
     if draw.kind == "mesh":
         make = functools.partial(simplified, draw.model)
         return view.baked("simplified", make, draw.model.vertices)
     assert isinstance(draw.base, int | Faces)
     segments = next((t.segments for t in view.techniques if isinstance(t, Tessellation)), SEGMENTS)
     levels = []
-    while (segments := segments // 2) >= _FEWEST_SEGMENTS:
-        nearest = math.cos(math.pi / segments)  # a chord's middle, to the axis
-        if not _is_round_only_about_z(draw):
-            nearest *= math.cos(math.pi / 2 / max(segments // 2, 2))
-        levels.append((tessellated(draw.base, segments), 1 - nearest))
+    while (segments := segments // 2) >= _MIN_SEGMENTS:
+        inradius = math.cos(math.pi / segments)
+        if not _is_cylindrical(draw):
+            inradius *= math.cos(math.pi / 2 / max(segments // 2, 2))
+        levels.append((tessellated(draw.base, segments), 1 - inradius))
     return levels

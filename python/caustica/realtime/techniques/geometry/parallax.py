@@ -6,28 +6,43 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from caustica.base.values import finite_array, flag, integer, length, lengths
-from caustica.realtime.pipeline.gbuffer import GEOMETRY, PAINTED, GBuffer, Image, painted
+from caustica.realtime.pipeline.gbuffer import (
+    GEOMETRY_CHANNELS,
+    MATERIAL_CHANNELS,
+    GBuffer,
+    evaluate_materials,
+)
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.lights import Lamp
 from caustica.realtime.scene.world import object_names
 
-from ..reflection.render_targets import Mask
-
 
 class ParallaxOcclusion(Technique):
-    """Each pixel's ray is marched into a height map under the surface (Tatarchuk 2006), and takes
-    the texture and the normal of where it lands. Positions, depths and outlines stay flat.
+    """Parallax occlusion mapping (Tatarchuk 2006).
 
-    objects: their names. Give it again for others with another map.
-    heights: a 2-D array that tiles uv as a Texture does. 1 is the surface, and 0 the deepest.
-    depth: of that, in metres. By default a twentieth of a tile's width.
-    repeat: the tiles to a unit of u and of v. A water's uv is its x and y in metres.
-    steps: the layers that a ray is tested at; it is interpolated between the last two.
-    shadows: whether the relief shadows itself, by a second march toward each lamp.
+    Each view ray is marched through a height map below the surface, and takes the texture and the
+    normal of its hit. Positions, depths and silhouettes stay flat. The hit's depth, in metres, is
+    the AOV "parallax_depth". Use one instance for each height map.
+
+    Parameters
+    ----------
+    objects : str or iterable of str
+        Names of the objects, which need uv.
+    heights : (height, width) array_like
+        From 0, the deepest, to 1, the surface. It tiles uv as a `Texture` does.
+    depth : float, optional
+        Depth of height 0, in metres. By default, a twentieth of a tile's width.
+    repeat : float or (float, float), default 1
+        Tiles per unit of u and v. The uv of a water is its x and y in metres.
+    steps : int, default 32
+        Steps of the linear search. The hit is interpolated between the last two.
+    shadows : bool, default False
+        Self-shadow the relief, with a second march toward each light.
     """
 
     order = -50
@@ -67,16 +82,16 @@ class ParallaxOcclusion(Technique):
 
     def surface(self, view: View, surfaces: GBuffer) -> None:
         mask, arrays = self._pixels(view, surfaces, "normal")
-        # The material's own normal map is applied again, where the ray lands.
-        textures = view.world.finishes.textures.reshape(-1, 2, 4)
-        is_bumpy = textures[arrays["material"], 1, 1, None] > 0
-        arrays["normal"] = np.where(is_bumpy, arrays["true_normal"], arrays["normal"])
-        arrays["uv"], arrays["shape_normal"], sunk = self._run(view, "parallax", arrays)
-        repainted = painted(view.world, view.threads, **arrays)
-        for name in ("uv", *PAINTED):
-            getattr(surfaces, name)[mask] = getattr(repainted, name)[0]
+        # March from the geometric normal: the normal map is applied again at the displaced uv.
+        textures = view.world.materials.textures.reshape(-1, 2, 4)
+        has_normal_map = textures[arrays["material"], 1, 1, None] > 0
+        arrays["normal"] = np.where(has_normal_map, arrays["true_normal"], arrays["normal"])
+        arrays["uv"], arrays["shape_normal"], depth = self._run(view, "parallax", arrays)
+        displaced = evaluate_materials(view.world, view.threads, **arrays)
+        for name in ("uv", *MATERIAL_CHANNELS):
+            getattr(surfaces, name)[mask] = getattr(displaced, name)[0]
         layer = np.zeros(surfaces.shape, np.float32)
-        layer[mask] = sunk[0]
+        layer[mask] = depth[0]
         view.publish("parallax_depth", layer, mask)
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
@@ -87,13 +102,17 @@ class ParallaxOcclusion(Technique):
         factor[mask] = self._run(view, "parallax_shadow", arrays | {"lamp": lamp.packed})[0]
         return factor
 
-    def _pixels(self, view: View, surfaces: GBuffer, *more: str) -> tuple[Mask, dict[str, Any]]:
-        """Those of its objects, and their part of the G-buffer as one row."""
+    def _pixels(
+        self, view: View, surfaces: GBuffer, *extra: str
+    ) -> tuple[NDArray[np.bool_], dict[str, Any]]:
+        """The mask of its objects, and their G-buffer channels packed into one row."""
         mask = np.isin(surfaces.object, list(view.world.ids_named(self.objects)))
         pixels = np.flatnonzero(mask)[None]
-        arrays = {name: getattr(surfaces, name) for name in (*GEOMETRY, *more)}
+        arrays = {name: getattr(surfaces, name) for name in (*GEOMETRY_CHANNELS, *extra)}
         return mask, {n: a.reshape(-1, *a.shape[2:]).take(pixels, 0) for n, a in arrays.items()}
 
     def _run(self, view: View, shader: str, arrays: dict[str, Any]) -> Any:
-        own = {"heights": self.heights, "repeat": self.repeat, "steps": self.steps}
-        return view.run(shader, arrays["object"].shape, depth=self.depth or 0, **own, **arrays)
+        parameters = {"heights": self.heights, "repeat": self.repeat, "steps": self.steps}
+        return view.run(
+            shader, arrays["object"].shape, depth=self.depth or 0, **parameters, **arrays
+        )

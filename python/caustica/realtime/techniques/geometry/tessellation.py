@@ -1,4 +1,4 @@
-"""Triangles for exact shapes and for waves."""
+"""Tessellation of analytic shapes and of water."""
 
 from __future__ import annotations
 
@@ -16,12 +16,17 @@ from caustica.realtime.scene.models import tessellated
 
 
 class Tessellation(Technique):
-    """Every frame has one; by default, this.
+    """Converts analytic shapes and water to triangles. A frame without one gets the default.
 
-    segments: round a sphere, a cylinder, a disk or a lens.
-    wave_cells: along a pool's longer side, or across a sea, where they grow away from the eye.
-    wave_normals: whether each pixel has the waves' true normal, as if from a normal map. If not, it
-        is interpolated between the vertices.
+    Parameters
+    ----------
+    segments : int, default 48
+        Edges around a sphere, cylinder, disk or lens.
+    wave_cells : int, default 128
+        Grid cells along a pool's longer side, or across a sea, where they grow away from the eye.
+    wave_normals : bool, default True
+        Evaluate the waves' exact normal at each pixel, like a normal map. Otherwise vertex normals
+        are interpolated.
     """
 
     roles = ("tessellation",)
@@ -42,23 +47,24 @@ class Tessellation(Technique):
         return [self._tessellated(view, draw) for draw in draws]
 
     def surface(self, view: View, surfaces: GBuffer) -> None:
-        for water, waves in view.world.waves.items():
-            if self.wave_normals and surfaces.is_clear and waves.water.waves:
+        for water, surface in view.world.waters.items():
+            if self.wave_normals and surfaces.is_clear and surface.water.waves:
                 on_top = (surfaces.object == water) & (surfaces.true_normal[..., 2] != 0)
-                normals = waves.at(surfaces.position[on_top], view.time, view.threads)[1]
+                normals = surface.at(surfaces.position[on_top], view.time, view.threads)[1]
                 surfaces.normal[on_top] = normals * np.sign(surfaces.true_normal[on_top, 2:])
 
     def _tessellated(self, view: View, draw: Draw) -> Draw:
         if draw.kind == "water":
-            is_calm = not view.world.waves[draw.id].water.waves
-            return meshed_water(view, draw, 1 if is_calm else self.wave_cells)
+            is_calm = not view.world.waters[draw.id].water.waves
+            return tessellated_water(view, draw, 1 if is_calm else self.wave_cells)
         if draw.kind == "shape" and self.segments != SEGMENTS:
             assert isinstance(draw.base, int | Faces)
             return draw._replace(model=tessellated(draw.base, self.segments))
         return draw
 
 
-def meshed_water(view: View, draw: Draw, cells: int) -> Draw:
-    waves = view.world.waves[draw.id]
-    mesh = functools.partial(waves.mesh, cells, view.main.eye, view.time, view.threads)
-    return draw._replace(model=view.once((waves, cells, view.time), mesh))
+def tessellated_water(view: View, draw: Draw, cells: int) -> Draw:
+    """A water's draw call with its mesh for this frame, which all views share."""
+    surface = view.world.waters[draw.id]
+    mesh = functools.partial(surface.mesh, cells, view.main.eye, view.time, view.threads)
+    return draw._replace(model=view.once((surface, cells, view.time), mesh))

@@ -1,10 +1,11 @@
-"""The ambient term: one constant for all the light that is not direct."""
+"""A constant ambient term."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.colors import rgb_of
@@ -12,9 +13,12 @@ from caustica.shading.textures import PlainColorLike, plain_color
 
 
 class Ambient(Technique):
-    """Every surface is lit as if it stood alone under an even sky.
+    """Lights every surface as if it were unoccluded under a uniform sky.
 
-    radiance: of that sky, as a colour; by default the mean of the scene's environments.
+    Parameters
+    ----------
+    radiance : colour, optional
+        Of that sky, in W/(m² sr). By default, the mean of the scene's environments.
     """
 
     roles = ("ambient light",)

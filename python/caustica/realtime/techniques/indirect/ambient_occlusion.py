@@ -1,4 +1,4 @@
-"""What the kinds of ambient occlusion share."""
+"""The sampling kernel and the blur that the ambient occlusion techniques share."""
 
 from __future__ import annotations
 
@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 
 from caustica.base.values import integer, length
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
-from caustica.realtime.pipeline.prepass import seen
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.prepass import visible_points
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
-_RADIUS = 0.2  # by default, of the picture's height at the median depth
+_DEFAULT_RADIUS = 0.2  # of the image's height at the median depth, so it follows the scene's scale
 
 
-class Occlusion(Technique):
-    """Each pixel tries directions by the cosine to its normal. They differ over each 4 × 4 pixels,
-    so a blur of 2 evens them out."""
+class AmbientOcclusion(Technique):
+    """Base class of the techniques that sample cosine-distributed directions about each normal.
+
+    The directions are interleaved over tiles of 4 × 4 pixels, which a blur of radius 2 averages.
+    """
 
     roles = ("ambient occlusion",)
 
@@ -40,44 +43,46 @@ class Occlusion(Technique):
     def _radius(self, view: View) -> float:
         if self.radius is not None:
             return self.radius
-        depths = seen(view).depths
+        depths = visible_points(view).depths
         depth = np.median(depths) if len(depths) else 1
-        return _RADIUS * view.main.height * float(view.main.pixel_width(depth))
+        return _DEFAULT_RADIUS * view.main.height * float(view.main.pixel_width(depth))
 
     def _kernel(self) -> Image:
-        """(16, samples, 4): for each pixel of the tile, directions about +z, each with a number
-        from 0 to 1 that staggers its steps. Each is a Fibonacci spiral, turned."""
-        tile = np.array([0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5])[:, None]  # Bayer's
+        """(16, samples, 4): directions about +z and step jitters in [0, 1), for each tile pixel.
+
+        Each pixel's directions are a rotated Fibonacci spiral.
+        """
+        tile = np.array([0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5])[:, None]  # Bayer
         sample, golden = np.arange(self.samples), (np.sqrt(5) - 1) / 2
         area = (sample + (tile + 0.5) / 16) / self.samples
         angle = 2 * np.pi * (golden * sample + (7 * tile % 16) / 16)
-        stagger = (np.sqrt(2) * sample + golden * tile) % 1
-        across = np.sqrt(area) * [np.cos(angle), np.sin(angle)]
-        return np.stack([*across, np.sqrt(1 - area), stagger], axis=-1, dtype=np.float32)
+        jitter = (np.sqrt(2) * sample + golden * tile) % 1
+        disk = np.sqrt(area) * [np.cos(angle), np.sin(angle)]
+        return np.stack([*disk, np.sqrt(1 - area), jitter], axis=-1, dtype=np.float32)
 
-    def _screen(self, view: View, surfaces: GBuffer) -> dict[str, Any]:
-        """The inputs of the shaders that search the z-buffer."""
+    def _screen_inputs(self, view: View, surfaces: GBuffer) -> dict[str, Any]:
+        """Inputs of the shaders that march through the depth buffer."""
         inputs = {"viewpoint": view.viewpoint.packed, "kernel": self._kernel()}
         maps = {"depths": surfaces.z, "positions": surfaces.position}
         return inputs | maps | {"radius": self._radius(view)}
 
-    def _blurred(self, view: View, surfaces: GBuffer, picture: Image) -> Image:
-        """Along each surface, but not from one to another. It has three channels or none."""
+    def _blurred(self, view: View, surfaces: GBuffer, image: Image) -> Image:
+        """A separable bilateral blur of a scalar or RGB image, guided by positions and normals."""
         if not self.blur or surfaces.raster is None:
-            return picture
-        shader = "blur_colors" if picture.ndim == 3 else "blur_shares"
+            return image
+        shader = "blur_colors" if image.ndim == 3 else "blur_shares"
         maps = {"positions": surfaces.position, "normals": surfaces.normal}
         for step in ((1, 0), (0, 1)):
-            inputs = maps | {"picture": picture, "step": step, "reach": self.blur}
-            picture = view.run(shader, surfaces.shape, **inputs)
-        return picture
+            inputs = maps | {"picture": image, "step": step, "reach": self.blur}
+            image = view.run(shader, surfaces.shape, **inputs)
+        return image
 
-    def _finished(self, view: View, surfaces: GBuffer, openness: Image) -> Image:
-        """Blurred, and offered as a layer."""
-        openness = self._blurred(view, surfaces, openness)
+    def _blur_and_publish(self, view: View, surfaces: GBuffer, visibility: Image) -> Image:
+        """Blurs the unoccluded fraction, and publishes it as the AOV "occlusion"."""
+        visibility = self._blurred(view, surfaces, visibility)
         if not surfaces.is_clear:
-            view.publish("occlusion", openness)
-        return openness
+            view.publish("occlusion", visibility)
+        return visibility
 
 
 def has_ambient_light(view: View) -> bool:

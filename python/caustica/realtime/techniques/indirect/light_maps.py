@@ -1,4 +1,4 @@
-"""Light maps: the light that is not direct, gathered once and kept on the surfaces."""
+"""Light maps: indirect irradiance, baked onto surfaces."""
 
 from __future__ import annotations
 
@@ -11,25 +11,37 @@ import numpy as np
 from caustica.base.values import instance, integer, length
 from caustica.realtime.baking.atlas import Atlas
 from caustica.realtime.baking.baked_light import BakedLight
-from caustica.realtime.baking.static_scene import Stage, publish
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.baking.static_scene import StaticScene, publish_ambient
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.world import World, object_names
 from caustica.scene.scene import Scene
 
-_MIRRORS = 2  # in a row, that a ray follows
-_EARLY_SHARE = 24  # the noise of the passes before the last is averaged away, so they take fewer
+_MAX_SPECULAR_BOUNCES = 2  # that a gather ray follows
+_EARLY_PASS_DIVISOR = 24  # on the rays of all but the last pass, which averages their noise away
 
 
 class LightMaps(Technique):
-    """Each texel gathers the sky and the other surfaces with true rays, a pass for each bounce.
+    """Bakes sky light and diffuse interreflection into texels, with one gather pass per bounce.
 
-    texel_size: in metres. By default, what gives about `texels` of them.
-    samples: rays from each texel. bounces: 0 leaves only the sky, with its occlusion.
-    dynamic: names of objects to leave out of the bake. They are lit from a coarse grid of probes,
-        as are glass, water and anything too small to have a texel.
-    baked_for: another scene to take the bake from, with the same objects in the same order.
+    The irradiance that it adds is the AOV "ambient".
+
+    Parameters
+    ----------
+    texel_size : float, optional
+        In metres. By default, the size that gives about `texels` texels.
+    texels : int, default 20000
+    samples : int, default 256
+        Rays per texel.
+    bounces : int, default 5
+        0 leaves only the occluded sky light.
+    dynamic : str or sequence of str, default ()
+        Names of objects to leave out of the bake. They are lit by a coarse grid of probes, as are
+        glass, water and anything too small to have a texel.
+    baked_for : Scene, optional
+        Use the bake of this scene, which must have the same objects in the same order.
     """
 
     roles = ("ambient light",)
@@ -64,35 +76,39 @@ class LightMaps(Technique):
             )
 
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
-        then = view if self.baked_for is None else view.but(world=World.of(self.baked_for))
-        baked = then.baked(dataclasses.replace(self, baked_for=None), lambda: self._bake(then))
+        source = view if self.baked_for is None else view.but(world=World.of(self.baked_for))
+        baked = source.baked(dataclasses.replace(self, baked_for=None), lambda: self._bake(source))
         view.counts["texels"] = baked.atlas.count
-        light = baked.on(view, surfaces)
-        publish(view, surfaces, light)
-        return irradiance + light
+        indirect = baked.irradiance_at(view, surfaces)
+        publish_ambient(view, surfaces, indirect)
+        return irradiance + indirect
 
     def _bake(self, view: View) -> BakedLight:
-        atlas = Atlas.of(Stage(view, tuple(self.dynamic)), self.texel_size, self.texels)
+        atlas = Atlas.of(StaticScene(view, tuple(self.dynamic)), self.texel_size, self.texels)
         direct = atlas.direct()
-        whole = np.zeros_like(direct)
-        for left in range(self.bounces, -1, -1):
-            rays = -(-self.samples // _EARLY_SHARE) if left else self.samples
-            radiance = functools.partial(_radiance, atlas, whole)
-            means = [radiance(hits).mean(axis=1) for hits in atlas.looks(rays, left)]
+        total = np.zeros_like(direct)
+        for remaining in range(self.bounces, -1, -1):
+            rays = -(-self.samples // _EARLY_PASS_DIVISOR) if remaining else self.samples
+            radiance = functools.partial(_radiance, atlas, total)
+            means = [radiance(hits).mean(axis=1) for hits in atlas.gather(rays, remaining)]
             gathered = np.pi * np.concatenate(means)
-            whole = direct + gathered
+            total = direct + gathered
         return BakedLight(view.world, atlas, atlas.smoothed(gathered), radiance)
 
 
-def _radiance(atlas: Atlas, irradiance: Image, hits: GBuffer, mirrors: int = _MIRRORS) -> Image:
-    """Back along rays, but for emission, which the pipeline's lamps stand for."""
-    stage = atlas.stage
-    radiance: Image = stage.sky_in(hits)
+def _radiance(
+    atlas: Atlas, irradiance: Image, hits: GBuffer, bounces: int = _MAX_SPECULAR_BOUNCES
+) -> Image:
+    """Radiance leaving ray hits, without emission, which the punctual lights account for."""
+    static = atlas.static
+    radiance: Image = static.escaped_radiance(hits)
     radiance += hits.albedo * atlas.read_hits(irradiance, hits)[0] / np.pi
-    if mirrors and hits.specular.any():
-        shines = hits.specular.any(axis=-1)
-        ways = stage.view.run("mirror", hits.shape, hits)[0][shines]
-        starts = stage.lifted(hits.position[shines], hits.true_normal[shines])
-        beyond = _radiance(atlas, irradiance, stage.view.cast(starts[None], ways), mirrors - 1)
-        radiance[shines] += hits.specular[shines] * beyond[0]
+    if bounces and hits.specular.any():
+        is_specular = hits.specular.any(axis=-1)
+        directions = static.view.run("mirror", hits.shape, hits)[0][is_specular]
+        origins = static.offset_points(hits.position[is_specular], hits.true_normal[is_specular])
+        reflected = _radiance(
+            atlas, irradiance, static.view.cast(origins[None], directions), bounces - 1
+        )
+        radiance[is_specular] += hits.specular[is_specular] * reflected[0]
     return radiance

@@ -1,4 +1,4 @@
-"""Patch radiosity (Goral et al. 1984), with form factors from rays (Malley 1988)."""
+"""Patch radiosity."""
 
 from __future__ import annotations
 
@@ -8,22 +8,33 @@ from caustica.base import runtime
 from caustica.base.values import integer, length
 from caustica.realtime.baking.atlas import Atlas
 from caustica.realtime.baking.baked_light import BakedLight
-from caustica.realtime.baking.static_scene import Stage, publish
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.baking.static_scene import StaticScene, publish_ambient
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
-_MOST_BOUNCES = 500
-_SETTLED = 1e-4  # what a bounce may still add, as a share of all the light
+_MAX_BOUNCES = 500  # ends the iteration in a closed white room, where it does not converge
+_TOLERANCE = 1e-4  # relative gain in total radiosity below which the iteration has converged
+_BYTES_PER_RAY = 8  # its int32 patch index, in a batch and in the concatenated array
 
 
 class Radiosity(Technique):
-    """Every surface, even a mirror, is matt patches that each give off one even light. What they
-    give each other is solved once, by Jacobi's iteration, and interpolated between their centres.
+    """Radiosity (Goral et al. 1984) with ray-traced form factors (Malley 1988).
 
-    patch_size: in metres. By default, what gives about `patches` of them.
-    rays: from each patch. Its form factor to another is the share of them that lands there.
-    bounces: by default, as many as make a difference.
+    Every surface, even a mirror, is divided into diffuse patches of constant radiosity. The system
+    is solved once by Jacobi iteration, and interpolated between patch centres. The irradiance that
+    it adds is the AOV "ambient".
+
+    Parameters
+    ----------
+    patch_size : float, optional
+        In metres. By default, the size that gives about `patches` patches.
+    patches : int, default 6000
+    rays : int, default 512
+        Per patch. The form factor to another patch is the fraction of them that hit it.
+    bounces : int, optional
+        Iterations. By default, until convergence.
     """
 
     roles = ("ambient light",)
@@ -42,36 +53,38 @@ class Radiosity(Technique):
         if self.patch_size is not None:
             self._set(patch_size=length("patch_size", self.patch_size))
         if self.bounces is not None:
-            self._set(bounces=integer("bounces", self.bounces, 0, _MOST_BOUNCES))
+            self._set(bounces=integer("bounces", self.bounces, 0, _MAX_BOUNCES))
 
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
         baked = view.baked(self, lambda: self._solved(view))
         view.counts["patches"] = baked.atlas.count
-        light = baked.on(view, surfaces)
-        publish(view, surfaces, light)
-        return irradiance + light
+        indirect = baked.irradiance_at(view, surfaces)
+        publish_ambient(view, surfaces, indirect)
+        return irradiance + indirect
 
     def _solved(self, view: View) -> BakedLight:
-        stage = Stage(view)
-        atlas = Atlas.of(stage, self.patch_size, self.patches)
-        runtime.check_memory(f"{atlas.count:,} patches", 8 * atlas.count * self.rays)
+        static = StaticScene(view)
+        atlas = Atlas.of(static, self.patch_size, self.patches)
+        runtime.check_memory(f"{atlas.count:,} patches", _BYTES_PER_RAY * atlas.count * self.rays)
         direct, albedo = atlas.direct(), atlas.mean(atlas.surfels.color)
         radiosity = np.zeros_like(direct)
-        skies, landings = [], []
-        for hits in atlas.looks(self.rays):
-            skies.append(np.pi * stage.sky_in(hits).mean(axis=1))
-            landings.append(atlas.read_hits(radiosity, hits)[1])
-        sky, seen = np.concatenate(skies), np.concatenate(landings)
+        skies, batches = [], []
+        for hits in atlas.gather(self.rays):
+            skies.append(np.pi * static.escaped_radiance(hits).mean(axis=1))
+            batches.append(atlas.read_hits(radiosity, hits)[1])
+        sky, hit_patches = np.concatenate(skies), np.concatenate(batches)
 
         irradiance, shape = sky, (1, atlas.count)
-        for _ in range(_MOST_BOUNCES if self.bounces is None else self.bounces):
+        for _ in range(_MAX_BOUNCES if self.bounces is None else self.bounces):
             before, radiosity = radiosity, albedo * (direct + irradiance)
-            bounced = view.run("gather_patches", shape, seen=seen, rays=self.rays, values=radiosity)
+            bounced = view.run(
+                "gather_patches", shape, seen=hit_patches, rays=self.rays, values=radiosity
+            )
             irradiance = sky + bounced[0]
-            if self.bounces is None and (radiosity - before).sum() <= _SETTLED * radiosity.sum():
+            if self.bounces is None and (radiosity - before).sum() <= _TOLERANCE * radiosity.sum():
                 break
 
         def radiance(hits: GBuffer) -> Image:
-            return stage.sky_in(hits) + atlas.read_hits(radiosity / np.pi, hits)[0]
+            return static.escaped_radiance(hits) + atlas.read_hits(radiosity / np.pi, hits)[0]
 
         return BakedLight(view.world, atlas, irradiance, radiance)

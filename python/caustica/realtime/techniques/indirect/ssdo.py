@@ -1,4 +1,4 @@
-"""Screen-space directional occlusion (Ritschel, Grosch and Seidel 2009)."""
+"""Screen-space directional occlusion."""
 
 from __future__ import annotations
 
@@ -7,24 +7,38 @@ from functools import partial
 import numpy as np
 
 from caustica.base.values import integer, number
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.view import View
 
-from .ambient_occlusion import Occlusion, has_ambient_light
+from .ambient_occlusion import AmbientOcclusion, has_ambient_light
 
-_SKY_CELLS, _SKY_SAMPLES = 32, 6  # across the sky's map, and across each of its cells
+_SKY_CELLS = 32  # across the environment map; coarse, so that a few samples give little noise
+_SKY_SAMPLES = 6  # across each cell, to prefilter it
 
 
-class SSDO(Occlusion):
-    """As SSAO, but an open direction brings the sky's light from there, and a blocked one the light
-    of what blocks it. Alone, it is the ambient light. Beside a technique that gives that, it scales
-    each colour by the share of the sky's that arrives.
+class SSDO(AmbientOcclusion):
+    """Screen-space directional occlusion (Ritschel, Grosch and Seidel 2009).
 
-    radius, samples, blur, steps: as for SSAO.
-    bounce: a factor on the blockers' light.
+    Like `SSAO`, but an unoccluded direction contributes the environment's radiance, and an occluded
+    one that of the occluder. Alone, it provides the ambient light. With another ambient technique,
+    it scales each channel by the fraction of the environment's light that arrives.
+
+    Parameters
+    ----------
+    radius : float, optional
+        Occlusion radius in metres. By default, a fifth of the image's height at the median depth.
+    samples : int, default 16
+        Directions per pixel.
+    blur : int, default 2
+        Radius of the bilateral blur, in pixels.
+    steps : int, default 2
+        Depth tests along each direction.
+    bounce : float, default 1
+        Factor on the light reflected by occluders.
     """
 
-    order = -1  # its light must be in before other techniques spread the diffuse light
+    order = -1  # before other `diffuse` hooks, which may blur its light
 
     steps: int = 2
     bounce: float = 1
@@ -36,11 +50,13 @@ class SSDO(Occlusion):
         )
 
     def check(self, view: View) -> None:
-        """It needs no other ambient light."""
+        """Accepts any frame, since it needs no other ambient light."""
 
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
-        """Holds the ambient light back until the direct light, which it bounces, is known. Where
-        there is no screen to search, such as in reflections, the sky is even and open."""
+        """Defers the ambient light to `diffuse`, where the direct light to bounce is known.
+
+        In secondary passes and on ray hits, the sky is uniform and unoccluded.
+        """
         if not has_ambient_light(view):
             irradiance = irradiance + (np.pi * view.world.mean_sky).astype(np.float32)
         if view.level > 0 or surfaces.is_clear or surfaces.raster is None:
@@ -51,7 +67,7 @@ class SSDO(Occlusion):
     def diffuse(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
         if (ambient := view.shared.pop((self, surfaces), None)) is None:
             return irradiance
-        openness, arriving, shares, bounced = view.run(
+        visibility, sky_irradiance, sky_fraction, bounced = view.run(
             "ssdo",
             surfaces.shape,
             surfaces,
@@ -59,17 +75,17 @@ class SSDO(Occlusion):
             sky=view.baked("coarse sky", partial(_coarse_sky, view)),
             normals=surfaces.true_normal,
             exitance=self.bounce * surfaces.albedo * (irradiance + ambient),
-            **self._screen(view, surfaces),
+            **self._screen_inputs(view, surfaces),
         )
-        self._finished(view, surfaces, openness)
+        self._blur_and_publish(view, surfaces, visibility)
         blurred = partial(self._blurred, view, surfaces)
         if has_ambient_light(view):
-            return np.asarray(irradiance + ambient * blurred(shares) + blurred(bounced))
-        return irradiance + blurred(arriving + bounced)
+            return np.asarray(irradiance + ambient * blurred(sky_fraction) + blurred(bounced))
+        return irradiance + blurred(sky_irradiance + bounced)
 
 
 def _coarse_sky(view: View) -> Image:
-    """An equal-area octahedral map, coarse enough for a few samples; one texel if it is even."""
+    """The environment as a coarse, equal-area octahedral map; one texel if it is uniform."""
     if all(image.size == 3 for image, _ in view.world.skies):
         return view.world.mean_sky.astype(np.float32)[None, None]
     side = _SKY_CELLS * _SKY_SAMPLES

@@ -1,4 +1,4 @@
-"""Separable subsurface scattering, in screen space (Jimenez et al. 2015)."""
+"""Screen-space subsurface scattering."""
 
 from __future__ import annotations
 
@@ -9,26 +9,35 @@ from functools import cached_property
 import numpy as np
 
 from caustica.base.values import Floats, integer, lengths
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.colors import coefficient_rgb
+from caustica.realtime.scene.epsilons import TINY32
 from caustica.realtime.scene.world import object_names
 from caustica.shading.materials import Glass
 
-# The profile is a sum of Gaussians, for a sharp peak and a long tail. Its variance is 1.
-_SHARES, _VARIANCES = (0.3, 0.45, 0.25), (0.1, 0.6, 2.8)
-_REACH = 5.5  # radii, beyond which a 4,000th of the light lands
+# The diffusion profile is a sum of Gaussians, for a sharp peak and a long tail. Its variance is 1.
+_WEIGHTS, _VARIANCES = (0.3, 0.45, 0.25), (0.1, 0.6, 2.8)
+_KERNEL_RADIUS = 5.5  # standard deviations; 1/4000 of the light lands beyond it
 
 
 class SubsurfaceScattering(Technique):
-    """Blurs the irradiance across and then down the picture, within each object.
+    """Separable subsurface scattering (Jimenez et al. 2015).
 
-    objects: their names; by default, all that are opaque or are Glass that scatters. Such Glass is
-        drawn opaque, in the colour of a deep block of it.
-    radius: how far light spreads across an edge, as a standard deviation in metres: one number, or
-        red, green and blue. The default is like skin.
-    samples: in each of the two passes.
+    It blurs the irradiance horizontally and then vertically, within each object. Scattering `Glass`
+    is drawn opaque, with the albedo of a half space of it.
+
+    Parameters
+    ----------
+    objects : str or sequence of str, optional
+        Their names. By default, all opaque objects and all scattering `Glass`.
+    radius : float or (float, float, float), default (0.003, 0.0012, 0.0007)
+        Standard deviation of the spread across an edge, in metres, for red, green and blue. The
+        default resembles skin.
+    samples : int, default 17
+        Taps in each of the two passes.
     """
 
     roles = ("subsurface scattering",)
@@ -58,7 +67,7 @@ class SubsurfaceScattering(Technique):
         if surfaces.is_clear:
             for i, glass in self._media(view).items():
                 on = (surfaces.object == i) & (surfaces.clarity > 0)
-                surfaces.albedo[on], surfaces.clarity[on] = _deep_albedo(glass), 0
+                surfaces.albedo[on], surfaces.clarity[on] = _half_space_albedo(glass), 0
 
     def diffuse(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
         scatters = surfaces.mask & (surfaces.clarity < 1)
@@ -69,35 +78,35 @@ class SubsurfaceScattering(Technique):
         inputs = {
             "label": np.where(scatters, surfaces.object, -1).astype(np.float32),
             "taps": self._taps,
-            "reach": _REACH * np.max(self.radius),
+            "reach": _KERNEL_RADIUS * np.max(self.radius),
             "viewpoint": view.viewpoint.packed,
         }
-        for is_down in (0, 1):
+        for is_vertical in (0, 1):
             irradiance = view.run(
                 "subsurface_blur",
                 surfaces.shape,
                 surfaces,
                 light=irradiance,
-                is_down=is_down,
+                is_down=is_vertical,
                 **inputs,
             )
         return irradiance
 
     @cached_property
     def _taps(self) -> Floats:
-        """Rows of an offset and three weights, closer together near the middle."""
-        radii, even = np.array(self.radius), np.linspace(-1, 1, 2 * self.samples + 1)
-        places = _REACH * radii.max() * even * np.abs(even)
-        edges = places[::2, None] / radii
-        below = sum(
-            share * np.vectorize(math.erf)(edges / math.sqrt(2 * variance))
-            for share, variance in zip(_SHARES, _VARIANCES, strict=True)
+        """Rows of an offset in metres and RGB weights, denser near the centre."""
+        radii, uniform = np.array(self.radius), np.linspace(-1, 1, 2 * self.samples + 1)
+        offsets = _KERNEL_RADIUS * radii.max() * uniform * np.abs(uniform)
+        edges = offsets[::2, None] / radii
+        cdf = sum(
+            weight * np.vectorize(math.erf)(edges / math.sqrt(2 * variance))
+            for weight, variance in zip(_WEIGHTS, _VARIANCES, strict=True)
         )
-        weights = np.diff(below, axis=0)
-        return np.column_stack([places[1::2], weights / weights.sum(axis=0)])
+        weights = np.diff(cdf, axis=0)
+        return np.column_stack([offsets[1::2], weights / weights.sum(axis=0)])
 
     def _media(self, view: View) -> dict[int, Glass]:
-        """The chosen objects that are Glass that scatters, by id."""
+        """The selected objects that are scattering `Glass`, by id."""
         named = None if self.objects is None else view.world.ids_named(self.objects)
         return {
             draw.id: draw.material
@@ -109,10 +118,10 @@ class SubsurfaceScattering(Technique):
         }
 
 
-def _deep_albedo(glass: Glass) -> Floats:
-    """Of a half space, by van de Hulst's fit. It leaves out reflection at the surface."""
+def _half_space_albedo(glass: Glass) -> Floats:
+    """Van de Hulst's fit for a semi-infinite medium. It omits reflection at the interface."""
     absorption = coefficient_rgb(glass.absorption)
     reduced = coefficient_rgb(glass.scattering, is_scattering=True) * (1 - glass.anisotropy)
-    s = np.sqrt((absorption + 1e-30) / (absorption + reduced + 1e-30))
+    s = np.sqrt((absorption + TINY32) / (absorption + reduced + TINY32))
     albedo: Floats = (1 - s) * (1 - 0.139 * s) / (1 + 1.17 * s)
     return albedo

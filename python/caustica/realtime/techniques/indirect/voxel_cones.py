@@ -1,4 +1,4 @@
-"""Voxel cone tracing (Crassin et al. 2011)."""
+"""Voxel cone tracing."""
 
 from __future__ import annotations
 
@@ -8,27 +8,44 @@ import numpy as np
 
 from caustica.base import runtime
 from caustica.base.values import Vector, flag, integer, length, vector
-from caustica.realtime.baking.static_scene import Stage, publish
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.baking.static_scene import LINE_OFFSET, StaticScene, publish_ambient
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
-_LINES = 2  # across a voxel, when surfaces are found
-_BYTES_PER_VOXEL = 250
-_FEWEST_ACROSS = 8  # voxels: any coarser, and a room's walls would blur into the sky
-_SKY_SIDE = 24
-_NOTHING_TRACED: dict[str, Any] = {"traced": np.zeros((1, 1, 9), np.float32), "spacing": 1}
+_LINES = 2  # surfel lines along each side of a voxel
+_BYTES_PER_VOXEL = 250  # peak, for two copies of the mip chain
+_MIN_SIDE = 8  # voxels across the coarsest level; with fewer, a room's walls blur into the sky
+_GROUND_EXTENT = 2  # default extent in sizes of the focus, to include some of a ground plane
+_PADDED_EXTENT = 1.05  # the same without one, so that the outermost walls lie inside
+_SKY_SIDE = 24  # texels across the blurred environment map
+_SKY_SAMPLES = 4  # across each of those texels
+_SKY_BLUR_DEG = 40  # angular radius of the blur, to match a diffuse cone
+_NO_COARSE_PASS: dict[str, Any] = {"traced": np.zeros((1, 1, 9), np.float32), "spacing": 1}
 
 
 class VoxelConeTracing(Technique):
-    """The lit scene as a mip chain of voxels with six faces each, made once. A pixel gathers from
-    it with twelve wide cones, and from the sky as far as they escape.
+    """Voxel cone tracing (Crassin et al. 2011).
 
-    resolution: voxels along a side of the cube, a power of two.
-    extent, center: that side in metres, and its middle. By default it holds all but a vast ground.
-    bounces: each after the first traces cones from the voxels themselves.
-    glossy: whether reflections take a cone too, as wide as the surface is rough.
-    spacing: the wide cones are traced at every so-manyth pixel, and at edges.
+    The lit scene is baked into a mip chain of anisotropic, six-faced voxels. Each pixel gathers
+    from it with twelve diffuse cones, and from the environment as far as they escape. The
+    irradiance that it adds is the AOV "ambient".
+
+    Parameters
+    ----------
+    resolution : int, default 64
+        Voxels along a side of the cube; a power of two.
+    extent : float, optional
+        Side of the cube, in metres. By default it encloses all but a ground plane.
+    center : (3,) array_like, optional
+        Of the cube, in metres. By default, the centre of those objects.
+    bounces : int, default 3
+        Each after the first traces cones from the voxels themselves.
+    glossy : bool, default True
+        Also trace a specular cone, whose aperture follows the roughness.
+    spacing : int, default 4
+        Diffuse cones are traced at every n-th pixel, and at edges.
     """
 
     roles = ("ambient light",)
@@ -56,18 +73,20 @@ class VoxelConeTracing(Technique):
             self._set(center=vector("center", self.center))
 
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
-        volume, coarse = self._volume(view), _NOTHING_TRACED
+        volume, coarse = self._volume(view), _NO_COARSE_PASS
         if surfaces.raster is not None and self.spacing > 1:
-            few = {
+            subsampled = {
                 name: getattr(surfaces, name)[:: self.spacing, :: self.spacing]
                 for name in ("object", "position", "normal", "true_normal")
             }
-            light = view.run("diffuse_cones", few["object"].shape, **few, **volume, **coarse)
-            traced = np.dstack([few["position"], few["normal"], light])
+            indirect = view.run(
+                "diffuse_cones", subsampled["object"].shape, **subsampled, **volume, **coarse
+            )
+            traced = np.dstack([subsampled["position"], subsampled["normal"], indirect])
             coarse = {"traced": traced, "spacing": self.spacing}
-        light = view.run("diffuse_cones", surfaces.shape, surfaces, **volume, **coarse)
-        publish(view, surfaces, light)
-        total: Image = irradiance + light
+        indirect = view.run("diffuse_cones", surfaces.shape, surfaces, **volume, **coarse)
+        publish_ambient(view, surfaces, indirect)
+        total: Image = irradiance + indirect
         return total
 
     def reflection(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
@@ -77,33 +96,37 @@ class VoxelConeTracing(Technique):
         return radiance
 
     def _volume(self, view: View) -> dict[str, Any]:
-        """The shaders' inputs."""
+        """The baked voxels, as shader inputs."""
         key = "voxels", self.resolution, self.extent, self.center, self.bounces
         return view.baked(key, lambda: self._voxelised(view))
 
     def _voxelised(self, view: View) -> dict[str, Any]:
-        stage, n = Stage(view), self.resolution
+        static, n = StaticScene(view), self.resolution
         runtime.check_memory(f"a resolution of {n}", _BYTES_PER_VOXEL * n**3)
-        extent = self.extent or stage.size * (2 if stage.has_ground else 1.05)
-        low = np.subtract(self.center or stage.focus.mean(axis=0), extent / 2)
-        shares = (np.arange(_LINES * n) + 0.499) / (_LINES * n)
-        surfels = stage.surfels([x + extent * shares for x in low], np.array([low, low + extent]))
+        extent = self.extent or static.size * (
+            _GROUND_EXTENT if static.has_ground else _PADDED_EXTENT
+        )
+        low = np.subtract(self.center or static.focus.mean(axis=0), extent / 2)
+        fractions = (np.arange(_LINES * n) + LINE_OFFSET) / (_LINES * n)
+        surfels = static.surfels(
+            [x + extent * fractions for x in low], np.array([low, low + extent])
+        )
 
-        places = (surfels.position - low) * (n / extent)
-        filled = *places.min(axis=0, initial=n), *places.max(axis=0, initial=0)
-        x, y, z = np.clip(places, 0, n - 1).astype(int).T
+        coordinates = (surfels.position - low) * (n / extent)
+        filled = *coordinates.min(axis=0, initial=n), *coordinates.max(axis=0, initial=0)
+        x, y, z = np.clip(coordinates, 0, n - 1).astype(int).T
         keys = ((z * n + y) * n + x) * 6 + 2 * surfels.axis + surfels.is_forward
         faces, first, face, counts = np.unique_all(keys)
         position, normal = surfels.position[first], surfels.normal[first]
         coverage = np.minimum(counts / _LINES**2, 1)
 
-        def covered(values: Image) -> Image:
-            """Each face's mean, times its coverage."""
+        def premultiplied(values: Image) -> Image:
+            """The mean over each voxel face, times its coverage."""
             sums = np.column_stack([np.bincount(face, column) for column in values.T])
             return np.asarray(sums * (coverage / counts)[:, None], np.float32)
 
-        color = covered(surfels.color)
-        direct = covered(surfels.color * stage.direct(surfels.position, surfels.normal))
+        color = premultiplied(surfels.color)
+        direct = premultiplied(surfels.color * static.direct(surfels.position, surfels.normal))
         finest = np.zeros((6 * n**3, 4), np.float32)
         finest[faces, 3] = coverage
         volume = {"cube": (*low, extent / n, n, *filled), "sky": _blurred_sky(view)}
@@ -114,27 +137,31 @@ class VoxelConeTracing(Technique):
             "true_normal": normal,
         }
         for _ in range(self.bounces):
-            inputs = volume | points | _NOTHING_TRACED | {"voxels": _chain(view, finest, n)}
+            inputs = volume | points | _NO_COARSE_PASS | {"voxels": _mip_chain(view, finest, n)}
             gathered = view.run("diffuse_cones", (1, len(faces)), **inputs)[0]
             finest[faces, :3] = (direct + color * gathered) / np.pi
-        return volume | {"voxels": _chain(view, finest, n)}
+        return volume | {"voxels": _mip_chain(view, finest, n)}
 
 
-def _chain(view: View, finest: Image, side: int) -> Image:
+def _mip_chain(view: View, finest: Image, side: int) -> Image:
     levels = [finest]
-    while side > _FEWEST_ACROSS:
+    while side > _MIN_SIDE:
         levels.append(view.run("halve_voxels", (1, side**3 // 8), voxels=levels[-1], side=side))
         side //= 2
     return np.concatenate([level.ravel() for level in levels])
 
 
 def _blurred_sky(view: View) -> Image:
-    """An octahedral map of the mean over about a cone's width."""
+    """The environment as an octahedral map, prefiltered to about a diffuse cone's aperture."""
     coarse, fine = (
         view.run("sphere_directions", (side, side), side=side)
-        for side in (_SKY_SIDE, 4 * _SKY_SIDE)
+        for side in (_SKY_SIDE, _SKY_SAMPLES * _SKY_SIDE)
     )
-    radiance = view.sky(fine).reshape(_SKY_SIDE, 4, _SKY_SIDE, 4, 3).mean(axis=(1, 3))
-    weights = np.maximum(coarse @ coarse.reshape(-1, 3).T - np.cos(np.radians(40)), 0)
+    radiance = (
+        view.sky(fine)
+        .reshape(_SKY_SIDE, _SKY_SAMPLES, _SKY_SIDE, _SKY_SAMPLES, 3)
+        .mean(axis=(1, 3))
+    )
+    weights = np.maximum(coarse @ coarse.reshape(-1, 3).T - np.cos(np.radians(_SKY_BLUR_DEG)), 0)
     blurred: Image = weights @ radiance.reshape(-1, 3) / weights.sum(axis=-1, keepdims=True)
     return blurred.astype(np.float32)

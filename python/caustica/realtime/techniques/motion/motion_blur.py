@@ -1,4 +1,4 @@
-"""Motion blur from one picture and its motion vectors (McGuire et al. 2012)."""
+"""Motion blur as a post-process."""
 
 from __future__ import annotations
 
@@ -7,19 +7,26 @@ import math
 import numpy as np
 
 from caustica.base.values import integer, number
-from caustica.realtime.pipeline.gbuffer import Image
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
-from .velocity import motion_of
+from .velocity import velocity_buffer
 
 
 class MotionBlur(Technique):
-    """Smears each surface back toward where it was in `previous`, over whatever is behind it.
+    """Reconstructs motion blur from the velocity buffer (McGuire et al. 2012).
 
-    share: of the time since then, for which the shutter was open; as in `caustica.Shutter`.
-    samples: along each streak.
-    longest: in pixels; longer streaks are cut to this.
+    Each surface is smeared back toward its position in `previous`, over whatever is behind it.
+
+    Parameters
+    ----------
+    share : float, default 1
+        Fraction of the frame interval for which the shutter is open, as in `caustica.Shutter`.
+    samples : int, default 16
+        Taps along each velocity vector.
+    longest : int, default 64
+        Velocities are clamped to this length, in pixels.
     """
 
     roles = ("motion blur",)
@@ -40,23 +47,23 @@ class MotionBlur(Technique):
     def post(self, view: View, color: Image) -> Image:
         if view.previous is None:
             return color
-        motion, shape = motion_of(view), view.viewpoint.shape
-        streaks = self.share * motion.pixels
-        lengths = np.hypot(streaks[..., :1], streaks[..., 1:])
-        streaks *= self.longest / np.maximum(lengths, self.longest)
-        tile = min(math.ceil(lengths.max()), self.longest)  # no streak passes the next tile
+        motion, shape = velocity_buffer(view), view.viewpoint.shape
+        velocity = self.share * motion.pixels
+        lengths = np.hypot(velocity[..., :1], velocity[..., 1:])
+        velocity *= self.longest / np.maximum(lengths, self.longest)
+        tile = min(math.ceil(lengths.max()), self.longest)  # blur spans at most one tile
         if not tile:
             return color
         tiles = tuple(math.ceil(side / tile) for side in shape)
-        in_tile = view.run("longest_streak", tiles, streaks=streaks, stride=tile, margin=0)
-        around = view.run("longest_streak", tiles, streaks=in_tile, stride=1, margin=1)
+        tile_max = view.run("longest_streak", tiles, streaks=velocity, stride=tile, margin=0)
+        neighbor_max = view.run("longest_streak", tiles, streaks=tile_max, stride=1, margin=1)
         blurred: Image = view.run(
             "motion_blur",
             shape,
             color=color,
-            streaks=streaks,
-            nearness=motion.nearness,
-            longest=around,
+            streaks=velocity,
+            nearness=motion.inverse_depth,
+            longest=neighbor_max,
             tile=tile,
             samples=self.samples,
         )

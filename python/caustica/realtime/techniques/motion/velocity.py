@@ -1,4 +1,4 @@
-"""How the surface at each pixel has moved since the frame before."""
+"""The velocity buffer: screen-space motion of each pixel's surface since the previous frame."""
 
 from __future__ import annotations
 
@@ -8,73 +8,86 @@ from typing import NamedTuple
 import numpy as np
 
 from caustica.base.values import Floats
-from caustica.realtime.pipeline.gbuffer import Image
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.draws import Draw
+from caustica.realtime.scene.epsilons import TINY32
 from caustica.realtime.scene.world import World
 from caustica.scene.motion import has_any_twist, untwisted
 
 
-class Motion(NamedTuple):
-    """Of the nearest surface, be it glass or water, or else of the sky.
+class Velocity(NamedTuple):
+    """Motion of the nearest surface, including glass and water, or else of the sky.
 
-    pixels: (height, width, 2), to the right and down, from where it was to where it is.
-    nearness, nearness_then: one over its depth, now and in the frame before. That is 0 for the sky;
-        and −1 for what was behind the camera, whose `pixels` are 0.
+    Attributes
+    ----------
+    pixels : (height, width, 2) ndarray
+        Current minus previous position, in pixels to the right and down.
+    inverse_depth, previous_inverse_depth : (height, width) ndarray
+        1 / z now and in the previous frame; 0 for the sky. The second is −1, and `pixels` is 0, for
+        a point that was behind the camera.
     """
 
     pixels: Image
-    nearness: Image
-    nearness_then: Image
+    inverse_depth: Image
+    previous_inverse_depth: Image
 
 
-def motion_of(view: View, drawn: View | None = None) -> Motion:
-    """At the pixels' centres; or at those of `drawn`, whose jitter does not count as motion."""
+def velocity_buffer(view: View, drawn: View | None = None) -> Velocity:
+    """At the pixel centres of `view`, or of `drawn`, whose jitter does not count as motion."""
     if drawn is None:
-        return view.once(Motion, lambda: motion_of(view, view))
+        return view.once(Velocity, lambda: velocity_buffer(view, view))
     before = view.previous or view
-    pixels, nearness_then = view.run(
+    pixels, previous_inverse_depth = view.run(
         "motion_vectors",
         drawn.viewpoint.shape,
         object=drawn.front("object"),
         position=drawn.front("position"),
         toward=drawn.opaque.toward,
-        moves=_moves(view.world, before.world),
+        moves=_previous_transforms(view.world, before.world),
         now=view.viewpoint.packed,
         then=before.viewpoint.packed,
     )
-    return Motion(pixels, 1 / np.maximum(drawn.front("z"), np.float32(1e-30)), nearness_then)
+    return Velocity(
+        pixels, 1 / np.maximum(drawn.front("z"), np.float32(TINY32)), previous_inverse_depth
+    )
 
 
-def _moves(now: World, then: World) -> Floats:
-    """By id, the affine from where each object is to where it was: its rows, and then its offset.
-    One that is new, or has become another shape, counts as still."""
-    moves = np.tile(np.eye(4, 3), (len(now.scene.objects), 1, 1))
-    for draw, old in () if then is now else _matches(now, then):
+def _previous_transforms(now: World, previous: World) -> Floats:
+    """By object id, the affine map from current to previous positions: three rows and an offset.
+
+    An object that is new, or has changed its shape, counts as static.
+    """
+    transforms = np.tile(np.eye(4, 3), (len(now.scene.objects), 1, 1))
+    for draw, old in () if previous is now else _matches(now, previous):
         if old.kind != draw.kind or np.array_equal(old.matrix, draw.matrix):
             continue
         if draw.kind == "shape" and old.base != draw.base:
             continue
-        items = now.scene.objects[draw.id], then.scene.objects[old.id]
+        items = now.scene.objects[draw.id], previous.scene.objects[old.id]
         shapes = (getattr(item, "shape", None) for item in items)
         start = (
             untwisted(old.matrix, draw.matrix) if all(map(has_any_twist, shapes)) else old.matrix
         )
         linear = start[:, :3] @ np.linalg.inv(draw.matrix[:, :3])
-        moves[draw.id] = *linear, start[:, 3] - linear @ draw.matrix[:, 3]
-    return moves.reshape(-1, 12)
+        transforms[draw.id] = *linear, start[:, 3] - linear @ draw.matrix[:, 3]
+    return transforms.reshape(-1, 12)
 
 
-def _matches(now: World, then: World) -> Iterator[tuple[Draw, Draw]]:
-    """Draws with their earlier selves: by name and by their order within it. If some of a name have
-    come or gone, those that stand where one did are matched first."""
-    earlier = _by_name(then)
+def _matches(now: World, previous: World) -> Iterator[tuple[Draw, Draw]]:
+    """Pairs draw calls with those of the previous frame, by name and then by order.
+
+    If the number with a name has changed, those that have not moved are set aside first.
+    """
+    earlier = _by_name(previous)
     for name, draws in _by_name(now).items():
-        olds = earlier.get(name, [])
-        if len(olds) != len(draws):
-            both = {d.matrix.tobytes() for d in draws} & {d.matrix.tobytes() for d in olds}
-            draws, olds = ([d for d in x if d.matrix.tobytes() not in both] for x in (draws, olds))
-        yield from zip(draws, olds, strict=False)
+        candidates = earlier.get(name, [])
+        if len(candidates) != len(draws):
+            unmoved = {d.matrix.tobytes() for d in draws} & {d.matrix.tobytes() for d in candidates}
+            draws, candidates = (
+                [d for d in x if d.matrix.tobytes() not in unmoved] for x in (draws, candidates)
+            )
+        yield from zip(draws, candidates, strict=False)
 
 
 def _by_name(world: World) -> dict[str | None, list[Draw]]:

@@ -1,4 +1,4 @@
-"""Reflections from one static, prefiltered cube map."""
+"""Reflections from a static, prefiltered cube map."""
 
 from __future__ import annotations
 
@@ -9,27 +9,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from caustica.base.values import Floats, integer, number, vector
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.pipeline.viewpoint import Viewpoint
 from caustica.realtime.scene.draws import Draw
 from caustica.shading.materials import Diffuse, Emitter
 
-_LEAST_SIDE = 16  # of a blurred level
-_LEAST_ROUGHNESS = 0.25  # of the surfaces that the map shows
+_MIN_SIDE = 16  # texels along a face of the roughest levels
+_MIN_ROUGHNESS = 0.25  # GGX α that surfaces have at least, within the map
+_COMPACT_ASPECT = 0.1  # shortest side over longest, above which an object is no floor or wall
 
 
 class CubeMap(Technique):
-    """Six pictures from one place, drawn once at time 0 with the other techniques' light. Every
-    surface looks them up by direction alone, as if all that they show were infinitely far away.
+    """A reflection probe, baked once at time 0 with the other techniques' lighting.
 
-    position: of the probe. By default the middle of the box round all shiny objects, or the top of
-        it if there is water below the camera. Shiny objects round the probe are left out; and by
-        default all but floors and walls, which would otherwise show themselves.
-    size: the texels along a face.
-    blur: a roughness that every surface has besides its own. The map is filtered by GGX lobes into
-        a chain of levels (Karis 2013), and roughness chooses among them.
+    It is looked up by direction alone, as if all that it shows were infinitely far away. Its mip
+    levels are prefiltered with GGX lobes (Karis 2013), and roughness selects among them.
+
+    Parameters
+    ----------
+    position : (3,) array_like, optional
+        Of the probe, in metres. By default, the centre of the bounds of all specular objects, or
+        the top of those bounds if there is water below the camera. Specular objects that enclose
+        the probe are left out. With the default position, so are all but floors and walls, since
+        they would reflect themselves.
+    size : int, default 128
+        Texels along a face.
+    blur : float, default 0.02
+        A roughness that is added in quadrature to that of every surface.
     """
 
     roles = ("cube map",)
@@ -47,96 +56,106 @@ class CubeMap(Technique):
             self._set(position=vector("position", self.position))
 
     def frame(self, view: View, draw: Callable[[View], Image]) -> Image:
-        self._chain(view)  # now, since a pass within the frame may have other techniques
+        self._mip_chain(view)  # bake now: a secondary pass may have other techniques
         return draw(view)
 
     def reflection(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        if chain := self._chain(view):
+        if chain := self._mip_chain(view):
             radiance = view.run(
                 "cube_reflection", surfaces.shape, surfaces, blur=self.blur, **chain
             )
         return radiance
 
-    def _chain(self, view: View) -> dict[str, Any]:
-        """Empty if nothing is shiny."""
+    def _mip_chain(self, view: View) -> dict[str, Any]:
+        """The shader's inputs; empty if no object is specular."""
 
         def find() -> dict[str, Any]:
-            shiny = [d for d in view.world.draws if not isinstance(d.material, Diffuse | Emitter)]
-            if not shiny:
+            specular = [
+                d for d in view.world.draws if not isinstance(d.material, Diffuse | Emitter)
+            ]
+            if not specular:
                 return {}
-            probe = _probe(view, shiny) if self.position is None else np.array(self.position)
+            probe = _probe(view, specular) if self.position is None else np.array(self.position)
             hidden = frozenset(
                 d.id
-                for d in shiny
-                if (_holds(d, probe) or (self.position is None and _is_compact(d)))
-                and not _holds(d, view.main.eye)
+                for d in specular
+                if (_bounds_contain(d, probe) or (self.position is None and _is_compact(d)))
+                and not _bounds_contain(d, view.main.eye)
             )
-            reflections = view.uses("reflection")
+            reflections = view.techniques_with("reflection")
             lighting = tuple(t for t in view.techniques if t.in_subviews and t not in reflections)
-            still = view.subview(
+            static = view.subview(
                 techniques=(*lighting, _Roughened()), hidden=hidden, time=0, previous=None
             )
             key = CubeMap, self.size, *probe, hidden, lighting
-            return view.baked(key, lambda: _prefiltered(still, probe, self.size))
+            return view.baked(key, lambda: _prefiltered(static, probe, self.size))
 
         return view.once(self, find)
 
 
 class _Roughened(Technique):
-    """Within the map. A sharp glint would fill one texel, and be right from the probe alone."""
+    """Widens highlights in the map. A sharp one would alias, and be right only from the probe."""
 
     def surface(self, view: View, surfaces: GBuffer) -> None:
-        np.maximum(surfaces.roughness, _LEAST_ROUGHNESS, out=surfaces.roughness)
+        np.maximum(surfaces.roughness, _MIN_ROUGHNESS, out=surfaces.roughness)
 
 
-def _holds(draw: Draw, point: Floats) -> bool:
+def _bounds_contain(draw: Draw, point: Floats) -> bool:
     return bool(((draw.bounds[0] <= point) & (point <= draw.bounds[1])).all())
 
 
 def _is_compact(draw: Draw) -> bool:
-    """Unlike a floor or a wall."""
+    """Whether it is not flat like a floor or a wall."""
     sides = np.ptp(draw.bounds, axis=0)
-    return bool(sides.min() > 0.1 * sides.max())
+    return bool(sides.min() > _COMPACT_ASPECT * sides.max())
 
 
-def _probe(view: View, shiny: list[Draw]) -> Floats:
-    ends = np.array([draw.bounds for draw in shiny]).reshape(-1, 3).T
-    finite = [axis[np.isfinite(axis)] if np.isfinite(axis).any() else np.zeros(1) for axis in ends]
+def _probe(view: View, specular: list[Draw]) -> Floats:
+    coordinates = np.array([draw.bounds for draw in specular]).reshape(-1, 3).T
+    finite = [
+        axis[np.isfinite(axis)] if np.isfinite(axis).any() else np.zeros(1) for axis in coordinates
+    ]
     probe = np.array([(axis.min() + axis.max()) / 2 for axis in finite])
-    for waves in view.world.waves.values():
-        if waves.holds(view.main.eye) and view.main.eye[2] < waves.water.level:
-            return np.append(probe[:2], min(probe[2], waves.water.level - waves.reach))
-    return np.append(probe[:2], finite[2].max()) if view.world.waves else probe
+    for surface in view.world.waters.values():
+        if surface.may_contain(view.main.eye) and view.main.eye[2] < surface.water.level:
+            return np.append(probe[:2], min(probe[2], surface.water.level - surface.amplitude))
+    return np.append(probe[:2], finite[2].max()) if view.world.waters else probe
 
 
 def _faces(probe: Floats, side: int) -> Iterator[Viewpoint]:
-    """Along +x, −x, +y and so on. Their outermost texels lie on the cube's edges, so that
-    neighbours agree there and filtering leaves no seam."""
+    """Viewpoints along +x, −x, +y, −y, +z and −z.
+
+    Their border texels are centred on the cube's edges, so that filtering leaves no seams.
+    """
     step = 2 / (side - 1)
     for axis in range(3):
-        ahead, across, down = np.roll(np.eye(3), -axis, axis=0)
+        forward, across, down = np.roll(np.eye(3), -axis, axis=0)
         for sign in (1, -1):
-            corner = sign * ahead - (1 + step / 2) * (across + down)
+            corner = sign * forward - (1 + step / 2) * (across + down)
             yield Viewpoint(probe, np.c_[step * across, step * down, corner], False, side, side)
 
 
 def _prefiltered(view: View, probe: Floats, size: int) -> dict[str, Any]:
-    """An atlas with a column of six faces for each level; and for each level its left edge, its
-    side and its roughness, which doubles as the side halves."""
+    """An atlas with a column of six faces for each level, and each level's (x, side, roughness).
+
+    Roughness doubles as the side halves.
+    """
     count = int(np.ceil(np.log2(size)))
-    sides = [max(size >> level, min(size, _LEAST_SIDE)) for level in range(count)]
+    sides = [max(size >> level, min(size, _MIN_SIDE)) for level in range(count)]
     roughness = [0, *(min(2 ** (level + 1) / size, 1) for level in range(1, count))]
     lefts = np.cumsum([0, *sides])
     levels = np.c_[lefts[:-1], sides, roughness]
-    pictures = []
+    images = []
     for face in _faces(probe, size):
-        own = view.but(viewpoint=face, main=face, memory={}, shared={})
-        pictures.append(own.draw(own.sky(-own.opaque.toward)))  # suns are highlights already
+        face_view = view.but(viewpoint=face, main=face, memory={}, shared={})
+        images.append(
+            face_view.draw(face_view.sky(-face_view.opaque.toward))
+        )  # suns are already highlights
     columns = [np.s_[: 6 * side, x : x + side] for x, side in zip(lefts, sides, strict=False)]
     mipmaps = np.zeros((6 * size, lefts[-1], 3), np.float32)
     for column, side in zip(columns, sides, strict=True):
-        pictures = [_shrunk(picture, side) for picture in pictures]
-        mipmaps[column] = np.concatenate(pictures)
+        images = [_downsampled(image, side) for image in images]
+        mipmaps[column] = np.concatenate(images)
     atlas = mipmaps.copy()
     for column, side, alpha in zip(columns[1:], sides[1:], roughness[1:], strict=True):
         rays = [view.run("eye_rays", f.shape, viewpoint=f.packed)[0] for f in _faces(probe, side)]
@@ -145,12 +164,12 @@ def _prefiltered(view: View, probe: Floats, size: int) -> dict[str, Any]:
     return {"atlas": atlas, "levels": levels}
 
 
-def _shrunk(face: Image, side: int) -> Image:
-    """By a tent filter."""
+def _downsampled(face: Image, side: int) -> Image:
+    """Resamples a face with a tent filter."""
     if side == len(face):
         return face
-    gaps = np.arange(side)[:, None] - np.linspace(0, side - 1, len(face))
-    tent = np.maximum(1 - np.abs(gaps), 0).astype(np.float32)
+    distances = np.arange(side)[:, None] - np.linspace(0, side - 1, len(face))
+    tent = np.maximum(1 - np.abs(distances), 0).astype(np.float32)
     tent /= tent.sum(axis=1, keepdims=True)
-    shrunk: Image = (tent @ face.transpose(2, 0, 1).copy() @ tent.T).transpose(1, 2, 0)
-    return shrunk
+    result: Image = (tent @ face.transpose(2, 0, 1).copy() @ tent.T).transpose(1, 2, 0)
+    return result

@@ -1,4 +1,4 @@
-"""What reflections and portals share: passes that are drawn into textures."""
+"""Scissored render targets, for reflections and portals."""
 
 from __future__ import annotations
 
@@ -12,16 +12,18 @@ from caustica.realtime.pipeline.viewpoint import Viewpoint
 Mask = NDArray[np.bool_]
 
 
-def covering(viewpoint: Viewpoint, mask: Mask, resolution: float) -> tuple[Viewpoint, Mask]:
-    """The least part of a scaled view that holds the texels which the mask's pixels will filter;
-    and those texels. The mask must not be empty."""
+def scissored(viewpoint: Viewpoint, mask: Mask, resolution: float) -> tuple[Viewpoint, Mask]:
+    """The smallest crop of the scaled view that bilinear lookups from the pixels of `mask` read.
+
+    Returns the cropped viewpoint, and the mask of the texels read. `mask` must not be empty.
+    """
     film, needed = viewpoint.scaled(resolution), mask
     for size in film.shape:
         if size != len(needed):
-            places = (np.arange(len(needed)) + 0.5) * size / len(needed) - 0.5
+            positions = (np.arange(len(needed)) + 0.5) * size / len(needed) - 0.5
             sources, needed = needed, np.zeros((size, needed.shape[1]), bool)
-            for source, place in zip(sources, places, strict=True):
-                needed[max(int(np.floor(place)), 0) : int(np.ceil(place)) + 1] |= source
+            for source, position in zip(sources, positions, strict=True):
+                needed[max(int(np.floor(position)), 0) : int(np.ceil(position)) + 1] |= source
         needed = needed.T
     (top, bottom), (left, right) = (np.flatnonzero(needed.any(axis=a))[[0, -1]] for a in (1, 0))
     needed = needed[top : bottom + 1, left : right + 1].copy()

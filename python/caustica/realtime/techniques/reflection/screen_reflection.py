@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 from caustica.base.values import integer, length, number
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
-_THICKNESS = 0.03  # of the depth, by default
+_RELATIVE_THICKNESS = 0.03  # of the depth, by default: depth steps between pixels grow with it
 
 
 class ScreenSpaceReflection(Technique):
-    """Each reflected ray is marched across the depth buffer, in even steps on the screen (McGuire
-    and Mara 2014). One that finds nothing keeps what it had: the sky, or a CubeMap.
+    """Marches reflected rays through the depth buffer (McGuire and Mara 2014).
 
-    steps: the most from a pixel to the edge of the screen.
-    thickness: how far behind the depth buffer things are taken to be solid, in metres. By default
-        3% of their depth.
-    refinement: the times that the last step is halved.
-    edge_fade: hits fade out over this share of the screen's shorter side, at its edges.
-    max_roughness: reflections are sharp, so they fade out from half of this roughness up to it.
+    Steps are uniform in screen space. A ray that misses falls back to the environment or a
+    `CubeMap`. The weight of the screen-space result is the AOV "screen_reflection".
+
+    Parameters
+    ----------
+    steps : int, default 48
+        Most steps from a pixel to the edge of the screen.
+    thickness : float, optional
+        Assumed thickness of surfaces, in metres. By default, 3% of their depth.
+    refinement : int, default 6
+        Bisections of the last step.
+    edge_fade : float, default 0.1
+        Width of the border in which hits fade out, relative to the screen's shorter side.
+    max_roughness : float, default 0.3
+        Reflections are sharp, so they fade out between half this roughness and this roughness.
     """
 
     roles = ("screen-space reflection",)
@@ -46,7 +55,7 @@ class ScreenSpaceReflection(Technique):
         if surfaces.raster is None:
             return radiance
         lit = view.lit
-        if not surfaces.is_clear:  # a mirror that is seen in another shows what it had
+        if not surfaces.is_clear:  # a mirror seen in another shows its fallback reflection
             assert surfaces.reflectance is not None
             lit = lit + surfaces.reflectance * radiance
         outputs: list[Image] = view.run(
@@ -60,10 +69,10 @@ class ScreenSpaceReflection(Technique):
             lit=lit,
             steps=self.steps,
             refinement=self.refinement,
-            thickness=(self.thickness, 0) if self.thickness else (0, _THICKNESS),
+            thickness=(self.thickness, 0) if self.thickness else (0, _RELATIVE_THICKNESS),
             edge_fade=self.edge_fade,
             max_roughness=self.max_roughness,
         )
-        reflection, share = outputs
-        view.publish("screen_reflection", share, surfaces.mask)
+        reflection, weight = outputs
+        view.publish("screen_reflection", weight, surfaces.mask)
         return reflection

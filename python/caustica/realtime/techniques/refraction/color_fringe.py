@@ -1,27 +1,35 @@
-"""Dispersion as three lookups."""
+"""Dispersion as one refraction lookup for each colour channel."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from caustica.base.values import Floats, number
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.media import Media
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.colors import PRIMARIES_NM
 from caustica.shading import optics
 from caustica.shading.materials import Glass
 
-from .lookup import Passage
+from .lookup import RefractionLookup
+
+_MIN_IOR_RATIO = 0.1  # a channel's IOR over green's; keeps exaggerated indices positive
 
 
 class ColorFringe(Technique):
-    """Red and blue are read to either side of green, as far as their own indices would take them
-    at the first interface. It adds to any refraction, or to none.
+    """Offsets the red and blue lookups from green, by their refraction at the first interface.
 
-    exaggeration: a factor on the material's dispersion.
-    spread: blue's index less red's, for every material, in place of that.
+    It works with any refraction technique, or with none.
+
+    Parameters
+    ----------
+    exaggeration : float, default 3
+        Factor on the material's dispersion.
+    spread : float, optional
+        Blue's IOR minus red's, for all materials. It overrides their dispersion.
     """
 
     roles = ("colour fringe",)
@@ -38,29 +46,29 @@ class ColorFringe(Technique):
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
         media = Media.of(view)
-        excess = {glass: self._excess(glass) for glass in set(media.materials)}
-        excesses = np.array([np.zeros(3), *map(excess.get, media.materials)])
-        if not excesses.any():
+        differences = {glass: self._ior_offsets(glass) for glass in set(media.materials)}
+        table = np.array([np.zeros(3), *map(differences.get, media.materials)])
+        if not table.any():
             return radiance
-        ratios = np.maximum(1 + excesses / media.iors[:, None], 0.1).astype(np.float32)
-        passage, fringed = Passage.of(view, surfaces), radiance.copy()
+        ratios = np.maximum(1 + table / media.iors[:, None], _MIN_IOR_RATIO).astype(np.float32)
+        lookup, fringed = RefractionLookup.of(view, surfaces), radiance.copy()
         for channel in (0, 2):
             offsets = view.run(
                 "fringe_offsets",
                 surfaces.shape,
                 surfaces,
-                ratio=ratios[media.numbers, channel][surfaces.object],
-                distance=passage.straight,
+                ratio=ratios[media.indices, channel][surfaces.object],
+                distance=lookup.unrefracted_thickness,
                 viewpoint=view.viewpoint.packed,
             )
-            color, _ = passage.look(view, surfaces, passage.places + offsets, radiance)
+            color, _ = lookup.sample(view, surfaces, lookup.coordinates + offsets, radiance)
             np.copyto(fringed[..., channel], color[..., channel], where=offsets.any(axis=-1))
         return fringed
 
-    def _excess(self, glass: Glass) -> Floats:
-        """Each primary's index, less green's."""
+    def _ior_offsets(self, glass: Glass) -> Floats:
+        """Each primary's IOR minus green's."""
         if self.spread is not None:
             return np.array([-self.spread / 2, 0, self.spread / 2])
         indices = optics.ior(glass, PRIMARIES_NM)
-        excess: Floats = self.exaggeration * (indices - indices[1])
-        return excess
+        differences: Floats = self.exaggeration * (indices - indices[1])
+        return differences

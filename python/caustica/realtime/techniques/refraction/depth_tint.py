@@ -1,4 +1,4 @@
-"""The colour of water and glass, by the depth buffer."""
+"""Absorption and single scattering in water and glass, from the depth buffer."""
 
 from __future__ import annotations
 
@@ -8,30 +8,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caustica.base.values import Floats, flag
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.media import Media
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.colors import coefficient_rgb, rgb_of
 from caustica.realtime.scene.lights import Lamp
-from caustica.realtime.scene.water import Waves
+from caustica.realtime.scene.water import WaterSurface
 from caustica.shading.materials import CoefficientLike, Glass
 from caustica.shading.textures import PlainColorLike, plain_color
 
-from .lookup import Passage
+from .lookup import RefractionLookup
 
-_CLIP_SLACK = 0.02  # metres above a water, within which a clipping plane counts as its surface
+_MIN_COSINE = 1e-6  # to the vertical; keeps the distance to the bed finite
+_CLIP_MARGIN = 0.02  # metres above the crests, within which a clip plane counts as the surface
 
 
 class DepthTint(Technique):
-    """Beer and Lambert's law along the straight line from a surface to what it shows, or to the
-    far side of its glass; and from the camera, if that is under water. Light that scatters
-    forward counts as kept, so nothing is blurred.
+    """Beer-Lambert attenuation along the unrefracted view ray.
 
-    absorption, scattering: in 1/m, as for Glass; by default each material's own.
-    color: the radiance that great depth fades to; by default, that of sunlight and skylight
-        scattered once, with no shadows.
-    downward: whether light also fades on its way down through water.
+    It applies from a surface to what is behind it or to the far side of its glass, and from a
+    camera under water. Forward scattering counts as transmission, through the reduced coefficient
+    (1 − g) σs, so nothing is blurred.
+
+    Parameters
+    ----------
+    absorption, scattering : optional
+        Coefficients in 1/m, as for `Glass`. By default, each material's own.
+    color : colour, optional
+        The radiance that great depths fade to. By default, unshadowed single scattering of the suns
+        and the environment.
+    downward : bool, default True
+        Also attenuate the light on its way down through water.
     """
 
     roles = ("depth tint",)
@@ -51,81 +60,98 @@ class DepthTint(Technique):
         self._set(downward=flag("downward", self.downward))
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
-        return self._way_down(view, surfaces, lamp.packed)
+        return self._downwelling(view, surfaces, lamp.packed)
 
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
-        kept = self._way_down(view, surfaces, np.zeros(0))
-        return irradiance if kept is None else irradiance * kept
+        transmittance = self._downwelling(view, surfaces, np.zeros(0))
+        return irradiance if transmittance is None else irradiance * transmittance
 
     def reflection(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        """With nothing better to mirror, water's underside shows the sky's ground as its bed."""
-        if not surfaces.is_clear or view.uses("reflection") != [self]:
+        """Without a reflection technique, attenuates the sky mirrored in the water's underside.
+
+        The environment's lower half then stands in for the bed.
+        """
+        if not surfaces.is_clear or view.techniques_with("reflection") != [self]:
             return radiance
         assert surfaces.reflected is not None
-        for water, waves in view.world.waves.items():
+        for water, surface in view.world.waters.items():
             if (is_under := (surfaces.object == water) & (surfaces.is_front == 0)).any():
-                medium, toward = Media.of(view).numbers[water] * is_under, -surfaces.reflected
-                distance = (waves.water.level - waves.bottom) / np.maximum(toward[..., 2], 1e-6)
-                kept, glow = self.along(view, medium, surfaces.position, toward, distance)
-                radiance = radiance * kept + glow
+                medium, toward = Media.of(view).indices[water] * is_under, -surfaces.reflected
+                distance = (surface.water.level - surface.bottom) / np.maximum(
+                    toward[..., 2], _MIN_COSINE
+                )
+                transmittance, inscattered = self.integrate(
+                    view, medium, surfaces.position, toward, distance
+                )
+                radiance = radiance * transmittance + inscattered
         return radiance
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        passage = Passage.of(view, surfaces)
-        if passage.is_traced:
+        lookup = RefractionLookup.of(view, surfaces)
+        if lookup.is_traced:
             return radiance
-        medium = Media.of(view).numbers[surfaces.object] * surfaces.is_front
-        kept, glow = self.along(view, medium, surfaces.position, surfaces.toward, passage.thickness)
-        return radiance * kept + glow
+        medium = Media.of(view).indices[surfaces.object] * surfaces.is_front
+        transmittance, inscattered = self.integrate(
+            view, medium, surfaces.position, surfaces.toward, lookup.thickness
+        )
+        return radiance * transmittance + inscattered
 
     def overlay(self, view: View, color: Image) -> Image:
-        for water, waves in view.world.waves.items():
-            if (stretch := _submerged(view, water, waves)) is not None:
-                medium = np.full(view.viewpoint.shape, Media.of(view).numbers[water])
-                kept, glow = self.along(view, medium, stretch[0], view.opaque.toward, stretch[1])
-                color = color * kept + glow
+        for water, surface in view.world.waters.items():
+            if (segment := _submerged(view, water, surface)) is not None:
+                medium = np.full(view.viewpoint.shape, Media.of(view).indices[water])
+                transmittance, inscattered = self.integrate(
+                    view, medium, segment[0], view.opaque.toward, segment[1]
+                )
+                color = color * transmittance + inscattered
         return color
 
-    def along(self, view: View, *stretches: NDArray[Any]) -> tuple[Image, Image]:
-        """The share kept and the radiance added by stretches that lead away from the viewer: their
-        media's numbers, their starts, the unit directions back, and their lengths."""
-        kept, glow = view.run(
+    def integrate(self, view: View, *segments: NDArray[Any]) -> tuple[Image, Image]:
+        """Transmittance and in-scattered radiance of segments that lead away from the viewer.
+
+        `segments` are four arrays: medium indices, start points, unit directions to the viewer, and
+        lengths in metres.
+        """
+        transmittance, inscattered = view.run(
             "haze",
-            stretches[0].shape,
-            **dict(zip(("medium", "start", "toward", "distance"), stretches, strict=True)),
+            segments[0].shape,
+            **dict(zip(("medium", "start", "toward", "distance"), segments, strict=True)),
             media=Media.of(view).table,
-            turbidities=self._turbidities(view),
-            suns=np.array([lamp.packed for lamp in view.world.lamps if lamp.is_sun]),
+            turbidities=self._coefficients(view),
+            suns=np.array([light.packed for light in view.world.lights if light.is_sun]),
             sky=view.world.mean_sky,
         )
         if self.color is not None:
-            glow = (1 - kept) * rgb_of(plain_color("color", self.color), is_light=True).astype("f4")
-        return kept, glow
+            inscattered = (1 - transmittance) * rgb_of(
+                plain_color("color", self.color), is_light=True
+            ).astype("f4")
+        return transmittance, inscattered
 
-    def _way_down(self, view: View, surfaces: GBuffer, lamps: NDArray[Any]) -> Image | None:
-        kept = None
-        for water in view.world.waves if self.downward else ():
+    def _downwelling(self, view: View, surfaces: GBuffer, lights: NDArray[Any]) -> Image | None:
+        """Transmittance through water from one packed light or, given none, from the sky."""
+        transmittance = None
+        for water in view.world.waters if self.downward else ():
             media = Media.of(view)
             part = view.run(
                 "way_down",
                 surfaces.shape,
                 surfaces,
                 id=water,
-                water=media.table[media.numbers[water]],
-                extinction=self._turbidities(view)[media.numbers[water], :3],
-                lamps=lamps,
+                water=media.table[media.indices[water]],
+                extinction=self._coefficients(view)[media.indices[water], :3],
+                lamps=lights,
             )
-            kept = part if kept is None else kept * part
-        return kept
+            transmittance = part if transmittance is None else transmittance * part
+        return transmittance
 
-    def _turbidities(self, view: View) -> Floats:
-        """Each medium's: see csrc/realtime/depth_tint.c."""
+    def _coefficients(self, view: View) -> Floats:
+        """The shaders' `Coefficients` of each medium: see csrc/raster/shaders/depth_tint.c."""
 
         def row(glass: Glass) -> list[float]:
-            given: Any = self.absorption, self.scattering
-            absorption = coefficient_rgb(glass.absorption if given[0] is None else given[0])
+            overrides: Any = self.absorption, self.scattering
+            absorption = coefficient_rgb(glass.absorption if overrides[0] is None else overrides[0])
             scattering = coefficient_rgb(
-                glass.scattering if given[1] is None else given[1], is_scattering=True
+                glass.scattering if overrides[1] is None else overrides[1], is_scattering=True
             )
             return [
                 *absorption + (1 - glass.anisotropy) * scattering,
@@ -141,29 +167,31 @@ class DepthTint(Technique):
         return view.once(self, table)
 
 
-def _submerged(view: View, water: int, waves: Waves) -> list[Image] | None:
-    """Where the view's rays start in a water and how far they go in it; or None if none does."""
-    viewpoint, media, top = view.viewpoint, Media.of(view), waves.water.level
+def _submerged(view: View, water: int, surface: WaterSurface) -> list[Image] | None:
+    """[start, length] of each view ray's first segment in a water; None if none starts in it."""
+    viewpoint, media, top = view.viewpoint, Media.of(view), surface.water.level
     if view.clip is not None:
-        top += waves.reach + _CLIP_SLACK
+        top += surface.amplitude + _CLIP_MARGIN
     elif not viewpoint.is_parallel:
-        if not waves.holds(viewpoint.eye):
+        if not surface.may_contain(viewpoint.eye):
             return None
-        top = waves.at(viewpoint.eye[None], view.time, view.threads)[0][0, 2]
+        top = surface.at(viewpoint.eye[None], view.time, view.threads)[0][0, 2]
     z, is_surface = view.opaque.z, np.zeros(viewpoint.shape, np.int32)
     for layer in reversed(view.clear):
         is_own = layer.object == water
-        z = np.where(layer.mask if Passage.of(view, layer).is_traced else is_own, layer.z, z)
+        z = np.where(
+            layer.mask if RefractionLookup.of(view, layer).is_traced else is_own, layer.z, z
+        )
         z[is_own & (layer.is_front > 0)] = 0
         is_surface |= is_own
-    stretch: list[Image] = view.run(
+    segment: list[Image] = view.run(
         "submerged",
         viewpoint.shape,
         z=z,
         is_surface=is_surface,
-        water=media.table[media.numbers[water]],
+        water=media.table[media.indices[water]],
         top=top,
         clip=np.zeros(4) if view.clip is None else view.clip,
         viewpoint=viewpoint.packed,
     )
-    return stretch if stretch[1].any() else None
+    return segment if segment[1].any() else None

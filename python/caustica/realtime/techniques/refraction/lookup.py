@@ -1,4 +1,4 @@
-"""What the techniques of refraction know of the way through a layer, and tell each other."""
+"""The per-layer state that the refraction techniques share."""
 
 from __future__ import annotations
 
@@ -7,35 +7,45 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.media import Media
 from caustica.realtime.pipeline.raster import Raster
-from caustica.realtime.pipeline.view import CLEAR_LAYERS, View
+from caustica.realtime.pipeline.shaders import Image
+from caustica.realtime.pipeline.view import MAX_TRANSPARENT_LAYERS, View
 
 
 @dataclass(eq=False)
-class Passage:
-    """For each pixel of a layer of glass and water:
+class RefractionLookup:
+    """Where each pixel of a transparent layer reads the image behind it.
 
-    gap, chord: the metres to the opaque thing that it shows, and to its own object's far side.
-    straight: the less of the two, before any refraction.
-    facing: the normal that would bend nothing: that of calm water, or for glass the way to the eye.
-    places: (x, y), where it reads the picture behind.
-    is_traced: whether rays have taken the place of that picture. They are tinted as they go.
+    Attributes
+    ----------
+    distance_behind, chord : ndarray
+        Metres to the opaque surface that the pixel shows, and to its own object's far side.
+    unrefracted_thickness : ndarray
+        The lesser of the two, before any refraction.
+    flat_normal : ndarray
+        The normal that gives no offset: that of calm water or, for glass, the view direction.
+    coordinates : ndarray
+        Film (x, y) of the lookup.
+    is_traced : bool
+        Whether traced rays have replaced the lookup. Those already include absorption.
     """
 
-    gap: Image
+    distance_behind: Image
     chord: Image
-    facing: Image
-    places: Image
+    flat_normal: Image
+    coordinates: Image
     is_traced: bool = False
 
     def __post_init__(self) -> None:
-        self.straight = self.thickness
+        self.unrefracted_thickness = self.thickness
 
     @classmethod
-    def of(cls, view: View, surfaces: GBuffer) -> Passage:
-        known: WeakKeyDictionary[GBuffer, Passage] = view.once("passages", WeakKeyDictionary)
+    def of(cls, view: View, surfaces: GBuffer) -> RefractionLookup:
+        known: WeakKeyDictionary[GBuffer, RefractionLookup] = view.once(
+            "refraction lookups", WeakKeyDictionary
+        )
         if surfaces not in known:
             media = Media.of(view)
             known[surfaces] = cls(
@@ -43,7 +53,7 @@ class Passage:
                     "passage",
                     surfaces.shape,
                     surfaces,
-                    medium=media.numbers[surfaces.object],
+                    medium=media.indices[surfaces.object],
                     media=media.table,
                     opaque_z=view.opaque.z,
                     back_z=_back_faces(view, surfaces),
@@ -54,50 +64,55 @@ class Passage:
 
     @property
     def thickness(self) -> Image:
-        return np.minimum(self.gap, self.chord)
+        return np.minimum(self.distance_behind, self.chord)
 
-    def shift(self, view: View, surfaces: GBuffer, offsets: Image, masks: bool = True) -> Image:
-        """Moves the places by so many pixels, where the mask allows; and gives what they show."""
-        places = self.places + offsets
-        color, gap = self.look(view, surfaces, places, view.behind, masks)
-        self.places = np.where(gap[..., None] < 0, self.places, places)
-        self.gap = np.where(gap < 0, self.gap, gap)
+    def shift(self, view: View, surfaces: GBuffer, offsets: Image, masked: bool = True) -> Image:
+        """Offsets the lookup by `offsets` pixels where the mask allows, and returns its colour."""
+        coordinates = self.coordinates + offsets
+        color, distance_behind = self.sample(view, surfaces, coordinates, view.behind, masked)
+        self.coordinates = np.where(distance_behind[..., None] < 0, self.coordinates, coordinates)
+        self.distance_behind = np.where(distance_behind < 0, self.distance_behind, distance_behind)
         return color
 
-    def look(
-        self, view: View, surfaces: GBuffer, places: Image, radiance: Image, masks: bool = True
+    def sample(
+        self,
+        view: View,
+        surfaces: GBuffer,
+        coordinates: Image,
+        radiance: Image,
+        masked: bool = True,
     ) -> list[Image]:
-        """The colour and the gap at other places; or where the mask refuses, `radiance` and −1.
+        """[colour, distance behind] at `coordinates`; `radiance` and −1 where the mask rejects it.
 
-        After rays, there is only their own picture to read, and only within each object.
+        Once rays are traced, it reads their result instead, and only within each object.
         """
-        found: list[Image] = view.run(
+        result: list[Image] = view.run(
             "look_behind",
             surfaces.shape,
             surfaces,
-            facing=self.facing,
-            places=places,
+            facing=self.flat_normal,
+            places=coordinates,
             fallback=radiance,
             picture=radiance if self.is_traced else view.behind,
             depths=np.zeros((1, 1)) if self.is_traced else view.opaque.z,
             objects=surfaces.object.astype(np.float32),
-            masks=int(masks),
+            masks=int(masked),
             viewpoint=view.viewpoint.packed,
         )
-        return found
+        return result
 
 
 def _back_faces(view: View, surfaces: GBuffer) -> Image:
-    """The depth of each glass's next back face, peeling past those of others; or infinite."""
+    """Depth of each glass object's next back face, peeling past other objects'; or infinity."""
     glass = [draw for draw in view.draws if draw.is_clear and draw.kind != "water"]
     depths, floor = np.full(surfaces.shape, np.inf, np.float32), surfaces.z
-    sought = np.isin(surfaces.object, [draw.id for draw in glass]) & (surfaces.is_front > 0)
-    for _ in range(CLEAR_LAYERS):
-        if not sought.any():
+    pending = np.isin(surfaces.object, [draw.id for draw in glass]) & (surfaces.is_front > 0)
+    for _ in range(MAX_TRANSPARENT_LAYERS):
+        if not pending.any():
             break
-        raster = Raster(view, floor=np.where(sought, floor, np.float32(np.inf)))
+        raster = Raster(view, floor=np.where(pending, floor, np.float32(np.inf)))
         ids, floor = raster.add(glass, "fronts").object, raster.z
-        is_own = sought & (ids == surfaces.object)
+        is_own = pending & (ids == surfaces.object)
         depths[is_own] = floor[is_own]
-        sought &= ~is_own & (ids >= 0)
+        pending &= ~is_own & (ids >= 0)
     return depths

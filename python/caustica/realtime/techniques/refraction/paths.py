@@ -1,4 +1,4 @@
-"""Rays through glass and water, which transmit unless they cannot."""
+"""Specular paths through glass and water, which refract unless totally reflected."""
 
 from __future__ import annotations
 
@@ -13,12 +13,17 @@ from caustica.realtime.pipeline.media import Media
 from caustica.realtime.pipeline.view import View
 from caustica.shading import optics
 
-_NESTING = 4  # media about one point
-_CLEARANCE = 5e-7  # of a point's coordinates: how far off its surface a ray starts
+_MAX_NESTING = 4  # media that contain one point
+_RAY_OFFSET = 5e-7  # of a point's largest coordinate: a few float32 ulps, against self-intersection
+_MIN_OFFSET_SCALE = 0.01  # metres added to that coordinate, for points near the origin
+_OFFSET_GROWTH = 4  # factor on the offset when a ray hits the same surface again
+_MAX_RAY_OFFSET = 1e3 * _RAY_OFFSET
+_SPARE_ITERATIONS = 4  # beyond two for each interface, for such repeated hits
+_MIN_COSINE = 1e-3  # between a shading normal and the incident direction
 
 
 class Crossings(NamedTuple):
-    """Rays as they meet a clear surface: rows of a G-buffer."""
+    """Rays at a transparent interface, as rows of G-buffer channels."""
 
     object: NDArray[Any]
     is_front: NDArray[Any]
@@ -32,88 +37,96 @@ class Crossings(NamedTuple):
         return cls(*(getattr(surfaces, name)[where] for name in cls._fields))
 
 
-class Stretch(NamedTuple):
-    """One straight part of some of the rays. `share` is what interfaces have let through to it."""
+class Segment(NamedTuple):
+    """One straight segment of some paths. `throughput` is that of the interfaces before it."""
 
     rays: NDArray[np.intp]
     medium: NDArray[np.int32]
     start: Floats
     toward: Floats
     distance: NDArray[np.float32]
-    share: Floats
+    throughput: Floats
 
 
-def follow(view: View, first: Crossings, interfaces: int) -> tuple[GBuffer, list[Stretch]]:
-    """Where the rays end, as one row, after at most so many more interfaces; and their way there.
+def trace_paths(view: View, first: Crossings, interfaces: int) -> tuple[GBuffer, list[Segment]]:
+    """Traces through at most `interfaces` more interfaces. Returns the end points and segments.
 
-    Shares leave out the first interface's Fresnel factor, but have every change in radiance.
+    The end points are a G-buffer of one row. Throughputs omit the first interface's Fresnel factor,
+    but include every 1 / η² scaling of radiance.
     """
     media, count = Media.of(view), len(first.object)
-    rays, share, crossed = np.arange(count), np.ones(count), np.zeros(count, int)
-    here, within, lift = first, _media_about(media, first), np.full(count, _CLEARANCE)
-    ends, stretches = None, []
-    # A ray may start short of its true surface, and so meet that again. It then starts further.
-    for _ in range(2 * interfaces + 4):
-        beyond = _crossed(within, media.numbers[here.object], here.is_front > 0)
-        eta = media.iors[beyond.max(axis=1)] / media.iors[within.max(axis=1)].astype(float)
-        direction, reflectance = _turned(here, eta)
-        passes = reflectance < 1
-        within = np.where(passes[:, None], beyond, within)
-        share = share * np.where(passes, (1 if ends is None else 1 - reflectance) / eta**2, 1)
-        side = np.sign(np.einsum("ij,ij->i", direction, here.true_normal))
-        lift = np.where(eta == 1, 4 * lift, _CLEARANCE).clip(max=1e3 * _CLEARANCE)
-        clearance = lift * (np.abs(here.position).max(axis=1) + 0.01)
-        start = here.position + (side * clearance)[:, None] * here.true_normal
-        found = view.cast(start[None], direction[None], exact=False)
-        distance = found.z[0].copy()  # since the first `found` is written over
-        stretches.append(Stretch(rays, within.max(axis=1), start, -direction, distance, share))
+    rays, throughput, crossed = np.arange(count), np.ones(count), np.zeros(count, int)
+    vertex, stack, offset_scale = first, _initial_stack(media, first), np.full(count, _RAY_OFFSET)
+    ends, segments = None, []
+    # A tessellated surface may lie short of the exact one, which the ray then hits again.
+    for _ in range(2 * interfaces + _SPARE_ITERATIONS):
+        next_stack = _stack_after(stack, media.indices[vertex.object], vertex.is_front > 0)
+        eta = media.iors[next_stack.max(axis=1)] / media.iors[stack.max(axis=1)].astype(float)
+        direction, reflectance = _scatter(vertex, eta)
+        refracts = reflectance < 1
+        stack = np.where(refracts[:, None], next_stack, stack)
+        throughput = throughput * np.where(
+            refracts, (1 if ends is None else 1 - reflectance) / eta**2, 1
+        )
+        side = np.sign(np.einsum("ij,ij->i", direction, vertex.true_normal))
+        offset_scale = np.where(eta == 1, _OFFSET_GROWTH * offset_scale, _RAY_OFFSET).clip(
+            max=_MAX_RAY_OFFSET
+        )
+        offset = offset_scale * (np.abs(vertex.position).max(axis=1) + _MIN_OFFSET_SCALE)
+        start = vertex.position + (side * offset)[:, None] * vertex.true_normal
+        hits = view.cast(start[None], direction[None], exact=False)
+        distance = hits.z[0].copy()  # the first `hits` becomes `ends`, and is overwritten
+        segments.append(Segment(rays, stack.max(axis=1), start, -direction, distance, throughput))
         if ends is None:
-            ends = found
+            ends = hits
         else:
             crossed = crossed + (eta != 1)
-            for name, array in vars(found).items():
+            for name, array in vars(hits).items():
                 if isinstance(array, np.ndarray):
                     getattr(ends, name)[0, rays] = array[0]
-        is_idle = (within == media.numbers[found.object[0], None]).any(axis=1) == found.is_front[0]
-        goes_on = (found.clarity[0] > 0) & ((crossed < interfaces) | is_idle)
-        if not goes_on.any():
+        is_false_hit = (stack == media.indices[hits.object[0], None]).any(axis=1) == hits.is_front[
+            0
+        ]
+        continues = (hits.clarity[0] > 0) & ((crossed < interfaces) | is_false_hit)
+        if not continues.any():
             break
-        here = Crossings.of(found, (0, goes_on))
-        rays, share, crossed, within, lift = (
-            a[goes_on] for a in (rays, share, crossed, within, lift)
+        vertex = Crossings.of(hits, (0, continues))
+        rays, throughput, crossed, stack, offset_scale = (
+            a[continues] for a in (rays, throughput, crossed, stack, offset_scale)
         )
     assert ends is not None
-    return ends, stretches
+    return ends, segments
 
 
-def _media_about(media: Media, first: Crossings) -> NDArray[np.int32]:
-    """Those that the rays come through: any other water, and their own if they are leaving it."""
-    own = media.numbers[first.object]
-    within = np.zeros((len(own), _NESTING), np.int32)
-    within[:, 0] = np.where(first.is_front, 0, own)
-    for number in np.flatnonzero(media.table[:, 6]):
-        low, high = media.table[number, :6].reshape(2, 3)
+def _initial_stack(media: Media, first: Crossings) -> NDArray[np.int32]:
+    """The media that rays arrive through: any other water, and their own if they are leaving."""
+    own = media.indices[first.object]
+    stack = np.zeros((len(own), _MAX_NESTING), np.int32)
+    stack[:, 0] = np.where(first.is_front, 0, own)
+    for index in np.flatnonzero(media.table[:, 6]):
+        low, high = media.table[index, :6].reshape(2, 3)
         is_inside = ((first.position > low) & (first.position < high)).all(axis=1)
-        within[is_inside & (own != number), 1] = number
-    return within
+        stack[is_inside & (own != index), 1] = index
+    return stack
 
 
-def _crossed(
-    within: NDArray[np.int32], medium: NDArray[np.int32], enters: NDArray[np.bool_]
+def _stack_after(
+    stack: NDArray[np.int32], medium: NDArray[np.int32], enters: NDArray[np.bool_]
 ) -> NDArray[np.int32]:
-    beyond = np.where(within == medium[:, None], np.int32(0), within)
-    beyond[enters, beyond[enters].argmin(axis=1)] = medium[enters]
-    return beyond
+    """The medium stack after entering or leaving `medium`."""
+    result = np.where(stack == medium[:, None], np.int32(0), stack)
+    result[enters, result[enters].argmin(axis=1)] = medium[enters]
+    return result
 
 
-def _turned(here: Crossings, eta: Floats) -> tuple[Floats, Floats]:
-    """The new directions, and Fresnel's reflectance. A normal that faces away is made to graze."""
-    toward, normal = here.toward.astype(float), here.normal.astype(float)
-    normal += np.maximum(1e-3 - np.einsum("ij,ij->i", toward, normal), 0)[:, None] * toward
+def _scatter(vertex: Crossings, eta: Floats) -> tuple[Floats, Floats]:
+    """New directions and Fresnel reflectances. A back-facing shading normal is bent to grazing."""
+    toward, normal = vertex.toward.astype(float), vertex.normal.astype(float)
+    normal += np.maximum(_MIN_COSINE - np.einsum("ij,ij->i", toward, normal), 0)[:, None] * toward
     normal /= np.linalg.norm(normal, axis=1, keepdims=True)
     cosine = np.einsum("ij,ij->i", toward, normal).clip(0, 1)
     reflectance = optics.fresnel(cosine, eta)
-    beyond = np.sqrt(np.maximum(eta**2 - 1 + cosine**2, 0))
-    refracted = ((cosine - beyond)[:, None] * normal - toward) / eta[:, None]
+    eta_cosine = np.sqrt(np.maximum(eta**2 - 1 + cosine**2, 0))
+    refracted = ((cosine - eta_cosine)[:, None] * normal - toward) / eta[:, None]
     reflected = 2 * cosine[:, None] * normal - toward
     return np.where(reflectance[:, None] < 1, refracted, reflected), reflectance

@@ -1,26 +1,33 @@
-"""Refraction by rays, at a share of the pixels."""
+"""Ray-traced refraction at reduced resolution."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from caustica.base.values import integer, number
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
 from .depth_tint import DepthTint
-from .lookup import Passage
-from .paths import Crossings, follow
+from .lookup import RefractionLookup
+from .paths import Crossings, trace_paths
 
 
 class RayRefraction(Technique):
-    """True refracted rays, whose ends are lit as the rest of the frame is. They never split: each
-    transmits unless it is totally reflected. A DepthTint acts along their bent paths.
+    """Traces refracted rays, and shades their hits with the frame's other techniques.
 
-    resolution: the share of the pixels along each side that send one. The rest blend their
-        neighbours on the same object, or send their own if they have none.
-    interfaces: how many more a ray may meet after the first. It then sees the sky.
+    Paths never branch: each refracts unless it is totally reflected. A `DepthTint` is applied along
+    them.
+
+    Parameters
+    ----------
+    resolution : float, default 0.25
+        Fraction of the pixels along each side that trace a ray. The rest interpolate neighbours on
+        the same object, or trace their own if there are none.
+    interfaces : int, default 6
+        Interfaces that a ray may cross after the first. It then sees the environment.
     """
 
     roles = ("refraction",)
@@ -35,49 +42,55 @@ class RayRefraction(Technique):
         )
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        Passage.of(view, surfaces).is_traced = True
+        RefractionLookup.of(view, surfaces).is_traced = True
         height, width = surfaces.shape
-        (rows, among_rows), (columns, among_columns) = map(self._chosen, (height, width))
+        (rows, row_coordinates), (columns, column_coordinates) = map(
+            self._ray_pixels, (height, width)
+        )
         objects = surfaces.object[np.ix_(rows, columns)]
         y, x = np.nonzero(objects >= 0)
         coarse = np.zeros((*objects.shape, 3), np.float32)
         coarse[y, x] = self._traced(view, Crossings.of(surfaces, (rows[y], columns[x])))
-        blended, total = view.run(
+        blended, weight = view.run(
             "upsample_refraction",
             surfaces.shape,
             surfaces,
             picture=coarse,
             objects=objects.astype(np.float32),
             normals=surfaces.normal[np.ix_(rows, columns)],
-            rows=among_rows[None],
-            columns=among_columns[None],
+            rows=row_coordinates[None],
+            columns=column_coordinates[None],
         )
         color: Image = blended
-        alone = np.nonzero(surfaces.mask & (total == 0))
-        color[alone] = self._traced(view, Crossings.of(surfaces, alone))
-        for water in view.world.waves:  # the rays have this factor, which the pipeline will apply
+        uncovered = np.nonzero(surfaces.mask & (weight == 0))
+        color[uncovered] = self._traced(view, Crossings.of(surfaces, uncovered))
+        for water in view.world.waters:  # undo 1 / η², which the pipeline applies again
             color *= np.where(surfaces.object == water, surfaces.ior**2, np.float32(1))[..., None]
         return color
 
-    def _chosen(self, pixels: int) -> tuple[np.ndarray, np.ndarray]:
-        """Along one side: those that send rays, and each pixel's place among them."""
+    def _ray_pixels(self, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+        """Along one side: the pixels that trace rays, and each pixel's coordinate among them."""
         count = max(round(self.resolution * pixels), 1)
         chosen = (2 * np.arange(count) + 1) * pixels // (2 * count)
         return chosen, np.interp(np.arange(pixels), chosen, np.arange(count))
 
     def _traced(self, view: View, first: Crossings) -> np.ndarray:
         count = len(first.object)
-        kept, share, glow = np.ones((count, 3)), np.ones((count, 1)), np.zeros((count, 3))
+        transmittance, throughput, inscattered = (
+            np.ones((count, 3)),
+            np.ones((count, 1)),
+            np.zeros((count, 3)),
+        )
         if not count:
-            return glow
-        ends, stretches = follow(view, first, self.interfaces)
+            return inscattered
+        ends, segments = trace_paths(view, first, self.interfaces)
         tints = [technique for technique in view.techniques if isinstance(technique, DepthTint)]
-        for rays, medium, start, toward, distance, passed in stretches:
-            share[rays, 0] = passed
+        for rays, medium, start, toward, distance, segment_throughput in segments:
+            throughput[rays, 0] = segment_throughput
             for tint in tints:
-                left, added = tint.along(
+                segment_transmittance, added = tint.integrate(
                     view, medium[None], start[None], toward[None], distance[None]
                 )
-                glow[rays] += share[rays] * kept[rays] * added[0]
-                kept[rays] *= left[0]
-        return np.asarray(glow + share * kept * view.shade(ends)[0])
+                inscattered[rays] += throughput[rays] * transmittance[rays] * added[0]
+                transmittance[rays] *= segment_transmittance[0]
+        return np.asarray(inscattered + throughput * transmittance * view.shade(ends)[0])

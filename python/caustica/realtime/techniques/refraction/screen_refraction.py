@@ -1,25 +1,33 @@
-"""Refraction as an offset into the picture behind (Sousa 2005)."""
+"""Screen-space refraction."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from caustica.base.values import flag, length, number
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
-from .lookup import Passage
+from .lookup import RefractionLookup
 
 
 class ScreenSpaceRefraction(Technique):
-    """Each pixel reads the picture behind a little to one side, against the tilt of its normal.
-    Ripples wobble the floor and a ball magnifies, but calm water bends nothing.
+    """Refraction as an offset lookup into the image behind (Sousa 2005).
 
-    strength: at 1, the offset is Snell's for one interface and a small tilt.
-    depth: how far the bent ray is taken to go, in metres; by default, each pixel's own depth of
-        water or thickness of glass.
-    mask: whether to refuse what is in front of the surface, and read straight through instead.
+    The offset opposes the tilt of the normal. Ripples distort the floor and a ball magnifies, but
+    calm water bends nothing.
+
+    Parameters
+    ----------
+    strength : float, default 1
+        Factor on the offset. 1 is Snell's law for one interface and a small tilt.
+    depth : float, optional
+        Assumed length of the refracted ray, in metres. By default, each pixel's depth of water or
+        thickness of glass.
+    mask : bool, default True
+        Reject lookups that land on something in front of the surface, and use no offset there.
     """
 
     roles = ("refraction",)
@@ -36,14 +44,14 @@ class ScreenSpaceRefraction(Technique):
         )
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        passage = Passage.of(view, surfaces)
+        lookup = RefractionLookup.of(view, surfaces)
         offsets = view.run(
             "tilt_offsets",
             surfaces.shape,
             surfaces,
-            facing=passage.facing,
-            distance=np.full(surfaces.shape, self.depth) if self.depth else passage.thickness,
+            facing=lookup.flat_normal,
+            distance=np.full(surfaces.shape, self.depth) if self.depth else lookup.thickness,
             strength=self.strength,
             viewpoint=view.viewpoint.packed,
         )
-        return passage.shift(view, surfaces, offsets, self.mask)
+        return lookup.shift(view, surfaces, offsets, self.mask)

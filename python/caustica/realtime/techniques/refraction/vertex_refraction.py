@@ -1,4 +1,4 @@
-"""Refraction by rays at a mesh's vertices."""
+"""Refraction traced per vertex."""
 
 from __future__ import annotations
 
@@ -7,25 +7,29 @@ from numpy.typing import NDArray
 
 from caustica.base.values import Floats, integer
 from caustica.geometry.mesh import area_vectors, unit_rows
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.draws import Draw
-from caustica.realtime.scene.models import SQUARE_FACED, gridded
+from caustica.realtime.scene.models import PLANAR_FACED, subdivided
 
-from ..geometry.tessellation import Tessellation, meshed_water
-from .lookup import Passage
-from .paths import Crossings, follow
+from ..geometry.tessellation import Tessellation, tessellated_water
+from .lookup import RefractionLookup
+from .paths import Crossings, trace_paths
 
-_SKY = 1e6  # metres away
+_SKY_DISTANCE = 1e6  # metres at which an escaped ray is projected onto the film
 
 
 class VertexRefraction(Technique):
-    """Each vertex sends a true refracted ray, and notes where in the picture behind it lands. That
-    lookup is interpolated across the triangles, so Tessellation decides how good it is. Rays
-    that leave for sky off the picture read the environment.
+    """Traces a refracted ray from each vertex, and interpolates where it lands in the image behind.
 
-    interfaces: how many more a ray may meet after the first.
+    `Tessellation` therefore sets the accuracy. Rays that escape off screen read the environment.
+
+    Parameters
+    ----------
+    interfaces : int, default 6
+        Interfaces that a ray may cross after the first.
     """
 
     roles = ("refraction",)
@@ -43,7 +47,7 @@ class VertexRefraction(Technique):
             )
 
     def geometry(self, view: View, draws: list[Draw]) -> list[Draw]:
-        return [_with_cells(view, draw) if draw.is_clear else draw for draw in draws]
+        return [_subdivided_draw(view, draw) if draw.is_clear else draw for draw in draws]
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
         raster, mask = surfaces.raster, surfaces.mask
@@ -52,68 +56,71 @@ class VertexRefraction(Technique):
         keys = raster.draw[mask].astype(np.int64) << 32 | raster.face[mask]
         keys, pixel, triangle = np.unique(keys, return_index=True, return_inverse=True)
         is_front, parts, corners, count = surfaces.is_front[mask][pixel], [], [], 0
-        for number in np.unique(keys >> 32):
-            own = keys >> 32 == number
-            part, indices = _vertices(view, raster.draws[number], keys[own] % 2**32, is_front[own])
+        for index in np.unique(keys >> 32):
+            in_draw = keys >> 32 == index
+            part, indices = _vertices(
+                view, raster.draws[index], keys[in_draw] % 2**32, is_front[in_draw]
+            )
             parts.append(part)
             corners.append(indices + count)
             count += len(part.object)
-        found = self._landings(view, Crossings(*map(np.concatenate, zip(*parts, strict=True))))
-        a, b, c = (found[corner][triangle] for corner in np.concatenate(corners).T)
+        lookups = self._vertex_lookups(
+            view, Crossings(*map(np.concatenate, zip(*parts, strict=True)))
+        )
+        a, b, c = (lookups[corner][triangle] for corner in np.concatenate(corners).T)
         weights, pixels = surfaces.weights[mask], np.zeros((*surfaces.shape, 6), np.float32)
         pixels[mask] = a + weights[:, :1] * (b - a) + weights[:, 1:] * (c - a)
-        color = Passage.of(view, surfaces).shift(view, surfaces, pixels[..., :2])
+        color = RefractionLookup.of(view, surfaces).shift(view, surfaces, pixels[..., :2])
         color *= 1 - pixels[..., 2:3].clip(0, 1)
         color += pixels[..., 3:].clip(0)
         return color
 
-    def _landings(self, view: View, vertices: Crossings) -> Image:
-        """(n, 6): the pixels from each vertex to where its ray lands; then 1 and the sky's radiance
-        if it leaves for a part of the sky that is off the picture."""
-        ends, stretches = follow(view, vertices, self.interfaces)
+    def _vertex_lookups(self, view: View, vertices: Crossings) -> Image:
+        """(n, 6): each lookup's offset in pixels; then 1 and RGB if it reads the environment."""
+        ends, segments = trace_paths(view, vertices, self.interfaces)
         viewpoint, is_hit = view.viewpoint, ends.mask[0]
-        places = viewpoint.places(
-            np.where(is_hit[:, None], ends.position[0], -_SKY * ends.toward[0])
+        projected = viewpoint.places(
+            np.where(is_hit[:, None], ends.position[0], -_SKY_DISTANCE * ends.toward[0])
         )[:, :2]
         size = np.array([viewpoint.width, viewpoint.height])
-        offsets = np.nan_to_num(places - viewpoint.places(vertices.position)[:, :2]).clip(
+        offsets = np.nan_to_num(projected - viewpoint.places(vertices.position)[:, :2]).clip(
             -size, size
         )
-        leaves = ~is_hit & ~((places >= 0) & (places <= size)).all(axis=1)
-        offsets[leaves] = 0
-        for stretch in stretches:  # rays that end in the deep, as from a vertex under a beach
-            lost = stretch.rays[(stretch.medium > 0) & np.isinf(stretch.distance)]
-            offsets[lost], leaves[lost] = 0, False
-        sky = view.sky(-ends.toward)[0] * leaves[:, None]
-        return np.column_stack([offsets, leaves, sky]).astype(np.float32)
+        sees_sky = ~is_hit & ~((projected >= 0) & (projected <= size)).all(axis=1)
+        offsets[sees_sky] = 0
+        for segment in segments:  # rays lost in a medium, as from a vertex under a beach
+            lost = segment.rays[(segment.medium > 0) & np.isinf(segment.distance)]
+            offsets[lost], sees_sky[lost] = 0, False
+        sky = view.sky(-ends.toward)[0] * sees_sky[:, None]
+        return np.column_stack([offsets, sees_sky, sky]).astype(np.float32)
 
 
 def _vertices(
     view: View, draw: Draw, faces: NDArray[np.int64], is_front: NDArray[np.int32]
 ) -> tuple[Crossings, NDArray[np.intp]]:
-    """Those of some faces, and each face's three among them. Flat faces share none."""
+    """The vertices of some faces, and each face's indices into them. Flat faces share none."""
     model, corners = draw.model, draw.model.faces[faces]
     if model.normals is None:
-        names = np.arange(corners.size).reshape(-1, 3)
+        keys = np.arange(corners.size).reshape(-1, 3)
         normals: Floats = area_vectors(model.vertices.astype(float), corners).repeat(3, axis=0)
     else:
-        names = 2 * corners.astype(np.int64) + is_front[:, None]
+        keys = 2 * corners.astype(np.int64) + is_front[:, None]
         normals = model.normals[corners.ravel()].astype(float)
-    _, first, indices = np.unique(names, return_index=True, return_inverse=True)
+    _, first, indices = np.unique(keys, return_index=True, return_inverse=True)
     linear, is_front = draw.matrix[:, :3], is_front[first // 3]
     points = model.vertices[corners.ravel()[first]] @ linear.T + draw.matrix[:, 3]
     normals = unit_rows(normals[first] @ np.linalg.inv(linear)) * (2 * is_front[:, None] - 1)
     viewpoint = view.viewpoint
     away = viewpoint.from_film[:, 2] if viewpoint.is_parallel else points - viewpoint.origin
     toward = unit_rows(np.zeros_like(points) - away)
-    toward = np.where(toward.any(axis=1, keepdims=True), toward, (0, 0, 1))  # from the eye itself
+    toward = np.where(toward.any(axis=1, keepdims=True), toward, (0, 0, 1))  # a vertex at the eye
     ids = np.full(len(points), draw.id)
     return Crossings(ids, is_front, points, toward, normals, normals), indices.reshape(-1, 3)
 
 
-def _with_cells(view: View, draw: Draw) -> Draw:
-    """Flat faces and calm water are drawn as one cell, but here they need as many as curves do."""
+def _subdivided_draw(view: View, draw: Draw) -> Draw:
+    """Flat faces and calm water are normally one quad, but here need as many as curved ones."""
     tessellation = next((t for t in view.techniques if isinstance(t, Tessellation)), Tessellation())
-    if draw.kind == "shape" and draw.base in SQUARE_FACED:
-        return draw._replace(model=gridded(draw.base, tessellation.segments // 2))
-    return meshed_water(view, draw, tessellation.wave_cells) if draw.kind == "water" else draw
+    if draw.kind == "shape" and draw.base in PLANAR_FACED:
+        return draw._replace(model=subdivided(draw.base, tessellation.segments // 2))
+    return tessellated_water(view, draw, tessellation.wave_cells) if draw.kind == "water" else draw

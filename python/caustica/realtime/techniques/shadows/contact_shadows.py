@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 from caustica.base.values import integer, length
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.prepass import is_among_brightest
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.lights import Lamp
 
-from .casters import MOST_LAMPS
+from .casters import MAX_SHADOWED_LIGHTS
 
 
 class ContactShadows(Technique):
-    """Each pixel marches a short way to the lamp, and is dark if it goes behind the z-buffer.
+    """Marches a short ray toward each light through the depth buffer.
 
-    reach: of the march in metres, with the shadow fading over its last quarter; by default a
-        twelfth of the picture's height, at the pixel's depth.
-    steps: along it.
-    thickness: in metres, that every surface is taken to have; by default half the reach.
-    lamps: how many cast shadows, brightest first.
+    Parameters
+    ----------
+    reach : float, optional
+        Length of the ray, in metres. The shadow fades over its last quarter. By default, a twelfth
+        of the image's height at the pixel's depth.
+    steps : int, default 16
+        Samples along the ray.
+    thickness : float, optional
+        Assumed thickness of surfaces, in metres. By default, half of `reach`.
+    lamps : int, default 8
+        Number of lights that cast shadows, brightest first.
     """
 
     roles = ("contact shadows",)
@@ -35,7 +42,7 @@ class ContactShadows(Technique):
             reach=None if self.reach is None else length("reach", self.reach),
             steps=integer("steps", self.steps, 1, 1024),
             thickness=None if self.thickness is None else length("thickness", self.thickness),
-            lamps=integer("lamps", self.lamps, 1, MOST_LAMPS),
+            lamps=integer("lamps", self.lamps, 1, MAX_SHADOWED_LIGHTS),
         )
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
@@ -43,7 +50,7 @@ class ContactShadows(Technique):
             return None
         depths = view.opaque.z.copy()
         depths[view.opaque.object == lamp.object] = float("inf")
-        light: Image = view.run(
+        visibility: Image = view.run(
             "contact_shadows",
             surfaces.shape,
             surfaces,
@@ -55,4 +62,4 @@ class ContactShadows(Technique):
             steps=self.steps,
             thickness=self.thickness or 0,
         )
-        return light
+        return visibility

@@ -1,4 +1,4 @@
-"""Soft shadows from signed distance fields (after Quilez 2010)."""
+"""Soft shadows from signed distance fields."""
 
 from __future__ import annotations
 
@@ -7,28 +7,37 @@ import math
 import numpy as np
 
 from caustica.base.values import integer, number
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.prepass import is_among_brightest
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
+from caustica.realtime.scene.epsilons import TINY32
 from caustica.realtime.scene.lights import Lamp
 from caustica.sdf import Field, Marched
 
-from .casters import FIELD_SHADOWS, MOST_LAMPS
+from .casters import FIELD_SHADOWS, MAX_SHADOWED_LIGHTS
 
-_STRIDE = 0.7  # of the field's value: whole steps leave bands in the penumbra
-_DARK = 0.02  # a clearance at which a ray has hit
-_FORMULA_STEPS = 16  # at least, across a field whose values are not distances
+_STEP_SCALE = 0.7  # of the SDF's value; full steps leave bands in the penumbra
+_HIT_CLEARANCE = 0.02  # h / (t × cone width) below which a ray counts as blocked
+_MIN_FORMULA_STEPS = 16  # across an implicit function whose values are not distances
+_MAX_DISTANCE = 1e15  # metres, in place of infinity; its square is finite in float32
 
 
 class FieldShadows(Technique):
-    """Each point is sphere-traced to the lamp through the fields themselves. Its light is set by
-    the least h / t on the way: the field's value over the distance gone. Only fields cast these
-    shadows, and ShadowMap and ShadowVolumes then leave them out.
+    """Soft shadows by sphere tracing SDFs toward each light (after Quilez 2010).
 
-    softness_deg: the angle over which a shadow fades; by default each lamp's own width.
-    steps: the most for one ray and field.
-    lamps: how many cast shadows, brightest first.
+    Visibility follows from the least h / t along the ray, where h is the SDF's value at distance t.
+    Only SDFs cast these shadows, and `ShadowMap` and `ShadowVolumes` then skip them.
+
+    Parameters
+    ----------
+    softness_deg : float, optional
+        Angular width of the penumbra, in degrees. By default, each light's angular diameter.
+    steps : int, default 64
+        Most steps for one ray and SDF.
+    lamps : int, default 8
+        Number of lights that cast shadows, brightest first.
     """
 
     roles = (FIELD_SHADOWS,)
@@ -42,7 +51,7 @@ class FieldShadows(Technique):
             self._set(softness_deg=number("softness_deg", self.softness_deg, 0, 90))
         self._set(
             steps=integer("steps", self.steps, 1, 4096),
-            lamps=integer("lamps", self.lamps, 1, MOST_LAMPS),
+            lamps=integer("lamps", self.lamps, 1, MAX_SHADOWED_LIGHTS),
         )
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
@@ -50,7 +59,7 @@ class FieldShadows(Technique):
         draws = [draw for draw in draws if draw.id != lamp.object]
         if not draws or not is_among_brightest(view, lamp, self.lamps):
             return None
-        least = np.ones(surfaces.shape, np.float32)
+        min_clearance = np.ones(surfaces.shape, np.float32)
         for draw in draws:
             assert isinstance(draw.base, Marched)
             cones = view.run(
@@ -62,17 +71,19 @@ class FieldShadows(Technique):
                 center=draw.matrix[:, 3],
                 to_field=np.linalg.inv(draw.matrix[:, :3]),
                 from_field=draw.matrix[:, :3].T,
-                bounds=draw.base.field.bounds.clip(-1e15, 1e15),
+                bounds=draw.base.field.bounds.clip(-_MAX_DISTANCE, _MAX_DISTANCE),
                 softness=-1 if self.softness_deg is None else math.radians(self.softness_deg),
             )
-            self._march(view, draw.base.field, cones.reshape(-1, 9), least.reshape(-1))
-        light: Image = least * least * (3 - 2 * least)
-        return light
+            self._march(view, draw.base.field, cones.reshape(-1, 9), min_clearance.reshape(-1))
+        visibility: Image = min_clearance * min_clearance * (3 - 2 * min_clearance)
+        return visibility
 
-    def _march(self, view: View, field: Field, cones: Image, least: Image) -> None:
-        """Lowers `least` to each cone's clearance: h / t over its width, from 0 to 1."""
-        longest = np.inf if field._is_distance else 2 * field._space.half.max() / _FORMULA_STEPS
-        rays = np.flatnonzero((cones[:, 7] < cones[:, 8]) & (least > 0))
+    def _march(self, view: View, field: Field, cones: Image, min_clearance: Image) -> None:
+        """Lowers `min_clearance` to each cone's least h / (t × width), which is in [0, 1]."""
+        max_step = (
+            np.inf if field._is_distance else 2 * field._space.half.max() / _MIN_FORMULA_STEPS
+        )
+        rays = np.flatnonzero((cones[:, 7] < cones[:, 8]) & (min_clearance > 0))
         cones = cones[rays]
         for _ in range(self.steps):
             if not len(rays):
@@ -80,17 +91,21 @@ class FieldShadows(Technique):
             view.counts["march_steps"] += len(rays)
             width, t, end = cones[:, 6:].T
             distances = _distances(field, cones[:, :3] + t[:, None] * cones[:, 3:6])
-            clearance = np.minimum(least[rays], distances / (width * t))
-            least[rays] = clearance * (clearance > _DARK)
-            t += np.minimum(_STRIDE * distances, longest)
-            going = np.flatnonzero((clearance > _DARK) & (t < end))
-            rays, cones = rays[going], cones.take(going, axis=0)
+            clearance = np.minimum(min_clearance[rays], distances / (width * t))
+            min_clearance[rays] = clearance * (clearance > _HIT_CLEARANCE)
+            t += np.minimum(_STEP_SCALE * distances, max_step)
+            active = np.flatnonzero((clearance > _HIT_CLEARANCE) & (t < end))
+            rays, cones = rays[active], cones.take(active, axis=0)
 
 
 def _distances(field: Field, points: Image) -> Image:
-    """A formula's value is divided by its slope."""
-    values = field(points).clip(-1e15, 1e15)
+    """Distance estimates. A general implicit function is divided by the norm of its gradient."""
+    values = field(points).clip(-_MAX_DISTANCE, _MAX_DISTANCE)
     if not field._is_distance:
         slopes = np.linalg.norm(field.gradient(points).astype(float), axis=-1)
-        values = (values / np.fmax(slopes, 1e-30)).clip(-1e15, 1e15).astype(np.float32)
+        values = (
+            (values / np.fmax(slopes, TINY32))
+            .clip(-_MAX_DISTANCE, _MAX_DISTANCE)
+            .astype(np.float32)
+        )
     return values

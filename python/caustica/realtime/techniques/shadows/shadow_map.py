@@ -1,4 +1,4 @@
-"""Shadow maps (Williams 1978), with percentage-closer filtering (Reeves et al. 1987)."""
+"""Shadow mapping."""
 
 from __future__ import annotations
 
@@ -7,30 +7,43 @@ from functools import partial
 import numpy as np
 
 from caustica.base.values import integer, length, number
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.prepass import is_among_brightest
 from caustica.realtime.pipeline.raster import Raster
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.pipeline.viewpoint import Viewpoint
 from caustica.realtime.scene.lights import Lamp
 
-from .casters import MOST_LAMPS, casters
-from .light_frusta import LightViews, default_reach
+from .casters import MAX_SHADOWED_LIGHTS, casters
+from .light_frusta import LightFrusta, default_reach
 
 
 class ShadowMap(Technique):
-    """A point is in shadow if the lamp's own z-buffer holds something nearer.
+    """Shadow maps (Williams 1978) with percentage-closer filtering (Reeves et al. 1987).
 
-    size: the texels across a map; a cube's faces have half as many.
-    kernel: the width in texels over which the comparisons are averaged; 0 makes just one.
-    cascades: a sun's or a beam's maps, each for a range of the camera's depths. By default there is
-        one for each factor of 3 in depth, up to 4.
-    bias, normal_offset: the texels by which a point is moved to the lamp, and off its surface.
-    slope_bias: how much of its surface's slope is allowed for; 1 just clears a plane.
-    reach: in metres from the camera, where shadows end; by default 10 times the median distance
-        of what it sees.
-    lamps: how many cast shadows, brightest first.
+    Suns and beams get cascades, spot lights a perspective map, and other lights a cube map.
+
+    Parameters
+    ----------
+    size : int, default 1024
+        Texels across a map. Cube faces have half as many.
+    kernel : int, default 3
+        Width of the PCF kernel, in texels. 0 makes a single comparison.
+    cascades : int, optional
+        Maps for a sun or a beam. By default, one for each factor of 3 in view depth, up to 4.
+    bias : float, default 0.5
+        Constant depth bias, in texels.
+    slope_bias : float, default 1
+        Factor on the receiver-plane depth bias. 1 just prevents acne on a plane.
+    normal_offset : float, default 0.5
+        Offset of the receiver along its normal, in texels.
+    reach : float, optional
+        Shadow distance from the camera, in metres. By default, 10 times the median distance of the
+        visible points.
+    lamps : int, default 8
+        Number of lights that cast shadows, brightest first.
     """
 
     roles = ("shadows",)
@@ -53,11 +66,11 @@ class ShadowMap(Technique):
             slope_bias=number("slope_bias", self.slope_bias, 0, 1e6),
             normal_offset=number("normal_offset", self.normal_offset, 0, 1e6),
             reach=None if self.reach is None else length("reach", self.reach),
-            lamps=integer("lamps", self.lamps, 1, MOST_LAMPS),
+            lamps=integer("lamps", self.lamps, 1, MAX_SHADOWED_LIGHTS),
         )
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
-        viewpoints = view.once((self, lamp), partial(self._planned, view, lamp))
+        viewpoints = view.once((self, lamp), partial(self._viewpoints, view, lamp))
         if not viewpoints:
             return None
         run = partial(view.run, lamp=lamp.packed, eye=view.main.eye, reach=self._reach(view))
@@ -65,13 +78,13 @@ class ShadowMap(Technique):
         choice = run(
             "choose_shadow_map", surfaces.shape, surfaces, viewpoints=packed, kernel=self.kernel
         )
-        light = np.ones(surfaces.shape, np.float32)
+        visibility = np.ones(surfaces.shape, np.float32)
         for n, viewpoint in enumerate(viewpoints):
-            if (choice == n).any():  # a map is drawn only once a point needs it
-                depths = view.once((self, lamp, n), partial(_depths, view, lamp, viewpoint))
+            if (choice == n).any():  # maps are drawn on demand
+                depths = view.once((self, lamp, n), partial(_render_depths, view, lamp, viewpoint))
                 inputs = {"choice": choice, "number": n, "viewpoint": packed[n], "depths": depths}
-                light -= run("shadow_map", surfaces.shape, surfaces, **inputs | self._filter)
-        return light
+                visibility -= run("shadow_map", surfaces.shape, surfaces, **inputs | self._filter)
+        return visibility
 
     @property
     def _filter(self) -> dict[str, float]:
@@ -80,14 +93,16 @@ class ShadowMap(Technique):
     def _reach(self, view: View) -> float:
         return self.reach or view.once("shadow reach", partial(default_reach, view))
 
-    def _planned(self, view: View, lamp: Lamp) -> list[Viewpoint]:
-        if not casters(view, view.world.draws) or not is_among_brightest(view, lamp, self.lamps):
+    def _viewpoints(self, view: View, light: Lamp) -> list[Viewpoint]:
+        if not casters(view, view.world.draws) or not is_among_brightest(view, light, self.lamps):
             return []
         border = self.kernel // 2 + 2
-        return LightViews(view, lamp, self.size, border, self._reach(view)).planned(self.cascades)
+        return LightFrusta(view, light, self.size, border, self._reach(view)).viewpoints(
+            self.cascades
+        )
 
 
-def _depths(view: View, lamp: Lamp, viewpoint: Viewpoint) -> Image:
-    within = view.subview(viewpoint, hidden=frozenset({lamp.object}))
+def _render_depths(view: View, light: Lamp, viewpoint: Viewpoint) -> Image:
+    subview = view.subview(viewpoint, hidden=frozenset({light.object}))
     view.counts["shadow_maps"] += 1
-    return Raster(within).add(casters(view, within.draws)).z
+    return Raster(subview).add(casters(view, subview.draws)).z

@@ -1,9 +1,9 @@
-"""Impostors: cards that face the camera, in place of models."""
+"""Billboards: camera-facing impostors in place of distant models."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import compress
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caustica.base.values import MAX_LENGTH, Floats, integer, number
-from caustica.realtime.pipeline.bounds import stretches
+from caustica.realtime.pipeline.bounds import max_scales
 from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
@@ -20,21 +20,28 @@ from caustica.realtime.scene.world import World, object_names
 from caustica.scene.portals import Threshold
 
 from .impostors import Impostor, axes_from, impostor_of, write_texels
-from .part_bakes import baked_part
 from .quads import quad_inputs
 
 
 class Billboards(Technique):
-    """Opaque shapes and meshes become cards, each with a picture from the nearest of a few
-    directions. The pictures hold normals, depths and texture coordinates, so cards are lit as
-    surfaces are, and all the copies of a model share them. Shadows and reflections keep the models.
+    """Replaces opaque shapes and meshes with camera-facing impostors.
 
-    objects, distance: it replaces those that have one of these names, and are wholly beyond so
-        many metres. Either may be left out; with neither, it replaces those that look no larger
-        than half of `resolution`.
-    resolution: the side of a picture, in texels.
-    views: the directions round the model's own z axis, from +x; they are as far apart in elevation.
-        They turn and stretch with each copy.
+    Each quad shows the nearest of a set of baked views. These store normals, depths and uv, so
+    impostors are lit like any surface, and all instances of a model share them. Shadows and
+    reflections still use the models.
+
+    Parameters
+    ----------
+    objects : str or iterable of str, optional
+        Replace only objects with these names.
+    distance : float, optional
+        Replace only objects that are wholly beyond this distance, in metres. If neither this nor
+        `objects` is given, those at most `resolution` / 2 pixels across are replaced.
+    resolution : int, default 64
+        Side of an impostor, in texels.
+    views : int, default 16
+        Baked azimuths about the model's z axis, from +x. Elevations have the same spacing. The
+        directions are in model space, so they rotate and scale with each instance.
     """
 
     roles = ("billboards",)
@@ -77,7 +84,7 @@ class Billboards(Technique):
         angles = np.c_[np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]
         impostors, layers = self._impostors(view, cards, angles)
         sides = axes_from(*angles.T)[:, :2] @ cards.matrices[:, :, :3].swapaxes(1, 2)
-        across, up = (2 * cards.radii[:, None, None] * sides).swapaxes(0, 1)
+        right, up = (2 * cards.radii[:, None, None] * sides).swapaxes(0, 1)
         depth = view.viewpoint.to_film[2]
         card, texel, depths = view.run(
             "find_impostors",
@@ -86,80 +93,97 @@ class Billboards(Technique):
             points=np.array([impostor.points for impostor in impostors]),
             layers=layers,
             to_depth=depth[:3] @ cards.matrices + (0, 0, 0, depth[3]),
-            **quad_inputs(view, cards.matrices[:, :, 3], across, up),
+            **quad_inputs(view, cards.matrices[:, :, 3], right, up),
         )
         pixels = np.nonzero(card >= 0)
-        numbers, places = card[pixels], texel[pixels]
-        texels, shown = np.empty(len(numbers), impostors[0].texels.dtype), layers[numbers]
+        indices, texel_indices = card[pixels], texel[pixels]
+        texels, shown = np.empty(len(indices), impostors[0].texels.dtype), layers[indices]
         for layer in np.unique(shown):
-            texels[shown == layer] = impostors[layer].texels[places[shown == layer]]
-        write_texels(view, surfaces, pixels, texels, depths[pixels], cards.draws, numbers)
+            texels[shown == layer] = impostors[layer].texels[texel_indices[shown == layer]]
+        write_texels(view, surfaces, pixels, texels, depths[pixels], cards.draws, indices)
 
-    def _chosen(self, view: View) -> _Models:
-        def choose() -> _Models:
-            models = view.baked("billboard models", lambda: _models_of(view.world))
-            radii = models.radii * stretches(models.matrices[:, :, :3])
-            gaps = np.linalg.norm(models.matrices[:, :, 3] - view.main.eye, axis=1) - radii
-            ids = np.array([draw.id for draw in models.draws], int)
-            kept = (gaps > (self.distance or 0)) & ~np.isin(ids, list(view.hidden))
+    def _chosen(self, view: View) -> _Instances:
+        def choose() -> _Instances:
+            instances = view.baked("billboard models", lambda: _instances_of(view.world))
+            radii = instances.radii * max_scales(instances.matrices[:, :, :3])
+            distances = np.linalg.norm(instances.matrices[:, :, 3] - view.main.eye, axis=1) - radii
+            ids = np.array([draw.id for draw in instances.draws], int)
+            selected = (distances > (self.distance or 0)) & ~np.isin(ids, list(view.hidden))
             if self.objects is not None:
-                kept &= np.isin(ids, list(view.world.ids_named(self.objects)))
-            else:  # a rectangle is a card already
-                kept &= np.array([len(draw.model.faces) > 2 for draw in models.draws], bool)
+                selected &= np.isin(ids, list(view.world.ids_named(self.objects)))
+            else:  # a rectangle is already a quad
+                selected &= np.array([len(draw.model.faces) > 2 for draw in instances.draws], bool)
             if self.objects is None and self.distance is None:
-                kept &= 4 * radii <= self.resolution * view.main.pixel_width(gaps)
-            return _Models(list(compress(models.draws, kept)), *(a[kept] for a in models[1:]))
+                selected &= 4 * radii <= self.resolution * view.main.pixel_width(distances)
+            return _Instances(
+                list(compress(instances.draws, selected)), *(a[selected] for a in instances[1:])
+            )
 
         return view.once((self, view.hidden), choose)
 
     def _impostors(
-        self, view: View, cards: _Models, angles: Floats
+        self, view: View, cards: _Instances, angles: Floats
     ) -> tuple[list[Impostor], NDArray[np.intp]]:
-        """Those that are needed, and which of them each card shows."""
+        """The impostors that are needed, and the index among them of each quad's."""
         step = 2 * np.pi / self.views
-        turns, tilts = np.rint(angles / step).astype(int).T
-        keys = np.c_[cards.kinds, turns % self.views, tilts]
+        azimuths, elevations = np.rint(angles / step).astype(int).T
+        keys = np.c_[cards.groups, azimuths % self.views, elevations]
         _, firsts, layers = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         impostors, bake = [], ("impostors", self.resolution, self.views)
         for n in firsts:
-            axes = axes_from(step * turns[n], np.clip(step * tilts[n], -np.pi / 2, np.pi / 2))
+            axes = axes_from(
+                step * azimuths[n], np.clip(step * elevations[n], -np.pi / 2, np.pi / 2)
+            )
             make = functools.partial(
                 impostor_of, view, cards.draws[n], cards.radii[n], axes, self.resolution
             )
-            impostors.append(baked_part(view, bake, tuple(keys[n]), make))
+            impostors.append(_baked_impostor(view, bake, tuple(keys[n]), make))
         return impostors, layers.ravel()
 
 
-class _Models(NamedTuple):
-    """radii: in each model's own units. kinds: the same for those that can share pictures."""
+class _Instances(NamedTuple):
+    """`radii` are in model units. Instances with equal `groups` can share impostors."""
 
     draws: list[Draw]
     matrices: Floats
     radii: Floats
-    kinds: NDArray[np.intp]
+    groups: NDArray[np.intp]
+
+
+def _baked_impostor(
+    view: View, key: Hashable, part: Hashable, make: Callable[[], Impostor]
+) -> Impostor:
+    """Like `view.baked`, but all parts under `key` take up one entry of the scene's cache."""
+    parts: dict[Hashable, Impostor] = view.baked(key, dict)
+    if part not in parts:
+        parts[part] = view.baked((key, part), make)
+        del view.world.bakes[key, part]
+    return parts[part]
 
 
 def _can_replace(draw: Draw) -> bool:
-    is_solid = not draw.is_clear and not isinstance(draw.material, Threshold)
-    return is_solid and draw.kind in ("shape", "mesh")
+    is_opaque = not draw.is_clear and not isinstance(draw.material, Threshold)
+    return is_opaque and draw.kind in ("shape", "mesh")
 
 
-def _models_of(world: World) -> _Models:
+def _instances_of(world: World) -> _Instances:
     draws = list(filter(_can_replace, world.draws))
-    seen: dict[tuple[int, object], int] = {}
+    first_instance: dict[tuple[int, object], int] = {}
     keys = ((id(draw.model), getattr(draw.material, "normal_map", None)) for draw in draws)
-    kinds = [seen.setdefault(key, n) for n, key in enumerate(keys)]
-    radii = {n: np.linalg.norm(draws[n].model.vertices, axis=1).max() for n in seen.values()}
-    return _Models(
+    groups = [first_instance.setdefault(key, n) for n, key in enumerate(keys)]
+    radii = {
+        n: np.linalg.norm(draws[n].model.vertices, axis=1).max() for n in first_instance.values()
+    }
+    return _Instances(
         draws,
         np.reshape([draw.matrix for draw in draws], (-1, 3, 4)),
-        np.array([radii[kind] or 1 for kind in kinds], float),
-        np.array(kinds, np.intp),
+        np.array([radii[group] or 1 for group in groups], float),
+        np.array(groups, np.intp),
     )
 
 
-def _toward_eye(view: View, cards: _Models) -> Floats:
-    """In each model's own coordinates."""
+def _toward_eye(view: View, cards: _Instances) -> Floats:
+    """The direction to the eye, in each instance's model space."""
     toward = view.main.eye - cards.matrices[:, :, 3]
     if view.main.is_parallel:
         toward[:] = -view.main.from_film[:, 2]

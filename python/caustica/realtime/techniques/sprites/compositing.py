@@ -1,4 +1,4 @@
-"""What sprites and tile maps share: unlit pictures, painted in among a view's layers."""
+"""Compositing of unlit quads between a view's layers, for sprites and tile maps."""
 
 from __future__ import annotations
 
@@ -6,51 +6,63 @@ from typing import Any
 
 import numpy as np
 
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
 
-class Painter(Technique):
-    """The first of a view's painters paints for them all, so that they share a z-buffer. What lies
-    behind a layer of glass or water is painted before that is refracted, and the rest at the end.
+class QuadTechnique(Technique):
+    """Base class of techniques that draw unlit quads.
+
+    The first in a view draws for all of them, so that they share a z-buffer. Quads behind a
+    transparent layer are drawn before it is refracted, and the rest in `overlay`.
     """
 
     order = -20
 
     @property
-    def _solid(self) -> float:
-        """The alpha from which it writes depth. Those that write most go first."""
+    def _depth_write_alpha(self) -> float:
+        """The alpha from which fragments write depth. Lower thresholds are drawn first."""
         raise NotImplementedError
 
     def _inputs(self, view: View) -> dict[str, Any] | None:
-        """For csrc/realtime/sprites.c; None if it has nothing to paint."""
+        """Inputs for csrc/raster/shaders/sprites.c, or None if there is nothing to draw."""
         raise NotImplementedError
 
     def refraction(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
-        if surfaces.raster is None or not (painters := self._painters(view)):
+        if surfaces.raster is None or not (group := self._group(view)):
             return radiance
-        view.behind = _painted(view, painters, radiance, surfaces.z)
+        view.behind = _composite(view, group, radiance, surfaces.z)
         return view.behind.copy()
 
     def overlay(self, view: View, color: Image) -> Image:
-        if not (painters := self._painters(view)):
+        if not (group := self._group(view)):
             return color
-        return _painted(view, painters, color, np.zeros(color.shape[:2], np.float32))
+        return _composite(view, group, color, np.zeros(color.shape[:2], np.float32))
 
-    def _painters(self, view: View) -> list[Painter]:
-        """Those that this one paints for."""
-        painters = [technique for technique in view.techniques if isinstance(technique, Painter)]
-        return sorted(painters, key=lambda painter: painter._solid) if self is painters[0] else []
+    def _group(self, view: View) -> list[QuadTechnique]:
+        """The techniques that this one draws for: all if it is the first, otherwise none."""
+        group = [technique for technique in view.techniques if isinstance(technique, QuadTechnique)]
+        return (
+            sorted(group, key=lambda technique: technique._depth_write_alpha)
+            if self is group[0]
+            else []
+        )
 
 
-def _painted(view: View, painters: list[Painter], color: Image, floor: Image) -> Image:
-    """With all that lies between the depths `floor` and the next layer."""
+def _composite(view: View, group: list[QuadTechnique], color: Image, floor: Image) -> Image:
+    """Blends over `color` the quads between the depth `floor` and the next layer behind it."""
     z = view.opaque.z
     for layer in view.clear:
         z = np.where(layer.z > floor, np.minimum(z, layer.z), z)
-    for painter in painters:
-        if inputs := painter._inputs(view):
-            given = {"behind": color, "floor": floor, "ceiling": z, "solid": painter._solid}
-            color, z = view.run("paint_sprites", floor.shape, **given, **inputs)
+    for technique in group:
+        if inputs := technique._inputs(view):
+            targets = {
+                "behind": color,
+                "floor": floor,
+                "ceiling": z,
+                "solid": technique._depth_write_alpha,
+            }
+            color, z = view.run("paint_sprites", floor.shape, **targets, **inputs)
     return color

@@ -1,4 +1,4 @@
-"""Flat, unlit pictures with alpha."""
+"""Sprites: flat, unlit images with alpha."""
 
 from __future__ import annotations
 
@@ -24,30 +24,51 @@ from caustica.base.values import (
     unit,
     value_type,
 )
-from caustica.realtime.pipeline.gbuffer import Image
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.colors import rgb_of
+from caustica.realtime.scene.epsilons import TINY64
 from caustica.shading.textures import ImageLike, PlainColor, PlainColorLike, plain_color
 
-from .compositing import Painter
+from .compositing import QuadTechnique
 from .quads import quad_inputs
 from .sprite_sheets import Filter, atlas, cell_count, one_of, rgba_image
 
-_LATEST = 1e12  # seconds
+_MAX_TIME = 1e12  # seconds; keeps the frame number finite
+_FRAME_ROUNDING = 1e-9  # frames, so that a time exactly on a frame's start is not rounded down
+_INSET = 0.5  # texels, so that filtering does not read the neighbouring frames
+_NO_DEPTH_WRITE = 2  # an alpha that no fragment reaches
+_TIE_BREAK = 1e-12  # of the film's x axis, which orients an upright sprite seen from straight above
 
 
 @value_type
 class Sprite(Value):
-    """An image of radiance, with alpha, for `Sprites`. It is seen from both sides.
+    """A two-sided, unlit image with alpha, to be drawn by `Sprites`.
 
-    image: a path, or an array of grey or RGB and perhaps alpha. uint8 and uint16 are sRGB codes.
-    position: of its centre; or (n, 3), for many copies.
-    size: its width and height in metres; or its height alone, to keep the image's shape.
-    facing: "camera", to lie parallel to the film; "upright", to turn to the eye about `up`; or a
-        fixed normal, with `up` as for a Rectangle.
-    tint, opacity: factors on its colour and its alpha.
-    columns, rows: of a sheet of frames, counted along the rows from the top left.
-    frame, frame_rate: the frame at time 0, and how many pass in a second. They loop.
+    Parameters
+    ----------
+    image : path or array_like
+        Radiance: grey or RGB, with or without alpha. uint8 and uint16 arrays are sRGB-encoded, with
+        linear alpha.
+    position : (3,) or (n, 3) array_like, default (0, 0, 0)
+        Centre in metres, or the centres of n instances.
+    size : float or (float, float), default 1
+        Width and height in metres; or the height alone, which keeps the aspect ratio.
+    facing : {"camera", "upright"} or (3,) array_like, default "camera"
+        Parallel to the film; rotated about `up` toward the eye; or a fixed normal.
+    up : (3,) array_like, optional
+        As for a `Rectangle`.
+    tint : colour, default 1
+        Factor on the colour.
+    opacity : float, default 1
+        Factor on alpha.
+    filter : {"bilinear", "nearest"}, default "bilinear"
+    columns, rows : int, default 1
+        Layout of a sheet of animation frames, numbered row by row from the top left.
+    frame : int, default 0
+        The frame at time 0.
+    frame_rate : float, default 12
+        Frames per second. The animation loops.
     """
 
     image: Image
@@ -79,10 +100,10 @@ class Sprite(Value):
         frame: int = 0,
         frame_rate: float = 12,
     ) -> None:
-        pixels, places = rgba_image("image", image), finite_array("position", position)
-        if places.ndim not in (1, 2) or places.shape[-1] != 3:
-            raise ValueError(f"position must have shape (3,) or (n, 3), not {places.shape}")
-        if (np.abs(places) > MAX_LENGTH).any():
+        pixels, positions = rgba_image("image", image), finite_array("position", position)
+        if positions.ndim not in (1, 2) or positions.shape[-1] != 3:
+            raise ValueError(f"position must have shape (3,) or (n, 3), not {positions.shape}")
+        if (np.abs(positions) > MAX_LENGTH).any():
             raise ValueError(f"position must be within {MAX_LENGTH:g} of the origin")
         columns = cell_count("columns", columns, pixels.shape[1])
         rows = cell_count("rows", rows, pixels.shape[0])
@@ -91,7 +112,7 @@ class Sprite(Value):
             width *= pixels.shape[1] / columns / (pixels.shape[0] / rows)
         self._set(
             image=pixels,
-            position=places,
+            position=positions,
             size=(width, height),
             facing=one_of("facing", facing, ("camera", "upright"))
             if isinstance(facing, str)
@@ -107,12 +128,15 @@ class Sprite(Value):
         )
 
 
-class Sprites(Painter):
-    """Any number of sprites, hidden by what is in front of them. They are sorted by the depths of
-    their centres, and blended from the back.
+class Sprites(QuadTechnique):
+    """Draws depth-tested sprites, sorted by the depths of their centres and blended back to front.
 
-    alpha_test: if given, a texel is opaque where its alpha is at least this, and else is left out.
-        They then write depth, and need no sorting.
+    Parameters
+    ----------
+    *sprites : Sprite or iterable of Sprite
+    alpha_test : float, optional
+        If given, texels with at least this alpha are opaque, and the rest are discarded. The
+        sprites then write depth, and need no sorting.
     """
 
     sprites: tuple[Sprite, ...]
@@ -136,8 +160,8 @@ class Sprites(Painter):
         return f"Sprites(<{len(self.sprites):,} sprites>, alpha_test={self.alpha_test})"
 
     @property
-    def _solid(self) -> float:
-        return 2 if self.alpha_test is None else 0
+    def _depth_write_alpha(self) -> float:
+        return _NO_DEPTH_WRITE if self.alpha_test is None else 0
 
     @cached_property
     def _batch(self) -> _Batch:
@@ -148,56 +172,61 @@ class Sprites(Painter):
 
 
 class _Batch:
-    """Sprites as arrays, with a row for each copy."""
+    """Sprites as arrays, with a row for each instance."""
 
     def __init__(self, sprites: tuple[Sprite, ...]) -> None:
         counts = [sprite.position.size // 3 for sprite in sprites]
 
-        def each(values: ArrayLike) -> np.ndarray:
+        def per_instance(values: ArrayLike) -> np.ndarray:
             return np.repeat(values, counts, axis=0)
 
         self.centers = np.concatenate([sprite.position.reshape(-1, 3) for sprite in sprites])
-        self.sizes = each([sprite.size for sprite in sprites])
-        self.facings = each([s.facing if isinstance(s.facing, str) else "fixed" for s in sprites])
-        ways = {way: _axes(*way) for way in {(sprite.facing, sprite.up) for sprite in sprites}}
-        self.axes = each([ways[sprite.facing, sprite.up] for sprite in sprites])
-        self.timing = each([(s.frame, s.frame_rate, s.columns * s.rows) for s in sprites]).T
+        self.sizes = per_instance([sprite.size for sprite in sprites])
+        self.facings = per_instance(
+            [s.facing if isinstance(s.facing, str) else "fixed" for s in sprites]
+        )
+        orientations = {
+            key: _axes(*key) for key in {(sprite.facing, sprite.up) for sprite in sprites}
+        }
+        self.axes = per_instance([orientations[sprite.facing, sprite.up] for sprite in sprites])
+        self.timing = per_instance([(s.frame, s.frame_rate, s.columns * s.rows) for s in sprites]).T
         self.texels, sheets = atlas([sprite.image for sprite in sprites])
-        self.sheets = each(sheets)
-        # Half a texel of inset keeps a frame from its neighbours.
-        self.looks = each(
+        self.sheets = per_instance(sheets)
+        self.styles = per_instance(
             [
-                (*rgb_of(s.tint), s.opacity, s.filter == "bilinear", 0.5, s.columns, s.rows)
+                (*rgb_of(s.tint), s.opacity, s.filter == "bilinear", _INSET, s.columns, s.rows)
                 for s in sprites
             ]
         )
 
     def inputs(self, view: View, alpha_test: float) -> dict[str, Any]:
         first, rate, count = self.timing
-        frames = (first + np.floor(np.clip(view.time, -_LATEST, _LATEST) * rate + 1e-9)) % count
-        across, up = (self._turned(view) * self.sizes[..., None]).swapaxes(0, 1)
-        return quad_inputs(view, self.centers, across, up) | {
+        frames = (
+            first + np.floor(np.clip(view.time, -_MAX_TIME, _MAX_TIME) * rate + _FRAME_ROUNDING)
+        ) % count
+        right, up = (self._oriented_axes(view) * self.sizes[..., None]).swapaxes(0, 1)
+        return quad_inputs(view, self.centers, right, up) | {
             "texels": self.texels,
             "sheets": self.sheets,
-            "looks": np.c_[self.looks, frames],
+            "looks": np.c_[self.styles, frames],
             "grid": [[0]],
             "alpha_test": alpha_test,
         }
 
-    def _turned(self, view: View) -> Floats:
-        """(n, 2, 3): unit vectors to the right and up."""
+    def _oriented_axes(self, view: View) -> Floats:
+        """(n, 2, 3) unit right and up vectors, for this view."""
         viewpoint, axes, is_upright = view.viewpoint, self.axes.copy(), self.facings == "upright"
-        # With the main view's up, a reflection in water is upside down.
+        # Use the main view's up vector, so that a reflection in water is inverted.
         film = axes_facing(-viewpoint.to_film[2, :3], -view.main.from_film[:, 1])
         axes[self.facings == "camera"] = film[:2]
         toward = film[2] if viewpoint.is_parallel else viewpoint.eye - self.centers[is_upright]
-        right = np.cross(axes[is_upright, 1], toward) + 1e-12 * film[0]  # even from straight above
-        axes[is_upright, 0] = right / (np.linalg.norm(right, axis=1, keepdims=True) + 1e-300)
+        right = np.cross(axes[is_upright, 1], toward) + _TIE_BREAK * film[0]
+        axes[is_upright, 0] = right / (np.linalg.norm(right, axis=1, keepdims=True) + TINY64)
         return axes
 
 
 def _axes(facing: str | Vector, up: Vector | None) -> Floats:
-    """Right and up, as far as they are known before the view is."""
+    """The right and up vectors, as far as they are independent of the view."""
     if isinstance(facing, str):
         return np.array([np.zeros(3), unit(up or (0, 0, 1))])
     return axes_facing(facing, up)[:2]

@@ -1,4 +1,4 @@
-"""A large picture made of a few tiles."""
+"""Tile maps: large images assembled from a sheet of tiles."""
 
 from __future__ import annotations
 
@@ -9,27 +9,45 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from caustica.base.values import Vector, axes_facing, direction, lengths, number, real_array, vector
-from caustica.realtime.pipeline.gbuffer import Image
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.view import View
 from caustica.shading.textures import ImageLike
 
-from .compositing import Painter
+from .compositing import QuadTechnique
 from .quads import quad_inputs
 from .sprite_sheets import Filter, atlas, cell_count, one_of, rgba_image
 
-EMPTY = -1
+EMPTY = -1  # in the grid
+_OPAQUE_ALPHA = 0.999  # from which a texel writes depth; below 1, for the rounding of filtering
 
 
-class TileMap(Painter):
-    """A grid of unlit tiles on a plane. It shows over a surface that it lies on, and several maps
-    are blended in the order given. Its opaque texels hide sprites.
+class TileMap(QuadTechnique):
+    """A grid of unlit tiles on a plane.
 
-    sheet, columns, rows: an image as for a Sprite, and how many tiles it has across and down.
-    grid: (height, width), with row 0 on top. Each is a tile, counted along the sheet's rows from
-        its top left; or −1 for none.
-    center, normal, up: as for a Rectangle. tile_size: in metres; one number, or width and height.
-    inset: in texels, how far from a tile's edges the sheet is read. With less than a half,
-        bilinear filtering takes in the tile's neighbours in the sheet.
+    It is drawn over a coplanar surface, and several maps are blended in the order given. Its opaque
+    texels occlude sprites.
+
+    Parameters
+    ----------
+    sheet : path or array_like
+        An image, as for `Sprite`.
+    grid : (height, width) array_like of int
+        Tile numbers, counted row by row from the sheet's top left; −1 is empty. Row 0 is on top.
+    columns : int
+        Tiles across the sheet.
+    rows : int, default 1
+        Tiles down the sheet.
+    center : (3,) array_like, default (0, 0, 0)
+        In metres.
+    tile_size : float or (float, float), default 1
+        Width and height of a tile, in metres.
+    normal : (3,) array_like, default (0, 0, 1)
+    up : (3,) array_like, optional
+        As for a `Rectangle`.
+    filter : {"nearest", "bilinear"}, default "nearest"
+    inset : float, default 0.5
+        Lookups stay this many texels inside a tile. Below 0.5, bilinear filtering bleeds in the
+        tile's neighbours in the sheet.
     """
 
     sheet: Image
@@ -74,20 +92,20 @@ class TileMap(Painter):
         )
 
     @property
-    def _solid(self) -> float:
-        return 0.999
+    def _depth_write_alpha(self) -> float:
+        return _OPAQUE_ALPHA
 
     @cached_property
     def _tables(self) -> dict[str, Any]:
         texels, sheets = atlas([self.sheet])
-        look = 1, 1, 1, 1, self.filter == "bilinear", self.inset, self.columns, self.rows, 0
+        style = 1, 1, 1, 1, self.filter == "bilinear", self.inset, self.columns, self.rows, 0
         grid = self.grid.astype(np.float32)
-        return {"texels": texels, "sheets": sheets, "looks": look, "grid": grid, "alpha_test": 0}
+        return {"texels": texels, "sheets": sheets, "looks": style, "grid": grid, "alpha_test": 0}
 
     def _inputs(self, view: View) -> dict[str, Any]:
         size = np.multiply(self.tile_size, self.grid.shape[::-1])
-        across, up = (axes_facing(self.normal, self.up)[:2] * size[:, None])[:, None]
-        return quad_inputs(view, np.array([self.center]), across, up) | self._tables
+        right, up = (axes_facing(self.normal, self.up)[:2] * size[:, None])[:, None]
+        return quad_inputs(view, np.array([self.center]), right, up) | self._tables
 
 
 def _grid(given: ArrayLike, count: int) -> NDArray[np.int32]:
@@ -97,8 +115,8 @@ def _grid(given: ArrayLike, count: int) -> NDArray[np.int32]:
     if grid.dtype.kind == "f":
         raise TypeError(f"grid must hold integers, not {grid.dtype}")
     if int(grid.min()) < EMPTY or int(grid.max()) >= count:
-        found = f"{int(grid.min())} to {int(grid.max())}"
-        raise ValueError(f"grid must be from 0 to {count - 1}, or {EMPTY} for none, not {found}")
-    own = np.array(grid, np.int32, order="C")
-    own.flags.writeable = False
-    return own
+        span = f"{int(grid.min())} to {int(grid.max())}"
+        raise ValueError(f"grid must be from 0 to {count - 1}, or {EMPTY} for none, not {span}")
+    copy = np.array(grid, np.int32, order="C")
+    copy.flags.writeable = False
+    return copy

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from caustica.base.values import MAX_STRENGTH, finite_array, instance, integer, length, number, unit
 from caustica.geometry.waves import angular_frequency
 from caustica.instruments.sensors import Sensor, irradiance
-from caustica.realtime.pipeline.gbuffer import GBuffer, Image
+from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.media import Media
+from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.lights import Lamp
@@ -24,20 +25,33 @@ from caustica.spectra.dispersion import D_LINE_NM
 
 from .looped_waves import Sinusoids
 
-_WAVES_PER_TILE = 5
-_WAVES_PER_PERIOD = 2
-_SOUNDED = 20  # metres: the square of a sea in which its depth is sounded
+_WAVES_PER_TILE = 5  # default tile, in dominant wavelengths: trades repetition against detail
+_WAVES_PER_PERIOD = 2  # default loop, in periods of the dominant wave
+_DEPTH_PROBES = 9  # rays along each side of the grid that measures the floor's depth
+_PROBE_SPAN = 0.45  # that grid's half width over the pool's size, which avoids the walls
+_SEA_PROBE_AREA = 20  # metres; replaces the pool's size for an unbounded sea
+_PROBE_OFFSET = 1e-4  # metres below the troughs, where those rays start
 
 
 class CausticTexture(Technique):
-    """A looping picture lies on the water, and is projected along the refracted light onto what is
-    below. It multiplies each lamp's light, as does the calm surface's transmission.
+    """Projects a looping, tiling texture from the water's surface along the refracted light.
 
-    frames: how many to bake, for each water and sun; or your own, (count, height, width) with or
-        without three channels, where 1 is the light under calm water. Row 0 is at +y, and a corner
-        is at the origin. They are cross-faded, and blurred with distance.
-    period, tile: the seconds and the metres in which it repeats; by default, to suit the waves.
-    depth: at which it is baked, and down to which it fades in; by default the floor's median.
+    The texture and the Fresnel transmittance of calm water multiply each light. Frames are
+    cross-faded, and mipmapped by distance.
+
+    Parameters
+    ----------
+    frames : int or array_like, default 16
+        The number of frames to bake for each water and sun. Or the frames themselves, of shape
+        (count, height, width[, 3]), in which 1 is the irradiance under calm water. Row 0 is at +y,
+        and a corner is at the origin.
+    period : float, optional
+        Length of the loop in seconds. By default, two periods of the dominant wave.
+    tile : float, optional
+        Side of the tile in metres. By default, five dominant wavelengths.
+    depth : float, optional
+        In metres: the depth of the bake, down to which the pattern fades in. By default, the median
+        depth of the floor.
     """
 
     roles = ("caustics",)
@@ -69,87 +83,114 @@ class CausticTexture(Technique):
         photons: int = 20,
         threads: int | None = None,
     ) -> CausticTexture:
-        """Traces photons to a level floor, through the nearest waves that tile and loop. The result
-        is grey, and leaves absorption to DepthTint.
+        """Traces photons to a level floor, through the nearest waves that tile and loop.
 
-        size: texels along a side. photons: for each texel of each frame.
+        Parameters
+        ----------
+        water : Water
+        sun : Sun
+            It must shine downward.
+        depth : float
+            Of the floor, in metres.
+        frames : int, default 16
+        period, tile : float, optional
+            In seconds and metres, as for the class.
+        size : int, default 128
+            Texels along a side.
+        photons : int, default 20
+            For each texel of each frame.
+        threads : int, optional
+            As for `caustica.render`.
+
+        Returns
+        -------
+        CausticTexture
+            With grey `frames` of shape (frames, size, size), or (1, 1, 1) for calm water.
+            Absorption is left to `DepthTint`.
         """
         waves = Sinusoids.of(instance("water", water, Water))
-        way, depth = unit(instance("sun", sun, Sun).direction), length("depth", depth)
-        if way[2] >= 0:
+        direction, depth = unit(instance("sun", sun, Sun).direction), length("depth", depth)
+        if direction[2] >= 0:
             raise ValueError(f"sun must shine downward, not along {sun.direction}")
         frames, size = integer("frames", frames, 1, 1024), integer("size", size, 4, 2048)
         photons = integer("photons", photons, 1, 2000) * size**2
-        period, tile = cls(frames, period, tile)._repeats(water, waves)
+        period, tile = cls(frames, period, tile)._period_and_tile(water, waves)
         ior = float(optics.ior(water.ior, D_LINE_NM))
-        calm = -way[2] * (1 - optics.fresnel(-way[2], ior))
-        if not (calm and len(waves.k)):
+        calm_irradiance = -direction[2] * (1 - optics.fresnel(-direction[2], ior))
+        if not (calm_irradiance and len(waves.k)):
             return cls(np.ones((1, 1, 1)), period, tile, depth)
-        down = optics.refract(way, (0, 0, 1), ior)
-        middle = np.add((tile / 2, tile / 2, 0), down * depth / -down[2])
-        sensor = Sensor(middle, tile, width=size, height=size)
-        light = Sun(way, 1, diameter_deg=sun.diameter_deg)
+        down = optics.refract(direction, (0, 0, 1), ior)
+        center = np.add((tile / 2, tile / 2, 0), down * depth / -down[2])
+        sensor = Sensor(center, tile, width=size, height=size)
+        light = Sun(direction, 1, diameter_deg=sun.diameter_deg)
         scenes = (
             Scene(Water(0, surface, ior, absorption=0), light)
             for surface in waves.looped(tile, period, frames, size, water.depth)
         )
-        lit = functools.partial(irradiance, photons=photons, threads=threads, progress=False)
-        return cls([lit(scene, sensor).total / calm for scene in scenes], period, tile, depth)
+        measure = functools.partial(irradiance, photons=photons, threads=threads, progress=False)
+        return cls(
+            [measure(scene, sensor).total / calm_irradiance for scene in scenes],
+            period,
+            tile,
+            depth,
+        )
 
     def visibility(self, view: View, surfaces: GBuffer, lamp: Lamp) -> Image | None:
         factor = None
-        for water, waves in view.world.waves.items():
+        for water, surface in view.world.waters.items():
             is_below = (
-                lamp.direction[2] >= 0 if lamp.is_sun else lamp.position[2] <= waves.water.level
+                lamp.direction[2] >= 0 if lamp.is_sun else lamp.position[2] <= surface.water.level
             )
             if is_below:
                 continue
-            # Lamps other than suns share the texture of a sun overhead.
+            # Other lights share the texture of a sun at the zenith.
             sun = (
                 Sun(lamp.direction, 1, None, math.degrees(2 * lamp.size))
                 if lamp.is_sun
                 else Sun((0, 0, -1), 1)
             )
             key, media = (self, water, sun), Media.of(view)
-            ready = view.baked(key, functools.partial(self._completed, view, waves.water, sun))
+            texture = view.baked(key, functools.partial(self._resolved, view, surface.water, sun))
             part = view.run(
                 "project_caustics",
                 surfaces.shape,
                 surfaces,
                 id=water,
-                water=media.table[media.numbers[water]],
+                water=media.table[media.indices[water]],
                 lamp=lamp.packed,
-                texture=view.once((key, view.time), functools.partial(ready._levels, view.time)),
-                tile=ready.tile,
-                full_depth=ready.depth,
+                texture=view.once(
+                    (key, view.time), functools.partial(texture._mip_levels, view.time)
+                ),
+                tile=texture.tile,
+                full_depth=texture.depth,
                 viewpoint=view.viewpoint.packed,
             )
             factor = part if factor is None else factor * part
         return factor
 
-    def _completed(self, view: View, water: Water, sun: Sun) -> CausticTexture:
-        """With its frames, and nothing left to a default."""
-        depth = self.depth or _sounded(view, water)
-        period, tile = self._repeats(water, Sinusoids.of(water))
+    def _resolved(self, view: View, water: Water, sun: Sun) -> CausticTexture:
+        """A copy with its frames baked and all defaults filled in."""
+        depth = self.depth or _floor_depth(view, water)
+        period, tile = self._period_and_tile(water, Sinusoids.of(water))
         if not isinstance(self.frames, int):
             return CausticTexture(self.frames, period, tile, depth)
         return _bake_once(
             water, sun, depth, frames=self.frames, period=period, tile=tile, threads=view.threads
         )
 
-    def _repeats(self, water: Water, waves: Sinusoids) -> tuple[float, float]:
+    def _period_and_tile(self, water: Water, waves: Sinusoids) -> tuple[float, float]:
         wavelength = waves.wavelength
         seconds = 2 * math.pi / float(angular_frequency(2 * math.pi / wavelength, water.depth))
         return self.period or _WAVES_PER_PERIOD * seconds, self.tile or _WAVES_PER_TILE * wavelength
 
-    def _levels(self, time: float) -> Image:
-        """The picture at a time, and ever more blurred: mipmaps that keep their size."""
+    def _mip_levels(self, time: float) -> Image:
+        """The texture at `time`, as mip levels that are blurred but not downsampled."""
         assert isinstance(self.frames, np.ndarray)
         assert self.period is not None
         count = len(self.frames)
-        before, share = divmod(time % self.period / self.period * count, 1)
+        before, blend = divmod(time % self.period / self.period * count, 1)
         first, second = (np.atleast_3d(self.frames[(int(before) + i) % count]) for i in (0, 1))
-        levels = [first + np.float32(share) * (second - first)]
+        levels = [first + np.float32(blend) * (second - first)]
         for power in range(max(first.shape[:2]).bit_length() - 1):
             level = levels[-1]
             for axis in (0, 1):
@@ -160,7 +201,7 @@ class CausticTexture(Technique):
         return np.repeat(levels, 3 // first.shape[2], axis=-1)
 
 
-_bake_once = functools.lru_cache(4)(CausticTexture.bake)  # for scenes in which other things move
+_bake_once = functools.lru_cache(4)(CausticTexture.bake)  # shared by scenes with the same water
 
 
 def _checked_frames(frames: int | ArrayLike) -> int | Image:
@@ -177,11 +218,16 @@ def _checked_frames(frames: int | ArrayLike) -> int | Image:
     return array
 
 
-def _sounded(view: View, water: Water) -> float:
-    """The median depth of what lies under the waves, about the water's centre; or else 1 m."""
-    steps = np.linspace(-0.45, 0.45, 9)
-    places = np.stack(np.meshgrid(steps, steps), axis=-1) * (water.size or _SOUNDED) + water.center
-    below = 1e-4 + max((wave._reach for wave in water.waves), default=0)
-    hits = view.cast(np.dstack([places, np.full((9, 9), water.level - below)]), (0.0, 0, -1))
+def _floor_depth(view: View, water: Water) -> float:
+    """Median depth of the floor around the water's centre, in metres; 1 if there is none."""
+    steps = np.linspace(-_PROBE_SPAN, _PROBE_SPAN, _DEPTH_PROBES)
+    points = (
+        np.stack(np.meshgrid(steps, steps), axis=-1) * (water.size or _SEA_PROBE_AREA)
+        + water.center
+    )
+    below = _PROBE_OFFSET + max((wave._reach for wave in water.waves), default=0)
+    hits = view.cast(
+        np.dstack([points, np.full(points.shape[:2], water.level - below)]), (0.0, 0, -1)
+    )
     depths = below + hits.z[hits.mask & (hits.true_normal[..., 2] > 0)]
     return float(np.median(depths)) if len(depths) else 1

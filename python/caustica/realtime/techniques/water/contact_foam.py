@@ -1,4 +1,4 @@
-"""Foam from the depth buffer."""
+"""Contact foam from the depth buffer."""
 
 from __future__ import annotations
 
@@ -12,13 +12,25 @@ from caustica.realtime.scene.colors import rgb_of
 from caustica.scene.water import Foam, Water
 from caustica.shading.textures import PlainColorLike, plain_color
 
+_FULL_SIZE_POOL = 8  # metres; the default foam shrinks in proportion in a narrower pool
+_MIN_FOAM_SCALE = 1e-6  # keeps its width a valid length
+
 
 class ContactFoam(Technique):
-    """Water turns to foam where something opaque is close behind it, along the line of sight.
+    """Draws foam where an opaque surface is close behind the water, along the view ray.
 
-    width: how close, in metres. scale: the size of the lace's cells. albedo: its colour. By default
-        these are the water's own Foam's; or the usual one's, shrunk to suit a small pool.
-    lace: how far the pattern eats into the band; at 0 it is solid.
+    Its coverage is the AOV "foam". Defaults come from the water's `Foam` or, without one, from
+    ``Foam()`` scaled down to suit a small pool.
+
+    Parameters
+    ----------
+    width : float, optional
+        Distance behind the water within which there is foam, in metres.
+    scale : float, optional
+        Cell size of the foam pattern, in metres.
+    albedo : colour, optional
+    lace : float, default 1
+        How far the pattern erodes the band, from 0 (solid) to 1.
     """
 
     roles = ("foam",)
@@ -38,11 +50,11 @@ class ContactFoam(Technique):
 
     def surface(self, view: View, surfaces: GBuffer) -> None:
         total = np.zeros(surfaces.shape, np.float32)
-        for water, waves in view.world.waves.items() if surfaces.is_clear else ():
-            foam = self._foam_on(waves.water)
+        for water, surface in view.world.waters.items() if surfaces.is_clear else ():
+            foam = self._foam_on(surface.water)
             if not foam.width:
                 continue
-            cover = view.run(
+            coverage = view.run(
                 "contact_foam",
                 surfaces.shape,
                 surfaces,
@@ -53,13 +65,13 @@ class ContactFoam(Technique):
                 lace=self.lace,
                 viewpoint=view.viewpoint.packed,
             )
-            surfaces.albedo[cover > 0] = rgb_of(foam.albedo)
-            surfaces.clarity -= cover
-            total += cover
+            surfaces.albedo[coverage > 0] = rgb_of(foam.albedo)
+            surfaces.clarity -= coverage
+            total += coverage
         view.publish("foam", total, total > 0)
 
     def _foam_on(self, water: Water) -> Foam:
-        shrink = float(np.clip(min(water.size or [np.inf]) / 8, 1e-6, 1))
-        own = water.foam or Foam(shrink * Foam().width, scale=shrink * Foam().scale)
-        albedo = own.albedo if self.albedo is None else self.albedo
-        return Foam(self.width or own.width, albedo=albedo, scale=self.scale or own.scale)
+        shrink = float(np.clip(min(water.size or [np.inf]) / _FULL_SIZE_POOL, _MIN_FOAM_SCALE, 1))
+        default = water.foam or Foam(shrink * Foam().width, scale=shrink * Foam().scale)
+        albedo = default.albedo if self.albedo is None else self.albedo
+        return Foam(self.width or default.width, albedo=albedo, scale=self.scale or default.scale)

@@ -1,4 +1,4 @@
-"""Any waves, made to repeat in space and time (as by Tessendorf 2001)."""
+"""Approximation of any waves by ones that are periodic in space and time (Tessendorf 2001)."""
 
 from __future__ import annotations
 
@@ -14,33 +14,46 @@ from caustica.geometry.ocean import Ocean, _places_at_rest
 from caustica.geometry.waves import HeightField, Ripple, Wave, Waves, angular_frequency
 from caustica.scene.water import Water
 
-_RING = 12  # trains that stand for a ripple
-_SAMPLES_PER_WAVE = 3  # of the shortest that is kept
+_RIPPLE_WAVES = 12  # plane waves that replace a circular ripple
+_SAMPLES_PER_WAVE = 3  # per wavelength; shorter waves would alias, and are dropped
+_MIN_AMPLITUDE = 1e-15  # metres; smaller modes are the rounding error of an FFT
 
 
 class Sinusoids(NamedTuple):
-    """The surface is the real part of the sum of amplitude × exp(i (k·x − ω t)).
+    """A surface that is the real part of Σ amplitude × exp(i (k·x − ω t)).
 
-    k: x + iy, in rad/m. sway: as a Wave's steepness. moves: 0 if it is frozen.
+    Attributes
+    ----------
+    k : ndarray
+        Wave vectors as kx + i ky, in rad/m.
+    amplitude : ndarray
+        Complex, in metres.
+    steepness : ndarray
+        As for `Wave`.
+    is_moving : ndarray
+        1, or 0 for a frozen mode.
     """
 
     k: NDArray[np.complex128]
     amplitude: NDArray[np.complex128]
-    sway: Floats
-    moves: Floats
+    steepness: Floats
+    is_moving: Floats
 
     @classmethod
     def of(cls, water: Water) -> Sinusoids:
-        parts = [np.broadcast_arrays(*part) for waves in water.waves for part in _parts(waves)]
-        k, amplitude, sway, moves = (
+        parts = [np.broadcast_arrays(*part) for waves in water.waves for part in _modes(waves)]
+        k, amplitude, steepness, is_moving = (
             np.concatenate([np.zeros(0), *(part[i].ravel() for part in parts)]) for i in range(4)
         )
-        used = (k != 0) & (abs(amplitude) > 1e-15)
-        return cls(k[used], amplitude[used], sway[used], moves[used])
+        used = (k != 0) & (abs(amplitude) > _MIN_AMPLITUDE)
+        return cls(k[used], amplitude[used], steepness[used], is_moving[used])
 
     @property
     def wavelength(self) -> float:
-        """Of those that shape the caustics, weighted between slope and curvature; 1 if calm."""
+        """The wavelength that dominates the caustics, in metres; 1 for calm water.
+
+        Modes are weighted by a² k³, between slope (k²) and curvature (k⁴).
+        """
         weights = abs(self.amplitude) ** 2 * abs(self.k) ** 3
         if not weights.any():
             return 1
@@ -49,34 +62,42 @@ class Sinusoids(NamedTuple):
     def looped(
         self, tile: float, period: float, count: int, size: int, depth: float | None
     ) -> Iterator[HeightField]:
-        """At `count` times through the period. Each wave vector moves to the nearest that fits the
-        tile, and each frequency to the nearest that fits the period, other than none."""
+        """Height fields of `size` × `size` samples, at `count` times through the period.
+
+        Each wave vector snaps to the nearest harmonic of the tile, and each frequency to the
+        nearest nonzero harmonic of the period.
+        """
         steps = np.round(self.k * tile / (2 * np.pi))
         fits = (steps != 0) & (abs(steps) <= size / _SAMPLES_PER_WAVE)
         bins = steps.imag[fits].astype(int), steps.real[fits].astype(int)
-        moving, swaying, frozen = grids = np.zeros((3, size, size), complex)
-        for grid, share in zip(grids, (self.moves, self.sway, 1 - self.moves), strict=True):
-            np.add.at(grid, bins, (self.amplitude * share)[fits])
-        along = 2 * np.pi * np.fft.fftfreq(size, tile / size)
-        k = along + 1j * along[:, None]
-        turns = np.maximum(np.round(angular_frequency(abs(k), depth) * period / (2 * np.pi)), 1)
+        moving, choppy, frozen = grids = np.zeros((3, size, size), complex)
+        for grid, weight in zip(
+            grids, (self.is_moving, self.steepness, 1 - self.is_moving), strict=True
+        ):
+            np.add.at(grid, bins, (self.amplitude * weight)[fits])
+        wavenumbers = 2 * np.pi * np.fft.fftfreq(size, tile / size)
+        k = wavenumbers + 1j * wavenumbers[:, None]
+        cycles = np.maximum(np.round(angular_frequency(abs(k), depth) * period / (2 * np.pi)), 1)
         heading = np.exp(1j * np.angle(k)) * size / tile
         for frame in range(count):
-            phase = np.exp(-2j * np.pi * turns * frame / count)
-            heights = _summed(moving * phase + frozen)
-            if swaying.any():
-                moved = (
-                    _summed(1j * swaying * phase * way) for way in (heading.real, heading.imag)
+            phase = np.exp(-2j * np.pi * cycles * frame / count)
+            heights = _synthesised(moving * phase + frozen)
+            if choppy.any():
+                displacements = (
+                    _synthesised(1j * choppy * phase * component)
+                    for component in (heading.real, heading.imag)
                 )
-                heights = spline.cubic(spline.coefficients(heights), *_places_at_rest(*moved))
+                heights = spline.cubic(
+                    spline.coefficients(heights), *_places_at_rest(*displacements)
+                )
             yield HeightField(heights, tile, (tile / 2, tile / 2), periodic=True, frozen=True)
 
 
-def _summed(modes: NDArray[np.complex128]) -> Floats:
+def _synthesised(modes: NDArray[np.complex128]) -> Floats:
     return np.fft.ifft2(modes, norm="forward").real
 
 
-def _parts(
+def _modes(
     waves: Waves,
 ) -> Iterator[tuple[complex | np.ndarray, complex | np.ndarray, float, float]]:
     match waves:
@@ -87,9 +108,11 @@ def _parts(
         case Ocean():
             for cascade in waves._cascades:
                 yield cascade.k, cascade.modes, waves.choppiness, 1
-        case Ripple():  # rings cannot tile: trains of their length, half as high, go all ways
-            headings, phases = np.exp(2j * np.pi * np.random.default_rng(0).random((2, _RING)))
-            amplitude = waves.amplitude / (2 * np.sqrt(_RING))
+        case Ripple():  # cannot tile: use plane waves in random directions, at half its amplitude
+            headings, phases = np.exp(
+                2j * np.pi * np.random.default_rng(0).random((2, _RIPPLE_WAVES))
+            )
+            amplitude = waves.amplitude / (2 * np.sqrt(_RIPPLE_WAVES))
             yield 2 * np.pi / waves.wavelength * headings, amplitude * phases, 0, 1
         case HeightField():
             heights, (width, height), corner, _ = waves._tiles(0, None)[0]

@@ -1,6 +1,6 @@
-"""Scenes and measures for the tests of drawn reflections, portals and parallax.
+"""Scenes and helpers for the tests of reflections, portals and parallax mapping.
 
-Most scenes are matt and under an even sky of 1, so with `Ambient` a surface shows its albedo.
+Most scenes are diffuse under a uniform sky of radiance 1, so with `Ambient` a pixel is its albedo.
 """
 
 import numpy as np
@@ -28,13 +28,13 @@ def drawn(scene, camera, *techniques, **options):
 
 
 def colors_of(scene, hits):
-    """The albedo of what rays meet, or the sky."""
+    """The albedo at each ray's hit, or the sky's radiance."""
     albedos = [getattr(getattr(o, "material", None), "albedo", 0) for o in scene.objects]
     return np.array([np.broadcast_to(a, 3) for a in (*albedos, 1)], float)[hits.object]
 
 
 def bounced(scene, camera):
-    """The camera's hits, the hits of their mirror rays, and the cosines between."""
+    """The camera rays' hits, the hits of their mirror reflections, and the incident cosines."""
     origins, directions = camera.rays()
     first = ca.intersect(scene, origins, directions)
     cosines = (directions * first.normal).sum(axis=-1, keepdims=True)
@@ -43,12 +43,12 @@ def bounced(scene, camera):
     return first, ca.intersect(scene, starts, onward), np.abs(cosines)
 
 
-def wrong(picture, expected, tolerance=2e-3):
-    return np.abs(picture - expected).max(axis=-1) > tolerance
+def mismatches(image, expected, tolerance=2e-3):
+    return np.abs(image - expected).max(axis=-1) > tolerance
 
 
-def is_even(values, reach):
-    """Where all within so many pixels are the same."""
+def is_uniform(values, reach):
+    """Where all values within `reach` pixels are equal."""
     patches = sliding_window_view(np.pad(values, reach, "edge"), (2 * reach + 1,) * 2)
     return np.ptp(patches, axis=(2, 3)) == 0
 
@@ -71,6 +71,6 @@ def plate(shape, material=None):
 
 
 def sky_of(radiance):
-    """From a function of the direction's z."""
+    """An environment whose radiance is a function of the direction's z."""
     z = np.cos(np.pi * (np.arange(128) + 0.5) / 128)
     return ca.Environment(np.broadcast_to(radiance(z)[:, None, None], (128, 4, 3)))
