@@ -11,7 +11,7 @@ package = Path(ca.__file__).resolve().parent
 assert package.is_relative_to(Path(sys.prefix).resolve()), f"{package} is not the installed copy"
 assert (package / "py.typed").is_file()
 assert (package / "_core.pyi").is_file()
-assert (package / "backends/cuda/csrc/cuda/view.cu").is_file()
+assert (package / "backends/cuda/csrc/backends/cuda/camera_paths.cu").is_file()
 ca.Glass("N-BK7")  # needs the packaged catalogue
 
 # Clear glass neither adds light nor takes any, so it vanishes in a uniform environment.

@@ -10,7 +10,7 @@ from caustica.compile import compiled
 
 everything = {name: 1 for name in compiler.DEFAULTS if name.startswith("WITH_")}
 everything["FIELD_REGISTERS"] = 32
-names = sorted((path.stem for path in compiler.SOURCES.glob("cuda/*.cu")), reverse=True)
+names = sorted((path.stem for path in compiler.SOURCES.glob("backends/cuda/*.cu")), reverse=True)
 assert names, "the kernels' source is not in the package"
 
 jobs = [(name, everything) for name in names]

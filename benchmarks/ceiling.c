@@ -1,5 +1,5 @@
 /* Embree alone, for ceiling.py: one mesh, and rays that are already in its widest packets. */
-#include "cpu/embree.h"
+#include "backends/cpu/embree.h"
 
 static RTCScene scene;
 

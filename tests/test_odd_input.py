@@ -366,10 +366,10 @@ def test_the_core_checks_every_index_again(monkeypatch):
     render(ca.Scene(SCENE, ca.Water(-9, waves, foam=True), lump, window), looking_down(1), spp=1)
     _core.Scene(kept, None)
     fields = {
-        "objects": ["shape", "mesh", "material", "light", "portal"],
+        "objects": ["shape", "mesh", "field", "water", "material", "light", "portal"],
         "fields": ["first_instruction", "instruction_count", "proxy"],
         "instructions": ["operation", "operands", "paint"],
-        "routes": ["portal", "rest"],
+        "routes": ["portal", "tail"],
         "paints": [...],
         "meshes": [
             "first_vertex",
@@ -385,16 +385,16 @@ def test_the_core_checks_every_index_again(monkeypatch):
             "ior",
             "ior_high",
             "extinction",
-            "first_loss",
-            "loss_count",
+            "first_energy_table",
+            "energy_table_count",
             "normal_map",
             "foam",
         ],
         "waters": [
             "object",
-            "first_train",
-            "train_count",
-            "first_ring",
+            "first_sinusoid",
+            "sinusoid_count",
+            "first_ripple",
             "first_grid",
             "grid_count",
         ],

@@ -14,25 +14,27 @@
 #include <numpy/arrayobject.h>
 #include <numpy/ufuncobject.h>
 
-#include "cpu/render.h"
-#include "cuda/forest.h"
+#include "backends/cpu/accelerator.h"
+#include "backends/cpu/isa.h"
+#include "backends/cuda/bvh4.h"
+#include "host/render.h"
 
 typedef struct SceneObject {
     PyObject ob_base;
     struct SceneObject *base; /* whose hierarchy and tables it shares; or NULL */
     Scene scene;
-    Bvh bvh;
+    Accelerator accel;
 
     /* Its copy on a GPU, once there is one, and the list that owns that. */
     Scene on_gpu;
-    Forest forest;
+    GpuAccelerator gpu_accel;
     PyObject *buffers;
 } SceneObject;
 
 typedef struct {
     PyObject ob_base;
     PyObject *scene;
-    bool surveyed, running;
+    bool piloted, running;
     Render render;
 } RenderObject;
 
@@ -62,14 +64,14 @@ PyObject *sample_lobe_rows(PyObject *module, PyObject *args);
 PyObject *lobe_value_rows(PyObject *module, PyObject *args);
 
 /* instrument_methods.c: the methods of Render that measure. */
-PyObject *render_follow(PyObject *object, PyObject *args);
-PyObject *render_release(PyObject *object, PyObject *args);
-PyObject *render_expose(PyObject *object, PyObject *args);
+PyObject *render_trace_rays(PyObject *object, PyObject *args);
+PyObject *render_trace_particles(PyObject *object, PyObject *args);
+PyObject *render_add_sensor_photons(PyObject *object, PyObject *args);
 
 /* uploads.c: for a GPU. */
 PyObject *scene_features(PyObject *object, PyObject *unused);
 PyObject *scene_tapes(PyObject *object, PyObject *args);
-PyObject *render_setting(PyObject *object, PyObject *args);
+PyObject *render_launch_params(PyObject *object, PyObject *args);
 
 /* shade.c and rasterising.c: the real-time pipeline. */
 PyObject *shade(PyObject *module, PyObject *args);
@@ -78,7 +80,7 @@ PyObject *interpolate_draws(PyObject *module, PyObject *args);
 
 /* call.c: running the core without the GIL. */
 typedef struct {
-    Team team;
+    ThreadTeam team;
     PyObject *progress;
     PyThreadState *thread;
 } Call;
@@ -103,5 +105,5 @@ bool end_render_call(Call *call, RenderObject *self, Status status);
 
 /* Converters for PyArg_ParseTuple's "O&": to an int, a const Stages *, and a Pass. */
 int as_threads(PyObject *object, void *threads);
-int as_stages(PyObject *name, void *stages);
+int as_entry_points(PyObject *name, void *entry_points);
 int as_pass(PyObject *row, void *pass);

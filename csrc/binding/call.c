@@ -29,7 +29,7 @@ bool check_status(Status status) {
     else if (status == STATUS_TOO_DEEP)
         PyErr_Format(PyExc_ValueError, "more than %d glass objects overlap at one point",
                      MAX_NESTING);
-    else if (status == STATUS_TOO_TANGLED)
+    else if (status == STATUS_TOO_MANY_REGISTERS)
         PyErr_Format(PyExc_ValueError,
                      "a field must keep more than %d values at once: its twists and bends nest too "
                      "deep, or its formula reuses too many",
@@ -100,13 +100,13 @@ int as_threads(PyObject *object, void *threads) {
     return 0;
 }
 
-int as_stages(PyObject *name, void *stages) {
+int as_entry_points(PyObject *name, void *entry_points) {
     const char *text = PyUnicode_AsUTF8(name);
     if (!text)
         return 0;
-    for (const Stages *const *usable = usable_stages(); *usable; usable++) {
+    for (const EntryPoints *const *usable = usable_entry_points(); *usable; usable++) {
         if (strcmp((*usable)->name, text) == 0) {
-            *(const Stages **)stages = *usable;
+            *(const EntryPoints **)entry_points = *usable;
             return 1;
         }
     }

@@ -1,57 +1,57 @@
 /* The methods of _core.Render that measure. Each fills in arrays that Python has made. */
 #include "binding/binding.h"
 
-PyObject *render_follow(PyObject *object, PyObject *args) {
+PyObject *render_trace_rays(PyObject *object, PyObject *args) {
     RenderObject *self = (RenderObject *)object;
-    PyObject *tracks, *vertices, *progress;
+    PyObject *rays, *vertices, *progress;
     Py_ssize_t events;
     npy_intp count = 0, room = 0;
     int through_mirrors;
-    Follow follow;
+    TraceTask task;
     Call call;
-    if (!PyArg_ParseTuple(args, "OOy#ipO", &tracks, &vertices, &follow.events, &events,
-                          &follow.max_vertices, &through_mirrors, &progress))
+    if (!PyArg_ParseTuple(args, "OOy#ipO", &rays, &vertices, &task.events, &events,
+                          &task.max_vertices, &through_mirrors, &progress))
         return NULL;
-    follow.tracks = writable_rows(tracks, "Track", &count);
-    follow.vertices = follow.tracks ? writable_rows(vertices, "Vertex", &room) : NULL;
-    if (!follow.vertices)
+    task.rays = writable_rows(rays, "TracedRay", &count);
+    task.vertices = task.rays ? writable_rows(vertices, "Vertex", &room) : NULL;
+    if (!task.vertices)
         return NULL;
     for (npy_intp i = 0; i < count; i++)
-        follow.tracks[i].count = follow.tracks[i].events = 0;
-    follow.count = count, follow.through_mirrors = through_mirrors;
-    follow.room = (int32_t)Py_MIN(room / Py_MAX(count, 1), INT32_MAX);
-    follow.event_count = (int32_t)Py_MIN(events, INT32_MAX);
+        task.rays[i].count = task.rays[i].events = 0;
+    task.count = count, task.through_mirrors = through_mirrors;
+    task.room = (int32_t)Py_MIN(room / Py_MAX(count, 1), INT32_MAX);
+    task.event_count = (int32_t)Py_MIN(events, INT32_MAX);
     bool done = begin_render_call(&call, self, progress) &&
-                end_render_call(&call, self, follow_all(&self->render, &follow, &call.team));
+                end_render_call(&call, self, trace_all_rays(&self->render, &task, &call.team));
     return done ? Py_NewRef(Py_None) : NULL;
 }
 
-PyObject *render_release(PyObject *object, PyObject *args) {
+PyObject *render_trace_particles(PyObject *object, PyObject *args) {
     RenderObject *self = (RenderObject *)object;
     const Scene *scene = self->render.job.scene;
     PyObject *particles, *progress;
     npy_intp count = 0;
-    Release release;
-    Aim *region = &release.region;
+    ParticleTask task;
+    EmissionTarget *region = &task.region;
     Call call;
     if (!PyArg_ParseTuple(args, "O(fff)fO", &particles, &region->center.x, &region->center.y,
-                          &region->center.z, &region->reach, &progress))
+                          &region->center.z, &region->radius, &progress))
         return NULL;
-    release.particles = writable_rows(particles, "Particle", &count);
-    if (!release.particles)
+    task.particles = writable_rows(particles, "Particle", &count);
+    if (!task.particles)
         return NULL;
-    release.count = count;
+    task.count = count;
     for (npy_intp i = 0; i < count; i++) {
-        int32_t light = release.particles[i].light;
+        int32_t light = task.particles[i].light;
         if (light < 0 || light >= scene->count.lights || !is_sampled(&scene->lights[light]))
             return PyErr_Format(PyExc_ValueError, "light %d sends no photons", light);
     }
     bool done = begin_render_call(&call, self, progress) &&
-                end_render_call(&call, self, release_all(&self->render, &release, &call.team));
+                end_render_call(&call, self, trace_all_particles(&self->render, &task, &call.team));
     return done ? Py_NewRef(Py_None) : NULL;
 }
 
-PyObject *render_expose(PyObject *object, PyObject *args) {
+PyObject *render_add_sensor_photons(PyObject *object, PyObject *args) {
     RenderObject *self = (RenderObject *)object;
     const Job *job = &self->render.job;
     PyObject *array, *progress;
@@ -69,8 +69,9 @@ PyObject *render_expose(PyObject *object, PyObject *args) {
         first < 0 || count < 0 || count > MAX_PHOTONS_PER_PASS || first > pass.photons - count)
         return PyErr_Format(PyExc_ValueError,
                             "the sums do not fit the sensor, or the photons the pass");
-    bool done = begin_render_call(&call, self, progress) &&
-                end_render_call(&call, self,
-                                expose_sensor(&self->render, pass, first, count, sums, &call.team));
+    bool done =
+        begin_render_call(&call, self, progress) &&
+        end_render_call(&call, self,
+                        add_sensor_photons(&self->render, pass, first, count, sums, &call.team));
     return done ? Py_NewRef(Py_None) : NULL;
 }

@@ -1,7 +1,7 @@
 /* caustica._core. python/caustica/_core.pyi describes it. */
 #define CAUSTICA_MODULE
+#include "backends/cuda/arguments.h"
 #include "binding/binding.h"
-#include "cuda/launches.h"
 
 /* clang-format off */
 #define C(name) {#name, name}
@@ -10,20 +10,20 @@ static const struct {
     const char *name;
     long value;
 } constants[] = {
-    C(NONE), C(BINS), C(HUES), C(LOSS_NODES), C(MAX_THREADS), C(MAX_LIGHTS),
+    C(NONE), C(BINS), C(WAVELENGTHS), C(ENERGY_TABLE_NODES), C(MAX_THREADS), C(MAX_LIGHTS),
     C(MAX_PHOTONS_PER_PASS), C(ROW_ONE), C(FIXED_ROWS),
     C(SHAPE_SPHERE), C(SHAPE_BOX), C(SHAPE_CYLINDER), C(SHAPE_TUBE), C(SHAPE_RECTANGLE),
     C(SHAPE_DISK), C(SHAPE_LENS), C(SHAPE_FIELD), C(SHAPE_WATER), C(SHAPE_MESH), C(SHAPE_INSTANCE),
     C(MATERIAL_DIFFUSE), C(MATERIAL_MIRROR), C(MATERIAL_METAL), C(MATERIAL_PLASTIC),
     C(MATERIAL_GLASS), C(MATERIAL_EMITTER),
-    C(LIGHT_POINT), C(LIGHT_BEAM), C(LIGHT_SPHERE), C(LIGHT_PANEL), C(LIGHT_MESH), C(LIGHT_SURFACE), C(LIGHT_SUN),
+    C(LIGHT_POINT), C(LIGHT_BEAM), C(LIGHT_SPHERE), C(LIGHT_FLAT), C(LIGHT_MESH), C(LIGHT_SHAPE), C(LIGHT_SUN),
     C(LIGHT_ENVIRONMENT),
-    C(LOBE_DIFFUSE), C(LOBE_MIRROR), C(LOBE_GLOSSY), C(LOBE_GLASS), C(LOBE_FROSTED),
+    C(BSDF_LAMBERT), C(BSDF_MIRROR), C(BSDF_ROUGH_MIRROR), C(BSDF_DIELECTRIC), C(BSDF_ROUGH_DIELECTRIC),
     C(FATE_ESCAPED), C(FATE_ABSORBED), C(FATE_TRAPPED),
     C(PORTAL_DOOR), C(PORTAL_WINDOW), C(PORTAL_OUTLET),
-    C(MARCH_BY_SEGMENTS), C(MARCH_BY_SPHERES), C(MARCH_RELAXED), C(MARCH_FIXED),
-    C(IS_STEADY), C(KEEPS_PAINT), C(FIXED_REGISTERS),
-    C(STATUS_CANCELLED), C(LEAF), C(MAP_BYTES_PER_LEAF), C(MAP_BYTES_PER_PASS),
+    C(MARCHER_SEGMENT), C(MARCHER_SPHERE), C(MARCHER_RELAXED), C(MARCHER_FIXED),
+    C(IS_PIECEWISE_CONSTANT), C(KEEPS_PAINT), C(FIXED_REGISTERS),
+    C(STATUS_CANCELLED), C(PHOTONS_PER_LEAF), C(MAP_BYTES_PER_LEAF), C(MAP_BYTES_PER_PASS),
     C(WIDE_THREADS), C(PACKING_THREADS), C(NOISE_TILE), C(LATER_UNIT),
     EACH_OPERATION(OPERATION_CONSTANT)
 };
@@ -39,7 +39,7 @@ static int add_constants(PyObject *module) {
 static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     PyObject *names = PyList_New(0);
-    for (const Stages *const *usable = usable_stages(); names && *usable; usable++) {
+    for (const EntryPoints *const *usable = usable_entry_points(); names && *usable; usable++) {
         PyObject *name = PyUnicode_FromString((*usable)->name);
         if (!name || PyList_Append(names, name) < 0)
             Py_CLEAR(names);
@@ -59,8 +59,8 @@ static PyMethodDef functions[] = {
     {"finalizer", finalizer, METH_O, "Makes a __del__ method pass on a Ctrl-C."},
     {"check_status", raise_status, METH_VARARGS, "Raises the error that a status stands for."},
     {"instruction_sets", instruction_sets, METH_NOARGS, "Those that run here, fastest first."},
-    {"sample_lobe", sample_lobe_rows, METH_VARARGS, "A sample of a lobe for each direction."},
-    {"lobe_value", lobe_value_rows, METH_VARARGS, "A lobe's value for each pair of directions."},
+    {"bsdf_sample", sample_lobe_rows, METH_VARARGS, "A sample of a lobe for each direction."},
+    {"bsdf_eval", lobe_value_rows, METH_VARARGS, "A lobe's value for each pair of directions."},
     {"shade", shade, METH_VARARGS, "Runs a shader over a grid, and returns its outputs."},
     {"rasterise", rasterise_draws, METH_VARARGS, "Draws triangles into a z-buffer."},
     {"interpolate", interpolate_draws, METH_VARARGS, "What each pixel's triangle has there."},

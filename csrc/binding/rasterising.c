@@ -39,7 +39,7 @@ static bool read_draws(PyObject *description, DrawList *list) {
                           &list->width, &list->is_parallel))
         return false;
     Py_ssize_t count = PyTuple_GET_SIZE(models);
-    const Affine *affines = rows_of(matrices, "Precise", &columns);
+    const Affine *affines = rows_of(matrices, "Vec3d", &columns);
     if (!affines)
         return false;
     if (columns != 8 * count || count > INT32_MAX || mini(list->width, list->height) < 1 ||

@@ -1,14 +1,14 @@
 /* _core.Render: a scene as one camera or sensor sees it, which Python runs pass by pass. */
 #include "binding/binding.h"
-#include "cpu/noise.h"
-#include "cpu/survey.h"
+#include "host/pilot.h"
+#include "host/variance.h"
 
 /* Light that is bound for a sensor must start beyond it. */
 static void set_sensor(Render *render, Sensor sensor) {
     Vec3 half = scale(vec3(1, 1, 1), 1.01f * (sensor.half.x + sensor.half.y));
     Vec3 low = sub(sensor.center, half), high = add(sensor.center, half);
     render->job.sensor = sensor;
-    render->scene.bounds = enclose(render->scene.bounds, low, high);
+    render->scene.bounds = bounds_union(render->scene.bounds, low, high);
 }
 
 static bool set_viewer(Render *render, PyObject *camera_row, PyObject *sensor_row) {
@@ -30,11 +30,12 @@ static PyObject *render_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     (void)keywords;
     SceneObject *scene;
     PyObject *camera, *sensor;
-    const Stages *stages;
+    const EntryPoints *entry_points;
     unsigned seed;
-    int max_depth, is_calm, threads;
+    int max_depth, without_caustics, threads;
     if (!PyArg_ParseTuple(args, "O!OOIipO&O&", &SceneType, &scene, &camera, &sensor, &seed,
-                          &max_depth, &is_calm, as_stages, &stages, as_threads, &threads))
+                          &max_depth, &without_caustics, as_entry_points, &entry_points, as_threads,
+                          &threads))
         return NULL;
     RenderObject *self = (RenderObject *)type->tp_alloc(type, 0);
     if (!self)
@@ -43,11 +44,11 @@ static PyObject *render_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     self->scene = Py_NewRef(scene);
     render->scene = scene->scene;
     render->job = (Job){.scene = &render->scene,
-                        .bvh = &scene->bvh,
+                        .accel = &scene->accel,
                         .seed = seed,
                         .max_depth = max_depth,
-                        .is_calm = is_calm};
-    render->stages = stages;
+                        .without_caustics = without_caustics};
+    render->entry_points = entry_points;
     render->threads = threads;
     if (!set_viewer(render, camera, sensor))
         Py_CLEAR(self);
@@ -61,37 +62,37 @@ static void render_dealloc(PyObject *object) {
     Py_TYPE(object)->tp_free(object);
 }
 
-static PyObject *render_survey(PyObject *object, PyObject *args) {
+static PyObject *render_pilot(PyObject *object, PyObject *args) {
     RenderObject *self = (RenderObject *)object;
     PyObject *progress;
     Pass pass;
-    Findings findings;
+    PilotEstimates estimates;
     Call call;
     if (!PyArg_ParseTuple(args, "O&O", as_pass, &pass, &progress))
         return NULL;
-    if (self->surveyed)
+    if (self->piloted)
         return PyErr_Format(PyExc_RuntimeError, "a render is surveyed once");
-    self->surveyed = true;
+    self->piloted = true;
     if (!begin_render_call(&call, self, progress) ||
-        !end_render_call(&call, self, survey_scene(&self->render, pass, &call.team, &findings)))
+        !end_render_call(&call, self, run_pilot(&self->render, pass, &call.team, &estimates)))
         return NULL;
-    return Py_BuildValue("dddd", findings.radius, findings.plain_light, findings.caustics,
-                         findings.by_photons);
+    return Py_BuildValue("dddd", estimates.radius, estimates.plain_light, estimates.caustics,
+                         estimates.by_photons);
 }
 
-static PyObject *render_try_survey(PyObject *object, PyObject *args) {
-    RenderObject *self = (RenderObject *)object, *surveyed;
+static PyObject *render_try_pilot(PyObject *object, PyObject *args) {
+    RenderObject *self = (RenderObject *)object, *piloted;
     PyObject *progress;
-    if (!PyArg_ParseTuple(args, "O!O", &RenderType, &surveyed, &progress))
+    if (!PyArg_ParseTuple(args, "O!O", &RenderType, &piloted, &progress))
         return NULL;
     Render *render = &self->render;
-    const Render *other = &surveyed->render;
+    const Render *other = &piloted->render;
     if (other->scene.count.lights != render->scene.count.lights ||
         other->scene.count.waters != render->scene.count.waters)
         return PyErr_Format(PyExc_ValueError, "the survey is of another scene");
-    if (!is_like_surveyed(render, other))
+    if (!can_reuse_pilot(render, other))
         return Py_NewRef(Py_None);
-    Trial trial = {0};
+    GuideTrial trial = {0};
     Call call;
     if (other->job.guide.cell_count > 0 &&
         !(begin_render_call(&call, self, progress) &&
@@ -106,7 +107,7 @@ static npy_intp pixels_of(const Job *job) {
 
 static bool read_film(const Job *job, Pass pass, PyObject *const *arrays, Film *film) {
     npy_intp sums = 0, others = 0, shares = 0, pixels = pixels_of(job);
-    film->xyz = writable_rows(arrays[0], "Precise", &sums);
+    film->xyz = writable_rows(arrays[0], "Vec3d", &sums);
     film->channels = film->xyz ? writable_rows(arrays[1], "double", &others) : NULL;
     film->blocks = film->channels ? writable_rows(arrays[2], "Vec3", &shares) : NULL;
     if (!film->blocks)
@@ -143,8 +144,8 @@ static PyObject *render_add_variance(PyObject *object, PyObject *args) {
     SampleBlocks blocks = {.width = job->camera.width, .height = job->camera.height};
     blocks.shares = rows_of(shares, "Vec3", &share_count);
     blocks.samples = blocks.shares ? rows_of(samples, "double", &count) : NULL;
-    blocks.to_rgb = blocks.samples ? rows_of(matrix, "Precise", &rows) : NULL;
-    double *variance = blocks.to_rgb ? writable_rows(sums, "Precise", &pixels) : NULL;
+    blocks.to_rgb = blocks.samples ? rows_of(matrix, "Vec3d", &rows) : NULL;
+    double *variance = blocks.to_rgb ? writable_rows(sums, "Vec3d", &pixels) : NULL;
     if (!variance)
         return NULL;
     if (count < 1 || MAX_BLOCKS % count != 0 || rows != 3 || pixels != pixels_of(job) ||
@@ -181,19 +182,20 @@ static PyObject *render_stats(PyObject *object, PyObject *unused) {
         (long long)render->photons_stored, "invalid_samples", (long long)counts.invalid,
         "march_steps", (long long)counts.steps, "unfinished_rays", (long long)counts.unfinished,
         "lost_rays", (long long)counts.lost, "rays_by_portal_depth", rays_by_depth(&counts),
-        "seconds", "survey", s.survey, "photons", s.photons, "photon_map", s.photon_map, "camera",
+        "seconds", "survey", s.pilot, "photons", s.photons, "photon_map", s.photon_map, "camera",
         s.camera);
 }
 
 static PyMethodDef render_methods[] = {
-    {"survey", render_survey, METH_VARARGS, "Learns the lights and the photon guide."},
-    {"try_survey", render_try_survey, METH_VARARGS, "Tries one of another time in this scene."},
+    {"pilot", render_pilot, METH_VARARGS, "Learns the lights and the photon guide."},
+    {"try_pilot", render_try_pilot, METH_VARARGS, "Tries one of another time in this scene."},
     {"run", render_run, METH_VARARGS, "Adds one pass to the film."},
     {"add_variance", render_add_variance, METH_VARARGS, "Judges the noise in blocks of samples."},
-    {"expose", render_expose, METH_VARARGS, "Adds some of a pass's photons to the sensor's sums."},
-    {"follow", render_follow, METH_VARARGS, "Follows rays through glass and mirrors."},
-    {"release", render_release, METH_VARARGS, "Follows photons to their ends."},
-    {"setting", render_setting, METH_VARARGS, "Copies the scene and the job to a GPU."},
+    {"add_sensor_photons", render_add_sensor_photons, METH_VARARGS,
+     "Adds some of a pass's photons to the sensor's sums."},
+    {"trace_rays", render_trace_rays, METH_VARARGS, "Follows rays through glass and mirrors."},
+    {"trace_particles", render_trace_particles, METH_VARARGS, "Follows photons to their ends."},
+    {"launch_params", render_launch_params, METH_VARARGS, "Copies the scene and the job to a GPU."},
     {"stats", render_stats, METH_NOARGS, "Counts and times so far."},
     {0},
 };

@@ -1,6 +1,6 @@
 /* _core.Scene: checked tables and their hierarchy. It never changes, so threads can share it. */
+#include "backends/cpu/query.h"
 #include "binding/binding.h"
-#include "cpu/query.h"
 #include "scene/scene.h"
 
 static const void *table_of(PyObject *tables, const char *name, const char *type, int32_t *count) {
@@ -37,7 +37,8 @@ static bool has_same_shapes(const Scene *scene, const Scene *base) {
     bool same = scene->count.objects == base->count.objects;
     for (int32_t i = 0; same && scene->objects != base->objects && i < base->count.objects; i++) {
         const Object *a = &scene->objects[i], *b = &base->objects[i];
-        same = a->shape == b->shape && a->mesh == b->mesh && a->portal == b->portal;
+        same = a->shape == b->shape && a->mesh == b->mesh && a->field == b->field &&
+               a->water == b->water && a->portal == b->portal;
     }
     return same;
 }
@@ -57,13 +58,13 @@ static bool build(SceneObject *self, PyObject *tables, PyObject *progress) {
         return PyErr_Format(PyExc_ValueError, "%s", problem);
     scene_prepare(&self->scene);
     if (self->base) {
-        self->bvh = self->base->bvh;
-        self->bvh.scene = &self->scene;
+        self->accel = self->base->accel;
+        self->accel.scene = &self->scene;
         return true;
     }
     Call call;
     begin_call(&call, 1, progress);
-    return end_call(&call, bvh_build(&self->bvh, &self->scene, &call.team));
+    return end_call(&call, accelerator_build(&self->accel, &self->scene, &call.team));
 }
 
 static PyObject *new_scene(PyTypeObject *type, PyObject *base, PyObject *tables,
@@ -95,7 +96,7 @@ static PyObject *scene_with_tables(PyObject *self, PyObject *args) {
 static void scene_dealloc(PyObject *object) {
     SceneObject *self = (SceneObject *)object;
     if (!self->base)
-        bvh_free(&self->bvh);
+        accelerator_free(&self->accel);
     scene_free(&self->scene, base_of(self));
     Py_XDECREF(self->buffers);
     Py_XDECREF(self->base);
@@ -116,12 +117,13 @@ static bool view_vectors(PyArrayObject *array, npy_intp count, Vectors *out) {
 static PyObject *scene_intersect(PyObject *self, PyObject *args) {
     PyArrayObject *origins, *directions;
     PyObject *ids, *progress;
-    const Stages *stages;
+    const EntryPoints *entry_points;
     int threads;
     Query query;
     if (!PyArg_ParseTuple(args, "O!O!(ddd)OpO&O&O", &PyArray_Type, &origins, &PyArray_Type,
                           &directions, &query.shift.x, &query.shift.y, &query.shift.z, &ids,
-                          &query.wants_foam, as_stages, &stages, as_threads, &threads, &progress))
+                          &query.wants_foam, as_entry_points, &entry_points, as_threads, &threads,
+                          &progress))
         return NULL;
     npy_intp count = PyArray_SIZE(origins) / 3, id_count = 0;
     query.ids = rows_of(ids, "int32_t", &id_count);
@@ -137,7 +139,8 @@ static PyObject *scene_intersect(PyObject *self, PyObject *args) {
     query.hits = PyArray_DATA((PyArrayObject *)hits);
     Call call;
     begin_call(&call, threads, progress);
-    if (!end_call(&call, query_hits(&((SceneObject *)self)->bvh, stages, query, &call.team)))
+    if (!end_call(&call,
+                  query_hits(&((SceneObject *)self)->accel, entry_points, query, &call.team)))
         Py_CLEAR(hits);
     return hits;
 }
@@ -156,7 +159,7 @@ static PyObject *scene_sample_light(PyObject *self, PyObject *args) {
     const Vec2 *u = rows_of(numbers, "Vec2", &count);
     PyObject *result = u ? new_rows("LightSample", count) : NULL;
     for (npy_intp i = 0; result && i < count; i++)
-        ((LightSample *)PyArray_DATA((PyArrayObject *)result))[i] = sample_light(
+        ((LightSample *)PyArray_DATA((PyArrayObject *)result))[i] = sample_direct(
             scene, (LightKind)light->kind, light, &scene->objects[maxi(light->object, 0)], from, 0,
             vec2(clampf(u[i].x, 0, BELOW_ONE), clampf(u[i].y, 0, BELOW_ONE)));
     return result;
@@ -169,11 +172,12 @@ static bool has_field(const SceneObject *self) {
 static PyObject *scene_sample_field(PyObject *object, PyObject *args) {
     SceneObject *self = (SceneObject *)object;
     PyObject *array, *progress;
-    const Stages *stages;
+    const EntryPoints *entry_points;
     int threads, wants_gradients;
     npy_intp count = 0;
-    if (!has_field(self) || !PyArg_ParseTuple(args, "OpO&O&O", &array, &wants_gradients, as_stages,
-                                              &stages, as_threads, &threads, &progress))
+    if (!has_field(self) ||
+        !PyArg_ParseTuple(args, "OpO&O&O", &array, &wants_gradients, as_entry_points, &entry_points,
+                          as_threads, &threads, &progress))
         return NULL;
     int width = wants_gradients ? 4 : 1;
     const Vec3 *points = rows_of(array, "Vec3", &count);
@@ -182,7 +186,7 @@ static PyObject *scene_sample_field(PyObject *object, PyObject *args) {
         return NULL;
     Call call;
     begin_call(&call, threads, progress);
-    if (!end_call(&call, query_field(&self->bvh, stages, points, count,
+    if (!end_call(&call, query_field(&self->accel, entry_points, points, count,
                                      PyArray_DATA((PyArrayObject *)rows), width, &call.team)))
         Py_CLEAR(rows);
     return rows;

@@ -35,12 +35,12 @@ static void apply_refract(const double *in, double *out) {
 static uint32_t bits_at(const double *p) { return *p >= 0 && *p <= UINT32_MAX ? (uint32_t)*p : 0; }
 
 static void apply_draw(const double *in, double *out) {
-    put2(out, draw_pair(make_sampler(bits_at(in), bits_at(in + 1)), bits_at(in + 2)));
+    put2(out, sample_2d(make_sampler(bits_at(in), bits_at(in + 1)), bits_at(in + 2)));
 }
 
-static void apply_disk(const double *in, double *out) { put2(out, in_disk(vec2_at(in))); }
+static void apply_disk(const double *in, double *out) { put2(out, sample_disk(vec2_at(in))); }
 static void apply_cone(const double *in, double *out) {
-    put3(out, in_cone(vec2_at(in), (float)in[2]));
+    put3(out, sample_cone(vec2_at(in), (float)in[2]));
 }
 static void apply_to_sphere(const double *in, double *out) {
     put3(out, square_to_sphere(vec2_at(in)));
@@ -50,16 +50,16 @@ static void apply_to_square(const double *in, double *out) {
 }
 
 static void apply_kernel_point(const double *in, double *out) {
-    put3(out, kernel_point((Gather){vec3(0, 0, 0), vec3(0, 0, 1), 1, 1, 0}, vec2_at(in)));
+    put3(out, sample_kernel((MergeKernel){vec3(0, 0, 0), vec3(0, 0, 1), 1, 1, 0}, vec2_at(in)));
 }
 
 static void apply_phase_cap(const double *in, double *out) {
-    *out = phase_cap((float)in[0], (float)in[1]);
+    *out = phase_one_minus_cos((float)in[0], (float)in[1]);
 }
 
 static void apply_window(const double *in, double *out) {
-    Window w = {(float)in[0], (float)in[1], (float)in[2], (float)in[3], (float)in[4]};
-    WindowSample s = sample_window(w, (float)in[5]);
+    DistancePdf w = {(float)in[0], (float)in[1], (float)in[2], (float)in[3], (float)in[4]};
+    PdfDistanceSample s = sample_distance_pdf(w, (float)in[5]);
     put2(out, vec2(s.t, s.pdf));
 }
 
@@ -67,14 +67,14 @@ static const Kernel kernels[] = {
     {"fresnel", NULL, 2, 1, {0}, apply_fresnel},
     {"fresnel_conductor", NULL, 3, 1, {0}, apply_conductor},
     {"refract", "(3),(3),()->(3)", 3, 1, {3, 3, 0, 3}, apply_refract},
-    {"draw_pair", "(),(),()->(2)", 3, 1, {0, 0, 0, 2}, apply_draw},
-    {"in_disk", "(2)->(2)", 1, 1, {2, 2}, apply_disk},
-    {"in_cone", "(2),()->(3)", 2, 1, {2, 0, 3}, apply_cone},
+    {"sample_2d", "(),(),()->(2)", 3, 1, {0, 0, 0, 2}, apply_draw},
+    {"sample_disk", "(2)->(2)", 1, 1, {2, 2}, apply_disk},
+    {"sample_cone", "(2),()->(3)", 2, 1, {2, 0, 3}, apply_cone},
     {"square_to_sphere", "(2)->(3)", 1, 1, {2, 3}, apply_to_sphere},
     {"sphere_to_square", "(3)->(2)", 1, 1, {3, 2}, apply_to_square},
-    {"kernel_point", "(2)->(3)", 1, 1, {2, 3}, apply_kernel_point},
-    {"phase_cap", NULL, 2, 1, {0}, apply_phase_cap},
-    {"sample_window", "(5),()->(2)", 2, 1, {5, 0, 2}, apply_window},
+    {"sample_kernel", "(2)->(3)", 1, 1, {2, 3}, apply_kernel_point},
+    {"phase_one_minus_cos", NULL, 2, 1, {0}, apply_phase_cap},
+    {"sample_distance_pdf", "(5),()->(2)", 2, 1, {5, 0, 2}, apply_window},
 };
 
 #define KERNEL_COUNT (sizeof kernels / sizeof *kernels)

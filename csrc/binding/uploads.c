@@ -1,9 +1,9 @@
 /* The methods of Scene and Render that hand them to a GPU. Python owns the memory there: it is
  * called with the address and size of each table, and returns a buffer whose index is its address.
  */
+#include "backends/cuda/bvh4_build.h"
+#include "backends/cuda/upload.h"
 #include "binding/binding.h"
-#include "cuda/copies.h"
-#include "cuda/planting.h"
 
 typedef struct {
     PyObject *upload, *buffers;
@@ -24,14 +24,15 @@ static void *copy_by_python(void *context, const void *data, size_t bytes) {
     return address;
 }
 
-static Forest forest_for(SceneObject *self, Uploader up, PyObject *progress) {
-    Nursery nursery;
+static GpuAccelerator build_gpu_accelerator(SceneObject *self, Uploader up, PyObject *progress) {
+    Bvh4Build build;
     Call call;
     begin_call(&call, 1, progress);
-    bool is_planted = end_call(&call, plant_forest(&nursery, &self->scene, &call.team));
-    Forest forest = is_planted ? upload_forest(up, &nursery, &self->bvh) : (Forest){0};
-    nursery_free(&nursery);
-    return forest;
+    bool is_planted = end_call(&call, bvh4_build(&build, &self->scene, &call.team));
+    GpuAccelerator gpu_accel =
+        is_planted ? upload_accelerator(up, &build, &self->accel) : (GpuAccelerator){0};
+    bvh4_build_free(&build);
+    return gpu_accel;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): through the layers of tables
@@ -44,7 +45,7 @@ static bool upload_scene(SceneObject *self, PyObject *upload, PyObject *progress
         return false;
     Uploader up = {copy_by_python, &uploads};
     const SceneObject *base = self->base ? self->base : &nothing;
-    self->forest = self->base ? base->forest : forest_for(self, up, progress);
+    self->gpu_accel = self->base ? base->gpu_accel : build_gpu_accelerator(self, up, progress);
     self->on_gpu = upload_tables(up, &self->scene, &base->scene, &base->on_gpu);
     if (PyErr_Occurred())
         Py_CLEAR(uploads.buffers);
@@ -52,26 +53,27 @@ static bool upload_scene(SceneObject *self, PyObject *upload, PyObject *progress
     return self->buffers != NULL;
 }
 
-PyObject *render_setting(PyObject *object, PyObject *args) {
-    RenderObject *self = (RenderObject *)object, *surveyed;
+PyObject *render_launch_params(PyObject *object, PyObject *args) {
+    RenderObject *self = (RenderObject *)object, *piloted;
     SceneObject *scene = (SceneObject *)self->scene;
     PyObject *upload, *progress;
-    if (!PyArg_ParseTuple(args, "O!OO", &RenderType, &surveyed, &upload, &progress) ||
+    if (!PyArg_ParseTuple(args, "O!OO", &RenderType, &piloted, &upload, &progress) ||
         !upload_scene(scene, upload, progress))
         return NULL;
-    const Job *learnt = &surveyed->render.job;
+    const Job *learnt = &piloted->render.job;
     if (learnt->scene->count.lights != scene->scene.count.lights)
         return PyErr_Format(PyExc_ValueError, "the survey is of other lights");
     Uploads uploads = {upload, PyList_New(0)};
     if (!uploads.buffers)
         return NULL;
-    Setting setting = {scene->on_gpu, scene->forest,
-                       upload_job((Uploader){copy_by_python, &uploads}, &self->render.job, learnt)};
-    setting.scene.bounds = self->render.scene.bounds;
+    LaunchParams params = {
+        scene->on_gpu, scene->gpu_accel,
+        upload_job((Uploader){copy_by_python, &uploads}, &self->render.job, learnt)};
+    params.scene.bounds = self->render.scene.bounds;
     PyObject *result =
         PyErr_Occurred()
             ? NULL
-            : Py_BuildValue("y#ON", &setting, (Py_ssize_t)sizeof setting, uploads.buffers,
+            : Py_BuildValue("y#ON", &params, (Py_ssize_t)sizeof params, uploads.buffers,
                             PyBool_FromLong(learnt->guide.cell_count > 0));
     Py_DECREF(uploads.buffers);
     return result;
@@ -80,20 +82,20 @@ PyObject *render_setting(PyObject *object, PyObject *args) {
 PyObject *scene_features(PyObject *object, PyObject *unused) {
     (void)unused;
     const SceneObject *self = (SceneObject *)object;
-    Features f = features_of(&self->scene, &self->bvh);
+    Features f = features_of(&self->scene, &self->accel);
     return Py_BuildValue("{sisisisisisisisisisisi}", "WITH_SHAPES", f.shapes, "WITH_INSTANCES",
-                         f.instances, "WITH_SWELL", f.swell, "WITH_GLASS", f.glass, "WITH_GLOSS",
-                         f.gloss, "WITH_SCATTERING", f.scattering, "WITH_WATER", f.water,
-                         "WITH_FOAM", f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS",
+                         f.instances, "WITH_COMPLEX_WAVES", f.swell, "WITH_GLASS", f.glass,
+                         "WITH_GLOSS", f.gloss, "WITH_SCATTERING", f.scattering, "WITH_WATER",
+                         f.water, "WITH_FOAM", f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS",
                          f.field_registers, "THREADS", f.is_deep ? 1024 : 512);
 }
 
-static PyObject *whole_tape(const Cells *cells) {
+static PyObject *whole_tape(const FieldOctree *cells) {
     const int32_t *tape = cells->words + cells->whole, *program = cells->words + *tape;
-    const Step *steps = (const Step *)(program + PROGRAM_HEAD);
+    const TapeOp *steps = (const TapeOp *)(program + PROGRAM_HEADER_WORDS);
     PyObject *lines = PyList_New(*program);
     for (int32_t n = 0; lines && n < *program; n++) {
-        const Step *s = &steps[n];
+        const TapeOp *s = &steps[n];
         PyObject *line =
             Py_BuildValue("iiiiiiii", s->operation, s->flags, s->result, s->operands[0],
                           s->operands[1], s->operands[2], s->spline, tape[1 + n]);
@@ -111,7 +113,7 @@ PyObject *scene_tapes(PyObject *object, PyObject *args) {
     int32_t count = self->scene.count.instructions <= most ? self->scene.count.fields : 0;
     PyObject *tapes = PyList_New(count);
     for (int32_t i = 0; tapes && i < count; i++) {
-        PyObject *tape = whole_tape(&self->bvh.cells[i]);
+        PyObject *tape = whole_tape(&self->accel.cells[i]);
         if (!tape || PyList_SetItem(tapes, i, tape) < 0)
             Py_CLEAR(tapes);
     }

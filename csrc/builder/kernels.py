@@ -10,7 +10,7 @@ from .toolchain import with_headers
 def bundle(package: Path) -> None:
     folder = package / "backends" / "cuda" / "csrc"
     shutil.rmtree(folder, ignore_errors=True)
-    for source in set().union(*map(with_headers, CSRC.glob("cuda/*.cu"))):
+    for source in set().union(*map(with_headers, CSRC.glob("backends/cuda/*.cu"))):
         target = folder / source.relative_to(CSRC)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)

@@ -35,7 +35,7 @@ SHADER(project_caustics, PROJECT_CAUSTICS) {
     float footprint = pixel_width(&in->viewpoint, fabsf(film_place(&in->viewpoint, point).z)) /
                       sqrtf(maxf(fabsf(dot(in->true_normal[i], in->toward[i])), 1e-3f));
     float texels = clampf(footprint / in->tile * (float)in->texture.width, 1, 1e6f);
-    float level = 1.442695f * logarithm(texels), sharp[3], soft[3];
+    float level = 1.442695f * fast_log(texels), sharp[3], soft[3];
     filter_tiled(&in->texture, uv, whole(level), 3, sharp);
     filter_tiled(&in->texture, uv, whole(level) + 1, 3, soft);
     Vec3 pattern = mix3(vec3(sharp[0], sharp[1], sharp[2]), vec3(soft[0], soft[1], soft[2]),

@@ -1,5 +1,5 @@
 /* Foam where little lies between the water and what is behind it, in the renderer's own lace. */
-#include "kernel/foam.h"
+#include "geometry/water/foam.h"
 #include "realtime/shader.h"
 #include "realtime/viewpoint.h"
 
@@ -26,9 +26,9 @@ SHADER(contact_foam, CONTACT_FOAM) {
     float gap = (in->opaque_z[i] - in->z[i]) / (rate * in->width);
     if (!(gap < 1 + SOFT_EDGE))
         return;
-    Water water = {.foam_rate = 1};
+    Water water = {.foam_frequency = 1};
     Vec2 place = vec2(clampf(in->position[i].x / in->cell, -1e9f, 1e9f),
                       clampf(in->position[i].y / in->cell, -1e9f, 1e9f));
-    float reach = square(1 - in->lace * lace_at(&water, place));
-    in->cover[i] = (1 - FOAM_GAPS) * clampf(0.5f + 0.5f * (reach - gap) / SOFT_EDGE, 0, 1);
+    float reach = square(1 - in->lace * foam_threshold(&water, place));
+    in->cover[i] = (1 - FOAM_TRANSPARENCY) * clampf(0.5f + 0.5f * (reach - gap) / SOFT_EDGE, 0, 1);
 }

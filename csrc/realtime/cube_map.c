@@ -1,5 +1,5 @@
 /* A cube map's chain of levels: filtering it, and looking it up. */
-#include "kernel/elementary.h"
+#include "math/elementary.h"
 #include "realtime/shader.h"
 
 #define LOBE_SAMPLES 128
@@ -20,7 +20,7 @@ KERNEL Vec3 on_face(const Map *atlas, Level level, float face, Vec2 uv) {
 static Vec3 look_up(const Map *atlas, const Level *levels, int32_t count, Vec3 d, float roughness) {
     if (count < 1)
         return vec3(0, 0, 0);
-    Vec3 a = absolute(d);
+    Vec3 a = abs3(d);
     int axis = a.x >= a.y && a.x >= a.z ? 0 : a.y >= a.z ? 1 : 2;
     Vec3 turned = axis == 0 ? d : axis == 1 ? vec3(d.y, d.z, d.x) : vec3(d.z, d.x, d.y);
     float face = (float)(2 * axis + (turned.x < 0)), rate = 0.5f / maxf(fabsf(turned.x), TINY);
@@ -45,7 +45,7 @@ static Vec3 look_up(const Map *atlas, const Level *levels, int32_t count, Vec3 d
     X(TABLE, Level, levels)                                                                        \
     X(OUT, Vec3, radiance)
 SHADER(cube_filter, CUBE_FILTER) {
-    Axes frame = frame_about(in->direction[at.index]);
+    Axes frame = coordinate_frame(in->direction[at.index]);
     Vec3 sum = {0};
     float total = 0, a2 = square(in->roughness);
     for (int k = 0; k < LOBE_SAMPLES; k++) {
@@ -53,9 +53,9 @@ SHADER(cube_filter, CUBE_FILTER) {
         float spread = mix(1, a2, u), cosine = 2 * (1 - u) / spread - 1;
         if (!(cosine > 0))
             break;
-        Vec2 around = on_circle(turns - floorf(turns));
+        Vec2 around = cos_sin_turns(turns - floorf(turns));
         float sine = safe_sqrt(1 - cosine * cosine);
-        Vec3 d = combine(frame, vec3(sine * around.x, sine * around.y, cosine));
+        Vec3 d = transform(frame, vec3(sine * around.x, sine * around.y, cosine));
         float width = 2 * in->roughness / (spread * sqrtf(LOBE_SAMPLES));
         sum =
             advance(sum, look_up(&in->atlas, in->levels.rows, in->levels.count, d, width), cosine);

@@ -1,9 +1,9 @@
 /* Absorption and single scattering along straight lines, in closed form. */
-#include "kernel/volume.h"
 #include "realtime/lamp.h"
 #include "realtime/medium.h"
 #include "realtime/shader.h"
 #include "realtime/viewpoint.h"
+#include "shading/medium.h"
 
 #define SKY_SLANT 1.17f /* the mean path of an even sky's light, for each metre down in water */
 
@@ -14,12 +14,12 @@ typedef struct {
 
 KERNEL Vec3 left_after(Vec3 extinction, float distance) {
     Vec3 depth = scale(extinction, distance);
-    return vec3(decay(depth.x), decay(depth.y), decay(depth.z));
+    return vec3(exp_neg(depth.x), exp_neg(depth.y), exp_neg(depth.z));
 }
 
 /* The integral of exp(-rate s), from 0 to `distance`. */
 KERNEL float faded_length(float rate, float distance) {
-    return rate * distance < 1e-3f ? distance : (1 - decay(rate * distance)) / rate;
+    return rate * distance < 1e-3f ? distance : (1 - exp_neg(rate * distance)) / rate;
 }
 
 /* Of a stretch that leads away from the viewer: the share of light that it keeps, and the light of
@@ -45,7 +45,7 @@ SHADER(haze, HAZE) {
     const Medium *m = &in->media.rows[number];
     Turbidity t = in->turbidities.rows[number];
     in->kept[i] = left_after(t.extinction, distance);
-    if (!(largest(t.scattering) > 0))
+    if (!(max_component(t.scattering) > 0))
         return;
     Vec3 source = scale(in->sky, (1 - t.anisotropy) * (m->is_water > 0 ? SKY_SLANT / 4 : 1));
     for (const Lamp *sun = in->suns.rows; sun < in->suns.rows + in->suns.count; sun++) {
@@ -60,12 +60,12 @@ SHADER(haze, HAZE) {
     }
     Vec3 rate = t.extinction;
     if (m->is_water > 0) {
-        source = each_times(source, left_after(rate, maxf(depth_in(m, in->start[i]), 0)));
+        source = mul3(source, left_after(rate, maxf(depth_in(m, in->start[i]), 0)));
         rate = scale(rate, maxf(1 + in->toward[i].z, 0));
     }
     Vec3 lengths = vec3(faded_length(rate.x, distance), faded_length(rate.y, distance),
                         faded_length(rate.z, distance));
-    in->glow[i] = each_times(each_times(source, t.scattering), lengths);
+    in->glow[i] = mul3(mul3(source, t.scattering), lengths);
 }
 
 /* The share of a lamp's light that reaches points in a water; or with no lamp, the sky's. */

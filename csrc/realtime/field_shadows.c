@@ -40,9 +40,10 @@ SHADER(shadow_cones, SHADOW_CONES) {
     if (!(light.strength > 0 && dot(in->normal[at.index], light.toward) > 0))
         return;
     float lift = 2e-4f * length(sub(point, in->eye)) + 1e-6f * length(point) + 1e-9f;
-    Vec3 o = project(in->to_field, sub(advance(point, normal, lift), in->center));
-    Vec3 way = project(in->to_field, light.toward), d = normalize_any(way);
-    float stretch = dot(way, d), cosine = dot(normalize_any(project(in->from_field, normal)), d);
+    Vec3 o = transform_transposed(in->to_field, sub(advance(point, normal, lift), in->center));
+    Vec3 way = transform_transposed(in->to_field, light.toward), d = normalize_robust(way);
+    float stretch = dot(way, d),
+          cosine = dot(normalize_robust(transform_transposed(in->from_field, normal)), d);
     float width = minf(in->softness < 0 ? 2 * light.spread : in->softness, 0.9f * cosine);
     float end = in->lamp.is_parallel > 0 ? light.distance : light.distance - in->lamp.size;
     Cone cone = {o, d, maxf(width, NARROWEST), 4 * lift * stretch, minf(end * stretch, LONGEST)};

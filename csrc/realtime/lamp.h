@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "kernel/fresnel.h"
-#include "kernel/warp.h"
+#include "math/warp.h"
+#include "shading/fresnel.h"
 
 typedef struct {
     Vec3 position, direction; /* of travel */
@@ -34,7 +34,7 @@ KERNEL Arrival arrival_from(const Lamp *lamp, Vec3 point) {
     }
     float distance = maxf(length(offset), 1e-12f);
     Vec3 travel = scale(offset, 1 / distance);
-    float cap = cap_between(travel, lamp->direction);
+    float cap = one_minus_cos_between(travel, lamp->direction);
     float t = clampf((lamp->cap - cap) / maxf(lamp->cap - lamp->core, TINY), 0, 1);
     float share = (lamp->even + lamp->facing * maxf(1 - cap, 0)) * t * t * (3 - 2 * t);
     return (Arrival){negate(travel), distance, share / square(maxf(distance, lamp->size)),

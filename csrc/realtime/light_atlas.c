@@ -1,6 +1,6 @@
 /* Baked light: the rays that gather it, and reading it from texels and from probes. */
-#include "kernel/random.h"
-#include "kernel/warp.h"
+#include "math/sampler.h"
+#include "math/warp.h"
 #include "realtime/shader.h"
 
 #define STEEPEST 0.5f /* the least cosine between a normal and the axis of its chart */
@@ -23,9 +23,10 @@ SHADER(bake_rays, BAKE_RAYS) {
     int32_t first = held(in->firsts.rows[at.y], count);
     int32_t end = maxi(mini(in->firsts.rows[at.y + 1], count), first + 1);
     int32_t point = first + at.x % (end - first);
-    Vec2 u = draw_pair(make_sampler((uint32_t)in->seed + (uint32_t)at.y, (uint32_t)at.x), 0);
+    Vec2 u = sample_2d(make_sampler((uint32_t)in->seed + (uint32_t)at.y, (uint32_t)at.x), 0);
     in->origin[at.index] = in->points.rows[point];
-    in->direction[at.index] = combine(frame_about(in->normals.rows[point]), in_cosine_lobe(u));
+    in->direction[at.index] =
+        transform(coordinate_frame(in->normals.rows[point]), sample_cosine_hemisphere(u));
 }
 
 /* For each patch, the mean value of those that its rays have seen; -1 is none. */

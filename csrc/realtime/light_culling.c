@@ -17,7 +17,7 @@ SHADER(tile_boxes, TILE_BOXES) {
         for (int64_t x = at.x * size; x < (at.x + 1) * size && x < width; x++)
             if (in->object.rows[y * width + x] >= 0) {
                 Vec3 point = in->position.rows[y * width + x];
-                box = enclose(box, point, point);
+                box = bounds_union(box, point, point);
             }
     in->box[at.index] = box;
 }
@@ -33,6 +33,6 @@ SHADER(lamps_in_reach, LAMPS_IN_REACH) {
         return;
     Bounds box = in->boxes.rows[at.y];
     Vec3 lamp = in->lamps.rows[at.x].position;
-    Vec3 gap = upper(upper(sub(box.low, lamp), sub(lamp, box.high)), vec3(0, 0, 0));
+    Vec3 gap = max3(max3(sub(box.low, lamp), sub(lamp, box.high)), vec3(0, 0, 0));
     in->reaches[at.index] = length2(gap) < square(in->ranges.rows[at.x]);
 }

@@ -47,13 +47,13 @@ KERNEL void add_lamp(Lit *p, const Lamp *lamp, float fade) {
     if (!(cosine > 0 && strength > 0))
         return;
     p->irradiance = advance(p->irradiance, lamp->color, strength * cosine);
-    if (!(p->ior > 0 || largest(p->specular) > 0))
+    if (!(p->ior > 0 || max_component(p->specular) > 0))
         return;
     Vec3 half = normalize(add(p->toward, light.toward));
     float alpha = maxf(maxf(p->roughness, 0.5f * light.spread), LEAST_ALPHA);
     Vec3 share = reflectance_of(p->specular, p->grazing, p->ior, dot(half, p->toward));
     float to_eye = maxf(dot(p->normal, p->toward), 1e-3f);
-    p->highlights = advance(p->highlights, each_times(lamp->color, share),
+    p->highlights = advance(p->highlights, mul3(lamp->color, share),
                             strength * gloss(alpha, p->normal, half, to_eye, cosine));
 }
 
@@ -103,8 +103,8 @@ SHADER(sky, SKY) {
         return;
     }
     Vec2 c = in->center;
-    float u = 0.5f - turns_of(d.x * c.x + d.y * c.y, d.y * c.x - d.x * c.y), rgb[3];
-    float y = 2 * turns_of(d.z, sqrtf(d.x * d.x + d.y * d.y)) * (float)in->map.height;
+    float u = 0.5f - atan2_turns(d.x * c.x + d.y * c.y, d.y * c.x - d.x * c.y), rgb[3];
+    float y = 2 * atan2_turns(d.z, sqrtf(d.x * d.x + d.y * d.y)) * (float)in->map.height;
     filter_map(&in->map, u * (float)in->map.width, clampf(y, 0.5f, (float)in->map.height - 0.5f), 0,
                true, 3, rgb);
     in->radiance[at.index] = vec3(rgb[0], rgb[1], rgb[2]);
@@ -121,7 +121,7 @@ SHADER(sky, SKY) {
     X(OUT, Vec3, reflectance)
 SHADER(mirror, MIRROR) {
     int64_t i = at.index;
-    if (!(in->ior[i] > 0 || largest(in->specular[i]) > 0))
+    if (!(in->ior[i] > 0 || max_component(in->specular[i]) > 0))
         return;
     Vec3 direction = reflect(in->toward[i], in->normal[i]);
     in->direction[i] =
@@ -142,9 +142,9 @@ SHADER(mirror, MIRROR) {
     X(OUT, Vec3, color)
 SHADER(own_light, OWN_LIGHT) {
     int64_t i = at.index;
-    Vec3 base = each_times(in->albedo[i], sub(vec3(1, 1, 1), in->reflectance[i]));
-    in->color[i] = advance(add(in->emission[i], in->highlights[i]),
-                           each_times(base, in->irradiance[i]), (1 - in->clarity[i]) / PI);
+    Vec3 base = mul3(in->albedo[i], sub(vec3(1, 1, 1), in->reflectance[i]));
+    in->color[i] = advance(add(in->emission[i], in->highlights[i]), mul3(base, in->irradiance[i]),
+                           (1 - in->clarity[i]) / PI);
 }
 
 /* Where there is no object, what was there stays. */
@@ -159,10 +159,9 @@ SHADER(own_light, OWN_LIGHT) {
     X(OUT, Vec3, color)
 SHADER(combine, COMBINE) {
     int64_t i = at.index;
-    Vec3 color = add(in->own[i], each_times(in->reflectance[i], in->reflected[i]));
+    Vec3 color = add(in->own[i], mul3(in->reflectance[i], in->reflected[i]));
     Vec3 through = scale(sub(vec3(1, 1, 1), in->reflectance[i]), in->clarity[i]);
-    in->color[i] =
-        in->object[i] < 0 ? in->behind[i] : add(color, each_times(through, in->refracted[i]));
+    in->color[i] = in->object[i] < 0 ? in->behind[i] : add(color, mul3(through, in->refracted[i]));
 }
 
 /* For a picture: the unit direction of each pixel's ray, and that reversed. */

@@ -2,7 +2,7 @@
  * texels from the top left corner, so a texel's centre is at a half. */
 #pragma once
 
-#include "kernel/vector.h"
+#include "math/vector.h"
 
 typedef struct {
     float x, y, z, w;

@@ -1,7 +1,7 @@
 /* Glass and water for shaders: python/caustica/realtime/_media.py makes them. */
 #pragma once
 
-#include "kernel/fresnel.h"
+#include "shading/fresnel.h"
 
 #define ENDLESS 1e7f /* metres, in place of infinity */
 
@@ -25,9 +25,9 @@ KERNEL float distance_to_end(float low, float high, float from, float step) {
  */
 KERNEL float distance_out(const Medium *m, Vec3 p, Vec3 d) {
     Vec3 low = m->box.low, high = m->box.high;
-    return clampf(smallest(vec3(distance_to_end(low.x, high.x, p.x, d.x),
-                                distance_to_end(low.y, high.y, p.y, d.y),
-                                distance_to_end(low.z, high.z, p.z, d.z))),
+    return clampf(min_component(vec3(distance_to_end(low.x, high.x, p.x, d.x),
+                                     distance_to_end(low.y, high.y, p.y, d.y),
+                                     distance_to_end(low.z, high.z, p.z, d.z))),
                   0, ENDLESS);
 }
 

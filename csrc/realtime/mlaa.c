@@ -27,7 +27,7 @@ typedef struct {
 } End;
 
 KERNEL float contrast(Vec3 a, Vec3 b) {
-    return largest(absolute(sub(a, b))) / maxf(largest(upper(absolute(a), absolute(b))), TINY);
+    return max_component(abs3(sub(a, b))) / maxf(max_component(max3(abs3(a), abs3(b))), TINY);
 }
 
 KERNEL Pair pair_at(const Map *m, Item at, Side side, int32_t along) {

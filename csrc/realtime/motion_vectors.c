@@ -12,7 +12,7 @@ typedef struct {
 
 /* A point with no end, along a direction; a parallel view has none. */
 static Vec3 sky_place(const Viewpoint *v, Vec3 direction) {
-    Vec3 p = project(v->to_film, direction);
+    Vec3 p = transform_transposed(v->to_film, direction);
     return vec3(p.x / maxf(p.z, TINY), p.y / maxf(p.z, TINY), p.z);
 }
 
@@ -33,7 +33,8 @@ SHADER(motion_vectors, MOTION_VECTORS) {
         Vec3 point = in->position[at.index];
         now = film_place(&in->now, point);
         if (id < in->moves.count)
-            point = add(project(in->moves.rows[id].rows, point), in->moves.rows[id].offset);
+            point = add(transform_transposed(in->moves.rows[id].rows, point),
+                        in->moves.rows[id].offset);
         then = film_place(&in->then, point);
     } else if (in->now.is_parallel > 0 || in->then.is_parallel > 0) {
         return;

@@ -1,5 +1,5 @@
 /* Ambient occlusion: the search of the z-buffer, and the blur that follows it. */
-#include "kernel/warp.h"
+#include "math/warp.h"
 #include "realtime/shader.h"
 #include "realtime/viewpoint.h"
 
@@ -10,7 +10,7 @@
 
 /* From about +z to about the shading normal, and folded above the true surface. */
 KERNEL Vec3 about_normal(Axes frame, Vec3 true_normal, Vec4 way) {
-    Vec3 d = combine(frame, vec3(way.x, way.y, way.z));
+    Vec3 d = transform(frame, vec3(way.x, way.y, way.z));
     return advance(d, true_normal, -2 * minf(dot(d, true_normal), 0));
 }
 
@@ -21,7 +21,8 @@ KERNEL Vec3 about_normal(Axes frame, Vec3 true_normal, Vec4 way) {
     X(OUT, Vec3, direction)
 SHADER(about_normals, ABOUT_NORMALS) {
     int64_t i = at.index;
-    in->direction[i] = about_normal(frame_about(in->normal[i]), in->true_normal[i], in->way[i]);
+    in->direction[i] =
+        about_normal(coordinate_frame(in->normal[i]), in->true_normal[i], in->way[i]);
 }
 
 #define SEARCH(X)                                                                                  \
@@ -59,8 +60,9 @@ typedef struct {
      (in)->radius,                                                                                 \
      (in)->position[(at).index],                                                                   \
      (in)->true_normal[(at).index],                                                                \
-     project((in)->viewpoint.to_film, sub((in)->position[(at).index], (in)->viewpoint.origin)),    \
-     frame_about((in)->normal[(at).index])}
+     transform_transposed((in)->viewpoint.to_film,                                                 \
+                          sub((in)->position[(at).index], (in)->viewpoint.origin)),                \
+     coordinate_frame((in)->normal[(at).index])}
 
 typedef struct {
     float share; /* of the direction that it blocks */
@@ -70,7 +72,8 @@ typedef struct {
 /* What hides a point along the direction. It counts in full within the radius, and not at all from
  * twice as far, or the foreground would darken all that is behind it. */
 KERNEL Blocker blocker_along(const Search *s, Vec3 direction, float stagger) {
-    Vec3 stride = scale(project(s->viewpoint->to_film, direction), s->radius / (float)s->steps);
+    Vec3 stride =
+        scale(transform_transposed(s->viewpoint->to_film, direction), s->radius / (float)s->steps);
     Blocker best = {0};
     for (int32_t step = 0; step < s->steps && best.share < 1; step++) {
         Vec3 p = advance(s->place, stride, (float)step + 1 - 0.5f * stagger);

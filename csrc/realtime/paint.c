@@ -45,10 +45,10 @@ static bool read_texture(const Painting *in, int32_t number, Vec2 uv, Vec2 repea
 
 static Vec3 mapped_normal(const Painting *in, int64_t i, Vec3 texel) {
     Vec3 z = in->shape_normal[i], u = in->along_u[i];
-    Vec3 x = normalize_any(advance(u, z, -dot(u, z))), y = cross(z, x);
+    Vec3 x = normalize_robust(advance(u, z, -dot(u, z))), y = cross(z, x);
     float side = in->is_front[i] ? 1 : -1;
     Axes frame = {scale(x, side), scale(y, side * sign(dot(y, in->along_v[i]))), z};
-    Vec3 normal = normalize(combine(frame, sub(scale(texel, 2), vec3(1, 1, 1))));
+    Vec3 normal = normalize(transform(frame, sub(scale(texel, 2), vec3(1, 1, 1))));
     return dot(normal, z) > 0.01f ? normal : z;
 }
 
@@ -62,8 +62,8 @@ SHADER_BODY(paint, Painting, PAINT) {
     read_texture(in, 2 * material, in->uv[i], f.color_repeat, &color);
     bool is_bumpy = read_texture(in, 2 * material + 1, in->uv[i], f.normal_repeat, &bump);
     in->normal[i] = is_bumpy ? mapped_normal(in, i, bump) : in->shape_normal[i];
-    in->albedo[i] = each_times(f.albedo, color), in->specular[i] = each_times(f.specular, color);
-    in->emission[i] = in->is_front[i] ? each_times(f.emission, color) : vec3(0, 0, 0);
+    in->albedo[i] = mul3(f.albedo, color), in->specular[i] = mul3(f.specular, color);
+    in->emission[i] = in->is_front[i] ? mul3(f.emission, color) : vec3(0, 0, 0);
     in->grazing[i] = f.grazing, in->roughness[i] = f.roughness, in->clarity[i] = f.clarity;
     in->ior[i] = f.clarity > 0 && !in->is_front[i] ? 1 / f.ior : f.ior;
 }

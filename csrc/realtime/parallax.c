@@ -51,7 +51,7 @@ static Vec3 normal_at(const Relief *r, Vec2 uv) {
     Vec2 v = vec2(0, 1 / (r->repeat.y * (float)r->heights->height));
     float by_u = (sunk_at(r, moved(uv, u, 0.5f)) - sunk_at(r, moved(uv, u, -0.5f))) / u.x;
     float by_v = (sunk_at(r, moved(uv, v, 0.5f)) - sunk_at(r, moved(uv, v, -0.5f))) / v.y;
-    return normalize_any(
+    return normalize_robust(
         advance(r->normal, advance(scale(r->u_rate, by_u), r->v_rate, by_v), r->depth));
 }
 

@@ -43,5 +43,5 @@ SHADER(planar_reflection, PLANAR_REFLECTION) {
     float texel[4];
     filter_map(&in->picture, place.x, place.y, 0, false, 4, texel);
     Vec3 color = advance(vec3(texel[0], texel[1], texel[2]), in->sky[i], 1 - texel[3]);
-    in->radiance[i] = each_times(color, in->tint);
+    in->radiance[i] = mul3(color, in->tint);
 }

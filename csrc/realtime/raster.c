@@ -12,7 +12,7 @@ typedef struct {
 } Rectangle;
 
 typedef struct {
-    Precise edges[3], depths;
+    Vec3d edges[3], depths;
     Rectangle pixels;
     int32_t draw, face;
     bool is_front;
@@ -30,7 +30,7 @@ typedef struct {
     DrawList list;
     RasterOptions options;
     RasterTarget target;
-    Team *team;
+    ThreadTeam *team;
     int64_t *firsts; /* the triangles before each draw, and then all */
     int64_t per_batch;
     Batch batches[MAX_BATCHES];
@@ -39,25 +39,25 @@ typedef struct {
 } Rasteriser;
 
 typedef struct {
-    Precise corners[10];
+    Vec3d corners[10];
     int count;
 } Polygon;
 
 /* Keeps the side where normal . p + offset is not negative (Sutherland and Hodgman 1974). */
-static void clip_polygon(Polygon *polygon, Precise normal, double offset) {
+static void clip_polygon(Polygon *polygon, Vec3d normal, double offset) {
     double heights[10];
     bool is_cut = false;
     for (int k = 0; k < polygon->count; k++)
-        is_cut |= !((heights[k] = precise_dot(normal, polygon->corners[k]) + offset) >= 0);
+        is_cut |= !((heights[k] = dot_d(normal, polygon->corners[k]) + offset) >= 0);
     if (!is_cut)
         return;
     Polygon whole = *polygon;
     polygon->count = 0;
     for (int k = 0, last = whole.count - 1; k < whole.count && polygon->count < 9; last = k++) {
-        Precise from = whole.corners[last], to = whole.corners[k];
+        Vec3d from = whole.corners[last], to = whole.corners[k];
         if ((heights[last] >= 0) != (heights[k] >= 0))
-            polygon->corners[polygon->count++] =
-                shift(from, shift(to, from, -1), heights[last] / (heights[last] - heights[k]));
+            polygon->corners[polygon->count++] = advance_d(
+                from, advance_d(to, from, -1), heights[last] / (heights[last] - heights[k]));
         if (heights[k] >= 0)
             polygon->corners[polygon->count++] = to;
     }
@@ -75,15 +75,15 @@ static Rectangle clipped_bounds(const Rasteriser *r, const Outline *o) {
     const double *clip = r->options.clip;
     double flat = r->list.is_parallel, deep = 1 - flat;
     double width = r->list.width + 1, height = r->list.height + 1;
-    clip_polygon(&polygon, (Precise){0, 0, 1}, -r->options.near);
-    clip_polygon(&polygon, (Precise){clip[0], clip[1], clip[2]}, clip[3]);
-    clip_polygon(&polygon, (Precise){1, 0, deep}, flat);
-    clip_polygon(&polygon, (Precise){0, 1, deep}, flat);
-    clip_polygon(&polygon, (Precise){-1, 0, deep * width}, flat * width);
-    clip_polygon(&polygon, (Precise){0, -1, deep * height}, flat * height);
+    clip_polygon(&polygon, (Vec3d){0, 0, 1}, -r->options.near);
+    clip_polygon(&polygon, (Vec3d){clip[0], clip[1], clip[2]}, clip[3]);
+    clip_polygon(&polygon, (Vec3d){1, 0, deep}, flat);
+    clip_polygon(&polygon, (Vec3d){0, 1, deep}, flat);
+    clip_polygon(&polygon, (Vec3d){-1, 0, deep * width}, flat * width);
+    clip_polygon(&polygon, (Vec3d){0, -1, deep * height}, flat * height);
     double left = INFINITY, top = INFINITY, right = -INFINITY, bottom = -INFINITY;
     for (int k = 0; k < polygon.count; k++) {
-        Precise p = polygon.corners[k];
+        Vec3d p = polygon.corners[k];
         double rate = flat > 0 ? 1 : 1 / p.z, x = p.x * rate, y = p.y * rate;
         left = x < left ? x : left, right = x > right ? x : right;
         top = y < top ? y : top, bottom = y > bottom ? y : bottom;
@@ -127,7 +127,7 @@ static bool set_up(const Rasteriser *r, int32_t index, int32_t face, Batch *batc
 /* Whether all of a tile is outside one edge. */
 static bool misses_tile(const Triangle *t, int32_t column, int32_t row) {
     for (int k = 0; k < 3; k++) {
-        Precise e = t->edges[k];
+        Vec3d e = t->edges[k];
         double x = e.x > 0 ? (column + 1) * TILE_WIDTH + 1 : column * TILE_WIDTH - 1;
         double y = e.y > 0 ? (row + 1) * TILE_HEIGHT + 1 : row * TILE_HEIGHT - 1;
         if (e.x * x + e.y * y + e.z < 0)
@@ -188,7 +188,7 @@ static void prepare_batch(void *context, int64_t item, int thread) {
 }
 
 /* A sample on an edge goes to the triangle on its right, or else to the one below. */
-KERNEL bool is_inside(Precise edge, double value) {
+KERNEL bool is_inside(Vec3d edge, double value) {
     return value > 0 || (value == 0 && (edge.x > 0 || (edge.x == 0 && edge.y > 0)));
 }
 
@@ -213,19 +213,19 @@ KERNEL bool test_fragment(const Rasteriser *r, const Triangle *t, int64_t pixel,
 
 /* Returns how many fragments it has there. */
 static int64_t fill(const Rasteriser *r, const Triangle *t, Rectangle tile) {
-    const Precise *e = t->edges;
+    const Vec3d *e = t->edges;
     int32_t left = maxi(tile.left, t->pixels.left), right = mini(tile.right, t->pixels.right);
     int64_t fragments = 0;
     for (int32_t row = maxi(tile.top, t->pixels.top); row < mini(tile.bottom, t->pixels.bottom);
          row++) {
         double y = row + r->options.y;
-        Precise start = {e[0].y * y + e[0].z, e[1].y * y + e[1].z, e[2].y * y + e[2].z};
+        Vec3d start = {e[0].y * y + e[0].z, e[1].y * y + e[1].z, e[2].y * y + e[2].z};
         for (int32_t column = left; column < right; column++) {
             double x = column + r->options.x;
-            Precise w = shift(start, (Precise){e[0].x, e[1].x, e[2].x}, x);
+            Vec3d w = advance_d(start, (Vec3d){e[0].x, e[1].x, e[2].x}, x);
             if (is_inside(e[0], w.x) && is_inside(e[1], w.y) && is_inside(e[2], w.z))
                 fragments += test_fragment(r, t, (int64_t)row * r->list.width + column, x, y,
-                                           precise_dot(w, t->depths) / (w.x + w.y + w.z));
+                                           dot_d(w, t->depths) / (w.x + w.y + w.z));
         }
     }
     return fragments;
@@ -247,7 +247,7 @@ static void fill_tile(void *context, int64_t item, int thread) {
 }
 
 Status rasterise(DrawList list, RasterOptions options, RasterTarget target, RasterCounts *counts,
-                 Team *team) {
+                 ThreadTeam *team) {
     Rasteriser r = {list, options, target, team,
                     .firsts = calloc((size_t)list.draw_count + 1, sizeof(int64_t))};
     if (!r.firsts)

@@ -5,11 +5,11 @@
  * triangles that share an edge get exactly opposite values, so each pixel goes to just one. */
 #pragma once
 
-#include "cpu/team.h"
+#include "base/thread_team.h"
 #include "scene/tables.h"
 
 typedef struct {
-    Precise x, y, z, origin; /* columns */
+    Vec3d x, y, z, origin; /* columns */
 } Affine;
 
 /* One model in one place. Its faces' indices are not yet checked. */
@@ -50,7 +50,7 @@ typedef struct {
 } RasterCounts;
 
 Status rasterise(DrawList list, RasterOptions options, RasterTarget target, RasterCounts *counts,
-                 Team *team);
+                 ThreadTeam *team);
 
 /* What a pixel's triangle has at the pixel's centre. Normals face the viewer. */
 typedef struct {
@@ -60,23 +60,23 @@ typedef struct {
     int32_t *is_front;
 } Attributes;
 
-Status interpolate_attributes(DrawList list, Attributes attributes, Team *team);
+Status interpolate_attributes(DrawList list, Attributes attributes, ThreadTeam *team);
 
-KERNEL Precise affine_turn(const Affine *m, Precise v) {
-    return shift(shift(shift((Precise){0, 0, 0}, m->x, v.x), m->y, v.y), m->z, v.z);
+KERNEL Vec3d affine_turn(const Affine *m, Vec3d v) {
+    return advance_d(advance_d(advance_d((Vec3d){0, 0, 0}, m->x, v.x), m->y, v.y), m->z, v.z);
 }
 
-KERNEL Precise affine_move(const Affine *m, Precise p) {
-    return shift(affine_turn(m, p), m->origin, 1);
+KERNEL Vec3d affine_move(const Affine *m, Vec3d p) {
+    return advance_d(affine_turn(m, p), m->origin, 1);
 }
 
-KERNEL Precise precise_cross(Precise a, Precise b) {
+KERNEL Vec3d precise_cross(Vec3d a, Vec3d b) {
     /* Apart, so that no compiler fuses one product of a pair and rounds the other. */
-    Precise plus = {a.y * b.z, a.z * b.x, a.x * b.y}, minus = {a.z * b.y, a.x * b.z, a.y * b.x};
-    return (Precise){plus.x - minus.x, plus.y - minus.y, plus.z - minus.z};
+    Vec3d plus = {a.y * b.z, a.z * b.x, a.x * b.y}, minus = {a.z * b.y, a.x * b.z, a.y * b.x};
+    return (Vec3d){plus.x - minus.x, plus.y - minus.y, plus.z - minus.z};
 }
 
-KERNEL double determinant(const Affine *m) { return precise_dot(precise_cross(m->x, m->y), m->z); }
+KERNEL double determinant(const Affine *m) { return dot_d(precise_cross(m->x, m->y), m->z); }
 
 KERNEL bool is_whole(const Draw *draw, Face face) {
     uint32_t count = (uint32_t)draw->vertex_count;
@@ -85,25 +85,25 @@ KERNEL bool is_whole(const Draw *draw, Face face) {
 }
 
 typedef struct {
-    Precise corners[3]; /* on the film */
-    Precise edges[3];   /* times (x, y, 1): each corner's weight, to be divided by their sum */
+    Vec3d corners[3]; /* on the film */
+    Vec3d edges[3];   /* times (x, y, 1): each corner's weight, to be divided by their sum */
     bool is_front, is_edge_on;
 } Outline;
 
 KERNEL void place_corners(const Draw *draw, Face face, Outline *o) {
     for (int k = 0; k < 3; k++)
-        o->corners[k] = affine_move(&draw->to_film, precise(draw->vertices[face.vertex[k]]));
+        o->corners[k] = affine_move(&draw->to_film, to_double(draw->vertices[face.vertex[k]]));
 }
 
 KERNEL void find_edges(const Draw *draw, bool is_parallel, Outline *o) {
-    Precise p[3];
+    Vec3d p[3];
     for (int k = 0; k < 3; k++)
-        p[k] = (Precise){o->corners[k].x, o->corners[k].y, is_parallel ? 1 : o->corners[k].z};
+        p[k] = (Vec3d){o->corners[k].x, o->corners[k].y, is_parallel ? 1 : o->corners[k].z};
     for (int k = 0; k < 3; k++)
         o->edges[k] = precise_cross(p[(k + 1) % 3], p[(k + 2) % 3]);
-    double turn = precise_dot(o->edges[0], p[0]);
+    double turn = dot_d(o->edges[0], p[0]);
     for (int k = 0; turn < 0 && k < 3; k++)
-        o->edges[k] = (Precise){-o->edges[k].x, -o->edges[k].y, -o->edges[k].z};
+        o->edges[k] = (Vec3d){-o->edges[k].x, -o->edges[k].y, -o->edges[k].z};
     o->is_front = (turn < 0) == (determinant(&draw->to_film) > 0);
     o->is_edge_on = !(fabs(turn) > 0);
 }

@@ -28,7 +28,7 @@ static void shade_span(void *context, int64_t item, int thread) {
 }
 
 Status run_shader(const Shader *shader, const void *arguments, int32_t height, int32_t width,
-                  Team *team) {
+                  ThreadTeam *team) {
     Shading shading = {shader, arguments, width, ((int64_t)width + SPAN - 1) / SPAN};
     return team_run(team, shading.spans * height, shade_span, &shading);
 }

@@ -15,7 +15,7 @@
  * An index that comes from Python must be held to its table by the shader. */
 #pragma once
 
-#include "cpu/team.h"
+#include "base/thread_team.h"
 #include "realtime/map.h"
 
 typedef enum { ARGUMENT_VALUE, ARGUMENT_EACH, ARGUMENT_OUT, ARGUMENT_TABLE, ARGUMENT_MAP } Passing;
@@ -48,7 +48,7 @@ typedef struct Shader {
 void add_shader(Shader *shader);
 const Shader *find_shader(const char *name); /* or NULL */
 Status run_shader(const Shader *shader, const void *arguments, int32_t height, int32_t width,
-                  Team *team);
+                  ThreadTeam *team);
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define MEMBER_VALUE(Type) Type

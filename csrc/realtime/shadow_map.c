@@ -45,7 +45,7 @@ SHADER(choose_shadow_map, CHOOSE_SHADOW_MAP) {
 
 /* How the depth of a plane through `place` changes from texel to texel. */
 KERNEL Vec2 depth_slopes(const Viewpoint *v, Vec3 place, Vec3 normal) {
-    Vec3 a = project(v->from_film, normal);
+    Vec3 a = transform_transposed(v->from_film, normal);
     float rate = v->is_parallel > 0 ? -1 / a.z : -place.z / dot(a, vec3(place.x, place.y, 1));
     float most = STEEPEST * pixel_width(v, place.z);
     return vec2(clampf(a.x * rate, -most, most), clampf(a.y * rate, -most, most));
@@ -88,7 +88,7 @@ SHADER(shadow_map, SHADOW_MAP) {
         for (int32_t x = left; x <= left + kernel; x++) {
             float weight = kernel ? tall * overlap(x, p.x, half) : 1;
             float slack = in->slope_bias * minf(rise + slopes.x * ((float)x + 0.5f - p.x), 0);
-            dark += pick(texel1(&in->depths, x, y) < depth + slack, weight, 0), all += weight;
+            dark += selectf(texel1(&in->depths, x, y) < depth + slack, weight, 0), all += weight;
         }
     }
     float fade = clampf((1 - length(sub(point, in->eye)) / in->reach) / FADE, 0, 1);

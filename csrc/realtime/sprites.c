@@ -71,7 +71,7 @@ SHADER_BODY(paint_sprites, Painting, PAINT_SPRITES) {
             continue;
         if (in->alpha_test > 0)
             alpha = 1, weight = 1 / maxf(rgba[3], TINY);
-        Vec3 own = each_times(vec3(rgba[0], rgba[1], rgba[2]), look->tint);
+        Vec3 own = mul3(vec3(rgba[0], rgba[1], rgba[2]), look->tint);
         color = advance(scale(color, 1 - alpha), own, weight);
         z = alpha >= in->solid ? minf(place.z, z) : z;
     }

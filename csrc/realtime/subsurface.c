@@ -31,9 +31,9 @@ SHADER(subsurface_blur, SUBSURFACE_BLUR) {
             if (!is_on(&in->label, (float)x, (float)y) || texel1(&in->label, x, y) != label)
                 continue;
             float follows = maxf(1 - square((texel1(&in->z, x, y) - z) * fade), 0);
-            Vec3 change = each_times(in->taps.rows[k].weight, sub(texel3(&in->light, x, y), own));
+            Vec3 change = mul3(in->taps.rows[k].weight, sub(texel3(&in->light, x, y), own));
             sum = advance(sum, change, follows * (1 - fabsf(offset - (float)step)));
         }
     }
-    in->blurred[at.index] = upper(sum, vec3(0, 0, 0));
+    in->blurred[at.index] = max3(sum, vec3(0, 0, 0));
 }

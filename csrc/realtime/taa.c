@@ -1,7 +1,7 @@
 /* Temporal anti-aliasing: a jittered picture blended into its reprojected history (Karis 2014). */
 #include "realtime/shader.h"
 
-KERNEL Vec3 held_within(Bounds range, Vec3 v) { return lower(upper(v, range.low), range.high); }
+KERNEL Vec3 held_within(Bounds range, Vec3 v) { return min3(max3(v, range.low), range.high); }
 
 /* Of the four texels about a place that is `t` past the second. */
 static void catmull_rom(float t, float weights[4]) {
@@ -18,13 +18,13 @@ static Vec3 sample_cubic(const Map *m, float x, float y) {
         return texel3(m, left, top);
     catmull_rom(s, across), catmull_rom(t, down);
     Vec3 sum = vec3(0, 0, 0);
-    Bounds range = no_bounds();
+    Bounds range = empty_bounds();
     for (int j = 0; j < 4; j++) {
         for (int i = 0; i < 4; i++) {
             Vec3 texel = texel3(m, left + i - 1, top + j - 1);
             sum = advance(sum, texel, across[i] * down[j]);
             if ((i == 1 || i == 2) && (j == 1 || j == 2))
-                range = enclose(range, texel, texel);
+                range = bounds_union(range, texel, texel);
         }
     }
     return held_within(range, sum);
@@ -49,14 +49,14 @@ KERNEL Vec3 from_ycocg(Vec3 c) { return vec3(c.x + c.y - c.z, c.x + c.z, c.x - c
 
 /* A pixel moves with the nearest of its neighbours, so that an edge takes its history along. */
 SHADER(taa, TAA) {
-    Bounds range = no_bounds(), hues = no_bounds();
+    Bounds range = empty_bounds(), hues = empty_bounds();
     int32_t lead_x = at.x, lead_y = at.y;
     float nearest = texel1(&in->nearness, at.x, at.y);
     for (int32_t y = at.y - 1; y <= at.y + 1; y++) {
         for (int32_t x = at.x - 1; x <= at.x + 1; x++) {
             Vec3 texel = texel3(&in->color, x, y);
-            range = enclose(range, texel, texel);
-            hues = enclose(hues, to_ycocg(texel), to_ycocg(texel));
+            range = bounds_union(range, texel, texel);
+            hues = bounds_union(hues, to_ycocg(texel), to_ycocg(texel));
             if (texel1(&in->nearness, x, y) > nearest)
                 nearest = texel1(&in->nearness, x, y), lead_x = x, lead_y = y;
         }

@@ -1,5 +1,5 @@
 /* Cones through a chain of directional voxels (Crassin et al. 2011). */
-#include "kernel/warp.h"
+#include "math/warp.h"
 #include "realtime/shader.h"
 
 #define MOST_LEVELS 9
@@ -41,18 +41,18 @@ static Chain chain_of(const Cube *cube, const Voxel *voxels, int32_t count) {
 KERNEL Vec4 voxels_at(const Voxel *level, int32_t n, Vec3 place, Vec3 way, Vec3 normal,
                       float height) {
     float sum[4] = {0}, total = 0;
-    place = lower(upper(place, vec3(-1.5f, -1.5f, -1.5f)), vec3(1e4f, 1e4f, 1e4f));
+    place = min3(max3(place, vec3(-1.5f, -1.5f, -1.5f)), vec3(1e4f, 1e4f, 1e4f));
     int32_t x0 = (int32_t)(place.x + 1.5f) - 2, y0 = (int32_t)(place.y + 1.5f) - 2,
             z0 = (int32_t)(place.z + 1.5f) - 2;
-    Vec3 slant = absolute(way);
-    float lowest = height + 0.5f * dot(absolute(normal), vec3(1, 1, 1));
+    Vec3 slant = abs3(way);
+    float lowest = height + 0.5f * dot(abs3(normal), vec3(1, 1, 1));
     for (int corner = 0; corner < 8; corner++) {
         int32_t x = x0 + (corner & 1), y = y0 + (corner >> 1 & 1), z = z0 + (corner >> 2);
         Vec3 center = vec3((float)x + 0.5f, (float)y + 0.5f, (float)z + 0.5f);
         float clearance = dot(center, normal) - lowest;
         if (!(clearance > 0))
             continue;
-        Vec3 apart = absolute(sub(center, place));
+        Vec3 apart = abs3(sub(center, place));
         float weight = (1 - apart.x) * (1 - apart.y) * (1 - apart.z) * minf(4 * clearance, 1);
         total += weight;
         if ((x | y | z) < 0 || x >= n || y >= n || z >= n)
@@ -85,10 +85,10 @@ static Vec3 cone(const Chain *chain, Vec3 start, Vec3 normal, Vec3 way, float sp
         Vec3 over = advance(place, chain->filled.high, -1 / width);
         Vec3 passed = vec3(way.x < 0 ? under.x : over.x, way.y < 0 ? under.y : over.y,
                            way.z < 0 ? under.z : over.z);
-        if (largest(passed) > VOXEL_REACH &&
+        if (max_component(passed) > VOXEL_REACH &&
             !(may_grow && spread >= WIDE)) /* a wide one may swell back in */
             break;
-        if (!(largest(upper(under, over)) < VOXEL_REACH))
+        if (!(max_component(max3(under, over)) < VOXEL_REACH))
             continue;
         Vec4 v = voxels_at(chain->levels[level], n, place, way, normal, dot(start, normal) / width);
         float share = minf(stride, open / maxf(v.w, TINY));
@@ -128,7 +128,7 @@ static bool upsampled(const Diffusing *in, Item at, Vec3 *irradiance) {
     float x = (float)at.x / maxf(in->spacing, 1), y = (float)at.y / maxf(in->spacing, 1), total = 0;
     Vec3 sum = {0}, position = in->position[at.index], normal = in->normal[at.index];
     Vec3 place = in_voxels(&in->cube, position);
-    float outside = maxf(largest(place) - in->cube.resolution, -smallest(place));
+    float outside = maxf(max_component(place) - in->cube.resolution, -min_component(place));
     float near = in->cube.voxel * (2 + maxf(outside, 0));
     for (int corner = 0; corner < 4; corner++) {
         int32_t column = whole(x) + (corner & 1), row = whole(y) + (corner >> 1);
@@ -154,12 +154,12 @@ SHADER_BODY(diffuse_cones, Diffusing, DIFFUSE_CONES) {
     Vec3 normal = in->normal[i], start = in_voxels(&in->cube, in->position[i]), sum = {0};
     Vec3 across = normalize(cross(normal, vec3(0.36f, 0.48f, -0.8f))); /* so no seam on a wall */
     Axes frame = length2(across) > 0.5f ? (Axes){across, cross(normal, across), normal}
-                                        : frame_about(normal);
+                                        : coordinate_frame(normal);
     for (int k = 0; k < CONES; k++) {
         Vec2 u = k < INNER_CONES
                      ? vec2(1.f / 6, (float)k / INNER_CONES)
                      : vec2(2.f / 3, ((float)(k - INNER_CONES) + 0.5f) / (CONES - INNER_CONES));
-        Vec3 way = combine(frame, in_cosine_lobe(u));
+        Vec3 way = transform(frame, sample_cosine_hemisphere(u));
         Vec2 p = sphere_to_square(way);
         Vec3 sky = sample3(&in->sky, 0.5f * (p.x + 1) * (float)in->sky.width,
                            0.5f * (p.y + 1) * (float)in->sky.height);

@@ -1,6 +1,5 @@
 /* Every size and index in the tables, so that no kernel needs to. */
-#include "kernel/operations.h"
-#include "kernel/surface.h"
+#include "scene/objects.h"
 #include "scene/scene.h"
 
 /* Whether rows [first, first + count) lie in a table of `size` rows. */
@@ -45,7 +44,7 @@ static bool valid_faces(const Scene *s, const Mesh *m) {
     return valid;
 }
 
-static bool valid_grid(const Scene *s, const Grid *g) {
+static bool valid_grid(const Scene *s, const HeightGrid *g) {
     int64_t size = (g->rows + (int64_t)3) * (g->columns + (int64_t)3);
     return g->rows > 0 && g->columns > 0 && spans(g->first, size, s->count.heights) &&
            spans_or_none(g->first_strain, size, s->count.heights);
@@ -53,8 +52,8 @@ static bool valid_grid(const Scene *s, const Grid *g) {
 
 static bool valid_water(const Scene *s, const Water *w) {
     return indexes(w->object, s->count.objects) && s->objects[w->object].shape == SHAPE_WATER &&
-           spans(w->first_train, w->train_count, s->count.trains) &&
-           spans(w->first_ring, w->ring_count, s->count.rings) &&
+           spans(w->first_sinusoid, w->sinusoid_count, s->count.sinusoids) &&
+           spans(w->first_ripple, w->ripple_count, s->count.ripples) &&
            spans(w->first_grid, w->grid_count, s->count.grids);
 }
 
@@ -81,7 +80,7 @@ static bool valid_instruction(const Scene *s, const Field *f, int32_t n) {
 static bool valid_field(const Scene *s, const Field *f) {
     bool valid = spans(f->first_instruction, f->instruction_count, s->count.instructions) &&
                  f->instruction_count > 0 && spans_or_none(f->proxy, 1, s->count.meshes) &&
-                 indexes(f->marcher, MARCHER_COUNT) && f->root >= 0;
+                 indexes(f->marcher, MARCHER_COUNT) && f->octree_half_size >= 0;
     for (int32_t n = 0; valid && n < f->instruction_count; n++)
         valid = valid_instruction(s, f, n);
     return valid;
@@ -93,7 +92,7 @@ static bool valid_paint(const Scene *s, const int32_t *paint) {
 
 static bool valid_route(const Scene *s, const Route *r) {
     return indexes(r->portal, s->count.portals) &&
-           spans_or_none(r->rest, 1, (int32_t)(r - s->routes));
+           spans_or_none(r->tail, 1, (int32_t)(r - s->routes));
 }
 
 static bool valid_material(const Scene *s, const Material *m) {
@@ -101,8 +100,8 @@ static bool valid_material(const Scene *s, const Material *m) {
     return indexes(m->kind, MATERIAL_COUNT) && valid_color(s, m->color) &&
            indexes(m->ior, s->count.spectra) && indexes(m->ior_high, s->count.spectra) &&
            indexes(m->extinction, s->count.spectra) &&
-           spans(m->first_loss, m->loss_count, s->count.losses) &&
-           (m->loss_count > 0 || !needs_table) && valid_color(s, m->scattering) &&
+           spans(m->first_energy_table, m->energy_table_count, s->count.energy_tables) &&
+           (m->energy_table_count > 0 || !needs_table) && valid_color(s, m->scattering) &&
            (m->foam == NONE || (indexes(m->foam, s->count.materials) &&
                                 s->materials[m->foam].kind == MATERIAL_DIFFUSE)) &&
            (m->normal_map == NONE || is_image(s, m->normal_map));
@@ -111,11 +110,11 @@ static bool valid_material(const Scene *s, const Material *m) {
 static bool valid_object(const Scene *s, const Object *o) {
     if (!indexes(o->shape, SHAPE_COUNT) || !indexes(o->material, s->count.materials) ||
         (is_mesh(o) && !indexes(o->mesh, s->count.meshes)) ||
-        (o->shape == SHAPE_WATER && !indexes(o->mesh, s->count.waters)) ||
+        (o->shape == SHAPE_WATER && !indexes(o->water, s->count.waters)) ||
         !spans_or_none(o->portal, 1, s->count.portals))
         return false;
-    if (is_field(o) && !(indexes(o->mesh, s->count.fields) &&
-                         spans(o->first_paint, s->fields[o->mesh].paint_count, s->count.paints)))
+    if (is_field(o) && !(indexes(o->field, s->count.fields) &&
+                         spans(o->first_paint, s->fields[o->field].paint_count, s->count.paints)))
         return false;
     return o->light == NONE ||
            (indexes(o->light, s->count.lights) && s->lights[o->light].object == o - s->objects);
@@ -125,7 +124,7 @@ static bool valid_light(const Scene *s, const Light *l) {
     if (!indexes(l->kind, LIGHT_COUNT) || !valid_color(s, l->color) ||
         !indexes(l->emission, s->count.spectra) || !(l->share >= 0))
         return false;
-    if (l->kind >= LIGHT_SPHERE && l->kind <= LIGHT_SURFACE) {
+    if (l->kind >= LIGHT_SPHERE && l->kind <= LIGHT_SHAPE) {
         if (!indexes(l->object, s->count.objects))
             return false;
         const Object *o = &s->objects[l->object];

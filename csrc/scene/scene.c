@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "kernel/field.h"
-#include "scene/memory.h"
+#include "base/memory.h"
+#include "scene/objects.h"
 
 /* Embree reads the last vertex with a 16-byte load. */
 #define TABLE_PADDING 16
@@ -38,27 +38,28 @@ void scene_free(Scene *scene, const Scene *base) {
     *scene = (Scene){0};
 }
 
-static bool is_clear(Color c) { return largest(c.rgb) <= 0; }
+static bool is_clear(Color c) { return max_component(c.rgb) <= 0; }
 
 /* Rays from outside start on the bounds, and must start clear of every surface. */
 static Bounds padded(Bounds b) {
-    Vec3 pad = scale(vec3(1, 1, 1), 0x1p-12f * largest(upper(absolute(b.low), absolute(b.high))));
+    Vec3 pad = scale(vec3(1, 1, 1), 0x1p-12f * max_component(max3(abs3(b.low), abs3(b.high))));
     return (Bounds){sub(b.low, pad), add(b.high, pad)};
 }
 
-static void survey_objects(Scene *scene) {
-    Bounds all = no_bounds();
-    scene->glass_bounds = scene->lamps = no_bounds();
+static void summarize_objects(Scene *scene) {
+    Bounds all = empty_bounds();
+    scene->glass_bounds = scene->source_bounds = empty_bounds();
     for (int32_t i = 0; i < scene->count.objects; i++) {
         const Object *o = &scene->objects[i];
         const Material *m = &scene->materials[o->material];
-        all = enclose(all, o->bounds.low, o->bounds.high);
+        all = bounds_union(all, o->bounds.low, o->bounds.high);
         if (o->light != NONE || (m->specular && o->shape != SHAPE_WATER))
-            scene->lamps = enclose(scene->lamps, o->bounds.low, o->bounds.high);
+            scene->source_bounds =
+                bounds_union(scene->source_bounds, o->bounds.low, o->bounds.high);
         if (m->kind == MATERIAL_GLASS) {
-            scene->glass_bounds = enclose(scene->glass_bounds, o->bounds.low, o->bounds.high);
+            scene->glass_bounds = bounds_union(scene->glass_bounds, o->bounds.low, o->bounds.high);
             scene->glass_count++;
-            scene->has_clear_glass |= m->ior == ROW_ONE && m->ior_high == ROW_ONE;
+            scene->has_null_glass |= m->ior == ROW_ONE && m->ior_high == ROW_ONE;
             scene->scatters |= !is_clear(m->scattering);
             scene->has_media |= !is_clear(m->color) || !is_clear(m->scattering);
             scene->has_foam |= m->foam != NONE;
@@ -73,45 +74,46 @@ static void add_fields(Scene *scene) {
     for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
         if (!is_field(o))
             continue;
-        Bounds box = field_bounds(&scene->fields[o->mesh], o);
-        scene->bounds = enclose(scene->bounds, box.low, box.high);
+        Bounds box = field_bounds(&scene->fields[o->field], o);
+        scene->bounds = bounds_union(scene->bounds, box.low, box.high);
         if (scene->materials[o->material].kind == MATERIAL_GLASS)
-            scene->glass_bounds = enclose(scene->glass_bounds, box.low, box.high);
-        scene->is_endless |= scene->fields[o->mesh].is_endless != 0;
+            scene->glass_bounds = bounds_union(scene->glass_bounds, box.low, box.high);
+        scene->is_infinite |= scene->fields[o->field].is_infinite != 0;
     }
 }
 
-static int32_t route_depth(const Scene *scene) {
+static int32_t max_route_depth(const Scene *scene) {
     int32_t last = scene->count.routes - 1, depth = 0;
-    for (int32_t route = last; route != NONE; route = scene->routes[route].rest)
+    for (int32_t route = last; route != NONE; route = scene->routes[route].tail)
         depth++;
-    return depth > 0 && scene->routes[last].is_cut_short ? depth : INT32_MAX;
+    return depth > 0 && scene->routes[last].is_truncated ? depth : INT32_MAX;
 }
 
 static void add_water_and_fog(Scene *scene) {
     for (int32_t i = 0; i < scene->count.waters; i++) {
         Bounds box = scene->waters[i].box;
-        box.high.z += 0x1p-12f * largest(bounds_size(scene->extent));
-        scene->bounds = enclose(scene->bounds, box.low, box.high);
-        scene->glass_bounds = enclose(scene->glass_bounds, box.low, box.high);
-        scene->is_bottomless |= box.low.x <= -FAR;
+        box.high.z += 0x1p-12f * max_component(bounds_size(scene->extent));
+        scene->bounds = bounds_union(scene->bounds, box.low, box.high);
+        scene->glass_bounds = bounds_union(scene->glass_bounds, box.low, box.high);
+        scene->has_infinite_medium |= box.low.x <= -FAR;
     }
     const Material *air = &scene->materials[VACUUM];
     if (!is_clear(air->color) || !is_clear(air->scattering)) {
-        scene->bounds = enclose(scene->bounds, vec3(-FAR, -FAR, -FAR), vec3(FAR, FAR, air->top));
-        scene->is_bottomless = scene->has_media = true;
+        scene->bounds =
+            bounds_union(scene->bounds, vec3(-FAR, -FAR, -FAR), vec3(FAR, FAR, air->top));
+        scene->has_infinite_medium = scene->has_media = true;
         scene->scatters |= !is_clear(air->scattering);
     }
 }
 
 void scene_prepare(Scene *scene) {
-    survey_objects(scene);
+    summarize_objects(scene);
     add_fields(scene);
     add_water_and_fog(scene);
-    scene->route_depth = route_depth(scene);
+    scene->max_route_depth = max_route_depth(scene);
     for (const Light *l = scene->lights; l < scene->lights + scene->count.lights; l++)
         if (l->kind <= LIGHT_BEAM)
-            scene->lamps = enclose(scene->lamps, l->position, l->position);
+            scene->source_bounds = bounds_union(scene->source_bounds, l->position, l->position);
         else
             scene->can_hit_light = true;
     scene->channels = scene->count.responses / BINS;

@@ -1,7 +1,7 @@
 /* Owning, checking and summing up a scene's tables. */
 #pragma once
 
-#include "scene/status.h"
+#include "base/status.h"
 #include "scene/tables.h"
 
 /* Copies the tables of `view` that are not those of `base`, which may be all zero and must outlive

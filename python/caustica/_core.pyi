@@ -1,4 +1,4 @@
-"""The C core. csrc/scene/tables.h describes the tables, and csrc/stages/wave.h a pass."""
+"""The C core. csrc/scene/tables.h describes the tables, and csrc/wavefront/wavefront.h a pass."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, SupportsIndex, TypeAlias, final
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 # Called with the share done, about twenty times a second; None also turns off Ctrl-C.
 _Poll: TypeAlias = Callable[[float], object] | None
 
-# As in csrc/cpu/survey.h; and last, is_lasting.
+# As in csrc/host/pilot.h; and last, is_lasting.
 Findings: TypeAlias = tuple[float, float, float, float]
 Trial: TypeAlias = tuple[float, float]  # useful photons, and their light
 
@@ -18,8 +18,8 @@ dtypes: Mapping[str, np.dtype[Any]]  # by the name of the C type
 EMBREE_VERSION: str
 NONE: int
 BINS: int
-HUES: int
-LOSS_NODES: int
+WAVELENGTHS: int
+ENERGY_TABLE_NODES: int
 MAX_THREADS: int
 MAX_LIGHTS: int
 MAX_PHOTONS_PER_PASS: int
@@ -45,31 +45,31 @@ MATERIAL_EMITTER: int
 LIGHT_POINT: int
 LIGHT_BEAM: int
 LIGHT_SPHERE: int
-LIGHT_PANEL: int
+LIGHT_FLAT: int
 LIGHT_MESH: int
-LIGHT_SURFACE: int
+LIGHT_SHAPE: int
 LIGHT_SUN: int
 LIGHT_ENVIRONMENT: int
-LOBE_DIFFUSE: int
-LOBE_MIRROR: int
-LOBE_GLOSSY: int
-LOBE_GLASS: int
-LOBE_FROSTED: int
+BSDF_LAMBERT: int
+BSDF_MIRROR: int
+BSDF_ROUGH_MIRROR: int
+BSDF_DIELECTRIC: int
+BSDF_ROUGH_DIELECTRIC: int
 FATE_ESCAPED: int
 FATE_ABSORBED: int
 FATE_TRAPPED: int
 PORTAL_DOOR: int
 PORTAL_WINDOW: int
 PORTAL_OUTLET: int
-MARCH_BY_SEGMENTS: int
-MARCH_BY_SPHERES: int
-MARCH_RELAXED: int
-MARCH_FIXED: int
-IS_STEADY: int
+MARCHER_SEGMENT: int
+MARCHER_SPHERE: int
+MARCHER_RELAXED: int
+MARCHER_FIXED: int
+IS_PIECEWISE_CONSTANT: int
 KEEPS_PAINT: int
 FIXED_REGISTERS: int
 STATUS_CANCELLED: int
-LEAF: int
+PHOTONS_PER_LEAF: int
 MAP_BYTES_PER_LEAF: int
 MAP_BYTES_PER_PASS: int
 WIDE_THREADS: int
@@ -102,14 +102,14 @@ develop: np.ufunc  # film (layers, 3), matrix (3, 3) -> float32 (3)
 fresnel: np.ufunc  # cosine, eta -> reflectance
 fresnel_conductor: np.ufunc  # cosine, n, k -> reflectance
 refract: np.ufunc  # toward (3), normal (3), eta -> direction (3)
-draw_pair: np.ufunc  # seed, index, dimension -> u (2)
-in_disk: np.ufunc  # u (2) -> point (2)
-in_cone: np.ufunc  # u (2), 1 - cos(half angle) -> direction (3)
+sample_2d: np.ufunc  # seed, index, dimension -> u (2)
+sample_disk: np.ufunc  # u (2) -> point (2)
+sample_cone: np.ufunc  # u (2), 1 - cos(half angle) -> direction (3)
 square_to_sphere: np.ufunc  # point (2) -> direction (3)
 sphere_to_square: np.ufunc  # direction (3) -> point (2)
-kernel_point: np.ufunc  # u (2) -> point (3) of the gather kernel, of radius 1
-phase_cap: np.ufunc  # g, u -> 1 - cos(turn)
-sample_window: np.ufunc  # Window (5), u -> distance and density (2)
+sample_kernel: np.ufunc  # u (2) -> point (3) of the gather kernel, of radius 1
+phase_one_minus_cos: np.ufunc  # g, u -> 1 - cos(turn)
+sample_distance_pdf: np.ufunc  # Window (5), u -> distance and density (2)
 
 _Lobe: TypeAlias = tuple[int, float, float, NDArray[Any]]  # kind, alpha, eta, a LossTable
 
@@ -144,10 +144,10 @@ def interpolate(
 def finalizer(method: Callable[[Any], None], /) -> Callable[[Any], None]: ...
 def check_status(status: int, /) -> None: ...
 def instruction_sets() -> list[str]: ...
-def sample_lobe(
+def bsdf_sample(
     lobe: _Lobe, known: NDArray[np.float32], numbers: NDArray[np.float32], /
 ) -> NDArray[Any]: ...
-def lobe_value(
+def bsdf_eval(
     lobe: _Lobe, known: NDArray[np.float32], to: NDArray[np.float32], /
 ) -> NDArray[Any]: ...
 
@@ -197,8 +197,8 @@ class Render:
         threads: int,
         /,
     ) -> Render: ...
-    def survey(self, typical_pass: NDArray[Any], poll: _Poll, /) -> Findings: ...
-    def try_survey(self, surveyed: Render, poll: _Poll, /) -> Trial | None: ...
+    def pilot(self, typical_pass: NDArray[Any], poll: _Poll, /) -> Findings: ...
+    def try_pilot(self, surveyed: Render, poll: _Poll, /) -> Trial | None: ...
     def run(
         self,
         one_pass: NDArray[Any],
@@ -218,7 +218,7 @@ class Render:
         poll: _Poll,
         /,
     ) -> None: ...
-    def expose(
+    def add_sensor_photons(
         self,
         one_pass: NDArray[Any],
         first: int,
@@ -227,7 +227,7 @@ class Render:
         poll: _Poll,
         /,
     ) -> None: ...
-    def follow(
+    def trace_rays(
         self,
         tracks: NDArray[Any],
         vertices: NDArray[Any],
@@ -237,10 +237,10 @@ class Render:
         poll: _Poll,
         /,
     ) -> None: ...
-    def release(
+    def trace_particles(
         self, particles: NDArray[Any], center: tuple[float, ...], radius: float, poll: _Poll, /
     ) -> None: ...
-    def setting(
+    def launch_params(
         self, surveyed: Render, upload: Callable[[int, int], SupportsIndex], poll: _Poll, /
     ) -> tuple[bytes, list[object], bool]: ...  # with its buffers, and whether it has a guide
     def stats(self) -> dict[str, Any]: ...

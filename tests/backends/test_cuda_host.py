@@ -116,11 +116,11 @@ def test_a_scene_is_uploaded_whole_and_once():
         raise MemoryError
 
     with pytest.raises(MemoryError):
-        render.setting(render, fail, None)
-    render.setting(render, upload, None)
+        render.launch_params(render, fail, None)
+    render.launch_params(render, upload, None)
     assert 48 * (tables.face_count + 4) in sent  # and the four exact shapes
     sent.clear()
-    render.setting(render, upload, None)
+    render.launch_params(render, upload, None)
     assert not sent
     assert {name for name, has in tables.core.features().items() if has} == {
         "WITH_SHAPES",

@@ -109,7 +109,7 @@ def test_digests_follow_content_alone():
 
 
 def hierarchy(scene):
-    return scene._compiled[False].surfaces
+    return scene._cached(ca.compile._geometries)[False].surfaces
 
 
 @pytest.mark.physics

@@ -70,26 +70,26 @@ def test_the_test_can_fail():
 
 
 def test_sobol_points_are_uniform_over_seeds_and_independent_between_dimensions():
-    first, second = (_core.draw_pair(np.arange(COUNT), 5, dimension) for dimension in (3, 4))
+    first, second = (_core.sample_2d(np.arange(COUNT), 5, dimension) for dimension in (3, 4))
     assert_uniform(*first.T, second[:, 0])
 
 
 @pytest.mark.parametrize("first", [0, 256, 1 << 24])
 def test_sobol_points_are_a_net(first):
-    points = _core.draw_pair(11, first + np.arange(256), 9)
+    points = _core.sample_2d(11, first + np.arange(256), 9)
     for columns in 2 ** np.arange(9):
         counts, _, _ = np.histogram2d(*points.T, (columns, 256 // columns), [(0, 1), (0, 1)])
         assert (counts == 1).all()
 
 
 def test_disk():
-    points = _core.in_disk(uniform(2))
+    points = _core.sample_disk(uniform(2))
     assert_uniform((points**2).sum(axis=1), turns(points))
 
 
 @pytest.mark.parametrize("cap", [1e-5, 0.3, 2])
 def test_cone(cap):
-    directions = _core.in_cone(uniform(2), cap)
+    directions = _core.sample_cone(uniform(2), cap)
     assert_uniform(((directions - (0, 0, 1)) ** 2).sum(axis=1) / 2 / cap, turns(directions))
 
 
@@ -101,13 +101,13 @@ def test_photon_directions_are_even_and_map_back():
 
 
 def test_gather_kernel():
-    points = _core.kernel_point(uniform(2))
+    points = _core.sample_kernel(uniform(2))
     assert_uniform((1 - (points**2).sum(axis=1)) ** 2, turns(points))
 
 
 @pytest.mark.parametrize("g", [0, 0.5, -0.8, 0.99])
 def test_phase_function(g):
-    cosine = 1 - _core.phase_cap(g, uniform(1)[:, 0])
+    cosine = 1 - _core.phase_one_minus_cos(g, uniform(1)[:, 0])
     root = np.sqrt(1 + g * g - 2 * g * cosine)
     assert_uniform(
         (1 - g * g) / (2 * g) * (1 / root - 1 / (1 + g)) if g else (1 + cosine) / 2,
@@ -118,7 +118,7 @@ def test_phase_function(g):
 @pytest.mark.parametrize("window", [(0, 5, 0.7, 0, 0), (1, 9, 0.1, 3, 0.05), (0, 2, 3, -40, 1e-3)])
 def test_distances_in_a_medium(window):
     low, high = window[:2]
-    t, pdf = _core.sample_window(window, uniform(1)[:, 0]).T
+    t, pdf = _core.sample_distance_pdf(window, uniform(1)[:, 0]).T
     order = np.argsort(t)
     cdf = np.empty_like(t)
     cdf[order] = integrate.cumulative_trapezoid(pdf[order], t[order], initial=0)
@@ -127,10 +127,10 @@ def test_distances_in_a_medium(window):
 
 
 def lobe(kind, alpha, eta):
-    table = struct("LossTable")
-    if kind == _core.LOBE_GLOSSY:
+    table = struct("EnergyTable")
+    if kind == _core.BSDF_ROUGH_MIRROR:
         table = losses.of_mirror(alpha)
-    elif kind == _core.LOBE_FROSTED:
+    elif kind == _core.BSDF_ROUGH_DIELECTRIC:
         table = losses.of_glass(alpha, max(eta, 1 / eta))
     return kind, alpha, eta, table
 
@@ -140,9 +140,13 @@ def repeated(vector, count):
 
 
 LOBES = [
-    (_core.LOBE_DIFFUSE, 0, 1),
-    *((_core.LOBE_GLOSSY, alpha, 1) for alpha in (0.1, 0.4, 1)),
-    *((_core.LOBE_FROSTED, alpha, eta) for alpha in (0.15, 0.6) for eta in (1.5, 1 / 1.5, 2.4)),
+    (_core.BSDF_LAMBERT, 0, 1),
+    *((_core.BSDF_ROUGH_MIRROR, alpha, 1) for alpha in (0.1, 0.4, 1)),
+    *(
+        (_core.BSDF_ROUGH_DIELECTRIC, alpha, eta)
+        for alpha in (0.15, 0.6)
+        for eta in (1.5, 1 / 1.5, 2.4)
+    ),
 ]
 
 
@@ -150,10 +154,10 @@ LOBES = [
 @pytest.mark.parametrize("parameters", LOBES, ids=str)
 def test_lobe(parameters, cosine):
     which, known = lobe(*parameters), on_sphere(cosine, 0.1)
-    samples = _core.sample_lobe(which, repeated(known, COUNT), uniform(6))
+    samples = _core.bsdf_sample(which, repeated(known, COUNT), uniform(6))
 
     def density(to):
-        return _core.lobe_value(which, repeated(known, len(to)), np.float32(to))["pdf"] * np.abs(
+        return _core.bsdf_eval(which, repeated(known, len(to)), np.float32(to))["pdf"] * np.abs(
             to[:, 2]
         )
 
@@ -171,12 +175,12 @@ def test_lobes_are_reciprocal(parameters):
     flip = np.array([1, 1, -1])
 
     def value(relative, known, to):
-        return _core.lobe_value(lobe(kind, alpha, relative), np.float32(known), np.float32(to))[
+        return _core.bsdf_eval(lobe(kind, alpha, relative), np.float32(known), np.float32(to))[
             "value"
         ]
 
     np.testing.assert_allclose(value(eta, a, b), value(eta, b, a), rtol=1e-2)
-    if kind == _core.LOBE_FROSTED:
+    if kind == _core.BSDF_ROUGH_DIELECTRIC:
         np.testing.assert_allclose(
             value(eta, a, b * flip), eta**2 * value(1 / eta, b, a * flip), rtol=1e-2
         )
@@ -184,8 +188,8 @@ def test_lobes_are_reciprocal(parameters):
 
 @pytest.mark.parametrize(("eta", "cosine"), [(1.5, 0.9), (1.5, 0.1), (1 / 1.5, 0.8), (2.4, 0.5)])
 def test_smooth_glass_reflects_by_fresnel(eta, cosine):
-    samples = _core.sample_lobe(
-        lobe(_core.LOBE_GLASS, 0, eta), repeated(on_sphere(cosine, 0), COUNT), uniform(6)
+    samples = _core.bsdf_sample(
+        lobe(_core.BSDF_DIELECTRIC, 0, eta), repeated(on_sphere(cosine, 0), COUNT), uniform(6)
     )
     reflected, share = (samples["to"][:, 2] > 0).sum(), fresnel(cosine, eta)
     assert_distributed([reflected, COUNT - reflected], [share, 1 - share])

@@ -71,7 +71,7 @@ class Exposure:
 
         self._schedule = schedule
         self._surveyed = schedule.blocks(0, min(schedule.spp, 1 << 12))[0][:1]
-        self._surveyed_radius, plain, caustics, won = core.survey(self._surveyed, runtime.poll())
+        self._surveyed_radius, plain, caustics, won = core.pilot(self._surveyed, runtime.poll())
         if schedule.use_photons and schedule.photons is None:
             useless = won <= _LEAST_WORTH * caustics and not needs_photons
             share = won / (plain + caustics) if 0 < plain + caustics < math.inf else 1

@@ -28,7 +28,7 @@ _TYPES = {
     "objects": "Object",
     "paints": "int32_t",
     "materials": "Material",
-    "losses": "LossTable",
+    "energy_tables": "EnergyTable",
     "textures": "Texture",
     "texels": "Vec3",
     "lights": "Light",
@@ -36,9 +36,9 @@ _TYPES = {
     "spectra": "SpectrumRow",
     "responses": "float",
     "waters": "Water",
-    "trains": "Train",
-    "rings": "Ring",
-    "grids": "Grid",
+    "sinusoids": "Sinusoid",
+    "ripples": "Ripple",
+    "grids": "HeightGrid",
     "heights": "float",
 }
 ALL_TABLES = tuple(_TYPES)

@@ -46,7 +46,7 @@ class Compiled(NamedTuple):
     spectrum_of_row: dict[int, Spectrum]
     face_count: int  # stored, so shared faces count once
     photon_depth: float  # the fewest segments in a path that photons could serve; or infinity
-    has_echoes: bool  # as csrc/kernel/sensor.h defines them
+    has_echoes: bool  # as csrc/cameras/sensor.h defines them
     scatters: bool  # whether any medium does
     needs_photons: bool  # whether it has caustics that scattered rays cannot find
 
@@ -87,7 +87,7 @@ def layout_of(scene: Scene) -> Layout:
 
 
 def _geometry(scene: Scene, exact: bool) -> Geometry:
-    kept = scene._compiled
+    kept = scene._cached(_geometries)
     if exact not in kept:
         geometry = kept[exact] = Geometry(scene, exact)
         if not geometry.surfaces.would_swell:
@@ -177,3 +177,7 @@ def _distinct(materials: list[Material]) -> tuple[list[Material], NDArray[np.int
     by_id = {id(m): m for m in materials}  # far quicker than hashing each
     place = {key: by_value.setdefault(m, len(by_value)) for key, m in by_id.items()}
     return list(by_value), np.array([place[id(m)] for m in materials], dtype=np.intp)
+
+
+def _geometries(_: Scene) -> dict[bool, Geometry]:
+    return {}

@@ -38,7 +38,7 @@ def add_fields(store: Store, layout: Layout, objects: NDArray[Any]) -> None:
             tape = shape.field._tape(palette, is_wide=shape.method != "segment")
             proxy = _add_proxy(store, shape)
             rows[key] = tape.add_to(store, splines, **shape._settings, proxy=proxy)
-        objects["mesh"][i] = rows[key]
+        objects["field"][i] = rows[key]
 
 
 def _add_proxy(store: Store, shape: Marched) -> int:

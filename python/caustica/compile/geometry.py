@@ -26,13 +26,14 @@ def add_geometry(store: Store, layout: Layout, swell: Floats) -> tuple[NDArray[A
     """Adds the meshes. Returns the objects' rows, still to be given their materials, lights and
     ranks; and roughly the area of each emitter."""
     rows = np.zeros(len(layout.ids), _core.dtypes["Object"])
-    rows["shape"], rows["slack"], rows["light"] = layout.kinds, layout.slack, _core.NONE
+    rows["shape"], rows["error_bound"], rows["light"] = layout.kinds, layout.slack, _core.NONE
     rows["portal"] = _core.NONE
     _tighten_vast_shapes(rows, layout)
     linear, center = _swollen(layout, swell)
     area = 4 * np.abs(np.linalg.det(linear)) / np.linalg.norm(linear, axis=1).min(axis=1)
 
-    rows["mesh"][list(layout.waters)] = range(len(layout.waters))
+    rows["mesh"] = rows["field"] = rows["water"] = _core.NONE
+    rows["water"][list(layout.waters)] = range(len(layout.waters))
     for i, conics in layout.lenses.items():
         _swell_lens(rows[i], conics, layout.linear[i], linear[i])
 
@@ -71,9 +72,9 @@ def _tighten_vast_shapes(rows: NDArray[Any], layout: Layout) -> None:
     """Rays leave a vast ground from no higher than the small things on it can bear."""
     ample = _VAST * layout.finest
     opaque = np.array([not isinstance(o.material, _SWELLING) for o in layout.objects], bool)
-    rows["is_vast"] = vast = opaque & (layout.kinds < _core.SHAPE_LENS) & (layout.size > ample)
+    rows["is_huge"] = vast = opaque & (layout.kinds < _core.SHAPE_LENS) & (layout.size > ample)
     least = SLACK * np.maximum(ample, layout.size[vast, None] * 2.0**-24)
-    rows["slack"][vast] = np.minimum(layout.slack[vast], least)
+    rows["error_bound"][vast] = np.minimum(layout.slack[vast], least)
 
 
 def _swell_lens(row: NDArray[Any], conics: Floats, plain: Floats, swollen: Floats) -> None:

@@ -58,7 +58,9 @@ class Source(NamedTuple):
     def has_extent(self) -> bool:
         """Whether a scattered ray can find it."""
         return (
-            self.fields["cap"] > 0 if self.kind == _core.LIGHT_SUN else self.kind > _core.LIGHT_BEAM
+            self.fields["one_minus_cos"] > 0
+            if self.kind == _core.LIGHT_SUN
+            else self.kind > _core.LIGHT_BEAM
         )
 
 
@@ -79,12 +81,19 @@ def _source(light: Light, origin: Floats, size: float) -> Source:
     match light:
         case Sun():
             cap = cap_of(light.diameter_deg) if light.diameter_deg >= _POINTLIKE_DEG else 0
-            fields = {"direction": unit(light.direction), "cap": cap}
+            fields = {"direction": unit(light.direction), "one_minus_cos": cap}
             return Source(_core.LIGHT_SUN, light.irradiance, light.color, 1, 1, fields)
         case PointLight() | SpotLight():
-            fields = {"position": light.position - origin, "cap": 4, "core": 3}  # all round
+            fields = {
+                "position": light.position - origin,
+                "one_minus_cos": 4,
+                "core": 3,
+            }  # all round
             if isinstance(light, SpotLight):
-                fields["direction"], fields["cap"] = unit(light.direction), cap_of(light.angle_deg)
+                fields["direction"], fields["one_minus_cos"] = (
+                    unit(light.direction),
+                    cap_of(light.angle_deg),
+                )
                 fields["core"] = cap_of(light.angle_deg * (1 - light.softness))
                 fields["width"] = math.radians(light.angle_deg / 2) * (
                     light.angle_deg < _NARROW_DEG
@@ -119,10 +128,10 @@ def _source(light: Light, origin: Floats, size: float) -> Source:
 def _emitters(layout: Layout, area: Floats) -> Iterator[Source]:
     for i, item in enumerate(layout.objects):
         if isinstance(item.material, Emitter):
-            emitter, kind = item.material, _core.LIGHT_SURFACE
+            emitter, kind = item.material, _core.LIGHT_SHAPE
             plain = not isinstance(emitter.color, Texture | Checker)
             if layout.is_flat[i]:
-                kind = _core.LIGHT_PANEL
+                kind = _core.LIGHT_FLAT
             elif plain and layout.kinds[i] == _core.SHAPE_MESH:
                 kind = _core.LIGHT_MESH
             elif plain and layout.kinds[i] == _core.SHAPE_SPHERE:
@@ -178,7 +187,7 @@ def add_lights(
             emission=palette.row(palette.wavelengths.emission(source.spectrum)),
             cdf=cdf,
             share=share and max(share / top, 1e-20),
-            glare=min(source.glare / top, 1e30),
+            irradiance_scale=min(source.glare / top, 1e30),
             **{"object": _core.NONE, **source.fields},
         )
     return sampled

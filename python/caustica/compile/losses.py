@@ -1,6 +1,6 @@
 """How much energy single scattering loses on a rough surface, so that the core can give it back.
 
-The tables are integrated from the core's own samples. csrc/kernel/lobe.h describes and reads them.
+The tables are integrated from the core's own samples. csrc/shading/bsdf.h describes and reads them.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ..base.values import Floats
 
 Table = NDArray[Any]  # one LossTable
 
-NODES = _core.LOSS_NODES
+NODES = _core.ENERGY_TABLE_NODES
 _ROOTS = np.linspace(0, 1, NODES)  # of the nodes' cosines
 _SAMPLES = 1024
 _LEAST_COAT_CHANCE = 0.15  # a faint coat still has bright highlights
@@ -45,14 +45,14 @@ def _snapped(value: float) -> float:
 
 @lru_cache(maxsize=1024)
 def _of_mirror(alpha: float) -> Table:
-    kept = _scatter(_core.LOBE_GLOSSY, alpha, 1)["kept"] @ _points()[1]
+    kept = _scatter(_core.BSDF_ROUGH_MIRROR, alpha, 1)["kept"] @ _points()[1]
     return _spread(1 - kept, np.zeros(NODES), 1)
 
 
 @lru_cache(maxsize=1024)
 def _of_glass(alpha: float, eta: float) -> Table:
     def loss(relative: float) -> Floats:
-        back, through = (_scatter(_core.LOBE_FROSTED, alpha, relative, u) for u in (-1, 1))
+        back, through = (_scatter(_core.BSDF_ROUGH_DIELECTRIC, alpha, relative, u) for u in (-1, 1))
         reflected = _core.fresnel(_facet_cosines(back), relative)
         kept: Floats = (reflected * back["kept"] + (1 - reflected) * through["kept"]) @ _points()[1]
         return 1 - kept
@@ -62,11 +62,11 @@ def _of_glass(alpha: float, eta: float) -> Table:
 
 @lru_cache(maxsize=1024)
 def _of_plastic(alpha: float, eta: float) -> Table:
-    rays = _scatter(_core.LOBE_GLOSSY if alpha else _core.LOBE_MIRROR, alpha, 1)
+    rays = _scatter(_core.BSDF_ROUGH_MIRROR if alpha else _core.BSDF_MIRROR, alpha, 1)
     coat = np.minimum((rays["kept"] * _core.fresnel(_facet_cosines(rays), eta)) @ _points()[1], 1)
     roots = ((np.arange(_SAMPLES) + 0.5) / _SAMPLES) ** 0.25
     base = (1 - coat) / math.sqrt(np.interp(roots, _ROOTS, 1 - coat).mean())
-    return struct("LossTable", eta=eta, loss=[base, np.clip(coat, _LEAST_COAT_CHANCE, 0.9)])
+    return struct("EnergyTable", eta=eta, loss=[base, np.clip(coat, _LEAST_COAT_CHANCE, 0.9)])
 
 
 def _spread(thin: Floats, dense: Floats, eta: float) -> Table:
@@ -81,13 +81,15 @@ def _spread(thin: Floats, dense: Floats, eta: float) -> Table:
     first = 0 if dense.any() else len(mass) // 2
     quantile = np.interp(np.linspace(0, 1, 2 * NODES), cumulative(mass[first:]), squares[first:])
     spread = np.array([1, eta**2]) / mass.sum()
-    return struct("LossTable", eta=eta, spread=spread, loss=loss, quantile=quantile.reshape(2, -1))
+    return struct(
+        "EnergyTable", eta=eta, spread=spread, loss=loss, quantile=quantile.reshape(2, -1)
+    )
 
 
 @cache
 def _points() -> tuple[Floats, Floats]:
     """Points of the square and their weights, crowded where GGX's long tail loses the energy."""
-    u: Floats = _core.draw_pair(0, np.arange(_SAMPLES), 0)
+    u: Floats = _core.sample_2d(0, np.arange(_SAMPLES), 0)
     return np.column_stack([1 - u[:, 0] ** 2, u[:, 1]]), u[:, 0] / u[:, 0].sum()
 
 
@@ -103,8 +105,8 @@ def _scatter(kind: int, alpha: float, eta: float, fresnel: float = -1) -> NDArra
     """Single scattering from each node. `fresnel` is -1 to reflect, or 1 to refract."""
     numbers = np.full((NODES, _SAMPLES, 6), -1, np.float32)
     numbers[..., :2], numbers[..., 2] = _points()[0], fresnel
-    lobe = (kind, alpha, eta, struct("LossTable"))
-    return _core.sample_lobe(lobe, _incoming(), numbers).reshape(NODES, _SAMPLES)
+    lobe = (kind, alpha, eta, struct("EnergyTable"))
+    return _core.bsdf_sample(lobe, _incoming(), numbers).reshape(NODES, _SAMPLES)
 
 
 def _facet_cosines(reflected: NDArray[Any]) -> NDArray[np.float32]:

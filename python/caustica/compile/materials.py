@@ -102,14 +102,14 @@ class _Rows:
         alpha = roughness if roughness >= SMOOTH else 0
         normal_map = getattr(material, "normal_map", None)
         tables = self._losses(material, alpha, neighbours)
-        first_loss = self._store.count["losses"]
+        first_loss = self._store.count["energy_tables"]
         for table in tables:
-            self._store.extend("losses", table)
+            self._store.extend("energy_tables", table)
         self._store.add(
             "materials",
             alpha=alpha,
-            first_loss=first_loss,
-            loss_count=len(tables),
+            first_energy_table=first_loss,
+            energy_table_count=len(tables),
             normal_map=_core.NONE if normal_map is None else self._palette.texture(normal_map),
             specular=is_specular(material) or isinstance(material, Threshold),
             top=top,

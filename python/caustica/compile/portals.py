@@ -110,7 +110,7 @@ def add_portals(
         leap, is_two_sided = _Leap(turn, entrance.center, exit.center, zoom), portal.exit is None
         objects["portal"][i] = row = store.add(
             "portals",
-            leap=leap.row,
+            mapping=leap.row,
             normal=entrance.axes[2],
             clearance=max(blur[far] @ np.abs(exit.axes[2]), exit.size * 2.0**-20),
             kind=kind,
@@ -125,13 +125,13 @@ def add_portals(
         onward = -first.side * leap.turn @ first.entrance.axes[2]
         store.add(
             "routes",
-            leap=leap.row,
+            mapping=leap.row,
             entrance=(leap(first.entrance.center), onward, leap.zoom * _radius(first.entrance)),
             exit=(last.exit.center, last.side * last.exit.axes[2], _radius(last.exit)),
             portal=first.row,
             side=first.side,
-            rest=rest,
-            is_cut_short=is_cut_short,
+            tail=rest,
+            is_truncated=is_cut_short,
         )
     return is_cut_short
 

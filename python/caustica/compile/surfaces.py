@@ -34,7 +34,7 @@ class Surfaces:
         self.would_swell = (self.contacts.swell * ~is_portal).any()
         self.swell = self.contacts.swell * (is_portal | (not exact))
         self.objects, self.area = add_geometry(store, layout, self.swell)
-        self.objects["rank"] = self.contacts.rank
+        self.objects["priority"] = self.contacts.rank
         add_fields(store, layout, self.objects)
         blur = self.swell + 3 * layout.slack
         self.has_long_routes = add_portals(

@@ -16,7 +16,7 @@ from ..geometry.waves import Ripple, Tile, Tiled, Trains, Wave, angular_frequenc
 from ..scene.water import Water
 from .layout import SLACK, Layout
 
-_TABLES = ("waters", "trains", "rings", "grids", "heights")
+_TABLES = ("waters", "sinusoids", "ripples", "grids", "heights")
 
 
 def water_tables(layout: Layout, swell: Floats, time: float) -> dict[str, NDArray[Any]]:
@@ -60,14 +60,14 @@ def _add_water(
         "waters",
         box=(low, high),
         level=level,
-        slack=slack,
-        smooth=smooth,
-        all=every,
+        error_bound=slack,
+        analytic=smooth,
+        total=every,
         object=index,
-        sways=any(wave.steepness for wave in trains),
-        foam_reach=foam.width if foam else 0,
+        is_gerstner=any(wave.steepness for wave in trains),
+        foam_distance=foam.width if foam else 0,
         foam_strain=foam.steepness if foam and foam.steepness < 1 else FAR,
-        foam_rate=1 / foam.scale if foam else 0,
+        foam_frequency=1 / foam.scale if foam else 0,
         **spans,
     )
 
@@ -77,12 +77,15 @@ def _add_trains(
 ) -> Floats:
     """Returns the bounds on their height, slope and curvature, as the next two do."""
     t = Trains.of(waves)
-    rows = np.zeros(len(waves), _core.dtypes["Train"])
-    rows["k"], rows["sway"] = t.heading * t.k[:, None] / (2 * np.pi), t.heading * t.sway[:, None]
+    rows = np.zeros(len(waves), _core.dtypes["Sinusoid"])
+    rows["k"], rows["displacement"] = (
+        t.heading * t.k[:, None] / (2 * np.pi),
+        t.heading * t.sway[:, None],
+    )
     angle = t.k * (t.heading @ origin) - angular_frequency(t.k, depth) * time
     rows["phase"] = (angle / (2 * np.pi) + np.array([w.phase_deg % 360 / 360 for w in waves])) % 1
     rows["amplitude"] = t.amplitude
-    store.extend("trains", rows)
+    store.extend("sinusoids", rows)
     stretch, steep = 1 / (1 - t.squeeze), t.amplitude * t.k
     slope = stretch * math.sqrt(steep.sum() * t.most(steep))
     curvature = stretch**2 * (t.most(steep * t.k) + slope * t.most(t.sway * t.k**2))
@@ -98,14 +101,14 @@ def _add_ring(
     angle = -k * start - float(angular_frequency(k, depth)) * time
     amplitude = ripple.amplitude * math.sqrt(start)
     store.add(
-        "rings",
+        "ripples",
         center=ripple.center - origin,
         k=1 / ripple.wavelength,
         phase=(angle / (2 * math.pi) + ripple.phase_deg % 360 / 360) % 1,
         amplitude=amplitude,
         radius=radius,
         width=width,
-        blunt=blunt,
+        core_radius=blunt,
     )
     r = np.geomspace(max(blunt, radius - 6 * width), max(radius, blunt) + 6 * width, 400)
     off = np.abs(r - radius) / width
@@ -122,12 +125,12 @@ def _add_grid(store: Store, tile: Tile, origin: Floats, *, with_strain: bool) ->
         first_strain = store.extend("heights", spline.coefficients(tile.strain).ravel())
     store.add(
         "grids",
-        rate=np.divide(1, tile.period),
+        frequency=np.divide(1, tile.period),
         phase=(origin - tile.corner) / tile.period % 1,
         columns=columns,
         rows=rows,
         first=store.extend("heights", padded.ravel()),
         first_strain=first_strain,
-        limits=limits,
+        bounds=limits,
     )
     return np.array(limits)

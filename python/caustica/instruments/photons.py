@@ -115,10 +115,10 @@ def trace_photons(
         chosen = rows["bin"][end - own : end] = np.minimum(
             place, np.flatnonzero(shares)[-1]
         ).astype(np.int32)
-        rows["within"][end - own : end] = place % 1
+        rows["bin_offset"][end - own : end] = place % 1
         scale[end - own : end] = 1 / (emission[chosen] * own)
     core = new_render(tables, runtime.thread_count(threads), seed, device=checked_device(device))
-    core.release(rows, tuple(center), radius, runtime.poll())
+    core.trace_particles(rows, tuple(center), radius, runtime.poll())
     return _as_photons(rows, rows["power"] * scale, tables, bins)
 
 
@@ -135,7 +135,7 @@ def _region(tables: Compiled, region: Sphere | None) -> tuple[Floats, float]:
 def _watts(source: Source, radius: float) -> float:
     """Roughly."""
     if source.kind == _core.LIGHT_POINT:
-        return source.glare * 2 * math.pi * float(min(source.fields["cap"], 2))
+        return source.glare * 2 * math.pi * float(min(source.fields["one_minus_cos"], 2))
     if source.kind == _core.LIGHT_ENVIRONMENT:
         return source.glare * 4 * math.pi * radius**2
     across = {_core.LIGHT_BEAM: source.fields.get("radius", 0), _core.LIGHT_SUN: radius}
@@ -159,7 +159,7 @@ def _as_photons(rows: NDArray[Any], power: Floats, tables: Compiled, bins: Wavel
         rows["direction"].copy(),
         power[lit] * rows["gain"],
         rows["gain"].copy(),
-        low + (high - low) * rows["within"],
+        low + (high - low) * rows["bin_offset"],
         tables.ids[rows["object"]],
         rows["fate"] == _core.FATE_ABSORBED,
         rows["fate"] == _core.FATE_ESCAPED,

@@ -4,7 +4,7 @@ photons: traced from the lights and counted where they land, with no blur.
 surroundings: photons from all round would mostly miss, so the sensor looks out for the even part of
     the sky and for broad emitters.
 echoes: it also looks out for light from a medium, and for diffused light that comes by way of glass
-    or a mirror, and gathers photons as a camera does. See csrc/kernel/sensor.h.
+    or a mirror, and gathers photons as a camera does. See csrc/cameras/sensor.h.
 """
 
 from __future__ import annotations
@@ -110,10 +110,12 @@ class Meter:
         core, sensor, watts = self._cores["photons"], self._sensor, np.zeros(self.shape)
         batch = struct("Pass", sample_count=1, shares=1, band_width=1, number=index, photons=count)
         if index == 0:
-            core.survey(batch, runtime.poll())
+            core.pilot(batch, runtime.poll())
         at_once = self._at_once
         for first in range(0, count, at_once):
-            core.expose(batch, first, min(at_once, count - first), watts, runtime.poll())
+            core.add_sensor_photons(
+                batch, first, min(at_once, count - first), watts, runtime.poll()
+            )
             report(min((first + at_once) / count, 1))
         return watts * (sensor.width * sensor.height / math.prod(sensor.size))
 
@@ -138,7 +140,7 @@ class Meter:
             )
             passes["blur"] = _BLUR * min(_ECHO_PHOTONS[0] * bands / count, 1) ** (1 / 6)
         if index == 0:
-            core.survey(passes[:1], runtime.poll())
+            core.pilot(passes[:1], runtime.poll())
         film = new_film(core, self.shape[:2], 1, self.shape[2])
         film.add(core, passes, np.full(bands, _core.NONE), 0, lambda _: None)
         radiance: Floats = film.channel_sums()
@@ -158,7 +160,7 @@ class Meter:
             width=sensor.width,
             height=sensor.height,
             is_diffuse=True,
-            wants_echoes=wants_echoes,
+            only_specular_indirect=wants_echoes,
         )
 
     def _broad_emitters(self, scene: Scene) -> frozenset[int]:

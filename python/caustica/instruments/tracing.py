@@ -39,7 +39,7 @@ class Traces:
 
     def __init__(self, rays: _Rays) -> None:
         self._rays = rays
-        tracks, _ = rays.follow(room=0)
+        tracks, _ = rays.trace_rays(room=0)
         self.wavelength_nm: Floats = rays.wavelength_nm
         self.time = rays.time
         self.position: Floats = tracks["position"] + rays.tables.origin
@@ -53,13 +53,16 @@ class Traces:
         self.count: NDArray[np.int32] = tracks["count"] + 1
         self.trapped: NDArray[np.bool_] = tracks["fate"] == _core.FATE_TRAPPED
         self._refractions: NDArray[np.int32] = tracks["events"].copy()
-        self._apparent = tracks["apparent"] + rays.tables.origin, tracks["bearing"].copy()
+        self._apparent = (
+            tracks["apparent_position"] + rays.tables.origin,
+            tracks["apparent_direction"].copy(),
+        )
 
     @cached_property
     def _hits(self) -> NDArray[Any]:
         most = int(self.count.max(initial=1))
         runtime.check_memory(f"{most:,} vertices for each ray", self.count.size * most * 80)
-        return self._rays.follow(room=most - 1)[1]
+        return self._rays.trace_rays(room=most - 1)[1]
 
     @cached_property
     def vertices(self) -> Floats:
@@ -130,18 +133,18 @@ class _Rays:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "tables"}
 
-    def follow(self, room: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    def trace_rays(self, room: int) -> tuple[NDArray[Any], NDArray[Any]]:
         shape = self.wavelength_nm.shape
         tracks, vertices = (
-            np.zeros(shape, _core.dtypes["Track"]),
+            np.zeros(shape, _core.dtypes["TracedRay"]),
             np.zeros((*shape, room), _core.dtypes["Vertex"]),
         )
         tracks["position"], tracks["direction"] = (
             self.origins - self.tables.origin,
             self._directions,
         )
-        tracks["bin"], tracks["within"] = self._bins
-        new_render(self.tables, self._threads, device=self._device).follow(
+        tracks["bin"], tracks["bin_offset"] = self._bins
+        new_render(self.tables, self._threads, device=self._device).trace_rays(
             tracks, vertices, *self._options, runtime.poll()
         )
         return tracks, vertices

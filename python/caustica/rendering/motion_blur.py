@@ -43,7 +43,7 @@ class LongExposure(Exposure):
             start = perf_counter()
             self._core = self._core_at(time)
             seconds, block = perf_counter() - start, i * len(samples) // moments
-            self._surveyed_radius = self._core.survey(self._surveyed, runtime.poll())[0]
+            self._surveyed_radius = self._core.pilot(self._surveyed, runtime.poll())[0]
             first = self._rounds * MAX_SPP + int(samples.sum())
             passes = np.concatenate(self._schedule.blocks(first, own, self._passes))
             self._take(passes, np.full(len(passes), block), own, 1 / count)

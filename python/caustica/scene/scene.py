@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TypeAlias, TypeVar, Union, cast
 
 from ..base.values import Value, instance, integer, unknown_name, value_type
 from ..geometry.lens import Faces
@@ -18,12 +18,9 @@ from ..shading.textures import Checker, NormalMap, Texture
 from .portals import Portal
 from .water import Water
 
-if TYPE_CHECKING:
-    from ..backends.cuda.surveys import Shared
-    from ..compile import Geometry
-    from ..realtime.scene.world import World
-
 MAX_ITEMS = 1_000_000
+
+_T = TypeVar("_T")
 
 
 @value_type
@@ -127,20 +124,12 @@ class Scene(Value):
 
         return summary_html(self)
 
-    @cached_property
-    def _compiled(self) -> dict[bool, Geometry]:
-        """Kept by `_tables.compiled`."""
-        return {}
-
-    @cached_property
-    def _surveyed(self) -> list[tuple[object, Shared]]:
-        """Kept by `_cuda.surveys`."""
-        return []
-
-    @cached_property
-    def _drawn(self) -> list[World]:
-        """Kept by `realtime`."""
-        return []
+    def _cached(self, factory: Callable[[Scene], _T]) -> _T:
+        """`factory(self)`, made once and kept for the scene's life. Higher layers cache here."""
+        cache = vars(self).setdefault("_cache", {})
+        if factory not in cache:
+            cache.setdefault(factory, factory(self))  # of two threads, the first wins
+        return cast(_T, cache[factory])
 
 
 def _flattened(items: Iterable[Items]) -> Iterator[Item]:

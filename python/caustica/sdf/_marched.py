@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from ._field import Field
 
 _MARCHERS = {
-    "segment": _core.MARCH_BY_SEGMENTS,
-    "sphere": _core.MARCH_BY_SPHERES,
-    "relaxed": _core.MARCH_RELAXED,
-    "fixed": _core.MARCH_FIXED,
+    "segment": _core.MARCHER_SEGMENT,
+    "sphere": _core.MARCHER_SPHERE,
+    "relaxed": _core.MARCHER_RELAXED,
+    "fixed": _core.MARCHER_FIXED,
 }
 _STEEPNESS_MARGIN = 1.1
 
@@ -100,9 +100,9 @@ class Marched(Shape):
         return space.cells | {
             "marcher": _MARCHERS[self.method],
             "max_steps": self.max_steps,
-            "steepness": steepness,
+            "lipschitz": steepness,
             "stride": strides.get(self.method, 1),
-            **({"root": 0} if self.proxy is False else {}),
+            **({"octree_half_size": 0} if self.proxy is False else {}),
         }
 
 

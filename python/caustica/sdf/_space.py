@@ -19,7 +19,7 @@ _VAST = 256  # times its core: a field that reaches further is treated as endles
 class Space(NamedTuple):
     """center, half: of its box; or, if it is endless, of the part that gives it its scale.
     bounds: about `center`, with room for the tolerance; None if the field is empty.
-    tolerance: the most by which a ray must pass zero to hit (see csrc/kernel/march.h).
+    tolerance: the most by which a ray must pass zero to hit (see csrc/geometry/sdf/marchers.h).
     """
 
     center: Floats
@@ -41,8 +41,8 @@ class Space(NamedTuple):
             "half": self.half,
             "bounds": self.bounds,
             "tolerance": self.tolerance,
-            "is_endless": self.is_endless,
-            "root": root,
+            "is_infinite": self.is_endless,
+            "octree_half_size": root,
         }
 
 

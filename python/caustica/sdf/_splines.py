@@ -27,7 +27,7 @@ class Spline:
             "splines",
             first=store.extend("samples", self.coefficients.ravel()),
             size=np.subtract(self.coefficients.shape, 3),
-            wraps=self.wraps,
+            is_periodic=self.wraps,
             slope=self.slope,
             curvature=self.curvature,
         )

@@ -1,4 +1,4 @@
-"""Tapes of the core's instructions (csrc/scene/fields.h), written by doing arithmetic on Terms."""
+"""Tapes of the core's instructions (csrc/scene/sdf_tables.h), written by doing arithmetic on Terms."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Tape:
         register, is_steady = self.end, self._steady.issuperset(operands)
         if is_steady or operation == _core.OP_FLOOR:
             self._steady.add(register)
-        flags |= is_steady * _core.IS_STEADY
+        flags |= is_steady * _core.IS_PIECEWISE_CONSTANT
         padding = [_ZERO] * (3 - len(operands))
         self._rows.append(
             [operation, flags, 0, *operands, *padding, *constants, *[0] * (7 - len(constants))]

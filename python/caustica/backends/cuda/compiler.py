@@ -19,7 +19,7 @@ SOURCES = Path(__file__).with_name("csrc")
 
 OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]  # 'unused'
 _ROUGH = ["--prec-div=false", "--prec-sqrt=false"]  # to within two units in the last place
-_SAMPLED = {"view", "photons", "sensor", "gather"}  # whose noise hides that
+_SAMPLED = {"camera_paths", "light_paths", "sensor_paths", "gather"}  # whose noise hides that
 _FEATURES = [
     "SHAPES",
     "INSTANCES",
@@ -27,7 +27,7 @@ _FEATURES = [
     "GLOSS",
     "SCATTERING",
     "WATER",
-    "SWELL",
+    "COMPLEX_WAVES",
     "FOAM",
     "PORTALS",
     "PHOTONS",
@@ -44,7 +44,7 @@ def cache_folder() -> Path:
 
 
 def compiled(name: str, macros: Macros, architecture: int, driver: int) -> bytes:
-    """csrc/cuda/`name`.cu, for a GPU and the major version of its driver."""
+    """csrc/backends/cuda/`name`.cu, for a GPU and the major version of its driver."""
     options = [*OPTIONS, *_ROUGH * (name in _SAMPLED)]
     header = "".join(f"#define {k} {v}\n" for k, v in sorted({**DEFAULTS, **macros}.items()))
     key = hashlib.sha256(repr((_source_digest(), header, options, architecture, driver)).encode())
@@ -69,7 +69,13 @@ def _run_nvrtc(name: str, header: str, architecture: int, options: list[str]) ->
         output, script = Path(folder, "kernel"), Path(__file__).with_name("nvrtc.py")
         Path(folder, "macros.h").write_text(header, "ascii")
         options = [*options, f"--pre-include={folder}/macros.h"]
-        words = [output, SOURCES / "cuda" / f"{name}.cu", architecture, f"-I{SOURCES}", *options]
+        words = [
+            output,
+            SOURCES / "backends/cuda" / f"{name}.cu",
+            architecture,
+            f"-I{SOURCES}",
+            *options,
+        ]
         result = subprocess.run(
             [sys.executable, "-P", script, *map(str, words)],
             capture_output=True,
@@ -85,7 +91,7 @@ def _run_nvrtc(name: str, header: str, architecture: int, options: list[str]) ->
 @functools.cache
 def _source_digest() -> str:
     digest = hashlib.sha256()
-    for path in sorted(SOURCES.glob("*/*")):
+    for path in sorted(SOURCES.rglob("*.*")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

@@ -42,7 +42,7 @@ class Film:
         kernels = module("film")
         for new in core.samples(passes, blocks, self._pixels, self._layers, self._channels):
             sheet = struct(
-                "Sheet",
+                "FilmArguments",
                 parts=int(new.listed),
                 count=len(new.parts),
                 samples=int(new.rows),

@@ -20,7 +20,8 @@ _LONGEST_WHOLE = 64  # instructions, in all fields
 
 # Kernels that are quick as they are have all of these, and so are compiled less often.
 _COMMON = {"THREADS": 512} | {
-    f"WITH_{name}": 1 for name in ("SHAPES", "INSTANCES", "GLASS", "GLOSS", "SCATTERING", "SWELL")
+    f"WITH_{name}": 1
+    for name in ("SHAPES", "INSTANCES", "GLASS", "GLOSS", "SCATTERING", "COMPLEX_WAVES")
 }
 
 
@@ -31,13 +32,13 @@ class Job:
 
     def __init__(self, scene: _core.Scene, render: _core.Render, surveyed: _core.Render) -> None:
         with building:
-            self.setting, self._buffers, self.has_guide = render.setting(
+            self.setting, self._buffers, self.has_guide = render.launch_params(
                 surveyed, Buffer.of_bytes, runtime.poll()
             )
         self.macros: dict[str, Any] = dict(scene.features())
         if registers := self.macros["FIELD_REGISTERS"]:
             self.macros["FIELD_REGISTERS"] = next(n for n in _REGISTERS if n >= registers)
-        self._noted = np.zeros(1, _core.dtypes["Ledger"])
+        self._noted = np.zeros(1, _core.dtypes["LaunchStatus"])
         self._ledger = Buffer.of(self._noted)
 
     @property
@@ -90,7 +91,7 @@ def whole_tapes(scene: _core.Scene) -> dict[str, str]:
 
 def parts_of(passes: NDArray[Any], paths: NDArray[Any], **fields: object) -> NDArray[Any]:
     """The kernels' Part for each pass, which has that many paths."""
-    parts = np.zeros(len(passes), _core.dtypes["Part"])
+    parts = np.zeros(len(passes), _core.dtypes["PassRange"])
     parts["pass"], parts["end"] = passes, np.cumsum(paths)
     parts["first"] = parts["end"] - paths
     for name, value in fields.items():

@@ -29,7 +29,7 @@ class Heap:
         self._parts = [_room("Photon", capacity)]
         self._parts += [_room("Tag", capacity), _room("int32_t", paths)] if paths else []
         places = zip(("photons", "tags", "counts"), map(int, self._parts), strict=False)
-        self.row = struct("Heap", size=int(self._size), capacity=capacity, **dict(places))
+        self.row = struct("PhotonBuffer", size=int(self._size), capacity=capacity, **dict(places))
 
     def size(self) -> int:
         """How many there are, or would be if there were room."""
@@ -50,7 +50,7 @@ class Photons:
         while True:
             self._heaps = [Heap(math.ceil(each * paths), paths) for each in yields]
             rows = self._heaps[0].row, self._heaps[-1].row
-            job.trace_paths("photons", "trace_photons", range(paths), self._parts, *rows)
+            job.trace_paths("light_paths", "trace_photons", range(paths), self._parts, *rows)
             sizes = [heap.size() for heap in self._heaps]
             if all(size <= heap.capacity for size, heap in zip(sizes, self._heaps, strict=True)):
                 break
@@ -66,15 +66,16 @@ class Photons:
         return [self._map(heap, is_mist=i > 0) for i, heap in enumerate(self._heaps)]
 
     def _map(self, heap: Heap, is_mist: bool) -> tuple[Buffer, Buffer]:
-        kernels, setting, passes = module("maps"), self._job.setting, self._passes
-        maps = Buffer.zeros(_core.dtypes["Mapping"].itemsize * passes)
+        kernels, setting, passes = module("photon_map"), self._job.setting, self._passes
+        maps = Buffer.zeros(_core.dtypes["PassMap"].itemsize * passes)
         kernels.launch(
             "count_photons", None, passes, _core.WIDE_THREADS, self._parts, heap.row, maps
         )
-        counts = maps.read(passes, _core.dtypes["Mapping"])["count"]
+        counts = maps.read(passes, _core.dtypes["PassMap"])["count"]
         total, most = int(counts.sum()), int(counts.max())
         room = Buffer(
-            total // _core.LEAF * _core.MAP_BYTES_PER_LEAF + passes * _core.MAP_BYTES_PER_PASS
+            total // _core.PHOTONS_PER_LEAF * _core.MAP_BYTES_PER_LEAF
+            + passes * _core.MAP_BYTES_PER_PASS
         )
         points, spare = _room("Point", total), _room("Point", total)
         kernels.launch("lay_out_maps", None, 1, 1, maps, passes, room)
@@ -100,7 +101,7 @@ def watts_on_sensor(job: Job, one_pass: NDArray[Any], first: int, count: int, si
     while first < end:
         count = min(math.ceil(_HITS_AT_ONCE / each), end - first)
         heap = Heap(math.ceil(each * count), 0)
-        job.trace_paths("sensor", "trace_to_sensor", range(count), one_pass, first, heap.row)
+        job.trace_paths("sensor_paths", "trace_to_sensor", range(count), one_pass, first, heap.row)
         if (hits := heap.size()) > heap.capacity:
             each = 1.25 * hits / count
             job.undo()

@@ -66,7 +66,7 @@ def first_hits(
     )
     render = core_render(tables, 1)
     Job(tables.core, render, render).trace_each(
-        "query", "find_first_hits", math.prod(hits.shape), query
+        "intersect", "find_first_hits", math.prod(hits.shape), query
     )
     return hits
 

@@ -62,7 +62,7 @@ class Render:
             lasting_survey, scene, detector, threads, viewer, render=self._render
         )
 
-    def survey(self, one_pass: NDArray[Any], _: object) -> _core.Findings:
+    def pilot(self, one_pass: NDArray[Any], _: object) -> _core.Findings:
         start = perf_counter()
         self._survey = self._shared_survey(one_pass) or survey_of(
             self._scene, self._render, one_pass
@@ -103,7 +103,7 @@ class Render:
         self._seconds["photon_map"] += perf_counter() - traced
         return maps
 
-    def expose(
+    def add_sensor_photons(
         self, one_pass: NDArray[Any], first: int, count: int, sums: NDArray[Any], _: object
     ) -> None:
         if self.job.has_guide:
@@ -111,7 +111,7 @@ class Render:
                 sums.shape, float
             )
 
-    def follow(
+    def trace_rays(
         self,
         tracks: NDArray[Any],
         vertices: NDArray[Any],
@@ -123,8 +123,8 @@ class Render:
         rows, kept = Buffer.of(tracks), Buffer.zeros(vertices.nbytes)
         letters = Buffer.of(np.frombuffer(events, np.uint8))
         follow = struct(
-            "Follow",
-            tracks=int(rows),
+            "TraceTask",
+            rays=int(rows),
             count=tracks.size,
             events=int(letters),
             event_count=len(events),
@@ -133,17 +133,17 @@ class Render:
             vertices=int(kept),
             room=vertices.shape[-1],
         )
-        self.job.trace_each("follow", "follow_all", tracks.size, follow)
+        self.job.trace_each("trace", "trace_all_rays", tracks.size, follow)
         rows.read_into(tracks), kept.read_into(vertices)
 
-    def release(
+    def trace_particles(
         self, particles: NDArray[Any], center: tuple[float, ...], radius: float, _: object
     ) -> None:
         rows = Buffer.of(particles)
         release = struct(
-            "Release", particles=int(rows), count=len(particles), region=(*center, radius)
+            "ParticleTask", particles=int(rows), count=len(particles), region=(*center, radius)
         )
-        self.job.trace_each("particles", "release_all", len(particles), release)
+        self.job.trace_each("particles", "trace_all_particles", len(particles), release)
         rows.read_into(particles)
 
     def stats(self) -> dict[str, Any]:

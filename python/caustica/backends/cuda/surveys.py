@@ -33,7 +33,7 @@ class Shared:
         self._then = None if is_still else self._tried_in(survey.render)
 
     def _tried_in(self, render: _core.Render) -> _core.Trial | None:
-        return render.try_survey(self.survey.render, runtime.poll())
+        return render.try_pilot(self.survey.render, runtime.poll())
 
     def serves(self, render: _core.Render) -> bool:
         """Waves may have covered a lamp, bared a floor or turned a reflection elsewhere."""
@@ -48,7 +48,7 @@ class Shared:
 
 def survey_of(scene: _core.Scene, render: _core.Render, one_pass: NDArray[Any]) -> Survey:
     yields = _YIELDS[: 1 + scene.features()["WITH_SCATTERING"]]
-    return Survey(render, render.survey(one_pass, runtime.poll()), yields, _YIELDS[2:])
+    return Survey(render, render.pilot(one_pass, runtime.poll()), yields, _YIELDS[2:])
 
 
 def lasting_survey(
@@ -62,7 +62,7 @@ def lasting_survey(
     """It is of time 0 and seed 0, so a frame does not depend on which came before it. None if it
     does not serve at the time of `render`."""
     key = detector, viewer | {"camera": viewer["camera"].tobytes()}, one_pass.tobytes()
-    kept = scene._surveyed
+    kept = scene._cached(_shared_pilots)
     shared = next((shared for known, shared in kept if known == key), None)
     if shared is None:
         tables = compiled(scene, 0, detector)
@@ -70,3 +70,7 @@ def lasting_survey(
         shared = Shared(survey, is_still=not tables.core.features()["WITH_WATER"])
         kept[:] = [(key, shared)]
     return shared.survey if shared.serves(render) else None
+
+
+def _shared_pilots(_: Scene) -> list[tuple[object, Shared]]:
+    return []

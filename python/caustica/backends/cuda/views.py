@@ -34,10 +34,18 @@ def trace_view(
     total, shares = int(parts["end"][-1]), int(parts["pass"]["shares"][0])
     if not maps:
         job.trace_paths(
-            "view", "trace_view", range(total), listed, None, None, struct("Backlog"), rows, layers
+            "camera_paths",
+            "trace_camera_paths",
+            range(total),
+            listed,
+            None,
+            None,
+            struct("GatherQueue"),
+            rows,
+            layers,
         )
         return
-    size, film = _core.dtypes["Errand"].itemsize, module("film")
+    size, film = _core.dtypes["GatherSlot"].itemsize, module("film")
     most = min(_GATHERS_AT_ONCE, gpu().total_memory // (10 * size))
     last, first = Buffer.zeros(4 * total), 0
     while first < total:
@@ -45,11 +53,18 @@ def trace_view(
         capacity = math.ceil(len(paths) * gathers[0] / shares)
         room, counter = Buffer(size * capacity), Buffer.zeros(8)
         backlog = struct(
-            "Backlog", errands=int(room), last=int(last), size=int(counter), capacity=capacity
+            "GatherQueue", slots=int(room), last=int(last), size=int(counter), capacity=capacity
         )
         rest = backlog, rows, layers
         job.trace_paths(
-            "view", "trace_view", paths, listed, maps[0], maps[-1], *rest, WITH_PHOTONS=1
+            "camera_paths",
+            "trace_camera_paths",
+            paths,
+            listed,
+            maps[0],
+            maps[-1],
+            *rest,
+            WITH_PHOTONS=1,
         )
         later, firsts = divmod(counter.count(), _core.LATER_UNIT)
         count = firsts + later

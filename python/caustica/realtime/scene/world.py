@@ -82,9 +82,7 @@ class World:
 
     @classmethod
     def of(cls, scene: Scene) -> World:
-        if not scene._drawn:
-            scene._drawn.append(cls(scene))
-        return scene._drawn[0]
+        return scene._cached(cls)
 
     @cached_property
     def size(self) -> float:

@@ -1,0 +1,319 @@
+#include "backends/cpu/accelerator.h"
+
+#include <stdlib.h>
+
+#include "backends/cpu/embree.h"
+#include "geometry/sdf/field.h"
+
+const char *embree_version(void) { return RTC_VERSION_STRING; }
+
+static pthread_once_t device_once = PTHREAD_ONCE_INIT;
+static RTCDevice device;
+
+static void open_device(void) { device = rtcNewDevice(NULL); }
+
+static void bound_shape(const struct RTCBoundsFunctionArguments *args) {
+    const Accelerator *accel = args->geometryUserPtr;
+    *args->bounds_o = embree_bounds(accel->scene->objects[accel->shapes[args->primID]].bounds);
+}
+
+static ShapeHit test_shape(const Accelerator *accel, unsigned shape, void *packet, int n, int i) {
+    const Object *object = &accel->scene->objects[accel->shapes[shape]];
+    return hit_shape(object->shape, object, vector_of(packet, n, ORG_X, i),
+                     vector_of(packet, n, DIR_X, i));
+}
+
+/* Reports the object and its part where Embree would put a geometry and a primitive. */
+static void intersect_shape(const struct RTCIntersectFunctionNArguments *args) {
+    const Accelerator *accel = args->geometryUserPtr;
+    int n = (int)args->N;
+    for (int i = 0; i < n; i++) {
+        if (!args->valid[i])
+            continue;
+        ShapeHit hit = test_shape(accel, args->primID, args->rayhit, n, i);
+        if (hit.t < floats_of(args->rayhit, n, TFAR)[i]) {
+            floats_of(args->rayhit, n, TFAR)[i] = hit.t;
+            ids_of(args->rayhit, n, GEOM_ID)[i] = accel->shapes[args->primID];
+            ids_of(args->rayhit, n, PRIM_ID)[i] = hit.part;
+            ids_of(args->rayhit, n, INST_ID)[i] = NONE;
+        }
+    }
+}
+
+static void occlude_shape(const struct RTCOccludedFunctionNArguments *args) {
+    int n = (int)args->N;
+    float *far = floats_of(args->ray, n, TFAR);
+    for (int i = 0; i < n; i++)
+        if (args->valid[i] &&
+            test_shape(args->geometryUserPtr, args->primID, args->ray, n, i).t < far[i])
+            far[i] = -INFINITY;
+}
+
+static bool keep_building(void *team, double done) {
+    (void)done;
+    return !team_stopped(team);
+}
+
+static RTCScene new_scene(ThreadTeam *team) {
+    RTCScene scene = rtcNewScene(device);
+    if (scene) {
+        rtcSetSceneFlags(scene, RTC_SCENE_FLAG_ROBUST); /* watertight, which glass needs */
+        rtcSetSceneProgressMonitorFunction(scene, keep_building, team);
+    }
+    return scene;
+}
+
+/* Embree reports a NULL handle as an error of the device, which accelerator_build reads at the end.
+ */
+static void attach(RTCScene scene, RTCGeometry geometry, int32_t id) {
+    rtcCommitGeometry(geometry);
+    rtcAttachGeometryByID(scene, geometry, (unsigned)id);
+    rtcReleaseGeometry(geometry);
+}
+
+static RTCGeometry triangles(const Scene *scene, const Mesh *mesh) {
+    RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_TRIANGLE);
+    rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3,
+                               scene->vertices + mesh->first_vertex, 0, sizeof(Vec3),
+                               (size_t)mesh->vertex_count);
+    rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3,
+                               scene->faces + mesh->first_face, 0, sizeof(Face),
+                               (size_t)mesh->face_count);
+    return geometry;
+}
+
+static RTCScene scene_of(RTCGeometry geometry, ThreadTeam *team) {
+    RTCScene scene = new_scene(team);
+    attach(scene, geometry, 0);
+    rtcCommitScene(scene);
+    return scene;
+}
+
+static RTCGeometry instance(const Scene *scene, const Object *object, RTCScene *shared,
+                            ThreadTeam *team) {
+    if (!*shared)
+        *shared = scene_of(triangles(scene, &scene->meshes[object->mesh]), team);
+    RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_INSTANCE);
+    Vec3 columns[4] = {object->axes.x, object->axes.y, object->axes.z, object->origin};
+    rtcSetGeometryInstancedScene(geometry, *shared);
+    rtcSetGeometryTransform(geometry, 0, RTC_FORMAT_FLOAT3X4_COLUMN_MAJOR, columns);
+    return geometry;
+}
+
+static RTCGeometry exact_shapes(Accelerator *accel) {
+    RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
+    rtcSetGeometryUserPrimitiveCount(geometry, (unsigned)accel->shape_count);
+    rtcSetGeometryUserData(geometry, accel);
+    rtcSetGeometryBoundsFunction(geometry, bound_shape, NULL);
+    rtcSetGeometryIntersectFunction(geometry, intersect_shape);
+    rtcSetGeometryOccludedFunction(geometry, occlude_shape);
+    return geometry;
+}
+
+/* An instance's geometry id is its object's index. */
+static void build_top(Accelerator *accel, RTCScene *shared, ThreadTeam *team) {
+    const Scene *scene = accel->scene;
+    accel->top = new_scene(team);
+    for (int32_t i = 0; i < scene->count.objects && !team_stopped(team); i++) {
+        const Object *object = &scene->objects[i];
+        if (object->shape == SHAPE_INSTANCE && bvh_holds(accel, object))
+            attach(accel->top, instance(scene, object, &shared[object->mesh], team), i);
+    }
+    if (accel->shape_count > accel->loose_count)
+        attach(accel->top, exact_shapes(accel), scene->count.objects);
+    if (!team_stopped(team))
+        rtcCommitScene(accel->top);
+}
+
+static bool has_instances(const Accelerator *accel) {
+    const Scene *scene = accel->scene;
+    for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++)
+        if (o->shape == SHAPE_INSTANCE && bvh_holds(accel, o))
+            return true;
+    return false;
+}
+
+/* Sets loose_size, and returns how many faces are loose. */
+static int64_t choose_loose_faces(Accelerator *accel) {
+    int64_t by_size[MAX_LOOSE_FACES + 1] = {0}, total = 0;
+    accel->loose_size = MAX_LOOSE_FACES;
+    for (int32_t i = 0; i < accel->scene->count.objects; i++)
+        by_size[faces_held(accel, i, true)] += faces_held(accel, i, true);
+    accel->loose_size = 0;
+    while (accel->loose_size < MAX_LOOSE_FACES &&
+           total + by_size[accel->loose_size + 1] <= MAX_LOOSE_FACES)
+        total += by_size[++accel->loose_size];
+    return total;
+}
+
+static int32_t corner_at(LooseFaces *loose, Vec3 p) {
+    int32_t n = 0;
+    while (n < loose->corner_count && max_component(abs3(sub(loose->corners[n], p))) != 0)
+        n++;
+    loose->corners[n] = p, loose->corner_count += n == loose->corner_count;
+    return n;
+}
+
+static Status list_loose_faces(Accelerator *accel) {
+    const Scene *scene = accel->scene;
+    LooseFaces *loose = accel->loose_faces = calloc(1, sizeof(LooseFaces));
+    for (int32_t object = 0; loose && object < scene->count.objects; object++) {
+        if (faces_held(accel, object, true) == 0)
+            continue;
+        const Mesh *mesh = &scene->meshes[scene->objects[object].mesh];
+        const Vec3 *vertices = scene->vertices + mesh->first_vertex;
+        for (int32_t part = 0; part < mesh->face_count; part++) {
+            const int32_t *at = scene->faces[mesh->first_face + part].vertex;
+            Vec3 a = vertices[at[0]], b = vertices[at[1]], c = vertices[at[2]];
+            LooseFace *face = &loose->faces[loose->count];
+            for (int corner = 0; corner < 3; corner++)
+                face->corner[corner] = corner_at(loose, vertices[at[corner]]);
+            face->point = a, face->normal = normalize_robust(cross(sub(b, a), sub(c, a)));
+            loose->object[loose->count] = object, loose->part[loose->count++] = part;
+        }
+    }
+    return loose ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+RTCDevice embree_device(void) {
+    pthread_once(&device_once, open_device);
+    return device;
+}
+
+Status embree_status(const ThreadTeam *team) {
+    enum RTCError error = rtcGetDeviceError(device);
+    if (team->status != STATUS_OK || error == RTC_ERROR_NONE)
+        return (Status)team->status;
+    return error == RTC_ERROR_OUT_OF_MEMORY ? STATUS_NO_MEMORY : STATUS_EMBREE_FAILED;
+}
+
+static Status build_faces(Accelerator *accel, ThreadTeam *team) {
+    if (choose_loose_faces(accel) > 0 && list_loose_faces(accel) != STATUS_OK)
+        return STATUS_NO_MEMORY;
+    size_t faces = 0;
+    for (int32_t i = 0; i < accel->scene->count.objects; i++)
+        faces += (size_t)faces_held(accel, i, false);
+    if (faces == 0)
+        return STATUS_OK;
+    if (!embree_device())
+        return STATUS_EMBREE_FAILED;
+    Status status = tree_build(accel, faces, device, team);
+    return status == STATUS_OK ? embree_status(team) : status;
+}
+
+static Status build_surfaces(Accelerator *accel, ThreadTeam *team) {
+    const Scene *scene = accel->scene;
+    accel->shapes = calloc((size_t)scene->count.objects + 1, sizeof(int32_t));
+    if (!accel->shapes)
+        return STATUS_NO_MEMORY;
+    for (int32_t i = 0; i < scene->count.objects; i++)
+        if (scene->objects[i].shape < SHAPE_FIELD && bvh_holds(accel, &scene->objects[i]))
+            accel->shapes[accel->shape_count++] = i;
+    accel->loose_count = accel->shape_count <= MAX_LOOSE_SHAPES ? accel->shape_count : 0;
+    Status status = build_faces(accel, team);
+    if (status != STATUS_OK || (accel->loose_count == accel->shape_count && !has_instances(accel)))
+        return status;
+
+    if (!embree_device())
+        return STATUS_EMBREE_FAILED;
+    accel->packet = rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED)  ? 16
+                    : rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED) ? 8
+                                                                                              : 4;
+    RTCScene *shared = (RTCScene *)calloc((size_t)scene->count.meshes + 1, sizeof(RTCScene));
+    if (!shared)
+        return STATUS_NO_MEMORY;
+    build_top(accel, shared, team);
+    for (int32_t i = 0; i < scene->count.meshes; i++)
+        if (shared[i])
+            rtcReleaseScene(shared[i]); /* its instances keep it */
+    free((void *)shared);
+    return embree_status(team);
+}
+
+static Status build_outlets(Accelerator *accel, ThreadTeam *team) {
+    bool has_any = false;
+    for (int32_t i = 0; i < accel->scene->count.objects; i++)
+        has_any |= !bvh_holds(accel, &accel->scene->objects[i]);
+    if (!has_any)
+        return STATUS_OK;
+    accel->outlets = malloc(sizeof(Accelerator));
+    if (!accel->outlets)
+        return STATUS_NO_MEMORY;
+    *accel->outlets = (Accelerator){.scene = accel->scene, .is_of_outlets = true};
+    return build_surfaces(accel->outlets, team);
+}
+
+static Status build_fields(Accelerator *accel, ThreadTeam *team) {
+    const Scene *scene = accel->scene;
+    accel->fields = calloc((size_t)scene->count.objects + 1, sizeof *accel->fields);
+    accel->cells = calloc((size_t)scene->count.fields, sizeof(FieldOctree));
+    accel->proxies = (RTCScene *)calloc((size_t)scene->count.fields, sizeof(RTCScene));
+    if (!accel->fields || !accel->cells || !accel->proxies)
+        return STATUS_NO_MEMORY;
+    for (int32_t i = 0; i < scene->count.objects; i++) {
+        const Object *object = &scene->objects[i];
+        if (is_field(object)) {
+            accel->fields[accel->field_count].bounds =
+                field_bounds(&scene->fields[object->field], object);
+            accel->fields[accel->field_count++].object = i;
+        }
+    }
+    bool needs_embree = accel->field_count > MAX_LOOSE_FIELDS;
+    for (int32_t i = 0; i < scene->count.fields; i++) {
+        Status status = octree_build(&accel->cells[i], scene, &scene->fields[i], team);
+        if (status != STATUS_OK)
+            return status;
+        accel->register_count = maxi(accel->register_count, accel->cells[i].register_count);
+        needs_embree |= scene->fields[i].proxy != NONE;
+    }
+    if (!needs_embree)
+        return STATUS_OK;
+    if (!embree_device())
+        return STATUS_EMBREE_FAILED;
+    for (int32_t i = 0; i < scene->count.fields; i++)
+        if (scene->fields[i].proxy != NONE)
+            accel->proxies[i] =
+                scene_of(triangles(scene, &scene->meshes[scene->fields[i].proxy]), team);
+    if (accel->field_count > MAX_LOOSE_FIELDS) {
+        RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
+        bvh_describe_fields(accel, geometry);
+        accel->field_tree = scene_of(geometry, team);
+    }
+    return embree_status(team);
+}
+
+Status accelerator_build(Accelerator *accel, const Scene *scene, ThreadTeam *team) {
+    *accel = (Accelerator){.scene = scene};
+    Status status = build_surfaces(accel, team);
+    if (status == STATUS_OK)
+        status = build_outlets(accel, team);
+    return status == STATUS_OK && scene->count.fields > 0 ? build_fields(accel, team) : status;
+}
+
+static void release(RTCScene scene) {
+    if (scene)
+        rtcReleaseScene(scene);
+}
+
+static void free_surfaces(Accelerator *accel) {
+    tree_free(&accel->tree);
+    release(accel->top);
+    free(accel->shapes);
+    free(accel->loose_faces);
+}
+
+void accelerator_free(Accelerator *accel) {
+    if (accel->outlets)
+        free_surfaces(accel->outlets);
+    for (int32_t i = 0; accel->cells && accel->proxies && i < accel->scene->count.fields; i++) {
+        octree_free(&accel->cells[i]);
+        release(accel->proxies[i]);
+    }
+    free_surfaces(accel);
+    release(accel->field_tree);
+    free(accel->outlets);
+    free(accel->fields);
+    free(accel->cells);
+    free((void *)accel->proxies);
+    *accel = (Accelerator){0};
+}

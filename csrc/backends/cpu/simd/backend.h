@@ -1,0 +1,66 @@
+/* Every stage. An entry file includes this once, under its own instruction set. */
+#pragma once
+
+#include "backends/cpu/isa.h"
+#include "backends/cpu/simd/light_samples.h"
+#include "backends/cpu/simd/photon_lookup.h"
+#include "backends/cpu/simd/sdf_march.h"
+#include "backends/cpu/simd/surfaces.h"
+#include "integrators/camera_paths.h"
+#include "integrators/intersect.h"
+#include "integrators/particles.h"
+#include "integrators/sensor_paths.h"
+#include "integrators/trace.h"
+
+KERNEL Photon *new_photon(Wavefront *wavefront, PhotonList *list) {
+    if (list->count < list->capacity || photon_list_grow(list))
+        return &list->photons[list->count++];
+    team_fail(wavefront->team, STATUS_NO_MEMORY);
+    return NULL;
+}
+
+KERNEL void stage_barrier(void) {}
+
+static void gather_photons(Wavefront *wavefront, ScatterKind kind) {
+    const Queue *queue = &wavefront->queues[kind];
+    FOR_SCATTER_KIND(kind, lookup_photons, wavefront);
+    test_merge_visibility(wavefront, queue);
+    for (int32_t i = 0; i < queue->count; i++)
+        if (wavefront->trials[i] > 0)
+            add_merge_result(wavefront, queue->path[i], wavefront->merges[i], wavefront->trials[i]);
+}
+
+KERNEL void count_portal_depth(Wavefront *wavefront, int32_t depth) {
+    wavefront->counts.by_depth[depth]++;
+}
+
+static void trace_camera_paths(Wavefront *wavefront) {
+    start_camera_paths(wavefront);
+    while (wavefront->rays.count > 0)
+        advance_camera_paths(wavefront);
+    resolve_radiance(wavefront);
+}
+
+static void trace_photons(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list,
+                          PhotonList *volume_map, PhotonObserver *observer) {
+    wavefront->list = volume_map;
+    list->count = volume_map->count = 0;
+    emit_photons(wavefront, first, total);
+    while (wavefront->rays.count > 0) {
+        advance_photons(wavefront, list);
+        if (observer)
+            observer->see(observer, wavefront);
+    }
+}
+
+static void trace_to_sensor(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list) {
+    wavefront->list = list;
+    list->count = 0;
+    emit_photons(wavefront, first, total);
+    while (wavefront->rays.count > 0)
+        advance_to_sensor(wavefront);
+}
+
+#define ENTRY_POINTS(name)                                                                         \
+    {name,       trace_camera_paths, trace_photons, trace_to_sensor, trace_particles,              \
+     trace_rays, query_rays,         sample_field}

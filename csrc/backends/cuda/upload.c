@@ -1,0 +1,75 @@
+#include "backends/cuda/upload.h"
+
+#include "backends/cuda/bvh4_build.h"
+#include "geometry/bvh_common.h"
+
+#define UPLOAD(rows, count) up.copy(up.context, rows, (rows) ? sizeof *(rows) * (size_t)(count) : 0)
+
+Scene upload_tables(Uploader up, const Scene *scene, const Scene *base, const Scene *base_copy) {
+    Scene copy = *scene;
+#define UPLOAD_TABLE(Row, name)                                                                    \
+    copy.name =                                                                                    \
+        scene->name == base->name ? base_copy->name : UPLOAD(scene->name, scene->count.name);
+    SCENE_TABLES(UPLOAD_TABLE)
+    return copy;
+}
+
+GpuAccelerator upload_accelerator(Uploader up, const Bvh4Build *build, const Accelerator *accel) {
+    const Scene *scene = accel->scene;
+    GpuAccelerator gpu_accel = build->gpu_accel;
+    gpu_accel.nodes = UPLOAD(build->nodes, build->node_count);
+    gpu_accel.primitives = UPLOAD(build->primitives, build->primitive_count);
+    gpu_accel.mesh_roots = UPLOAD(build->mesh_roots, scene->count.meshes);
+    for (int32_t i = 0; i < scene->count.fields; i++) {
+        FieldOctree *cells = &build->cells[i];
+        *cells = accel->cells[i];
+        cells->grid = UPLOAD(cells->grid, 1 << 3 * cells->grid_levels);
+        cells->nodes = UPLOAD(cells->nodes, cells->node_count);
+        cells->words = UPLOAD(cells->words, cells->word_count);
+    }
+    gpu_accel.cells = UPLOAD(build->cells, scene->count.fields);
+    return gpu_accel;
+}
+
+Job upload_job(Uploader up, const Job *job, const Job *piloted) {
+    const LightSelection *lights = &piloted->lights;
+    const EmissionGuide *guide = &piloted->guide;
+    Job copy = {.camera = job->camera,
+                .seed = job->seed,
+                .max_depth = job->max_depth,
+                .lights = {.count = lights->count, .sampled = lights->sampled},
+                .guide = {.cell_count = guide->cell_count},
+                .without_caustics = job->without_caustics,
+                .gather_points = piloted->gather_points,
+                .focus = piloted->focus,
+                .sensor = job->sensor};
+    copy.lights.cdf = UPLOAD(lights->cdf, lights->count + 1);
+    copy.lights.groups = UPLOAD(lights->groups, lights->count / LIGHT_GROUP_SIZE + 1);
+    copy.guide.targets = UPLOAD(guide->targets, lights->count);
+    copy.guide.cells = UPLOAD(guide->cells, guide->cell_count);
+    return copy;
+}
+
+Features features_of(const Scene *scene, const Accelerator *accel) {
+    const Material *air = &scene->materials[VACUUM];
+    Features f = {.scattering = scene->scatters || absorbs(air),
+                  .water = scene->count.waters > 0,
+                  .foam = scene->has_foam,
+                  .portals = scene->count.portals > 0,
+                  .is_deep = scene->count.faces > 1 << 16,
+                  .field_registers = accel->register_count};
+    for (const Material *m = air + 1; m < scene->materials + scene->count.materials; m++) {
+        bool is_glass = m->kind == MATERIAL_GLASS;
+        f.glass |= is_glass;
+        f.gloss |=
+            is_glass ? m->alpha > 0 : m->kind != MATERIAL_DIFFUSE && m->kind != MATERIAL_EMITTER;
+    }
+    for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
+        f.shapes |= !is_mesh(o) && !is_water(o) && !is_field(o);
+        f.instances |= o->shape == SHAPE_INSTANCE || (is_mesh(o) && is_outlet(scene, o)) ||
+                       (is_field(o) && scene->fields[o->field].proxy != NONE);
+    }
+    for (const Water *w = scene->waters; w < scene->waters + scene->count.waters; w++)
+        f.swell |= w->is_gerstner || w->grid_count > 0;
+    return f;
+}

@@ -1,0 +1,73 @@
+/* Light at the four wavelengths of a path.
+ *
+ * The core knows wavelengths only as BINS equally likely bins, in order, which the caller lays out
+ * for each scene. A path draws its hero bin; its companions follow a quarter of the way round each
+ * (Wilkie et al. 2014). */
+#pragma once
+
+#include "math/elementary.h"
+
+#define BINS 512
+#define WAVELENGTHS 4
+
+typedef struct {
+    _Alignas(16) float at[WAVELENGTHS]; /* the hero first */
+} Spectrum;
+
+/* One function of wavelength. Entry b holds its values for a path whose hero bin is b. */
+typedef struct {
+    Spectrum bin[BINS];
+} SpectrumRow;
+
+/* Rows that every scene has. */
+enum { ROW_ONE, ROW_RED, ROW_GREEN, ROW_BLUE, ROW_X, ROW_Y, ROW_Z, FIXED_ROWS };
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EACH_WAVELENGTH(h)                                                                         \
+    IN_PARALLEL                                                                                    \
+    for (int h = 0; h < WAVELENGTHS; h++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+KERNEL Spectrum flat(float value) {
+    Spectrum s = {{value, value, value, value}};
+    return s;
+}
+
+KERNEL Spectrum product(Spectrum a, Spectrum b) {
+    Spectrum s = {{a.at[0] * b.at[0], a.at[1] * b.at[1], a.at[2] * b.at[2], a.at[3] * b.at[3]}};
+    return s;
+}
+
+KERNEL Spectrum plus(Spectrum a, Spectrum b) {
+    Spectrum s = {{a.at[0] + b.at[0], a.at[1] + b.at[1], a.at[2] + b.at[2], a.at[3] + b.at[3]}};
+    return s;
+}
+
+KERNEL Spectrum times(Spectrum a, float factor) { return product(a, flat(factor)); }
+KERNEL float mean(Spectrum s) { return ((s.at[0] + s.at[2]) + (s.at[1] + s.at[3])) / WAVELENGTHS; }
+KERNEL float max_value(Spectrum s) { return maxf(maxf(s.at[0], s.at[2]), maxf(s.at[1], s.at[3])); }
+
+/* Past a dispersive interface the hero goes on alone, and stands for all four. */
+KERNEL Spectrum terminate_secondary(Spectrum s) {
+    Spectrum alone = {{WAVELENGTHS * s.at[0], 0, 0, 0}};
+    return alone;
+}
+
+/* Beer-Lambert: what is left after `distance` metres at `absorption` per metre. */
+KERNEL Spectrum transmittance(Spectrum absorption, float distance) {
+    Spectrum s;
+    EACH_WAVELENGTH(h)
+    s.at[h] = exp_neg(absorption.at[h] * distance);
+    return s;
+}
+
+/* The red, green and blue basis spectra sum to 1, so grey is flat and the map is linear. */
+KERNEL Spectrum from_rgb(const SpectrumRow *rows, int32_t bin, Vec3 rgb) {
+    return plus(plus(times(rows[ROW_RED].bin[bin], rgb.x), times(rows[ROW_GREEN].bin[bin], rgb.y)),
+                times(rows[ROW_BLUE].bin[bin], rgb.z));
+}
+
+KERNEL Vec3 to_xyz(const SpectrumRow *rows, int32_t bin, Spectrum s) {
+    return vec3(mean(product(s, rows[ROW_X].bin[bin])), mean(product(s, rows[ROW_Y].bin[bin])),
+                mean(product(s, rows[ROW_Z].bin[bin])));
+}

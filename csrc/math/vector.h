@@ -1,0 +1,168 @@
+/* Scalars, vectors and frames. Kernels are written for one ray and select rather than branch,
+ * so that a loop over a wave vectorises. */
+#pragma once
+
+#include "base/platform.h"
+
+#define PI 3.14159265358979f
+#define FAR 1e18f   /* the length of a ray with no end; Embree takes up to 1.8e18 */
+#define TINY 1e-30f /* keeps a denominator from zero */
+#define BELOW_ONE 0x1.fffffep-1f
+
+typedef struct {
+    float x, y;
+} Vec2;
+
+typedef struct {
+    float x, y, z;
+} Vec3;
+
+/* Three axes: an orthonormal frame, or the columns of any matrix. */
+typedef struct {
+    Vec3 x, y, z;
+} Axes;
+
+typedef struct {
+    Vec3 low, high;
+} Bounds;
+
+/* fminf and fmaxf have NaN rules that stop the vectoriser. These return b if a is NaN. */
+KERNEL float minf(float a, float b) { return a < b ? a : b; }
+KERNEL float maxf(float a, float b) { return a > b ? a : b; }
+KERNEL float clampf(float v, float low, float high) { return minf(maxf(v, low), high); }
+KERNEL int32_t mini(int32_t a, int32_t b) { return a < b ? a : b; }
+KERNEL int32_t maxi(int32_t a, int32_t b) { return a > b ? a : b; }
+KERNEL float selectf(bool first, float a, float b) { return first ? a : b; }
+KERNEL int32_t selecti(bool first, int32_t a, int32_t b) { return b ^ ((a ^ b) & -(int32_t)first); }
+KERNEL float square(float v) { return v * v; }
+KERNEL float safe_sqrt(float v) { return sqrtf(maxf(v, 0)); }
+KERNEL float mix(float a, float b, float t) { return a + (b - a) * t; }
+KERNEL float sign(float v) { return copysignf(1, v); }
+
+/* a * b + c, rounded once where the processor can. */
+KERNEL float mul_add(float a, float b, float c) {
+#ifdef FP_FAST_FMAF
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+/* a * b, rounded before anything is added to it. */
+KERNEL float mul_unfused(float a, float b) {
+#ifdef __CUDACC__
+    return __fmul_rn(a, b);
+#else
+    return a * b;
+#endif
+}
+
+KERNEL uint32_t bits_of(float value) {
+    union {
+        float value;
+        uint32_t bits;
+    } both = {value};
+    return both.bits;
+}
+
+KERNEL Vec2 vec2(float x, float y) {
+    Vec2 v = {x, y};
+    return v;
+}
+
+KERNEL Vec3 vec3(float x, float y, float z) {
+    Vec3 v = {x, y, z};
+    return v;
+}
+
+KERNEL Vec3 add(Vec3 a, Vec3 b) { return vec3(a.x + b.x, a.y + b.y, a.z + b.z); }
+KERNEL Vec3 sub(Vec3 a, Vec3 b) { return vec3(a.x - b.x, a.y - b.y, a.z - b.z); }
+KERNEL Vec3 scale(Vec3 a, float s) { return vec3(a.x * s, a.y * s, a.z * s); }
+KERNEL Vec3 negate(Vec3 a) { return vec3(-a.x, -a.y, -a.z); }
+KERNEL Vec3 abs3(Vec3 a) { return vec3(fabsf(a.x), fabsf(a.y), fabsf(a.z)); }
+KERNEL Vec3 min3(Vec3 a, Vec3 b) { return vec3(minf(a.x, b.x), minf(a.y, b.y), minf(a.z, b.z)); }
+KERNEL Vec3 max3(Vec3 a, Vec3 b) { return vec3(maxf(a.x, b.x), maxf(a.y, b.y), maxf(a.z, b.z)); }
+KERNEL Vec3 mul3(Vec3 a, Vec3 b) { return vec3(a.x * b.x, a.y * b.y, a.z * b.z); }
+KERNEL Vec3 div3(Vec3 a, Vec3 b) { return vec3(a.x / b.x, a.y / b.y, a.z / b.z); }
+KERNEL float dot(Vec3 a, Vec3 b) { return mul_add(a.z, b.z, mul_add(a.y, b.y, a.x * b.x)); }
+KERNEL float length2(Vec3 a) { return dot(a, a); }
+KERNEL float length(Vec3 a) { return sqrtf(dot(a, a)); }
+KERNEL float max_component(Vec3 a) { return maxf(a.x, maxf(a.y, a.z)); }
+KERNEL float min_component(Vec3 a) { return minf(a.x, minf(a.y, a.z)); }
+
+KERNEL Vec3 advance(Vec3 from, Vec3 step, float t) {
+    return vec3(mul_add(step.x, t, from.x), mul_add(step.y, t, from.y), mul_add(step.z, t, from.z));
+}
+
+KERNEL Vec3 select3(bool first, Vec3 a, Vec3 b) {
+    return vec3(selectf(first, a.x, b.x), selectf(first, a.y, b.y), selectf(first, a.z, b.z));
+}
+
+KERNEL Vec3 cross(Vec3 a, Vec3 b) {
+    return vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
+}
+
+/* Zero stays zero. */
+KERNEL Vec3 normalize(Vec3 a) { return scale(a, 1 / sqrtf(maxf(length2(a), TINY))); }
+
+/* For vectors whose squared length may leave float32, such as the area vector of a triangle. */
+KERNEL Vec3 normalize_robust(Vec3 a) {
+    return normalize(scale(a, 1 / maxf(max_component(abs3(a)), 1e-37f)));
+}
+
+/* The image of v in a plane with unit normal n. */
+KERNEL Vec3 mirror(Vec3 v, Vec3 n) { return advance(v, n, -2 * dot(v, n)); }
+
+/* The matrix times v: from a frame's coordinates to the world's. */
+KERNEL Vec3 transform(Axes m, Vec3 v) {
+    return advance(advance(scale(m.x, v.x), m.y, v.y), m.z, v.z);
+}
+
+/* The transpose times v: from the world's coordinates to a frame's. */
+KERNEL Vec3 transform_transposed(Axes m, Vec3 v) {
+    return vec3(dot(m.x, v), dot(m.y, v), dot(m.z, v));
+}
+
+/* A frame whose z is the unit vector n (Duff et al. 2017). */
+KERNEL Axes coordinate_frame(Vec3 n) {
+    float s = sign(n.z), a = -1 / (s + n.z), b = n.x * n.y * a;
+    Axes frame = {vec3(1 + s * n.x * n.x * a, s * b, -s * n.x), vec3(b, s + n.y * n.y * a, -n.y),
+                  n};
+    return frame;
+}
+
+/* Float64, for what is distant or vast beside the detail that must survive. */
+typedef struct {
+    double x, y, z;
+} Vec3d;
+
+KERNEL Vec3d to_double(Vec3 v) {
+    Vec3d p = {v.x, v.y, v.z};
+    return p;
+}
+
+KERNEL Vec3d advance_d(Vec3d p, Vec3d step, double t) {
+    Vec3d q = {p.x + step.x * t, p.y + step.y * t, p.z + step.z * t};
+    return q;
+}
+
+KERNEL double dot_d(Vec3d a, Vec3d b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+KERNEL Vec3 to_float(Vec3d p) { return vec3((float)p.x, (float)p.y, (float)p.z); }
+
+KERNEL Vec3d normalize_d(Vec3d p) {
+    Vec3d zero = {0, 0, 0};
+    return advance_d(zero, p, 1 / sqrt(dot_d(p, p)));
+}
+
+KERNEL Bounds empty_bounds(void) {
+    Bounds b = {vec3(FAR, FAR, FAR), vec3(-FAR, -FAR, -FAR)};
+    return b;
+}
+
+KERNEL Bounds bounds_union(Bounds a, Vec3 low, Vec3 high) {
+    Bounds b = {min3(a.low, low), max3(a.high, high)};
+    return b;
+}
+
+KERNEL Vec3 bounds_center(Bounds b) { return scale(add(b.low, b.high), 0.5f); }
+KERNEL Vec3 bounds_size(Bounds b) { return sub(b.high, b.low); }

@@ -1,0 +1,88 @@
+/* Rays against all of the scene: surfaces, water and fields. */
+#pragma once
+
+#include "geometry/water/intersect.h"
+#include "wavefront/backend.h"
+
+KERNEL void clear_objects(RayBatch *rays) {
+    for (int32_t i = 0, count = rays->count; i < count; i++)
+        rays->object[i] = NONE;
+}
+
+KERNEL void finish_lane(const RayBatch *rays, SurfaceLanes *out, int32_t i) {
+    RawSurfacePoint raw = {vec3(0, 0, 0), get3(&out->normal, i), get3(&out->shading, i), vec2(0, 0),
+                           get3(&out->error_bound, i)};
+    SurfacePoint s = finish_surface(raw, negate(get3(&rays->direction, i)));
+    set3(&out->normal, i, s.normal);
+    set3(&out->shading, i, s.shading);
+    out->offset_epsilon[i] = s.offset_epsilon;
+}
+
+KERNEL void mark_blocked(RayBatch *rays, int32_t i) {
+    rays->t[i] = selectf(rays->object[i] == NONE, rays->t[i], -1);
+}
+
+KERNEL void mark_all_blocked(RayBatch *rays) {
+    int32_t count = rays->count;
+    EACH_LANE (i, 0, count)
+        mark_blocked(rays, i);
+}
+
+KERNEL void intersect_waters(const Scene *scene, RayBatch *rays, bool any) {
+    NOT_UNROLLED
+    for (int32_t i = 0; i < scene->count.waters; i++) {
+        intersect_water(scene, &scene->waters[i], rays, any);
+        if (any)
+            mark_all_blocked(rays);
+    }
+}
+
+KERNEL void find_hits(CastContext context, RayBatch *rays, HitKind wanted) {
+    const Scene *scene = context.scene;
+    int32_t count = rays->count;
+    bool any = wanted != FIRST_HIT;
+    clear_objects(rays);
+    /* For a shadow, water is first, as it blocks most rays from under it at no cost. */
+    NOT_UNROLLED
+    for (int turn = 0; turn < (scene->count.waters > 0 ? 2 : 1); turn++) {
+        if (scene->count.waters == 0 || turn == (int)any)
+            intersect_surfaces(context, rays, any);
+        else if (wanted != ANY_SOLID)
+            intersect_waters(scene, rays, any);
+    }
+    if (scene->count.fields > 0)
+        intersect_fields(context, rays, any);
+    if (any)
+        return;
+    for (int32_t i = 0; i < count; i++) {
+        const Object *object = &scene->objects[maxi(rays->object[i], 0)];
+        if (rays->object[i] != NONE && !is_water(object) && !is_field(object))
+            set_raw_surface(rays, i, raw_surface_hit(scene, rays, i));
+    }
+    EACH_LANE (i, 0, count)
+        finish_lane(rays, &rays->surfaces, i);
+}
+
+KERNEL CastContext cast_context(const Wavefront *wavefront) {
+    return MAKE(CastContext, .scene = wavefront->job->scene, .accel = wavefront->job->accel,
+                .team = wavefront->team, .mixes_paints = true);
+}
+
+KERNEL void count_steps(Wavefront *wavefront, const RayBatch *rays) {
+    for (int32_t i = 0; wavefront->job->scene->count.fields > 0 && i < rays->count; i++) {
+        wavefront->counts.steps += rays->steps[i];
+        wavefront->counts.unfinished += rays->is_lost[i];
+    }
+}
+
+STAGE void cast_counted(Wavefront *wavefront, CastContext context, RayBatch *rays) {
+    wavefront->counts.rays += rays->count;
+    cast(context, rays, FIRST_HIT);
+    count_steps(wavefront, rays);
+}
+
+STAGE void cast_shadows(Wavefront *wavefront, RayBatch *rays) {
+    wavefront->counts.shadow_rays += rays->count;
+    cast(cast_context(wavefront), rays, ANY_HIT);
+    count_steps(wavefront, rays);
+}

@@ -1,0 +1,243 @@
+/* From one turn of a path to the next: through media, portals, and surfaces that bend nothing.
+ * Camera paths and photons all travel this way. */
+#pragma once
+
+#include "wavefront/foam.h"
+#include "wavefront/portals.h"
+
+/* Sets a path going, outside all glass. */
+KERNEL Path *start_path_at(Wavefront *wavefront, int32_t slot, Sampler sampler, int32_t bin,
+                           float within) {
+    Path *path = &wavefront->paths[slot];
+    path->throughput = flat(1);
+    path->sampler = sampler;
+    path->bin = bin & (BINS - 1);
+    path->bin_offset = within;
+    path->roulette_scale = 1;
+    path->medium = VACUUM;
+    path->is_dispersed = path->is_lost = false;
+    if (wavefront->job->scene->count.portals > 0)
+        wavefront->portal_states[slot] = MAKE(PortalState, .scale_factor = 1, .gain = 1);
+    wavefront->stacks[slot].count = 0;
+    return path;
+}
+
+/* `hero` is in [0, 1), across the pass's band. */
+KERNEL Path *start_path(Wavefront *wavefront, int32_t slot, Sampler sampler, float hero) {
+    const Pass *pass = &wavefront->job->pass;
+    float place = minf(pass->band_low + hero * pass->band_width, BELOW_ONE) * BINS;
+    return start_path_at(wavefront, slot, sampler, (int32_t)place, place - floorf(place));
+}
+
+KERNEL void spawn_ray(Wavefront *wavefront, int32_t slot, Vec3 origin, Vec3 direction,
+                      float travelled) {
+    Path *path = &wavefront->paths[slot];
+    path->from = origin;
+    path->direction = direction;
+    path->travelled = travelled;
+    path->portals = 0;
+    push_ray(&wavefront->rays, slot, origin, direction, FAR);
+}
+
+/* For photons that have just been sent, the first `local` of them from lights that are not distant.
+ * Among endless fields, the rest are dropped unless their light can be seen: see
+ * max_start_distance. */
+STAGE void start_photons(Wavefront *wavefront, int32_t local) {
+    const Scene *scene = wavefront->job->scene;
+    RayBatch *rays = &wavefront->rays, *probes = &wavefront->probes;
+    init_volume_stacks(wavefront, local);
+    if (!scene->is_infinite)
+        return;
+    probes->count = 0;
+    for (int32_t i = local; i < rays->count; i++)
+        push_ray(probes, rays->owner[i], get3(&rays->origin, i), negate(get3(&rays->direction, i)),
+                 FAR);
+    cast_shadows(wavefront, probes);
+    rays->count = local;
+    for (int32_t i = 0; i < probes->count; i++) {
+        Path *path = &wavefront->paths[probes->owner[i]];
+        path->is_lost = probes->t[i] < 0;
+        path->throughput = attenuate(scene, VACUUM, path->bin, path->from, negate(path->direction),
+                                     FAR, path->throughput);
+        if (!path->is_lost)
+            push_ray(rays, probes->owner[i], path->from, path->direction, FAR);
+    }
+}
+
+/* What a medium does to a path. */
+typedef enum {
+    MEDIUM_ATTENUATES,    /* dims it, by absorption and scattering alike */
+    MEDIUM_SCATTERS,      /* turns it at random points, and dims it by absorption */
+    MEDIUM_ANALOG,        /* stops it at random points, to be turned or absorbed there */
+    MEDIUM_DETERMINISTIC, /* dims it, but not on its way out of the scene; and it passes foam by,
+                  and stops at portals */
+} MediumMode;
+
+KERNEL MediumSegment medium_segment_of(const Wavefront *wavefront, int32_t i) {
+    const RayBatch *rays = &wavefront->rays;
+    const Path *path = &wavefront->paths[rays->owner[i]];
+    return medium_segment(wavefront->job->scene, path->medium, path->bin, get3(&rays->origin, i),
+                          get3(&rays->direction, i), rays->t[i]);
+}
+
+/* Whether the path stops in its medium, short of the hit of ray i. */
+KERNEL bool cross_medium(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode,
+                         int32_t crossed) {
+    const Material *medium = &wavefront->job->scene->materials[path->medium];
+    if (!(absorbs(medium) || scatters(medium)) ||
+        (mode == MEDIUM_DETERMINISTIC && path->object == NONE))
+        return false;
+    MediumSegment s = medium_segment_of(wavefront, i);
+    Spectrum albedo = flat(1);
+    if (mode == MEDIUM_ANALOG) {
+        albedo = flat(s.scattering.at[0] / maxf(s.extinction.at[0], TINY));
+        s.scattering = s.extinction;
+    } else if (mode != MEDIUM_SCATTERS || !scatters(medium)) {
+        path->throughput = product(path->throughput, transmittance(s.extinction, s.length));
+        return false;
+    }
+    DistanceSample f = sample_distance(s, path->throughput,
+                                       sample_2d(reseed(path->sampler, (uint32_t)crossed),
+                                                 dimension(wavefront->depth, DIM_FREE_FLIGHT)));
+    path->throughput = product(path->throughput, f.weight);
+    if (!f.scattered)
+        return false;
+    Vec3 back = negate(path->direction);
+    path->object = IN_MEDIUM;
+    path->material = path->medium;
+    path->color.color = albedo;
+    path->travelled += s.start + f.t;
+    path->surface =
+        MAKE(SurfacePoint, advance(s.origin, s.direction, f.t), back, back, vec2(0, 0), 0);
+    return true;
+}
+
+/* Whether the path on ray i has gone on, from the portal that it hit or past it. */
+STAGE bool handle_portal(Wavefront *wavefront, int32_t i, SurfacePoint s, int32_t crossed) {
+    const Scene *scene = wavefront->job->scene;
+    int32_t slot = wavefront->rays.owner[i];
+    Path *path = &wavefront->paths[slot];
+    const Portal *portal =
+        portal_for(scene, path->object, path->direction, wavefront->is_light_path);
+    if (scene->portals[scene->objects[path->object].portal].kind == PORTAL_OUTLET &&
+        !(portal && is_copied(wavefront, slot, crossed))) {
+        pass_through(&wavefront->rays, i, s, FAR);
+        return true;
+    }
+    return portal && pass_portal(wavefront, slot, portal, s.position);
+}
+
+/* Whether the path stops on ray i; if not, the ray goes on. */
+KERNEL bool arrive(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode, int32_t crossed) {
+    const Scene *scene = wavefront->job->scene;
+    RayBatch *rays = &wavefront->rays;
+    path->object = rays->object[i];
+    if (scene->has_media && cross_medium(wavefront, path, i, mode, crossed))
+        return true;
+    if (path->object == NONE) {
+        path->is_lost = wavefront->job->scene->count.fields > 0 && rays->is_lost[i];
+        if (path->is_lost ||
+            (mode != MEDIUM_DETERMINISTIC && is_in_water(wavefront, rays->owner[i])))
+            path->throughput = flat(0); /* however clear, the deep sends nothing back */
+        return true;
+    }
+    SurfacePoint s = surface_of(rays, i);
+    path->part = rays->part[i];
+    path->material = material_of_hit(scene, rays, i);
+    path->free_distance = rays->t[i];
+    path->travelled += rays->t[i];
+    path->entering = dot(s.normal, path->direction) < 0;
+    if (scene->count.portals > 0 && scene->objects[path->object].portal != NONE) {
+        if (mode != MEDIUM_DETERMINISTIC && handle_portal(wavefront, i, s, crossed))
+            return false;
+    } else if (scene->has_foam && path->part == PART_FOAM &&
+               scene->materials[path->material].foam != NONE) {
+        path->material = scene->materials[path->material].foam;
+    } else if (is_glass(scene, path->object)) {
+        VolumeStack *stack = &wavefront->stacks[rays->owner[i]];
+        path->interface = interface_at(scene, stack, path->object, path->entering);
+        if (is_index_matched(scene, path->interface)) {
+            cross_surface(wavefront, stack, path->object, path->entering);
+            path->medium = path->interface.beyond;
+            pass_through(rays, i, s, FAR);
+            return false;
+        }
+    }
+    float side = selectf(path->entering, 1, -1);
+    s.normal = scale(s.normal, side);
+    s.shading = scale(s.shading, side);
+    path->surface = s;
+    return true;
+}
+
+/* Foam that lies inside a glass of higher rank is not there. */
+STAGE void sample_foam(Wavefront *wavefront) {
+    RayBatch *rays = &wavefront->rays;
+    uint32_t bits[WAVEFRONT_SIZE];
+    for (int32_t i = 0; i < rays->count; i++) {
+        bool hidden =
+            wavefront->stacks[rays->owner[i]].count > 0 && !is_in_water(wavefront, rays->owner[i]);
+        bits[i] = hidden ? 0
+                         : random_bits(wavefront->paths[rays->owner[i]].sampler,
+                                       dimension(wavefront->depth, DIM_FOAM));
+    }
+    find_foam(cast_context(wavefront), rays, bits, &wavefront->probes);
+}
+
+STAGE void count_by_depth(Wavefront *wavefront) {
+    for (int32_t i = 0; i < wavefront->rays.count; i++)
+        count_portal_depth(wavefront, mini(wavefront->portal_states[wavefront->rays.owner[i]].depth,
+                                           PORTAL_DEPTHS - 1));
+}
+
+/* One cast of the rays, on their way to the next points that turn or end their paths. */
+typedef struct {
+    MediumMode mode;
+    bool is_coherent;
+    int32_t crossed; /* surfaces and portals, since the last turn */
+} Segment;
+
+STAGE Segment first_segment(Wavefront *wavefront, bool is_coherent, MediumMode mode) {
+    wavefront->arrived_count = 0;
+    wavefront->depth++;
+    return MAKE(Segment, mode, is_coherent, 0);
+}
+
+/* False if no ray is left. */
+STAGE bool cast_segment(Wavefront *wavefront, Segment segment) {
+    if (!goes_on(wavefront, &wavefront->rays, segment.crossed))
+        return false;
+    CastContext context = cast_context(wavefront);
+    context.is_coherent = segment.is_coherent, context.is_light = wavefront->is_light_path;
+    context.mixes_paints = segment.mode != MEDIUM_DETERMINISTIC;
+    cast_counted(wavefront, context, &wavefront->rays);
+    if (wavefront->job->scene->count.portals > 0 && !wavefront->is_light_path && !wavefront->pilot)
+        count_by_depth(wavefront);
+    if (wavefront->job->scene->has_foam && segment.mode != MEDIUM_DETERMINISTIC)
+        sample_foam(wavefront);
+    return true;
+}
+
+STAGE Segment end_segment(Wavefront *wavefront, Segment segment) {
+    RayBatch *rays = &wavefront->rays;
+    for (int32_t i = 0, count = drain(rays); i < count; i++) {
+        int32_t slot = rays->owner[i];
+        if (arrive(wavefront, &wavefront->paths[slot], i, segment.mode, segment.crossed))
+            wavefront->arrived[wavefront->arrived_count++] = slot;
+    }
+    if (wavefront->job->scene->count.portals > 0 && wavefront->moved_count > 0)
+        reinit_volume_stacks(wavefront);
+    return MAKE(Segment, segment.mode, segment.is_coherent, segment.crossed + 1);
+}
+
+/* Takes every ray to the next point that turns or ends its path, or out of the scene, and lists the
+ * paths in wave->arrived. The loop's body sees wave->rays when they have been cast, while their
+ * paths are still as they set out. */
+#define EACH_SEGMENT(wavefront, is_coherent, mode)                                                 \
+    for (Segment segment = first_segment(wavefront, is_coherent, mode);                            \
+         cast_segment(wavefront, segment); segment = end_segment(wavefront, segment))
+
+STAGE void extend_paths(Wavefront *wavefront, MediumMode mode) {
+    EACH_SEGMENT(wavefront, false, mode)
+    continue;
+}

@@ -1,0 +1,124 @@
+/* Shadow rays: what each light sample lets through, by way of media, of surfaces that bend nothing,
+ * and of the portals on its route. */
+#pragma once
+
+#include "wavefront/extend.h"
+
+/* Whether a ray that starts in this interior can meet a surface with one index on both sides. */
+KERNEL bool may_cross_null_surface(const Scene *scene, const VolumeStack *stack) {
+    return scene->has_null_glass || (stack->count > 0 && scene->glass_count > 1);
+}
+
+KERNEL bool ends_in_infinite_water(const Scene *scene, const VolumeStack *stack, float distance) {
+    return distance > 0.5f * FAR && is_water_inside(scene, stack);
+}
+
+/* Takes probe i through the portal that it hit, if that is the next on its route. */
+STAGE bool follow_route(Wavefront *wavefront, int32_t i, int32_t *route, float *remaining) {
+    const Scene *scene = wavefront->job->scene;
+    RayBatch *probes = &wavefront->probes;
+    const Route *next = &scene->routes[*route];
+    const Portal *portal = &scene->portals[next->portal];
+    Vec3 direction = get3(&probes->direction, i);
+    if (scene->objects[probes->object[i]].portal != next->portal ||
+        dot(direction, portal->normal) * next->side >= 0)
+        return false;
+    PortalExit e = exit_portal(portal, get3(&probes->surfaces.position, i), direction);
+    *route = next->tail;
+    *remaining = maxf(
+        scale_distance(*remaining - probes->t[i], portal->mapping.scale_factor) - 2 * e.step, 0);
+    wavefront->moved[wavefront->moved_count++] = probes->count;
+    push_ray(probes, probes->owner[i], e.origin, e.direction, *remaining);
+    return true;
+}
+
+/* Whether any light may still come along probe i, which then goes on if it has to. */
+KERNEL bool lets_through(Wavefront *wavefront, int32_t i, int32_t *route, float *remaining) {
+    const Scene *scene = wavefront->job->scene;
+    RayBatch *probes = &wavefront->probes;
+    int32_t object = probes->object[i];
+    VolumeStack *stack = &wavefront->probe_stacks[probes->owner[i]];
+    if (object == NONE)
+        return *route == NONE && !ends_in_infinite_water(scene, stack, probes->t[i]) &&
+               !(wavefront->job->scene->count.fields > 0 && probes->is_lost[i]);
+    if (!is_glass(scene, object))
+        return *route != NONE && follow_route(wavefront, i, route, remaining);
+    SurfacePoint s = surface_of(probes, i);
+    float cosine = dot(s.normal, get3(&probes->direction, i));
+    if (!is_index_matched(scene, interface_at(scene, stack, object, cosine < 0)))
+        return false;
+    cross_surface(wavefront, stack, object, cosine < 0);
+    *remaining -= probes->t[i] + 2 * s.offset_epsilon / maxf(fabsf(cosine), 0.1f);
+    if (*remaining > 0)
+        pass_through(probes, i, s, *remaining);
+    return *remaining > 0 || *route == NONE;
+}
+
+/* Follows the probes, whose owners are lanes of `queue`. Each must have its probe_interior, its
+ * shade and its route; one that is blocked ends with a shade of 0. */
+STAGE void trace_transmittance(Wavefront *wavefront, const Queue *queue, int32_t *routes) {
+    const Scene *scene = wavefront->job->scene;
+    RayBatch *probes = &wavefront->probes;
+    for (int32_t crossed = 0; goes_on(wavefront, probes, crossed); crossed++) {
+        cast_counted(wavefront, cast_context(wavefront), probes);
+        for (int32_t i = 0, count = drain(probes); i < count; i++) {
+            int32_t lane = probes->owner[i];
+            Spectrum shade = attenuate(
+                scene, current_medium(scene, &wavefront->probe_stacks[lane], 0),
+                wavefront->paths[queue->path[lane]].bin, get3(&probes->origin, i),
+                get3(&probes->direction, i), probes->t[i], wavefront->transmittances[lane]);
+            wavefront->transmittances[lane] =
+                lets_through(wavefront, i, &routes[lane], &wavefront->lights.shadow_length[lane])
+                    ? shade
+                    : flat(0);
+        }
+        if (scene->count.portals > 0 && wavefront->moved_count > 0)
+            probe_volume_stacks(wavefront, probes, wavefront->probe_stacks);
+    }
+}
+
+/* Sets wave->shade for every lane, to 0 where the light is hidden. */
+STAGE void trace_shadow_rays(Wavefront *wavefront, ScatterKind kind, const Queue *queue,
+                             bool has_routes) {
+    const Scene *scene = wavefront->job->scene;
+    LightLanes *l = &wavefront->lights;
+    RayBatch *probes = &wavefront->probes;
+    int32_t routes[WAVEFRONT_SIZE];
+    probes->count = 0;
+    for (int32_t i = 0; i < queue->count; i++) {
+        Vec3 direction = get3(&l->direction, i);
+        Vec3 origin = offset_ray_origin(get3(&queue->position, i), get3(&queue->normal, i),
+                                        queue->offset_epsilon[i], direction);
+        push_ray(probes, i, origin, direction, l->shadow_length[i]);
+        probes->count -= !(l->value[i] > 0 && length2(direction) > 0.5f);
+        wavefront->transmittances[i] = flat(0);
+    }
+    if (!has_routes)
+        cast_shadows(wavefront, probes);
+    if (!has_routes && scene->glass_count == 0 && !scene->has_infinite_medium) {
+        for (int32_t i = 0; i < probes->count; i++)
+            wavefront->transmittances[probes->owner[i]] = flat(selectf(probes->t[i] >= 0, 1, 0));
+        return;
+    }
+    for (int32_t i = 0, count = drain(probes); i < count; i++) {
+        int32_t lane = probes->owner[i];
+        const Path *path = &wavefront->paths[queue->path[lane]];
+        VolumeStack *stack = &wavefront->probe_stacks[lane];
+        Vec3 direction = get3(&probes->direction, i);
+        copy_volume_stack(stack, &wavefront->stacks[queue->path[lane]]);
+        if (kind != PHASE_FUNCTION && dot(direction, path->surface.normal) < 0)
+            cross_surface(wavefront, stack, path->object, path->entering);
+        routes[lane] = has_routes ? l->route[lane] : NONE;
+        if (!has_routes && probes->t[i] >= 0) {
+            if (ends_in_infinite_water(scene, stack, l->distance[lane]))
+                continue;
+            wavefront->transmittances[lane] =
+                attenuate(scene, current_medium(scene, stack, 0), path->bin,
+                          get3(&probes->origin, i), direction, l->distance[lane], flat(1));
+        } else if (has_routes || may_cross_null_surface(scene, stack)) {
+            wavefront->transmittances[lane] = flat(1);
+            push_ray(probes, lane, get3(&probes->origin, i), direction, l->shadow_length[lane]);
+        }
+    }
+    trace_transmittance(wavefront, queue, routes);
+}

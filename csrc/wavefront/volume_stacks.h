@@ -1,0 +1,134 @@
+/* Which solids a path is in: by the surfaces that it crosses; or, where it starts or comes out of a
+ * portal, by a sounding. */
+#pragma once
+
+#include "wavefront/cast.h"
+
+KERNEL bool is_glass(const Scene *scene, int32_t object) {
+    return scene->glass_count > 0 &&
+           scene->materials[scene->objects[object].material].kind == MATERIAL_GLASS;
+}
+
+KERNEL bool is_water_inside(const Scene *scene, const VolumeStack *in) {
+    return scene->count.waters > 0 && in->count > 0 &&
+           is_water(&scene->objects[in->object[in->count - 1]]);
+}
+
+KERNEL bool is_in_water(const Wavefront *wavefront, int32_t slot) {
+    return is_water_inside(wavefront->job->scene, &wavefront->stacks[slot]);
+}
+
+KERNEL void cross_surface(Wavefront *wavefront, VolumeStack *stack, int32_t object, bool entering) {
+    if (!entering)
+        volume_stack_leave(stack, object);
+    else if (!volume_stack_enter(wavefront->job->scene, stack, object))
+        team_fail(wavefront->team, STATUS_TOO_DEEP);
+}
+
+/* Whether any ray is left to cast. A ray crosses this many surfaces in a row only if rounding has
+ * trapped it, in a shape too small for its distance from the others. */
+#define MAX_CROSSINGS (1 << 16)
+
+/* A wave of one gets on so fast that asking whether to stop would slow it. */
+#define CASTS_PER_POLL (WAVEFRONT_SIZE > 1 ? 1 : 64)
+
+KERNEL bool goes_on(Wavefront *wavefront, RayBatch *rays, int32_t crossed) {
+    if (crossed == MAX_CROSSINGS ||
+        ((wavefront->depth + crossed + 1) % CASTS_PER_POLL == 0 && team_stopped(wavefront->team)))
+        wavefront->counts.invalid += drain(rays);
+    return rays->count > 0;
+}
+
+/* Sends ray i on from just beyond the surface that it hit. */
+KERNEL void pass_through(RayBatch *rays, int32_t i, SurfacePoint s, float t) {
+    Vec3 direction = get3(&rays->direction, i);
+    push_ray(rays, rays->owner[i],
+             offset_ray_origin(s.position, s.normal, s.offset_epsilon, direction), direction, t);
+}
+
+/* Nearly straight up, so that a point under an open sheet of water counts as in it; askew, so as
+ * not to run along a face or through the edges of a grid. */
+#define PROBE_DIRECTION vec3(0.0123719f, 0.0071293f, 0.9998980f)
+
+KERNEL bool is_under_glass(const Scene *scene, Vec3 p) {
+    Bounds b = scene->glass_bounds;
+    Vec3 top = advance(p, PROBE_DIRECTION, 1.001f * (b.high.z - p.z));
+    return p.z < b.high.z && p.x < b.high.x && p.y < b.high.y && top.x > b.low.x && top.y > b.low.y;
+}
+
+KERNEL bool same_point(Vec3 a, Vec3 b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
+
+/* A sounding through an endless lattice stops once it is above all else, and out of what it has
+ * entered. */
+KERNEL bool is_past_endless(const Scene *scene, const VolumeStack *entered, Vec3 p) {
+    return scene->is_infinite && entered->count == 0 && p.z > scene->extent.high.z;
+}
+
+/* Follows the soundings, and adds to each owner's interior what it leaves without having entered.
+ */
+STAGE void trace_stack_probes(Wavefront *wavefront, VolumeStack *stacks) {
+    const Scene *scene = wavefront->job->scene;
+    RayBatch *soundings = &wavefront->stack_probes;
+    for (int32_t crossed = 0; goes_on(wavefront, soundings, crossed); crossed++) {
+        cast_counted(wavefront, cast_context(wavefront), soundings);
+        for (int32_t i = 0, count = drain(soundings); i < count; i++) {
+            int32_t object = soundings->object[i], owner = soundings->owner[i];
+            if (object == NONE)
+                continue;
+            SurfacePoint s = surface_of(soundings, i);
+            if (is_glass(scene, object)) {
+                if (dot(s.normal, PROBE_DIRECTION) < 0)
+                    cross_surface(wavefront, &wavefront->entered[owner], object, true);
+                else if (!volume_stack_leave(&wavefront->entered[owner], object))
+                    cross_surface(wavefront, &stacks[owner], object, true);
+            }
+            if (s.position.z < scene->glass_bounds.high.z &&
+                !is_past_endless(scene, &wavefront->entered[owner], s.position))
+                pass_through(soundings, i, s, FAR);
+        }
+    }
+}
+
+/* Sets the interiors of the owners of the rays in wave->moved, and empties that. Neighbours that
+ * start at one point share a sounding. */
+STAGE void probe_volume_stacks(Wavefront *wavefront, const RayBatch *rays, VolumeStack *stacks) {
+    int32_t count = wavefront->moved_count;
+    wavefront->moved_count = 0;
+    for (int32_t n = 0; n < count; n++) {
+        Vec3 origin = get3(&rays->origin, wavefront->moved[n]);
+        int32_t owner = rays->owner[wavefront->moved[n]];
+        stacks[owner].count = wavefront->entered[owner].count = 0;
+        if (is_under_glass(wavefront->job->scene, origin) &&
+            !(n > 0 && same_point(origin, get3(&rays->origin, wavefront->moved[n - 1]))))
+            push_ray(&wavefront->stack_probes, owner, origin, PROBE_DIRECTION, FAR);
+    }
+    if (wavefront->stack_probes.count == 0)
+        return;
+    trace_stack_probes(wavefront, stacks);
+    for (int32_t n = 1; n < count; n++)
+        if (same_point(get3(&rays->origin, wavefront->moved[n]),
+                       get3(&rays->origin, wavefront->moved[n - 1])))
+            copy_volume_stack(&stacks[rays->owner[wavefront->moved[n]]],
+                              &stacks[rays->owner[wavefront->moved[n - 1]]]);
+}
+
+/* The same for paths, with their media. */
+STAGE void reinit_volume_stacks(Wavefront *wavefront) {
+    int32_t count = wavefront->moved_count;
+    probe_volume_stacks(wavefront, &wavefront->rays, wavefront->stacks);
+    for (int32_t n = 0; n < count; n++) {
+        int32_t slot = wavefront->rays.owner[wavefront->moved[n]];
+        wavefront->paths[slot].medium =
+            current_medium(wavefront->job->scene, &wavefront->stacks[slot], 0);
+    }
+}
+
+/* For the paths of the first `end` rays, which have just started. */
+STAGE void init_volume_stacks(Wavefront *wavefront, int32_t end) {
+    if (wavefront->job->scene->glass_count == 0)
+        return;
+    for (int32_t i = 0; i < end; i++)
+        wavefront->moved[i] = i;
+    wavefront->moved_count = end;
+    reinit_volume_stacks(wavefront);
+}
