@@ -7,7 +7,7 @@ import difflib
 import functools
 import numbers
 from collections.abc import Iterable
-from typing import Any, Self, TypeAlias, TypeVar, cast, dataclass_transform
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,7 +27,14 @@ class Value:
 
     Subclasses are decorated with `value_type`, and end their ``__init__`` with
     ``self._set(field=checked_value, ...)``.
+
+    A field added after a release is declared last, with the default that gives the old
+    behaviour: ``roughness: float = 0.0``. Older pickles then load with that default, and the
+    field enters the digest only when it differs from it, so stored digests stay valid. For the
+    same reason, a released field of a `value_type` must never gain a class-level default.
     """
+
+    _added_fields: ClassVar[dict[str, Any]] = {}  # name -> default; filled in by `value_type`
 
     def _set(self, **fields: object) -> None:
         self.__dict__.update(fields)
@@ -36,8 +43,13 @@ class Value:
         return {name: getattr(self, name) for name in _field_names(cast(Any, type(self)))}
 
     def _content(self) -> Iterable[object]:
-        """What its digest is of."""
-        return self._fields().values()
+        """The items that the digest covers."""
+        defaults = self._added_fields
+        return [
+            {name: value} if name in defaults else value  # named, as others may be left out
+            for name, value in self._fields().items()
+            if name not in defaults or not _same(value, defaults[name])
+        ]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Value) or type(other) is not type(self):
@@ -61,7 +73,7 @@ class Value:
         for value in state.values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
-        self._set(**state)
+        self._set(**self._added_fields | state)
 
 
 @functools.cache
@@ -72,7 +84,13 @@ def _field_names(kind: Any) -> list[str]:
 @dataclass_transform(frozen_default=True, eq_default=False)
 def value_type(cls: type[_T]) -> type[_T]:
     """Freezes the annotated fields of a subclass of `Value`."""
-    return dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)(cls)
+    kind: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)(cls)
+    kind._added_fields = {
+        field.name: field.default
+        for field in dataclasses.fields(kind)
+        if field.default is not dataclasses.MISSING
+    }
+    return cls
 
 
 def _same(a: object, b: object) -> bool:
