@@ -73,7 +73,7 @@ PyObject *scene_features(PyObject *object, PyObject *unused);
 PyObject *scene_tapes(PyObject *object, PyObject *args);
 PyObject *render_launch_params(PyObject *object, PyObject *args);
 
-/* shade.c and rasterising.c: the real-time pipeline. */
+/* shaders.c and raster.c: the real-time pipeline. */
 PyObject *shade(PyObject *module, PyObject *args);
 PyObject *rasterise_draws(PyObject *module, PyObject *args);
 PyObject *interpolate_draws(PyObject *module, PyObject *args);

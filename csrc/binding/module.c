@@ -63,7 +63,7 @@ static PyMethodDef functions[] = {
     {"bsdf_eval", lobe_value_rows, METH_VARARGS, "A lobe's value for each pair of directions."},
     {"shade", shade, METH_VARARGS, "Runs a shader over a grid, and returns its outputs."},
     {"rasterise", rasterise_draws, METH_VARARGS, "Draws triangles into a z-buffer."},
-    {"interpolate", interpolate_draws, METH_VARARGS, "What each pixel's triangle has there."},
+    {"interpolate", interpolate_draws, METH_VARARGS, "Interpolates vertex attributes."},
     {0},
 };
 

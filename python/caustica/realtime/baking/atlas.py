@@ -125,7 +125,7 @@ class Atlas:
 
         `sides` is encoded as `Surfels.side` is.
         """
-        tables = {"columns": self._columns, "owners": self._sides, "texels": self._texels}
+        tables = {"columns": self._columns, "sides": self._sides, "texels": self._texels}
         tables |= {"grid": self._grid, "cells": self._cells, "values": values}
         value, nearest = view.run(
             "read_atlas", sides.shape, side=sides, position=position, normal=normal, **tables

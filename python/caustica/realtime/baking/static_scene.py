@@ -134,11 +134,11 @@ class StaticScene:
         diffuse |= dict.fromkeys(("object", "grazing", "roughness", "ior"), np.zeros(len(points)))
         for light in self.view.world.lights:
             irradiance = self.view.run(
-                "light",
+                "direct_light",
                 (1, len(points)),
                 position=points,
                 normal=normals,
-                lamps=light.packed,
+                lights=light.packed,
                 **diffuse,
             )[0][0]
             lit = np.flatnonzero(irradiance.any(axis=1))
@@ -165,7 +165,7 @@ class StaticScene:
         origins, step = self.offset_points(points, normals), max(_BATCH // rays, 1)
         for first in range(0, max(len(offsets) - 1, 1), step):
             batch = offsets[first : first + step + 1]
-            tables = {"points": origins, "normals": normals, "firsts": batch}
+            tables = {"points": origins, "normals": normals, "offsets": batch}
             shape, key = (len(batch) - 1, rays), first + (seed << _SEED_SHIFT)
             yield self.view.cast(*self.view.run("bake_rays", shape, seed=key, **tables))
 

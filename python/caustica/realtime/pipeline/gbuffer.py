@@ -140,9 +140,9 @@ def evaluate_materials(
 ) -> GBuffer:
     """A G-buffer from the arrays named in `GEOMETRY_CHANNELS`, and `shape_normal`."""
     materials = world.materials
-    tables: dict[str, Any] = {"finishes": materials.table, "texels": materials.texels}
+    tables: dict[str, Any] = {"materials": materials.table, "texels": materials.texels}
     tables["textures"] = materials.textures if textured else materials.textures[:0]
-    outputs = run("paint", arrays["object"].shape, arrays | tables, threads)
+    outputs = run("evaluate_materials", arrays["object"].shape, arrays | tables, threads)
     geometry = {name: arrays[name] for name in GEOMETRY_CHANNELS}
     return GBuffer(**geometry, **dict(zip(MATERIAL_CHANNELS, outputs, strict=True)))
 

@@ -40,7 +40,7 @@ def shade_layer(view: FrameContext, surfaces: GBuffer, behind: Image) -> Image:
         irradiance += view.apply_hook("ambient", np.zeros_like(irradiance), surfaces)
     irradiance = view.apply_hook("diffuse", irradiance, surfaces)
     surfaces.reflected, surfaces.reflectance = view.run("mirror", shape, surfaces)
-    local = view.run("own_light", shape, surfaces, irradiance=irradiance, highlights=highlights)
+    local = view.run("local_shading", shape, surfaces, irradiance=irradiance, highlights=highlights)
     view.behind = behind
     if view.techniques_with("reflection"):
         view.lit = (
@@ -54,10 +54,10 @@ def shade_layer(view: FrameContext, surfaces: GBuffer, behind: Image) -> Image:
             is_water = (surfaces.object == water) & (surfaces.ior > 0)
             refracted = refracted / np.where(is_water, surfaces.ior, np.float32(1))[..., None] ** 2
     color: Image = view.run(
-        "combine",
+        "composite",
         shape,
         surfaces,
-        own=local,
+        local=local,
         reflected=reflected,
         refracted=refracted,
         behind=behind,
@@ -101,7 +101,7 @@ def _unshadowed_light(view: FrameContext, surfaces: GBuffer, lights: list[Lamp])
                 raise ValueError(f"{name}.direct must return [irradiance, highlights], or None")
             return [checked(technique, "direct", part, [(*surfaces.shape, 3)]) for part in result]
     packed = np.array([light.packed for light in lights])
-    parts: list[Image] = view.run("light", surfaces.shape, surfaces, lamps=packed)
+    parts: list[Image] = view.run("direct_light", surfaces.shape, surfaces, lights=packed)
     return parts
 
 

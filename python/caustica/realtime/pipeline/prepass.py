@@ -42,7 +42,9 @@ def visible_points(view: View) -> VisiblePoints:
 
 def attenuation_at(view: View, light: Lamp, points: Floats) -> Floats:
     """(n,) factors on the light's colour that give the irradiance on a plane facing it."""
-    attenuation = view.run("lamp_strength", (1, len(points)), position=points, lamp=light.packed)
+    attenuation = view.run(
+        "light_attenuation", (1, len(points)), position=points, light=light.packed
+    )
     return np.asarray(attenuation[0], float)
 
 

@@ -59,10 +59,10 @@ class TAA(Technique):
                 color=color,
                 history=history,
                 motion=motion.pixels,
-                nearness=motion.inverse_depth,
-                nearness_then=motion.previous_inverse_depth,
+                inverse_depth=motion.inverse_depth,
+                previous_inverse_depth=motion.previous_inverse_depth,
                 weight=max(self.weight, 1 / (age + 1)),
-                clamps=int(self.clamp),
+                clamp=int(self.clamp),
             )
         view.memory[TAA] = color.copy(), age + 1
         return color

@@ -47,14 +47,14 @@ class LightCulling(Technique):
         ranges = np.sqrt(np.max([light.color for light in lamps], axis=1)) / np.sqrt(self.cutoff)
         ranges[[light.is_parallel for light in lamps]] = _MAX_RANGE
         inputs = {
-            "lamps": np.array([light.packed for light in lamps]),
+            "lights": np.array([light.packed for light in lamps]),
             "ranges": ranges.clip(0, _MAX_RANGE),
         }
         grid = tile_grid(surfaces.shape, self.tile)
         boxes = view.run(
             "tile_boxes", grid, surfaces, tile_size=self.tile, width=surfaces.shape[1]
         ).reshape(-1, 6)
-        overlaps = view.run("lamps_in_reach", (len(boxes), len(lamps)), boxes=boxes, **inputs)
+        overlaps = view.run("lights_in_range", (len(boxes), len(lamps)), boxes=boxes, **inputs)
         tiles, indices = np.nonzero(overlaps)
         view.counts.update(tile_lamps=len(tiles), tile_lamps_culled=overlaps.size - len(tiles))
         lists = tile_lists(surfaces.shape, self.tile, tiles, indices)

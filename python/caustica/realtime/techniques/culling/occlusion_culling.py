@@ -79,8 +79,8 @@ class OcclusionCulling(Technique):
                 z.shape,
                 z=z,
                 sample=sample,
-                before=before.packed,
-                now=view.main.packed,
+                previous=before.packed,
+                current=view.main.packed,
                 cell_size=self.cell,
                 cell_columns=columns,
             )

@@ -99,7 +99,7 @@ class ParallaxOcclusion(Technique):
             return None
         mask, arrays = self._pixels(view, surfaces)
         factor = np.ones(surfaces.shape, np.float32)
-        factor[mask] = self._run(view, "parallax_shadow", arrays | {"lamp": lamp.packed})[0]
+        factor[mask] = self._run(view, "parallax_shadow", arrays | {"light": lamp.packed})[0]
         return factor
 
     def _pixels(

@@ -70,10 +70,10 @@ class AmbientOcclusion(Technique):
         """A separable bilateral blur of a scalar or RGB image, guided by positions and normals."""
         if not self.blur or surfaces.raster is None:
             return image
-        shader = "blur_colors" if image.ndim == 3 else "blur_shares"
+        shader = "blur_colors" if image.ndim == 3 else "blur_scalars"
         maps = {"positions": surfaces.position, "normals": surfaces.normal}
         for step in ((1, 0), (0, 1)):
-            inputs = maps | {"picture": image, "step": step, "reach": self.blur}
+            inputs = maps | {"image": image, "step": step, "radius": self.blur}
             image = view.run(shader, surfaces.shape, **inputs)
         return image
 

@@ -78,7 +78,7 @@ class Radiosity(Technique):
         for _ in range(_MAX_BOUNCES if self.bounces is None else self.bounces):
             before, radiosity = radiosity, albedo * (direct + irradiance)
             bounced = view.run(
-                "gather_patches", shape, seen=hit_patches, rays=self.rays, values=radiosity
+                "gather_patches", shape, hit_patches=hit_patches, rays=self.rays, values=radiosity
             )
             irradiance = sky + bounced[0]
             if self.bounces is None and (radiosity - before).sum() <= _TOLERANCE * radiosity.sum():

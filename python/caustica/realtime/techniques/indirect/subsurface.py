@@ -86,8 +86,8 @@ class SubsurfaceScattering(Technique):
                 "subsurface_blur",
                 surfaces.shape,
                 surfaces,
-                light=irradiance,
-                is_down=is_vertical,
+                irradiance=irradiance,
+                is_vertical=is_vertical,
                 **inputs,
             )
         return irradiance

@@ -65,7 +65,7 @@ class TracedOcclusion(AmbientOcclusion):
         inputs = {"normal": surfaces.normal[rows, columns], "true_normal": true_normal}
         tile, count = rows % 4 * 4 + columns % 4, np.zeros(len(rows), np.float32)
         for local in self._kernel().swapaxes(0, 1):
-            directions = view.run("about_normals", (1, len(rows)), way=local[tile], **inputs)
+            directions = view.run("orient_samples", (1, len(rows)), local=local[tile], **inputs)
             count += cast(origins, directions[0])["t"] > radius
         return count / np.float32(self.samples)
 

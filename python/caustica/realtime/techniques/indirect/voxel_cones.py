@@ -92,7 +92,9 @@ class VoxelConeTracing(Technique):
     def reflection(self, view: View, surfaces: GBuffer, radiance: Image) -> Image:
         if self.glossy:
             volume = self._volume(view)
-            radiance = view.run("glossy_cone", surfaces.shape, surfaces, beyond=radiance, **volume)
+            radiance = view.run(
+                "glossy_cone", surfaces.shape, surfaces, background=radiance, **volume
+            )
         return radiance
 
     def _volume(self, view: View) -> dict[str, Any]:
@@ -146,7 +148,9 @@ class VoxelConeTracing(Technique):
 def _mip_chain(view: View, finest: Image, side: int) -> Image:
     levels = [finest]
     while side > _MIN_SIDE:
-        levels.append(view.run("halve_voxels", (1, side**3 // 8), voxels=levels[-1], side=side))
+        levels.append(
+            view.run("downsample_voxels", (1, side**3 // 8), voxels=levels[-1], side=side)
+        )
         side //= 2
     return np.concatenate([level.ravel() for level in levels])
 

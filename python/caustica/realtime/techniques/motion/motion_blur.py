@@ -55,15 +55,15 @@ class MotionBlur(Technique):
         if not tile:
             return color
         tiles = tuple(math.ceil(side / tile) for side in shape)
-        tile_max = view.run("longest_streak", tiles, streaks=velocity, stride=tile, margin=0)
-        neighbor_max = view.run("longest_streak", tiles, streaks=tile_max, stride=1, margin=1)
+        tile_max = view.run("max_velocity", tiles, velocities=velocity, stride=tile, margin=0)
+        neighbor_max = view.run("max_velocity", tiles, velocities=tile_max, stride=1, margin=1)
         blurred: Image = view.run(
             "motion_blur",
             shape,
             color=color,
-            streaks=velocity,
-            nearness=motion.inverse_depth,
-            longest=neighbor_max,
+            velocities=velocity,
+            inverse_depth=motion.inverse_depth,
+            neighbor_max=neighbor_max,
             tile=tile,
             samples=self.samples,
         )

@@ -47,9 +47,9 @@ class MotionVectors(Technique):
                 "reproject",
                 shape,
                 motion=motion.pixels,
-                nearness_then=motion.previous_inverse_depth,
+                previous_inverse_depth=motion.previous_inverse_depth,
                 old_color=old_color,
-                old_nearness=old_inverse_depth,
+                old_inverse_depth=old_inverse_depth,
                 tolerance=self.tolerance,
             )
         view.memory[MotionVectors] = color.copy(), motion.inverse_depth

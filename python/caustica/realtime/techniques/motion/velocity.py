@@ -44,9 +44,9 @@ def velocity_buffer(view: View, drawn: View | None = None) -> Velocity:
         object=drawn.front("object"),
         position=drawn.front("position"),
         toward=drawn.opaque.toward,
-        moves=_previous_transforms(view.world, before.world),
-        now=view.viewpoint.packed,
-        then=before.viewpoint.packed,
+        transforms=_previous_transforms(view.world, before.world),
+        current=view.viewpoint.packed,
+        previous=before.viewpoint.packed,
     )
     return Velocity(
         pixels, 1 / np.maximum(drawn.front("z"), np.float32(TINY32)), previous_inverse_depth

@@ -115,7 +115,7 @@ class PlanarReflection(Technique):
                 surfaces.shape,
                 surfaces,
                 is_mirror=mask,
-                given=radiance,
+                fallback=radiance,
                 sky=view.sky(surfaces.reflected),
                 plane=plane,
                 tint=rgb_of(plain_color("tint", self.tint)),
@@ -189,7 +189,7 @@ class PlanarReflection(Technique):
         color = mirrored.draw(sky)  # without sun disks, which are already specular highlights
         alpha = (mirrored.opaque.mask | (color != sky).any(axis=-1))[..., None]
         texture = np.concatenate([color * alpha, alpha], axis=-1, dtype=np.float32)
-        return {"viewpoint": mirrored.viewpoint.packed, "picture": texture, "on_mirror": on_mirror}
+        return {"viewpoint": mirrored.viewpoint.packed, "texture": texture, "on_mirror": on_mirror}
 
     def _excluded(self, view: View) -> frozenset[int]:
         excluded = view.hidden | view.world.ids_named(self.without)

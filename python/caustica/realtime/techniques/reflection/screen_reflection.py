@@ -62,7 +62,7 @@ class ScreenSpaceReflection(Technique):
             "screen_reflection",
             surfaces.shape,
             surfaces,
-            given=radiance,
+            fallback=radiance,
             viewpoint=view.viewpoint.packed,
             depths=view.opaque.z,
             normals=view.opaque.true_normal,

@@ -94,9 +94,9 @@ class TexturePortals(Technique):
             return image[needed]
         rows, columns = np.nonzero(mask)
         positions = film.places(view.viewpoint.points(columns + 0.5, rows + 0.5, 1))[None, :, :2]
-        colors: Image = view.run("portal_texture", (1, len(rows)), place=positions, picture=image)[
-            0
-        ]
+        colors: Image = view.run(
+            "portal_texture", (1, len(rows)), coordinates=positions, texture=image
+        )[0]
         return colors
 
 

@@ -113,11 +113,11 @@ class DepthTint(Technique):
         lengths in metres.
         """
         transmittance, inscattered = view.run(
-            "haze",
+            "medium_segment_light",
             segments[0].shape,
             **dict(zip(("medium", "start", "toward", "distance"), segments, strict=True)),
             media=Media.of(view).table,
-            turbidities=self._coefficients(view),
+            coefficients=self._coefficients(view),
             suns=np.array([light.packed for light in view.world.lights if light.is_sun]),
             sky=view.world.mean_sky,
         )
@@ -133,13 +133,13 @@ class DepthTint(Technique):
         for water in view.world.waters if self.downward else ():
             media = Media.of(view)
             part = view.run(
-                "way_down",
+                "downwelling",
                 surfaces.shape,
                 surfaces,
                 id=water,
                 water=media.table[media.indices[water]],
                 extinction=self._coefficients(view)[media.indices[water], :3],
-                lamps=lights,
+                lights=lights,
             )
             transmittance = part if transmittance is None else transmittance * part
         return transmittance

@@ -50,7 +50,7 @@ class RefractionLookup:
             media = Media.of(view)
             known[surfaces] = cls(
                 *view.run(
-                    "passage",
+                    "refraction_lookup",
                     surfaces.shape,
                     surfaces,
                     medium=media.indices[surfaces.object],
@@ -87,16 +87,16 @@ class RefractionLookup:
         Once rays are traced, it reads their result instead, and only within each object.
         """
         result: list[Image] = view.run(
-            "look_behind",
+            "sample_behind",
             surfaces.shape,
             surfaces,
-            facing=self.flat_normal,
-            places=coordinates,
+            flat_normal=self.flat_normal,
+            coordinates=coordinates,
             fallback=radiance,
-            picture=radiance if self.is_traced else view.behind,
+            image=radiance if self.is_traced else view.behind,
             depths=np.zeros((1, 1)) if self.is_traced else view.opaque.z,
             objects=surfaces.object.astype(np.float32),
-            masks=int(masked),
+            masked=int(masked),
             viewpoint=view.viewpoint.packed,
         )
         return result

@@ -55,7 +55,7 @@ class RayRefraction(Technique):
             "upsample_refraction",
             surfaces.shape,
             surfaces,
-            picture=coarse,
+            image=coarse,
             objects=objects.astype(np.float32),
             normals=surfaces.normal[np.ix_(rows, columns)],
             rows=row_coordinates[None],

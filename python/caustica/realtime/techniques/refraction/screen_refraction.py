@@ -49,7 +49,7 @@ class ScreenSpaceRefraction(Technique):
             "tilt_offsets",
             surfaces.shape,
             surfaces,
-            facing=lookup.flat_normal,
+            flat_normal=lookup.flat_normal,
             distance=np.full(surfaces.shape, self.depth) if self.depth else lookup.thickness,
             strength=self.strength,
             viewpoint=view.viewpoint.packed,

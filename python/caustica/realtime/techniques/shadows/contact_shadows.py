@@ -57,7 +57,7 @@ class ContactShadows(Technique):
             viewpoint=view.viewpoint.packed,
             depths=depths,
             positions=view.opaque.position,
-            lamp=lamp.packed,
+            light=lamp.packed,
             reach=self.reach or 0,
             steps=self.steps,
             thickness=self.thickness or 0,

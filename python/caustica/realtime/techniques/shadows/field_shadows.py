@@ -66,7 +66,7 @@ class FieldShadows(Technique):
                 "shadow_cones",
                 surfaces.shape,
                 surfaces,
-                lamp=lamp.packed,
+                light=lamp.packed,
                 eye=view.main.eye,
                 center=draw.matrix[:, 3],
                 to_field=np.linalg.inv(draw.matrix[:, :3]),

@@ -73,7 +73,7 @@ class ShadowMap(Technique):
         viewpoints = view.once((self, lamp), partial(self._viewpoints, view, lamp))
         if not viewpoints:
             return None
-        run = partial(view.run, lamp=lamp.packed, eye=view.main.eye, reach=self._reach(view))
+        run = partial(view.run, light=lamp.packed, eye=view.main.eye, reach=self._reach(view))
         packed = [viewpoint.packed for viewpoint in viewpoints]
         choice = run(
             "choose_shadow_map", surfaces.shape, surfaces, viewpoints=packed, kernel=self.kernel
@@ -82,7 +82,7 @@ class ShadowMap(Technique):
         for n, viewpoint in enumerate(viewpoints):
             if (choice == n).any():  # maps are drawn on demand
                 depths = view.once((self, lamp, n), partial(_render_depths, view, lamp, viewpoint))
-                inputs = {"choice": choice, "number": n, "viewpoint": packed[n], "depths": depths}
+                inputs = {"choice": choice, "index": n, "viewpoint": packed[n], "depths": depths}
                 visibility -= run("shadow_map", surfaces.shape, surfaces, **inputs | self._filter)
         return visibility
 

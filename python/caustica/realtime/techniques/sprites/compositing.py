@@ -62,7 +62,7 @@ def _composite(view: View, group: list[QuadTechnique], color: Image, floor: Imag
                 "behind": color,
                 "floor": floor,
                 "ceiling": z,
-                "solid": technique._depth_write_alpha,
+                "depth_write_alpha": technique._depth_write_alpha,
             }
-            color, z = view.run("paint_sprites", floor.shape, **targets, **inputs)
+            color, z = view.run("draw_sprites", floor.shape, **targets, **inputs)
     return color

@@ -208,7 +208,7 @@ class _Batch:
         return quad_inputs(view, self.centers, right, up) | {
             "texels": self.texels,
             "sheets": self.sheets,
-            "looks": np.c_[self.styles, frames],
+            "styles": np.c_[self.styles, frames],
             "grid": [[0]],
             "alpha_test": alpha_test,
         }

@@ -100,7 +100,7 @@ class TileMap(QuadTechnique):
         texels, sheets = atlas([self.sheet])
         style = 1, 1, 1, 1, self.filter == "bilinear", self.inset, self.columns, self.rows, 0
         grid = self.grid.astype(np.float32)
-        return {"texels": texels, "sheets": sheets, "looks": style, "grid": grid, "alpha_test": 0}
+        return {"texels": texels, "sheets": sheets, "styles": style, "grid": grid, "alpha_test": 0}
 
     def _inputs(self, view: View) -> dict[str, Any]:
         size = np.multiply(self.tile_size, self.grid.shape[::-1])

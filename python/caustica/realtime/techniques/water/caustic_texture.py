@@ -157,7 +157,7 @@ class CausticTexture(Technique):
                 surfaces,
                 id=water,
                 water=media.table[media.indices[water]],
-                lamp=lamp.packed,
+                light=lamp.packed,
                 texture=view.once(
                     (key, view.time), functools.partial(texture._mip_levels, view.time)
                 ),

@@ -1,0 +1,75 @@
+/* Evaluates materials, textures and normal maps into a G-buffer. */
+#include "raster/shader.h"
+
+/* A texture descriptor: first texel, width, height, and whether it is filtered. A checker is an
+ * unfiltered 2 x 2 texture, and a width of 0 means no texture. */
+#define TEXTURE_WORDS 4
+#define MIN_NORMAL_COSINE 0.01f /* to the unmapped normal; below it a mapped normal is unusable */
+
+typedef struct {
+    Vec3 albedo, specular, emission;
+    float grazing, roughness, ior, clarity;
+    Vec2 color_repeat, normal_repeat;
+} RasterMaterial;
+
+#define EVALUATE_MATERIALS(X)                                                                      \
+    X(EACH, int32_t, material)                                                                     \
+    X(EACH, Vec2, uv)                                                                              \
+    X(EACH, Vec3, shape_normal)                                                                    \
+    X(EACH, Vec3, along_u)                                                                         \
+    X(EACH, Vec3, along_v)                                                                         \
+    X(EACH, int32_t, is_front)                                                                     \
+    X(TABLE, RasterMaterial, materials)                                                            \
+    X(TABLE, int32_t, textures)                                                                    \
+    X(TABLE, Vec3, texels)                                                                         \
+    X(OUT, Vec3, normal)                                                                           \
+    X(OUT, Vec3, albedo)                                                                           \
+    X(OUT, Vec3, specular)                                                                         \
+    X(OUT, Vec3, emission)                                                                         \
+    X(OUT, float, grazing)                                                                         \
+    X(OUT, float, roughness)                                                                       \
+    X(OUT, float, ior)                                                                             \
+    X(OUT, float, clarity)
+SHADER_ARGUMENTS(MaterialArguments, EVALUATE_MATERIALS);
+
+/* Material i has its colour in texture 2 i, and its normal map in 2 i + 1. Returns false if the
+ * texture is absent. */
+static bool read_texture(const MaterialArguments *in, int32_t index, Vec2 uv, Vec2 repeat,
+                         Vec3 *texel) {
+    if ((index + 1LL) * TEXTURE_WORDS > in->textures.count)
+        return false;
+    const int32_t *t = in->textures.rows + (int64_t)index * TEXTURE_WORDS;
+    if (t[0] < 0 || t[1] < 1 || t[2] < 1 || t[0] + (int64_t)t[1] * t[2] > in->texels.count)
+        return false;
+    TextureMap map = {(const float *)(in->texels.rows + t[0]), t[1], t[2], 1, 3};
+    uv = vec2(uv.x * repeat.x, uv.y * repeat.y);
+    *texel = t[3] ? sample3_tiled(&map, uv)
+                  : texel3(&map, floor_to_int(uv.x) & 1, floor_to_int(uv.y) & 1);
+    return true;
+}
+
+static Vec3 mapped_normal(const MaterialArguments *in, int64_t i, Vec3 texel) {
+    Vec3 z = in->shape_normal[i], u = in->along_u[i];
+    Vec3 x = normalize_robust(advance(u, z, -dot(u, z))), y = cross(z, x);
+    float side = in->is_front[i] ? 1 : -1;
+    Axes frame = {scale(x, side), scale(y, side * sign(dot(y, in->along_v[i]))), z};
+    Vec3 normal = normalize(transform(frame, sub(scale(texel, 2), vec3(1, 1, 1))));
+    return dot(normal, z) > MIN_NORMAL_COSINE ? normal : z;
+}
+
+SHADER_BODY(evaluate_materials, MaterialArguments, EVALUATE_MATERIALS) {
+    int64_t i = at.index;
+    int32_t material = in->material[i];
+    if (material < 0 || material >= in->materials.count)
+        return;
+    RasterMaterial m = in->materials.rows[material];
+    Vec3 color = vec3(1, 1, 1), normal_texel;
+    read_texture(in, 2 * material, in->uv[i], m.color_repeat, &color);
+    bool has_normal_map =
+        read_texture(in, 2 * material + 1, in->uv[i], m.normal_repeat, &normal_texel);
+    in->normal[i] = has_normal_map ? mapped_normal(in, i, normal_texel) : in->shape_normal[i];
+    in->albedo[i] = mul3(m.albedo, color), in->specular[i] = mul3(m.specular, color);
+    in->emission[i] = in->is_front[i] ? mul3(m.emission, color) : vec3(0, 0, 0);
+    in->grazing[i] = m.grazing, in->roughness[i] = m.roughness, in->clarity[i] = m.clarity;
+    in->ior[i] = m.clarity > 0 && !in->is_front[i] ? 1 / m.ior : m.ior;
+}
