@@ -1,4 +1,4 @@
-"""Measured absorption and scattering of pure water and of Jerlov's water types, in 1/m."""
+"""Measured absorption and scattering coefficients of pure water and the Jerlov types, in 1/m."""
 
 from .spectra.seawater import absorption, scattering
 

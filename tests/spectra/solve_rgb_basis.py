@@ -1,7 +1,7 @@
 """Regenerate data/rgb_basis.csv: python tests/spectra/solve_rgb_basis.py
 
 Finds the three smoothest non-negative spectra that sum to 1 and are the sRGB primaries under D65.
-A linear basis of this kind is the idea of Mallett and Yuksel (2019).
+This linear upsampling basis follows Mallett and Yuksel (2019).
 """
 
 from pathlib import Path
@@ -18,12 +18,12 @@ KNOTS = np.arange(360.0, 781, 5)
 
 def solve():
     n = len(KNOTS)
-    nm, width = quadrature(np.arange(360.0, 781))
-    hats = np.array([np.interp(nm, KNOTS, row) for row in np.eye(n)])
-    light = width * color.d65()(nm) / color.white_luminance()
-    to_rgb = color.XYZ_TO_RGB @ (color.observer(nm) * light) @ hats.T
+    nm, weights = quadrature(np.arange(360.0, 781))
+    hat_functions = np.array([np.interp(nm, KNOTS, row) for row in np.eye(n)])
+    illuminant = weights * color.d65()(nm) / color.white_luminance()
+    to_rgb = color.XYZ_TO_RGB @ (color.observer(nm) * illuminant) @ hat_functions.T
 
-    # Red and green are their primaries and the three sum to 1; blue then follows.
+    # Constrain red and green to their primaries, and the sum to 1. Blue then follows.
     a = np.vstack([np.kron(np.eye(3)[:2], to_rgb), np.tile(np.eye(n), 3)])
     b = np.concatenate([np.eye(3)[:2].ravel(), np.ones(n)])
     slope = np.kron(np.eye(3), np.diff(np.eye(n), axis=0))

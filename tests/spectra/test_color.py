@@ -1,3 +1,5 @@
+"""Colorimetry and RGB upsampling, against published CIE and sRGB values."""
+
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from scipy.integrate import simpson
 from caustica.spectra import color
 from caustica.spectra.spectrum import Spectrum
 
-NM = np.linspace(360, 780, 841)  # Simpson's rule on half nanometres is exact for our tables
+NM = np.linspace(360, 780, 841)  # Simpson's rule at 0.5 nm is exact for the tabulated spectra
 
 
 def chromaticity(xyz):
@@ -24,7 +26,7 @@ def test_d65_is_the_cie_white_point_and_exactly_neutral():
     assert simpson(color.d65()(NM), x=NM) == pytest.approx(1)
 
 
-def test_matrices_are_those_of_srgb():
+def test_matrices_match_the_srgb_standard():
     standard = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
     np.testing.assert_allclose(color.RGB_TO_XYZ, standard, atol=3e-4)
     np.testing.assert_allclose(color.RGB_TO_XYZ @ color.XYZ_TO_RGB, np.eye(3), atol=1e-14)
@@ -45,13 +47,13 @@ def test_published_chromaticities(spectrum, xy):
     assert chromaticity(color.xyz(spectrum)) == pytest.approx(xy, abs=1e-4)
 
 
-def test_the_observer_peaks_at_555_nm_and_is_blind_outside_its_table():
+def test_observer_peaks_at_555_nm_and_is_zero_outside_its_table():
     assert color.observer(555)[1] == 1
     assert not color.observer([359, 831]).any()
     assert not color.xyz(Spectrum.line(1064)).any()
 
 
-def test_the_basis_is_a_smooth_partition_of_unity():
+def test_rgb_basis_is_a_smooth_partition_of_unity():
     basis = color.rgb_basis(np.arange(200, 1000))
     assert basis.min() >= 0
     assert basis.max() <= 1
@@ -60,14 +62,16 @@ def test_the_basis_is_a_smooth_partition_of_unity():
 
 
 @given(st.tuples(*[st.floats(0, 1)] * 3))
-def test_an_rgb_reflectance_under_d65_is_that_rgb(rgb):
-    light = color.observer(NM) * color.d65()(NM)
-    xyz = simpson(light * color.rgb_to_spectrum(rgb)(NM), x=NM) / simpson(light[1], x=NM)
+def test_rgb_upsampling_round_trips_under_d65(rgb):
+    weighted_cmfs = color.observer(NM) * color.d65()(NM)
+    xyz = simpson(weighted_cmfs * color.rgb_to_spectrum(rgb)(NM), x=NM) / simpson(
+        weighted_cmfs[1], x=NM
+    )
     assert color.XYZ_TO_RGB @ xyz == pytest.approx(rgb, abs=1e-9)
 
 
 @pytest.mark.parametrize("rgb", [(1, 1), (1, -1, 0), (1, np.nan, 0)])
-def test_a_bad_rgb_is_named(rgb):
+def test_invalid_rgb_raises(rgb):
     with pytest.raises(ValueError, match="rgb"):
         color.rgb_to_spectrum(rgb)
 
@@ -76,8 +80,8 @@ def test_tables_match_the_cie_data():
     folder = Path(__file__).resolve().parents[3] / "shared" / "data" / "cie"
     if not folder.is_dir():
         pytest.skip("the CIE tables (../shared/data/cie) are absent")
-    nm, *bars = np.loadtxt(folder / "cie1931_2deg_cmf.csv", delimiter=",", skiprows=1).T
-    np.testing.assert_allclose(color.observer(nm), bars, rtol=1e-10, atol=1e-15)
+    nm, *cmfs = np.loadtxt(folder / "cie1931_2deg_cmf.csv", delimiter=",", skiprows=1).T
+    np.testing.assert_allclose(color.observer(nm), cmfs, rtol=1e-10, atol=1e-15)
     nm, power = np.loadtxt(folder / "cie_d65.csv", delimiter=",", skiprows=1).T
-    ours = 100 * color.d65()(nm) / color.d65()(560)
-    np.testing.assert_allclose(ours[nm >= 360], power[nm >= 360])
+    relative_power = 100 * color.d65()(nm) / color.d65()(560)
+    np.testing.assert_allclose(relative_power[nm >= 360], power[nm >= 360])

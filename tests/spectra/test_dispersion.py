@@ -1,3 +1,5 @@
+"""Dispersion laws, and the catalogue of glasses and metals."""
+
 import pickle
 import re
 from pathlib import Path
@@ -27,7 +29,7 @@ def nd_and_vd(material):
     return d, (d - 1) / (f - c)
 
 
-def source(stem):
+def database_file(stem):
     path = Path(__file__).resolve().parents[3] / "shared/data/refractiveindex" / f"{stem}.yml"
     if not path.is_file():
         pytest.skip("the measured indices (../shared/data/refractiveindex) are absent")
@@ -55,16 +57,16 @@ def test_handbook_indices_at_the_sodium_line():
 
 
 @pytest.mark.parametrize("name", GLASSES)
-def test_every_glass_disperses_over_the_whole_visible(name):
+def test_every_glass_has_normal_dispersion_in_the_visible(name):
     assert (np.diff(ior(name, VISIBLE)) < 0).all()
 
 
 @pytest.mark.parametrize("name", ["polycarbonate", "PMMA", "N-SF11", "diamond"])
-def test_short_fits_are_extended_without_a_kink(name):
+def test_short_fits_are_extrapolated_smoothly(name):
     assert (np.diff(ior(name, VISIBLE), 2) > 0).all()
 
 
-def test_beyond_the_data_is_an_error():
+def test_wavelengths_outside_the_data_range_raise():
     with pytest.raises(ValueError, match=r"10000.*N-BK7.*300-2500 nm"):
         ior("bk7", [500, 10_000])
     with pytest.raises(ValueError, match=r"polycarbonate.*436\.8-1052 nm.*360-1052"):
@@ -76,7 +78,7 @@ def test_beyond_the_data_is_an_error():
 
 
 @given(st.floats(1.01, 3), st.floats(5, 1000))
-def test_abbe_has_exactly_its_index_and_number(nd, vd):
+def test_abbe_reproduces_nd_and_vd(nd, vd):
     assert nd_and_vd(Abbe(nd, vd)) == (nd, pytest.approx(vd, rel=1e-9))
 
 
@@ -86,7 +88,7 @@ def test_formulas_take_micrometres():
     assert (ior(1.33, VISIBLE) == 1.33).all()
 
 
-def test_a_table_is_linear_inside_and_cauchy_outside():
+def test_table_interpolates_linearly_and_extrapolates_by_cauchy():
     assert Tabulated([700, 400], [1.5, 1.53])([400, 500, 700]) == pytest.approx([1.53, 1.52, 1.5])
     cauchy, nm = Cauchy(1.5, 0.005), np.arange(450, 651, 50)
     assert Tabulated(nm, cauchy(nm))([360, 400, 830]) == pytest.approx(cauchy([360, 400, 830]))
@@ -102,7 +104,7 @@ def test_laws_are_values_that_broadcast(law):
     assert isinstance(ior(law, 500), float)
 
 
-def test_names_are_forgiving():
+def test_name_lookup_accepts_aliases_case_and_separators():
     assert {glass_name(name) for name in ("n-bk7", "N BK7", "n_bk7", "BK7")} == {"N-BK7"}
     assert glass_name("Fused_Silica") == "fused silica"
     assert glass_name("acrylic") == "PMMA"
@@ -110,7 +112,7 @@ def test_names_are_forgiving():
     assert as_law("bk7") == as_law("N-BK7")
 
 
-def test_metals_have_their_colours():
+def test_metal_reflectance_at_normal_incidence():
     def reflectance(name):
         n, k = metal_ior(name, [450, 650])
         return ((n - 1) ** 2 + k**2) / ((n + 1) ** 2 + k**2)
@@ -136,7 +138,7 @@ def test_metals_have_their_colours():
 def test_fits_match_their_sources(name, stem):
     pattern = r"formula (\d)\s+wavelength_range: (.*)\s+coefficients: (.*)"
     formula, ends, terms = (
-        np.array(x.split(), float) for x in re.findall(pattern, source(stem))[0]
+        np.array(x.split(), float) for x in re.findall(pattern, database_file(stem))[0]
     )
     um = np.linspace(*ends, 50)[1:-1, None]
     b, c = terms[1::2], terms[2::2] ** (3 - formula)
@@ -149,7 +151,9 @@ def test_fits_match_their_sources(name, stem):
 )
 def test_tables_match_their_sources(stem):
     name = stem.split("_")[0]
-    rows = np.array(re.findall(r"^ +(\d\S*) (\S+) (\S+)$", source(stem), re.MULTILINE), float)
+    rows = np.array(
+        re.findall(r"^ +(\d\S*) (\S+) (\S+)$", database_file(stem), re.MULTILINE), float
+    )
     um, n, k = rows[(rows[:, 0] > 0.2) & (rows[:, 0] < 2.5)].T
     if name == "ice":
         np.testing.assert_allclose(ior(name, 1000 * um), n)
@@ -184,6 +188,6 @@ def test_tables_match_their_sources(stem):
         (lambda: metal_name(79), TypeError, "name"),
     ],
 )
-def test_bad_arguments_are_named(make, error, message):
+def test_errors_name_the_invalid_argument(make, error, message):
     with pytest.raises(error, match=message):
         make()

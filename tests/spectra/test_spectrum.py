@@ -1,3 +1,5 @@
+"""`Spectrum`: interpolation, black bodies, normalisation and quadrature."""
+
 import pickle
 
 import numpy as np
@@ -8,7 +10,7 @@ from scipy.integrate import quad
 from caustica.spectra.spectrum import Spectrum, quadrature, visible_power
 
 
-def test_is_linear_between_samples_and_holds_its_ends():
+def test_interpolates_linearly_and_is_constant_beyond_its_ends():
     spectrum = Spectrum([600, 400], [3, 1])
     assert spectrum([[200, 400], [450, 900]]).tolist() == [[1, 1], [1.5, 3]]
     assert spectrum(500) == 2
@@ -28,7 +30,7 @@ def test_is_an_immutable_value():
         spectrum.values = values
 
 
-def test_one_sample_is_a_line():
+def test_single_sample_is_a_spectral_line():
     assert Spectrum.line(532) == Spectrum([532], [1])
     assert Spectrum([532], [4]).is_line
     assert not Spectrum([532, 533], [1, 1]).is_line
@@ -43,13 +45,13 @@ def test_blackbody_follows_planck(kelvin):
 
 
 @pytest.mark.parametrize("kelvin", [4000, 5772, 7500])
-def test_blackbody_peaks_where_wien_says(kelvin):
+def test_blackbody_follows_wiens_displacement_law(kelvin):
     spectrum = Spectrum.blackbody(kelvin)
     peak = spectrum.wavelength_nm[spectrum.values.argmax()]
     assert peak == pytest.approx(Wien / kelvin * 1e9, abs=0.5)
 
 
-def test_blackbody_survives_any_temperature():
+def test_blackbody_is_finite_at_extreme_temperatures():
     with np.errstate(all="raise"):
         for kelvin in (5e-324, 1e-3, 1):
             assert Spectrum.blackbody(kelvin)([770, 780]) == pytest.approx([0, 1])
@@ -57,12 +59,16 @@ def test_blackbody_survives_any_temperature():
             assert Spectrum.blackbody(kelvin)([360, 720]) == pytest.approx([1, 1 / 16])
 
 
-def test_invisible_power_counts_towards_the_watt():
+def test_normalisation_includes_invisible_power():
     nm, power = visible_power(Spectrum([200, 2500], [1e308, 1e308]))
     assert nm.tolist() == [360, 830]
     assert power == pytest.approx(1 / 2300)
-    for dark in (Spectrum.line(1064), Spectrum([400, 700], [0, 0]), Spectrum([830, 900], [1, 1])):
-        assert visible_power(dark)[0].size == 0
+    for invisible in (
+        Spectrum.line(1064),
+        Spectrum([400, 700], [0, 0]),
+        Spectrum([830, 900], [1, 1]),
+    ):
+        assert visible_power(invisible)[0].size == 0
 
 
 def test_quadrature_is_exact_for_cubics():
@@ -88,6 +94,6 @@ def test_quadrature_is_exact_for_cubics():
         (lambda: Spectrum.blackbody("hot"), TypeError, "kelvin"),
     ],
 )
-def test_bad_arguments_are_named(make, error, message):
+def test_errors_name_the_invalid_argument(make, error, message):
     with pytest.raises(error, match=message):
         make()

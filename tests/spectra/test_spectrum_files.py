@@ -1,3 +1,5 @@
+"""`Spectrum.load` on spreadsheet and spectrometer exports."""
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ import caustica as ca
 EXPECTED = ca.Spectrum([400, 500.5, 600], [0.25, 0.5, 0.125])
 ROWS = "400,0.25\n500.5,0.5\n600,0.125\n"
 TABS = ROWS.replace(",", "\t")
-GERMAN = "400;0,25\n500,5;0,5\n600;0,125\n"
+DECIMAL_COMMAS = "400;0,25\n500,5;0,5\n600;0,125\n"
 AVANTES = (
     "Integration time [ms]:  15,000\nAveraging Nr. [scans]: 10\n"
     "Wave   ;Sample   ;Dark     ;Reflectance\n[nm]   ;[counts] ;[counts] ;[%]\n\n"
@@ -30,9 +32,9 @@ def load(tmp_path):
     [
         ROWS,
         TABS,
-        GERMAN,
-        GERMAN.replace(";", "\t"),
-        GERMAN.replace(";", "  "),
+        DECIMAL_COMMAS,
+        DECIMAL_COMMAS.replace(";", "\t"),
+        DECIMAL_COMMAS.replace(";", "  "),
         ROWS.replace(",", ", "),
         ROWS.replace("\n", "\r"),
         "\ufeff" + ROWS.replace("\n", ",,\r\n") + ",,\r\n",
@@ -59,17 +61,17 @@ def load(tmp_path):
         b"Mesur\xe9 au labo\n" + ROWS.encode(),
     ],
 )
-def test_files_as_they_are_saved(load, text):
+def test_export_formats(load, text):
     assert load(text) == EXPECTED
 
 
-def test_a_column_is_chosen_by_name_or_place(load):
+def test_column_is_selected_by_heading_or_index(load):
     assert load(AVANTES, "reflectance") == load(AVANTES, 3) == EXPECTED
     assert load(AVANTES, "Sample [counts]").values.tolist() == [1603, 1700, 900]
 
 
 @pytest.mark.parametrize(
-    ("text", "second"),
+    ("text", "at_400"),
     [
         ('400,"1,234.5"\n500,2\n', 1234.5),
         ("400;1.234,5\n500;2\n", 1234.5),
@@ -78,11 +80,11 @@ def test_a_column_is_chosen_by_name_or_place(load):
         ("400,000;1,234\n500,000;2,345\n", 1.234),
     ],
 )
-def test_thousands_are_told_from_decimals(load, text, second):
-    assert load(text)(400) == second
+def test_thousands_and_decimal_separators_are_distinguished(load, text, at_400):
+    assert load(text)(400) == at_400
 
 
-def test_dark_noise_becomes_zero(load):
+def test_dark_noise_is_clamped_to_zero(load):
     assert load("400,−3\n500,1000\n600,-0.0\n").values.tolist() == [0, 1000, 0]
 
 
@@ -100,7 +102,7 @@ def test_dark_noise_becomes_zero(load):
         ("400,-1\n500,2\n", "line 1 has -1.*clip=True", {"clip": True}, 0),
     ],
 )
-def test_doubts_name_their_fix(load, text, message, fix, at_400):
+def test_ambiguity_errors_name_the_resolving_option(load, text, message, fix, at_400):
     with pytest.raises(ValueError, match=f"lamp.csv.*{message}"):
         load(text)
     assert load(text, **fix)(400) == at_400
@@ -128,7 +130,7 @@ def test_doubts_name_their_fix(load, text, message, fix, at_400):
         ("#YAxisUnit;dBm\n[Data]\n400;3\n500;2\n", "decibels"),
     ],
 )
-def test_damage_is_refused(load, text, message):
+def test_malformed_files_raise(load, text, message):
     with pytest.raises(ValueError, match=f"lamp.csv.*{message}"):
         load(text)
 
@@ -143,7 +145,7 @@ def test_options(load, tmp_path):
         ca.Spectrum.load(tmp_path / "absent.csv")
 
 
-def test_the_cornell_spectra(samples):
+def test_cornell_box_spectra(samples):
     path = samples / "cornell" / "reflectance.csv"
     table = np.loadtxt(path, delimiter=",", skiprows=1)
     assert ca.Spectrum.load(path, "red") == ca.Spectrum(table[:, 0], table[:, 3])

@@ -11,14 +11,14 @@ from ..base.values import Floats
 
 
 def rows(name: str) -> list[list[str]]:
-    """The cells of `name`.csv below its heading."""
+    """The cells of `name`.csv, without its header row."""
     text = Path(__file__).with_name(f"{name}.csv").read_text(encoding="ascii")
     return [line.split(",") for line in text.splitlines()[1:]]
 
 
 @cache
 def columns(name: str) -> Floats:
-    """A table of numbers as a read-only (columns, rows) array; column 0 is wavelength in nm."""
+    """A numeric table as a read-only (columns, rows) array. Column 0 is the wavelength in nm."""
     table = np.array(rows(name), dtype=np.float64).T.copy()
     table.flags.writeable = False
     return table

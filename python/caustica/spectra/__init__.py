@@ -1,1 +1,1 @@
-"""Spectra, colorimetry, dispersion laws, and the files that hold them."""
+"""Spectra, colorimetry, dispersion laws, measured optical constants and their file formats."""

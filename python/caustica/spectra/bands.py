@@ -1,4 +1,4 @@
-"""What is measured besides colour: bands of wavelength, or a camera's own response curves."""
+"""Spectral bands: the sensor response curves of a multispectral measurement."""
 
 from __future__ import annotations
 
@@ -11,32 +11,37 @@ from numpy.typing import ArrayLike
 
 from ..base.values import Floats, finite_array
 from .spectrum import Spectrum
+from .units import MIN_PLAUSIBLE_NM
 
-MAX_BANDS = 200
+MAX_BANDS = 200  # each band adds a channel to the film
 
 BandsLike: TypeAlias = ArrayLike | Sequence[Spectrum] | Mapping[str, Spectrum | tuple[float, float]]
 
 
 class Bands(NamedTuple):
-    """Response curves, each zero outside its table."""
+    """Named spectral response curves. Each is zero outside its tabulated range."""
 
     names: tuple[str, ...] = ()
     curves: tuple[Spectrum, ...] = ()
 
     @classmethod
     def of(cls, bands: BandsLike | None) -> Bands:
-        """From edges in nm, (low, high) pairs or Spectrum curves; the last two may be in a dict."""
+        """Parse a `bands` argument.
+
+        It is a sequence of band edges in nm, of (low, high) pairs, or of `Spectrum` response
+        curves; or a dict that maps names to pairs or curves.
+        """
         if bands is None:
             return cls()
         if isinstance(bands, Mapping):
-            names, given = [str(name) for name in bands], list(bands.values())
+            names, specs = [str(name) for name in bands], list(bands.values())
         else:
-            given = _listed(bands)
-            names = [""] * len(given)
-        if not 0 < len(given) <= MAX_BANDS:
-            raise ValueError(f"bands must number from 1 to {MAX_BANDS}, not {len(given)}")
-        curves = tuple(map(_curve, given))
-        for i, (band, curve) in enumerate(zip(given, curves, strict=True)):
+            specs = _band_list(bands)
+            names = [""] * len(specs)
+        if not 0 < len(specs) <= MAX_BANDS:
+            raise ValueError(f"bands must number from 1 to {MAX_BANDS}, not {len(specs)}")
+        curves = tuple(map(_response_curve, specs))
+        for i, (band, curve) in enumerate(zip(specs, curves, strict=True)):
             low, high = curve.wavelength_nm[[0, -1]]
             names[i] = names[i] or (
                 f"curve {i}" if isinstance(band, Spectrum) else f"{low:g}-{high:g} nm"
@@ -45,11 +50,11 @@ class Bands(NamedTuple):
 
     @property
     def edges(self) -> Floats:
-        """(bands, 2): where each starts and ends, in nm."""
+        """The first and last wavelength of each band in nm, shape (bands, 2)."""
         return np.reshape([curve.wavelength_nm[[0, -1]] for curve in self.curves], (-1, 2))
 
     def __call__(self, nm: Floats) -> Floats:
-        """(bands, ...). A spectral line on the edge between two bands counts in the upper one."""
+        """The responses at `nm`, shape (bands, ...). A shared edge belongs to the upper band."""
         starts = self.edges[:, 0]
         responses = [
             curve(nm) * ((nm >= low) & ((nm < high) if high in starts else (nm <= high)))
@@ -58,7 +63,7 @@ class Bands(NamedTuple):
         return np.reshape(responses, (len(self.curves), *nm.shape))
 
 
-def _listed(bands: Any) -> list[Any]:
+def _band_list(bands: Any) -> list[Any]:
     if isinstance(bands, Spectrum):
         return [bands]
     if isinstance(bands, list | tuple) and any(isinstance(band, Spectrum) for band in bands):
@@ -71,7 +76,7 @@ def _listed(bands: Any) -> list[Any]:
     return list(pairwise(edges))
 
 
-def _curve(band: Any) -> Spectrum:
+def _response_curve(band: Any) -> Spectrum:
     if isinstance(band, Spectrum):
         if band.is_line or not band.values.any():
             raise ValueError("bands must respond over some range of wavelengths")
@@ -79,6 +84,6 @@ def _curve(band: Any) -> Spectrum:
     ends = finite_array("bands", band)
     if ends.shape != (2,) or ends[0] >= ends[1]:
         raise ValueError(f"bands must rise from low to high, not {ends.tolist()}")
-    if ends[0] < 30:
+    if ends[0] < MIN_PLAUSIBLE_NM:
         raise ValueError(f"bands must be in nanometres, but one starts at {ends[0]:g}")
     return Spectrum(ends, (1, 1))

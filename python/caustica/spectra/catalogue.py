@@ -1,4 +1,4 @@
-"""Measured glasses and metals, by name."""
+"""The catalogue of measured dielectrics and conductors, looked up by name."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .. import data
 from ..base.values import Floats, unknown_name
 from .spectrum import wavelengths
 
-# Each material's name, and its aliases.
+# Canonical name: aliases.
 _GLASSES: dict[str, tuple[str, ...]] = {
     "N-BK7": ("BK7",),
     "N-SF11": ("SF11",),
@@ -38,17 +38,17 @@ METALS = tuple(_METALS)
 
 
 def glass_name(name: str) -> str:
-    """The entry of GLASSES that `name` means."""
-    return _find("glass", name, _GLASSES)
+    """The canonical name in GLASSES for a name or alias."""
+    return _canonical_name("glass", name, _GLASSES)
 
 
 def metal_name(name: str) -> str:
-    """The entry of METALS that `name` means."""
-    return _find("metal", name, _METALS)
+    """The canonical name in METALS for a name or alias."""
+    return _canonical_name("metal", name, _METALS)
 
 
 def metal_ior(name: str, wavelength_nm: ArrayLike) -> tuple[Floats, Floats]:
-    """n and k of a metal's complex index n + ik, linear between measurements."""
+    """A metal's complex index of refraction n + ik, as (n, k), linearly interpolated."""
     name, nm = metal_name(name), wavelengths(wavelength_nm)
     measured_nm, n, k = data.columns(name)
     first, last = measured_nm[[0, -1]]
@@ -62,21 +62,21 @@ def metal_ior(name: str, wavelength_nm: ArrayLike) -> tuple[Floats, Floats]:
 
 @cache
 def sellmeier_fits() -> dict[str, tuple[list[float], list[float], list[float]]]:
-    """(b, c, range_nm) of each glass that has a fit. The others have a table under their name."""
+    """The Sellmeier (b, c, range_nm) of each glass that has a fit. The others are tabulated."""
     rows = {name: list(map(float, cells)) for name, *cells in data.rows("sellmeier")}
     return {name: (row[2::2], row[3::2], row[:2]) for name, row in rows.items()}
 
 
-def _find(kind: str, name: object, materials: dict[str, tuple[str, ...]]) -> str:
+def _canonical_name(kind: str, name: object, materials: dict[str, tuple[str, ...]]) -> str:
     if not isinstance(name, str):
         raise TypeError(f"the name of a {kind} must be a string, not {type(name).__name__}")
-    key = _key(name)
+    key = _lookup_key(name)
     for material, aliases in materials.items():
-        if key in map(_key, (material, *aliases)):
+        if key in map(_lookup_key, (material, *aliases)):
             return material
     spellings = (s for material, aliases in materials.items() for s in (material, *aliases))
     raise unknown_name(kind, name, spellings)
 
 
-def _key(name: str) -> str:
+def _lookup_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()

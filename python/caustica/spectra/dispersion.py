@@ -1,4 +1,4 @@
-"""Laws that give the index of refraction as a function of wavelength."""
+"""Dispersion laws: the index of refraction as a function of wavelength."""
 
 from __future__ import annotations
 
@@ -12,19 +12,43 @@ from .. import data
 from ..base.values import Floats, Value, finite_array, number, value_type
 from . import catalogue
 from .spectrum import VISIBLE_NM, sorted_table, wavelengths
+from .units import NM_PER_UM
 
 # The Fraunhofer lines that define the Abbe number.
 F_LINE_NM, D_LINE_NM, C_LINE_NM = 486.1327, 587.5618, 656.2725
 
+_VALIDATION_SAMPLES = 1000  # wavelengths at which a new law must give a finite, positive index
+# A table is extrapolated with the slope of a chord this long, rather than that of its last two
+# samples, which would amplify measurement noise.
+_EXTRAPOLATION_CHORD_NM = 100
+
 
 class Dispersion(Value, ABC):
-    """An index of refraction that depends on wavelength: call it with wavelengths in nm.
+    """The base class of dispersion laws. Call a law with wavelengths to get indices of refraction.
 
-    A law with any data in 360-830 nm covers all of that, by extrapolation if need be, and refuses
-    wavelengths beyond both. One with no range answers wherever its formula gives an index.
+    A law with any data in 360-830 nm is valid over that whole range, by extrapolation if necessary,
+    and rejects wavelengths outside both it and the range of its data. A law without a data range is
+    valid wherever its formula gives a finite, positive index.
     """
 
     def __call__(self, wavelength_nm: ArrayLike) -> Floats:
+        """Evaluate the index of refraction.
+
+        Parameters
+        ----------
+        wavelength_nm : array_like
+            Wavelengths in nm.
+
+        Returns
+        -------
+        ndarray
+            The indices, with the shape of `wavelength_nm`.
+
+        Raises
+        ------
+        ValueError
+            If the law is not valid at one of the wavelengths.
+        """
         nm = wavelengths(wavelength_nm)
         if measured := self._measured_nm():
             first, last = self._span_nm()
@@ -37,35 +61,53 @@ class Dispersion(Value, ABC):
                 )
         with np.errstate(all="ignore"):
             index = np.asarray(self._index(nm))
-        bad = nm[~(np.isfinite(index) & (index > 0))]
-        if bad.size:
-            raise ValueError(f"{self._label()} has no finite, positive index at {bad[0]:g} nm")
+        invalid = nm[~(np.isfinite(index) & (index > 0))]
+        if invalid.size:
+            raise ValueError(f"{self._label()} has no finite, positive index at {invalid[0]:g} nm")
         return index
 
     @abstractmethod
     def _index(self, nm: Floats) -> Floats:
-        """The bare formula."""
+        """Evaluate the formula, without range checks."""
 
     def _measured_nm(self) -> tuple[float, float] | None:
+        """The wavelength range of the underlying data, if known."""
         return None
 
     def _label(self) -> str:
+        """The name of this law in error messages."""
         return repr(self)
 
     def _span_nm(self) -> tuple[float, float]:
-        """The wavelengths that must work."""
+        """The range over which the law must be valid, including any extrapolation."""
         first, last = self._measured_nm() or VISIBLE_NM
         if last < VISIBLE_NM[0] or first > VISIBLE_NM[1]:
             return first, last
         return min(first, VISIBLE_NM[0]), max(last, VISIBLE_NM[1])
 
-    def _check(self) -> None:
-        self(np.linspace(*self._span_nm(), 1000))
+    def _validate(self) -> None:
+        self(np.linspace(*self._span_nm(), _VALIDATION_SAMPLES))
 
 
 @value_type
 class Sellmeier(Dispersion):
-    """n² = 1 + Σ b λ²/(λ² - c), with λ in µm and `c` in µm². `range_nm` is where the fit holds."""
+    """The Sellmeier equation, n² = 1 + Σ bᵢ λ² / (λ² − cᵢ), with λ in µm.
+
+    Parameters
+    ----------
+    b : array_like, shape (n,)
+        The dimensionless strength of each resonance.
+    c : array_like, shape (n,)
+        The squared wavelength of each resonance, in µm².
+    range_nm : (float, float), optional
+        The range of the fit in nm. If it overlaps 360-830 nm, the formula is also used over the
+        rest of that range.
+
+    Raises
+    ------
+    ValueError
+        If there is a pole or a non-positive index in the valid range.
+    """
 
     b: tuple[float, ...]
     c: tuple[float, ...]
@@ -84,12 +126,12 @@ class Sellmeier(Dispersion):
             range_nm = tuple(ends.tolist())
         self._set(b=tuple(b.tolist()), c=tuple(c.tolist()), range_nm=range_nm)
         first, last = self._span_nm()
-        for pole in 1000 * np.sqrt(c[(c > 0) & (b != 0)]):
+        for pole in NM_PER_UM * np.sqrt(c[(c > 0) & (b != 0)]):
             if first <= pole <= last:
                 raise ValueError(
                     f"c (in µm²) puts a pole at {pole:g} nm, within {first:g}-{last:g} nm"
                 )
-        self._check()
+        self._validate()
 
     def _index(self, nm: Floats) -> Floats:
         terms = (
@@ -103,7 +145,22 @@ class Sellmeier(Dispersion):
 
 @value_type
 class Cauchy(Dispersion):
-    """n = a + b/λ² + c/λ⁴, with λ in µm, `b` in µm² and `c` in µm⁴."""
+    """Cauchy's equation, n = a + b/λ² + c/λ⁴, with λ in µm.
+
+    Parameters
+    ----------
+    a : float
+        The index in the long-wavelength limit.
+    b : float
+        In µm².
+    c : float, default 0
+        In µm⁴.
+
+    Raises
+    ------
+    ValueError
+        If the index is not positive throughout 360-830 nm.
+    """
 
     a: float
     b: float
@@ -111,7 +168,7 @@ class Cauchy(Dispersion):
 
     def __init__(self, a: float, b: float, c: float = 0) -> None:
         self._set(a=number("a", a), b=number("b", b), c=number("c", c))
-        self._check()
+        self._validate()
 
     def _index(self, nm: Floats) -> Floats:
         x = _inverse_square(nm)
@@ -120,14 +177,22 @@ class Cauchy(Dispersion):
 
 @value_type
 class Abbe(Dispersion):
-    """The two-term Cauchy law with index `nd` at the d line and `vd` = (nd - 1)/(nF - nC)."""
+    """The two-term Cauchy law with a given index and Abbe number.
+
+    Parameters
+    ----------
+    nd : float
+        The index at the Fraunhofer d line, 587.56 nm. At least 1.
+    vd : float
+        The Abbe number (nd − 1) / (nF − nC). A smaller number means stronger dispersion.
+    """
 
     nd: float
     vd: float
 
     def __init__(self, nd: float, vd: float) -> None:
         self._set(nd=number("nd", nd, 1), vd=number("vd", vd, 0, above=True))
-        self._check()
+        self._validate()
 
     def _index(self, nm: Floats) -> Floats:
         f, d, c = _inverse_square(np.array([F_LINE_NM, D_LINE_NM, C_LINE_NM])).tolist()
@@ -137,10 +202,17 @@ class Abbe(Dispersion):
 
 @value_type
 class Tabulated(Dispersion):
-    """Measured indices, linear between samples.
+    """Measured indices of refraction, linearly interpolated.
 
-    A table that stops short of 360-830 nm continues from each end as a + b/λ². Its last 100 nm
-    set b, so that noise in the last two samples is not magnified.
+    A table that covers only part of 360-830 nm is extrapolated from each end as a + b/λ². The
+    outermost 100 nm determine b, so that noise in the last two samples is not amplified.
+
+    Parameters
+    ----------
+    wavelength_nm : array_like, shape (n,)
+        Two or more distinct wavelengths in nm, in any order.
+    ior : array_like, shape (n,)
+        The index at each wavelength.
     """
 
     wavelength_nm: Floats
@@ -153,16 +225,17 @@ class Tabulated(Dispersion):
         if ior.min() <= 0:
             raise ValueError(f"ior must be above 0, but has {ior.min():g}")
         self._set(wavelength_nm=wavelength_nm, ior=ior)
-        self._check()
+        self._validate()
 
     def _index(self, nm: Floats) -> Floats:
         first, last = self._measured_nm()
-        chords = np.clip([[first, first + 100], [last - 100, last]], first, last)
+        chord = _EXTRAPOLATION_CHORD_NM
+        chords = np.clip([[first, first + chord], [last - chord, last]], first, last)
         rise = np.diff(np.interp(chords, self.wavelength_nm, self.ior))
-        blue, red = (rise / np.diff(_inverse_square(chords))).ravel()
-        beyond = _inverse_square(nm) - _inverse_square(np.clip(nm, first, last))
+        b_short, b_long = (rise / np.diff(_inverse_square(chords))).ravel()
+        overshoot = _inverse_square(nm) - _inverse_square(np.clip(nm, first, last))
         index: Floats = np.interp(nm, self.wavelength_nm, self.ior)
-        index += np.where(nm < first, blue, red) * beyond
+        index += np.where(nm < first, b_short, b_long) * overshoot
         return index
 
     def _measured_nm(self) -> tuple[float, float]:
@@ -171,7 +244,7 @@ class Tabulated(Dispersion):
 
 @value_type
 class Catalogued(Dispersion):
-    """The law of a glass in the catalogue, which keeps its name for printing and for errors."""
+    """The law of a catalogue glass. It stores only the name, for `repr` and error messages."""
 
     name: str
 
@@ -179,17 +252,17 @@ class Catalogued(Dispersion):
         self._set(name=catalogue.glass_name(name))
 
     def _index(self, nm: Floats) -> Floats:
-        return _measured_law(self.name)._index(nm)
+        return _catalogue_law(self.name)._index(nm)
 
     def _measured_nm(self) -> tuple[float, float] | None:
-        return _measured_law(self.name)._measured_nm()
+        return _catalogue_law(self.name)._measured_nm()
 
     def _label(self) -> str:
         return self.name
 
 
 def as_law(ior: float | str | Dispersion, name: str = "ior") -> Dispersion:
-    """The law for a number, a catalogue name or a law; errors call the argument `name`."""
+    """Convert a number, a catalogue name or a law to a law. `name` labels it in error messages."""
     if isinstance(ior, Dispersion):
         return ior
     if isinstance(ior, str):
@@ -212,11 +285,11 @@ def ior(material: float | str | Dispersion, wavelength_nm: ArrayLike) -> Floats:
 
 
 @cache
-def _measured_law(name: str) -> Dispersion:
+def _catalogue_law(name: str) -> Dispersion:
     fit = catalogue.sellmeier_fits().get(name)
     return Sellmeier(*fit) if fit else Tabulated(*data.columns(name))
 
 
 def _inverse_square(nm: Floats) -> Floats:
     """1/λ² in µm⁻²."""
-    return 1e6 / (nm * nm)
+    return NM_PER_UM**2 / (nm * nm)

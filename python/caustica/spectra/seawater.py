@@ -1,4 +1,4 @@
-"""Measured absorption and scattering of pure water and of Jerlov's types, in 1/m."""
+"""Measured absorption and scattering coefficients of pure water and the Jerlov water types."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from .spectrum import VISIBLE_NM, Spectrum
 # From the clearest ocean to the most turbid coast.
 WATER_TYPES = ("pure", "IA", "IB", "II", "III", "1C", "3C", "5C", "7C")
 
-# The mean cosine of Petzold's phase function for particles in the sea (Mobley 1994).
+# The asymmetry parameter g of Petzold's average-particle phase function (Mobley 1994).
 SEA_ANISOTROPY = 0.924
 
 
 def type_name(name: str) -> str:
-    """The entry of WATER_TYPES that `name` means, such as "II" for "Jerlov II"."""
+    """The canonical name in WATER_TYPES for `name`, such as "II" for "Jerlov II"."""
     if not isinstance(name, str):
         raise TypeError(f"a water type must be a string, not {type(name).__name__}")
     key = re.sub(r"jerlov|water|type|[\s_-]", "", name.casefold())
@@ -30,16 +30,39 @@ def type_name(name: str) -> str:
 
 
 def absorption(water_type: str) -> Spectrum:
-    """Of the water itself and all that is in it."""
-    return _spectra(type_name(water_type))[0]
+    """The absorption coefficient σₐ of a water type, including that of the water itself.
+
+    Parameters
+    ----------
+    water_type : str
+        One of `WATER_TYPES`. Case and a prefix such as "Jerlov" are ignored.
+
+    Returns
+    -------
+    Spectrum
+        σₐ in 1/m.
+    """
+    return _coefficients(type_name(water_type))[0]
 
 
 def scattering(water_type: str) -> Spectrum:
-    """Of the particles in it; none for "pure"."""
-    return _spectra(type_name(water_type))[1]
+    """The scattering coefficient σₛ of the particles suspended in a water type.
+
+    Parameters
+    ----------
+    water_type : str
+        One of `WATER_TYPES`. Case and a prefix such as "Jerlov" are ignored.
+
+    Returns
+    -------
+    Spectrum
+        σₛ in 1/m. It is zero for "pure".
+    """
+    return _coefficients(type_name(water_type))[1]
 
 
 def check_range(water_type: str, nm: Floats) -> None:
+    """Raise ValueError if the water type has no data for one of the wavelengths `nm`."""
     first, last = absorption(water_type).wavelength_nm[[0, -1]]
     outside = nm[(nm < first) | (nm > last)]
     if outside.size:
@@ -50,13 +73,19 @@ def check_range(water_type: str, nm: Floats) -> None:
 
 
 @cache
-def _spectra(name: str) -> tuple[Spectrum, Spectrum]:
-    """A type has ten samples at most, so they give only its excess over pure water."""
+def _coefficients(name: str) -> tuple[Spectrum, Spectrum]:
+    """(σₐ, σₛ) of a water type.
+
+    A Jerlov type has at most ten samples, too few to resolve the absorption spectrum of water. So
+    only its excess over pure water is interpolated.
+    """
     pure = Spectrum(*data.columns("pure_water"))
     nm = np.union1d(pure.wavelength_nm, VISIBLE_NM)
     if name == "pure":
         return Spectrum(nm, pure(nm)), Spectrum(nm, 0 * nm)
-    at, a, b = np.array([row[1:] for row in data.rows("jerlov") if row[0] == name], float).T
-    nm = np.union1d(nm[nm <= VISIBLE_NM[1]], at)
-    excess = np.interp(nm, at, np.maximum(a - pure(at), 0))
-    return Spectrum(nm, pure(nm) + excess), Spectrum(nm, np.interp(nm, at, b))
+    sample_nm, sigma_a, sigma_s = np.array(
+        [row[1:] for row in data.rows("jerlov") if row[0] == name], float
+    ).T
+    nm = np.union1d(nm[nm <= VISIBLE_NM[1]], sample_nm)
+    excess = np.interp(nm, sample_nm, np.maximum(sigma_a - pure(sample_nm), 0))
+    return Spectrum(nm, pure(nm) + excess), Spectrum(nm, np.interp(nm, sample_nm, sigma_s))
