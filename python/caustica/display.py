@@ -1,4 +1,4 @@
-"""From linear sRGB to what a screen shows: exposure, tone mapping and the sRGB curve."""
+"""The display transform for linear sRGB: exposure, tone mapping and the sRGB transfer function."""
 
 from .imaging.tone_mapping import srgb_decode, srgb_encode, tone_map
 

@@ -1,4 +1,4 @@
-"""Reading and writing image files, as linear float32 arrays with row 0 on top."""
+"""Image file I/O. Images are linear float32 arrays with row 0 at the top."""
 
 from .imaging.files import (
     read_image,

@@ -1,4 +1,4 @@
-"""`compare`: how far an image is from a reference."""
+"""Image error metrics: HDR-FLIP, relative MSE, PSNR and SSIM."""
 
 from __future__ import annotations
 
@@ -17,22 +17,35 @@ from .montage import montage
 from .preview import Picture, auto_exposure, heat_map, level_of, picture
 from .tone_mapping import MID_GREY, ToneMap, srgb_decode, srgb_encode
 
-_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
-_FLIP_WHITE = 2.118874  # what FLIP's tone map (ACES) takes to 0.85
-_FLIP_STOPS = 30  # the widest range of exposures; each stop costs a pass over the image
-_SSIM_WINDOW = 11  # pixels
+_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # Rec. 709 weights, as FLIP uses
+_FLIP_WHITE = 2.118874  # the value that FLIP's ACES tone mapper maps to 0.85
+_FLIP_MAX_STOPS = 30  # the widest exposure range; each stop costs a pass over the image
+# Relative to the reference's peak. Brighter values are white at every exposure, and clamping them
+# keeps their squares finite in float32.
+_FLIP_MAX_VALUE = 1e6
+# Relative MSE divides by r² + (L / this)², with L the mean level, so that black pixels stay finite.
+_REL_MSE_FLOOR_RATIO = 10
+_SSIM_WINDOW = 11  # pixels, as in Wang et al. (2004)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """The differences between two images. Jupyter shows them beside the error map.
+    """The result of `compare`. Jupyter displays it as the two images and the error map.
 
-    flip: the mean of `error_map`; 0 for equal images.
-    rel_mse: the mean squared error, relative to the reference; 0 for equal images.
-    psnr: in dB; inf for equal images.
-    ssim: 1 for equal images.
-    error_map: HDR-FLIP, from 0 to 1, float32 (height, width).
-    image, reference: as compared, float32 (height, width, 3).
+    Attributes
+    ----------
+    flip : float
+        The mean of `error_map`; 0 for identical images.
+    rel_mse : float
+        The mean squared error relative to the squared reference; 0 for identical images.
+    psnr : float
+        The peak signal-to-noise ratio in dB; inf for identical images.
+    ssim : float
+        The structural similarity index; 1 for identical images.
+    error_map : ndarray of float32, shape (height, width)
+        The per-pixel HDR-FLIP error, from 0 to 1.
+    image, reference : ndarray of float32, shape (height, width, 3)
+        The inputs, as linear RGB.
     """
 
     flip: float
@@ -44,7 +57,20 @@ class Comparison:
     reference: Image
 
     def show(self, exposure: float | None = None, tonemap: ToneMap = "filmic") -> Picture:
-        """Image, reference and error map. `exposure` is in stops, and automatic by default."""
+        """Lay out the image, the reference and the error map side by side.
+
+        Parameters
+        ----------
+        exposure : float, optional
+            In stops. By default, chosen from the reference.
+        tonemap : {"filmic", "reinhard", None}, default "filmic"
+            The tone mapping operator for the two images.
+
+        Returns
+        -------
+        Picture
+            An 8-bit sRGB image that Jupyter displays, with `.pixels` and `.save(path)`.
+        """
         if exposure is None:
             exposure = auto_exposure(self.reference if self.reference.any() else self.image)
         tiles = [picture("rgb", x, exposure, tonemap).pixels for x in (self.image, self.reference)]
@@ -52,45 +78,61 @@ class Comparison:
         tiles.append(np.rint(255 * errors).astype(np.uint8))
         note = f", exposure {exposure:+g}" if exposure else ""
         captions = [[f"image{note}"], [f"reference{note}"], ["FLIP: black 0, white 1"]]
-        return Picture(montage(tiles, captions, 3, [self._figures()], "compare"))
+        return Picture(montage(tiles, captions, 3, [self._summary()], "compare"))
 
-    def _figures(self) -> str:
+    def _summary(self) -> str:
         return (
             f"FLIP {self.flip:.4f}, relative MSE {self.rel_mse:.3g}, "
             f"PSNR {self.psnr:.1f} dB, SSIM {self.ssim:.4f}"
         )
 
     def __repr__(self) -> str:
-        return f"<Comparison: {self._figures()}>"
+        return f"<Comparison: {self._summary()}>"
 
     def _repr_png_(self) -> bytes:
         return self.show()._repr_png_()
 
 
 def compare(image: ArrayLike, reference: ArrayLike, *, peak: float | None = None) -> Comparison:
-    """Measures `image` against `reference`: Frames, or grey or RGB arrays of linear light.
+    """Measure the error of an image against a reference.
 
-    No figure depends on the unit of light. Relative MSE and PSNR are of the values as they are;
-    FLIP and SSIM are of what a screen would show, and so take negative values as zero.
+    All metrics are invariant to a common scale factor. Relative MSE and PSNR use the linear values.
+    FLIP and SSIM use tone-mapped values, and so clamp negative ones to zero.
 
-    peak: of the PSNR. By default, the largest magnitude in the reference.
+    Parameters
+    ----------
+    image, reference : Frame or array_like, shape (height, width) or (height, width, 3)
+        Linear grey or RGB images of equal size. uint8 and uint16 arrays are sRGB-encoded.
+    peak : float, optional
+        The peak value for PSNR. By default, the largest magnitude in the reference.
+
+    Returns
+    -------
+    Comparison
+
+    Raises
+    ------
+    ValueError
+        If the sizes differ, or a value is not finite.
+    ModuleNotFoundError
+        If the "compare" extra is not installed.
     """
     flip = require("flip_evaluator", "compare", "compare")
     metrics = require("skimage.metrics", "compare", "compare")
-    image, reference = _rgb("image", image), _rgb("reference", reference)
+    image, reference = _as_rgb("image", image), _as_rgb("reference", reference)
     if image.shape != reference.shape:
         raise ValueError(
             "image and reference must have the same height and width, "
             f"not {image.shape[:2]} and {reference.shape[:2]}"
         )
     x, r = image.astype(np.float64), reference.astype(np.float64)
-    standard = r if r.any() else x if x.any() else np.ones(1)  # black has no scale of its own
-    peak = np.abs(standard).max() if peak is None else number("peak", peak, 0, above=True)
-    level, squares = level_of(standard), (x - r) ** 2
-    error_map, mse = _flip(flip, x, r), squares.mean()
+    scale_source = r if r.any() else x if x.any() else np.ones(1)  # a black image has no scale
+    peak = np.abs(scale_source).max() if peak is None else number("peak", peak, 0, above=True)
+    level, squared_error = level_of(scale_source), (x - r) ** 2
+    error_map, mse = _flip_error_map(flip, x, r), squared_error.mean()
     return Comparison(
         flip=float(error_map.mean(dtype=np.float64)),
-        rel_mse=float(np.mean(squares / (r**2 + (level / 10) ** 2))),
+        rel_mse=float(np.mean(squared_error / (r**2 + (level / _REL_MSE_FLOOR_RATIO) ** 2))),
         psnr=20 * math.log10(peak) - 10 * math.log10(mse) if mse else math.inf,
         ssim=_ssim(metrics, x / level, r / level),
         error_map=error_map,
@@ -99,34 +141,38 @@ def compare(image: ArrayLike, reference: ArrayLike, *, peak: float | None = None
     )
 
 
-def _rgb(name: str, value: ArrayLike) -> Image:
+def _as_rgb(name: str, value: ArrayLike) -> Image:
     array = real_array(name, value)
     if array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,)) or not array.size:
         raise ValueError(
             f"{name} must have shape (height, width) or (height, width, 3), not {array.shape}"
         )
-    if array.dtype.name in ("uint8", "uint16"):  # sRGB codes, as everywhere
+    if array.dtype.name in ("uint8", "uint16"):  # integer images are sRGB-encoded
         array = srgb_decode(array / np.iinfo(array.dtype).max)
-    light = np.atleast_3d(finite_array(name, array, np.float32))
-    return np.broadcast_to(light, (*array.shape[:2], 3))
+    linear = np.atleast_3d(finite_array(name, array, np.float32))
+    return np.broadcast_to(linear, (*array.shape[:2], 3))
 
 
-def _flip(flip: Any, image: Floats, reference: Floats) -> Image:
-    """FLIP exposes for the reference's brightest pixel, then stop by stop up to its median.
+def _flip_error_map(flip: Any, image: Floats, reference: Floats) -> Image:
+    """The HDR-FLIP error map (Andersson et al. 2021).
 
-    We work those out, as the library ends the process if the reference is black or very dim.
+    The exposures run from one suited to the reference's maximum luminance to one suited to its
+    median. They are computed here because the library exits the process if the reference is black
+    or very dim.
     """
     image, reference = np.maximum(image, 0), np.maximum(reference, 0)
     luminance = (reference if reference.any() else image) @ _LUMINANCE
     if not luminance.any():
         return np.zeros(luminance.shape, np.float32)
-    top = luminance.max()
+    max_luminance = luminance.max()
     median = np.median(luminance) or np.median(luminance[luminance > 0])
-    start, stops = math.log2(_FLIP_WHITE), min(math.log2(top / median), _FLIP_STOPS)
-    # Far above the top, all is white at every exposure; the cap keeps float32 squares finite.
-    pair = (np.minimum(x / top, 1e6).astype(np.float32, order="C") for x in (reference, image))
+    start, stops = math.log2(_FLIP_WHITE), min(math.log2(max_luminance / median), _FLIP_MAX_STOPS)
+    pair = (
+        np.minimum(x / max_luminance, _FLIP_MAX_VALUE).astype(np.float32, order="C")
+        for x in (reference, image)
+    )
     exposures = {"startExposure": start, "stopExposure": start + stops}
-    # OpenMP's workers end with the thread that began them. Left alive, they would hang a fork.
+    # OpenMP workers exit with the thread that started them. If they lived on, a fork would hang.
     with ThreadPoolExecutor(1) as pool:
         job = pool.submit(
             lambda: flip.evaluate(*pair, "HDR", applyMagma=False, parameters=exposures)
@@ -135,7 +181,7 @@ def _flip(flip: Any, image: Floats, reference: Floats) -> Image:
 
 
 def _ssim(metrics: Any, image: Floats, reference: Floats) -> float:
-    """With the settings of Wang et al. (2004), after Reinhard's tone map. 1 is mid-grey."""
+    """SSIM as in Wang et al. (2004), on Reinhard-mapped sRGB. An input of 1 is mid-grey."""
     exposed = (MID_GREY * np.maximum(x, 0) for x in (image, reference))
     return float(
         metrics.structural_similarity(

@@ -1,4 +1,4 @@
-"""Named channels to and from files through OpenImageIO, with its failures made exceptions."""
+"""Channel-level image I/O through OpenImageIO: fork-safe, with errors raised as exceptions."""
 
 from __future__ import annotations
 
@@ -23,32 +23,38 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from OpenImageIO import ImageInput, ImageSpec
 
-# A header is believed up to _SMALL values; beyond, only if the file could hold that many.
-_SMALL = 2**27
+# Limits on the number of channel values that a header may claim, so that a corrupt one cannot
+# trigger a huge allocation. Above _TRUSTED_VALUES, the file must be large enough to hold them.
+_TRUSTED_VALUES = 2**27
 _MAX_VALUES = 2**32
 _MAX_VALUES_PER_BYTE = 2**15  # a blank 1-bit palette PNG reaches 25,000
 
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_PNG_MAX_SIDE = 1_000_000  # libpng's limit
+_DISK_BLOCK_BYTES = 4096  # the size of the write that tests for a full disk
+_JPEG_BLOCK = 8  # pixels; JPEG pads each side to a multiple of this
+_JPEG_BYTES_PER_VALUE = 2  # a generous bound on the compressed size
 
-_lock = threading.RLock()  # held while a file is open, so that no fork lands in the middle
-_paused: dict[str, int] = {}
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_MAX_SIDE = 1_000_000  # pixels; libpng's limit
+_PNG_CHUNK_OVERHEAD = 12  # bytes: the length, the type and the CRC
+
+_lock = threading.RLock()  # held while a file is open, so that a fork waits until it is closed
+_saved_pool_sizes: dict[str, int] = {}  # thread pool sizes to restore after a fork
 
 
 def _before_fork() -> None:
-    """Empty both thread pools: a child would wait for ever on workers that it did not inherit."""
+    """Drain both thread pools. A child would wait forever on workers that it did not inherit."""
     _lock.acquire()
     oiio = sys.modules.get("OpenImageIO")
     if oiio is not None:
         for name, no_workers in (("threads", 1), ("exr_threads", -1)):
-            _paused[name] = oiio.get_int_attribute(name)
+            _saved_pool_sizes[name] = oiio.get_int_attribute(name)
             oiio.attribute(name, no_workers)
         oiio.ImageOutput.create("exr")  # OpenEXR's pool is resized only when next used
 
 
 def _after_fork() -> None:
-    while _paused:
-        sys.modules["OpenImageIO"].attribute(*_paused.popitem())
+    while _saved_pool_sizes:
+        sys.modules["OpenImageIO"].attribute(*_saved_pool_sizes.popitem())
     _lock.release()
 
 
@@ -59,7 +65,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Reader:
-    """The first image in an open file, at full resolution."""
+    """The first subimage of an open file, at its finest mip level."""
 
     def __init__(self, path: Path, file: ImageInput) -> None:
         self.path = path
@@ -69,37 +75,40 @@ class Reader:
         self._file = file
 
     def type_of(self, channel: int) -> str:
-        """OpenImageIO's name for how a channel is stored: "uint8", "half", "float"..."""
+        """OpenImageIO's name for a channel's storage type, such as "uint8", "half" or "float"."""
         return str(self.spec.channelformat(channel))
 
     def read(self, channels: Sequence[int], type_name: str, upright: bool = True) -> NDArray[Any]:
-        """(height, width, channels), turned as its metadata says if `upright`. It fills the
-        display window.
+        """Read `channels` as a (height, width, channels) array of `type_name`.
 
-        OpenImageIO scales integers that it converts, so that their full range is 0 to 1.
+        An EXR is placed in its display window. Other formats are reoriented by their orientation
+        tag, if `upright`. When OpenImageIO converts integers, it maps their full range to [0, 1].
         """
         spec, first, end = self.spec, min(channels), max(channels) + 1
         if spec.deep or spec.depth > 1:
-            raise _unreadable(self.path, "deep and volume images are not supported")
+            raise _read_error(self.path, "deep and volume images are not supported")
         self._check_size(spec.width, spec.height, end - first)
         pixels = self._file.read_image(0, 0, first, end, type_name)
-        # A truncated JPEG gives pixels, the missing ones grey, and an error beside them.
+        # A truncated JPEG sets an error but still returns pixels, with the missing ones grey.
         if (error := self._file.geterror()) or pixels is None:
-            raise _unreadable(self.path, error)
+            raise _read_error(self.path, error)
         pixels = pixels.reshape(spec.height, spec.width, -1)
         if list(channels) != list(range(first, end)):
             pixels = pixels[..., [channel - first for channel in channels]]
         if self.is_exr:
             return self._in_display_window(pixels)
-        return _upright(pixels, spec.get_int_attribute("Orientation", 1) if upright else 1)
+        return _apply_orientation(
+            pixels, spec.get_int_attribute("Orientation", 1) if upright else 1
+        )
 
     def _check_size(self, width: int, height: int, channels: int) -> None:
         size = self.path.stat().st_size
-        limit = min(max(_SMALL, size * _MAX_VALUES_PER_BYTE), _MAX_VALUES)
+        limit = min(max(_TRUSTED_VALUES, size * _MAX_VALUES_PER_BYTE), _MAX_VALUES)
         if min(width, height) < 1 or width * height * channels > limit:
-            raise _unreadable(self.path, f"{size:,} bytes claim {width:,} x {height:,} pixels")
+            raise _read_error(self.path, f"{size:,} bytes claim {width:,} x {height:,} pixels")
 
     def _in_display_window(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """Crop or zero-pad an EXR's data window to its display window."""
         spec = self.spec
         x, y = spec.x - spec.full_x, spec.y - spec.full_y
         height, width = spec.full_height, spec.full_width
@@ -112,8 +121,8 @@ class Reader:
         return window
 
 
-def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
-    """Undo a TIFF or Exif orientation, 1 to 8."""
+def _apply_orientation(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """Apply a TIFF or Exif orientation tag, 1 to 8."""
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
@@ -123,7 +132,7 @@ def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     return pixels
 
 
-def _unreadable(path: Path, reason: str) -> ValueError:
+def _read_error(path: Path, reason: str) -> ValueError:
     return ValueError(f"cannot read image '{path}': {_first_line(reason)}")
 
 
@@ -132,50 +141,51 @@ def _first_line(reason: str) -> str:
 
 
 def _check_png(path: Path) -> None:
-    """Find a cut or damaged PNG before libpng does, as libpng also complains on stderr."""
+    """Reject a truncated or corrupt PNG before libpng sees it, since libpng writes to stderr."""
     with path.open("rb") as file:
         if file.read(8) != _PNG_SIGNATURE:
             return
-        rest = memoryview(file.read())
-    while len(rest) >= 12:
-        length, kind = struct.unpack_from(">I4s", rest)
-        if len(rest) < length + 12:
+        remaining = memoryview(file.read())
+    while len(remaining) >= _PNG_CHUNK_OVERHEAD:
+        length, kind = struct.unpack_from(">I4s", remaining)
+        if len(remaining) < length + _PNG_CHUNK_OVERHEAD:
             break
-        (checksum,) = struct.unpack_from(">I", rest, length + 8)
-        optional = re.fullmatch(rb"[a-z][a-zA-Z][A-Z][a-zA-Z]", kind)  # libpng skips bad ones
-        if not optional and zlib.crc32(rest[4 : length + 8]) != checksum:
-            raise _unreadable(path, "the PNG data is damaged")
+        (checksum,) = struct.unpack_from(">I", remaining, length + 8)
+        ancillary = re.fullmatch(rb"[a-z][a-zA-Z][A-Z][a-zA-Z]", kind)  # libpng skips bad ones
+        if not ancillary and zlib.crc32(remaining[4 : length + 8]) != checksum:
+            raise _read_error(path, "the PNG data is damaged")
         if kind == b"IHDR" and length >= 8:
-            width, height = struct.unpack_from(">II", rest, 8)
+            width, height = struct.unpack_from(">II", remaining, 8)
             if not 0 < min(width, height) <= max(width, height) <= _PNG_MAX_SIDE:
-                raise _unreadable(path, f"it claims {width:,} x {height:,} pixels")
+                raise _read_error(path, f"it claims {width:,} x {height:,} pixels")
         if kind == b"IEND":
             return
-        rest = rest[length + 12 :]
-    raise _unreadable(path, "the file is truncated")
+        remaining = remaining[length + _PNG_CHUNK_OVERHEAD :]
+    raise _read_error(path, "the file is truncated")
 
 
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[Reader]:
+    """Open an image file. Raises OSError if it is missing, and ValueError if it is not readable."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
     if not status.st_size:
-        raise _unreadable(path, "the file is empty")
+        raise _read_error(path, "the file is empty")
     _check_png(path)
     with _lock:
         import OpenImageIO as oiio
 
         config = oiio.ImageSpec()
-        config.attribute("oiio:UnassociatedAlpha", 1)  # or colours come multiplied by alpha
+        config.attribute("oiio:UnassociatedAlpha", 1)  # do not premultiply by alpha
         file = None
         try:
             file = oiio.ImageInput.open(str(path), config)
             if file is None:
-                raise _unreadable(path, oiio.geterror())
+                raise _read_error(path, oiio.geterror())
             yield Reader(path, file)
-        except UnicodeDecodeError:  # a name, or a message that quotes one
-            raise _unreadable(path, "the header is damaged") from None
+        except UnicodeDecodeError:  # in a channel or attribute name, or an error that quotes one
+            raise _read_error(path, "the header is damaged") from None
         finally:
             if file is not None:
                 file.close()
@@ -184,7 +194,7 @@ def reading(path: Path) -> Iterator[Reader]:
 def write(
     path: Path, pixels: NDArray[Any], names: Sequence[str], attributes: Mapping[str, str | int]
 ) -> None:
-    """Store (height, width, channels) as they are, in the format that the extension names."""
+    """Write (height, width, channels) pixels unconverted, in the extension's format."""
     with _replacing(path) as temporary, _lock:
         import OpenImageIO as oiio
 
@@ -193,25 +203,26 @@ def write(
         spec = oiio.ImageSpec(width, height, channels, stored)
         spec.channelnames = tuple(names)
         spec.alpha_channel = names.index("A") if "A" in names else -1
-        spec.attribute("oiio:UnassociatedAlpha", 1)  # or colours are divided by alpha
+        spec.attribute("oiio:UnassociatedAlpha", 1)  # do not divide by alpha
         for name, value in attributes.items():
             spec.attribute(name, value)
         file = oiio.ImageOutput.create(temporary.suffix[1:])
         if file is None:
             raise OSError(f"cannot write image '{path}': {_first_line(oiio.geterror())}")
-        if file.format_name() == "jpeg":  # on a full disk, libjpeg would end the process
-            _check_room(temporary, 2 * (width + 8) * (height + 8) * channels + 4096)
+        if file.format_name() == "jpeg":  # libjpeg exits the process if the disk fills
+            values = (width + _JPEG_BLOCK) * (height + _JPEG_BLOCK) * channels
+            _check_free_space(temporary, _JPEG_BYTES_PER_VALUE * values + _DISK_BLOCK_BYTES)
         done = file.open(str(temporary), spec) and file.write_image(np.ascontiguousarray(pixels))
         closed = file.close()
         if (error := file.geterror()) or not (done and closed):
             raise OSError(f"cannot write image '{path}': {_first_line(error)}")
-        # OpenImageIO does not notice a disk that fills during its last flush. A file that can
-        # still grow was not cut short.
-        _check_room(temporary, 4096)
+        # OpenImageIO ignores a disk that fills during its final flush. If the file can still
+        # grow, it was not truncated.
+        _check_free_space(temporary, _DISK_BLOCK_BYTES)
 
 
-def _check_room(path: Path, extra: int) -> None:
-    """Raise the system's error if the file cannot grow by `extra` bytes."""
+def _check_free_space(path: Path, extra: int) -> None:
+    """Raise OSError if the file cannot grow by `extra` bytes."""
     with path.open("ab") as file:
         size = file.tell()
         file.write(bytes(extra))
@@ -220,8 +231,8 @@ def _check_room(path: Path, extra: int) -> None:
 
 @contextlib.contextmanager
 def _replacing(path: Path) -> Iterator[Path]:
-    """A new file beside `path`, which takes its place only if the block succeeds."""
-    target = Path(os.path.realpath(path))  # write through a link
+    """Yield a temporary file next to `path`, which atomically replaces it if the block succeeds."""
+    target = Path(os.path.realpath(path))  # follow symbolic links
     temporary = target.with_name(f".{secrets.token_hex(8)}{path.suffix.lower()}")
     try:
         if target.exists() and not os.access(target, os.W_OK):
@@ -234,7 +245,7 @@ def _replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.errno is None:
             raise
-        raise OSError(error.errno, error.strerror, str(path)) from None  # the caller's name
+        raise OSError(error.errno, error.strerror, str(path)) from None  # not the temporary path
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()

@@ -1,4 +1,4 @@
-"""Pictures of a frame's layers, for notebooks."""
+"""8-bit previews of a frame's layers: tone-mapped radiance and false-colour AOVs."""
 
 from __future__ import annotations
 
@@ -15,20 +15,49 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..base.values import Floats
 from .files import PathLike, write_image
-from .tone_mapping import MID_GREY, ToneMap, srgb_decode, srgb_encode, tone_map
+from .tone_mapping import MAX_EXPOSURE_STOPS, MID_GREY, ToneMap, srgb_decode, srgb_encode, tone_map
 
-_MIN_SHOWN = 256  # pixels on the longer side
-_NAN_COLOR = (1, 0, 1)
+_MIN_DISPLAY_SIZE = 256  # pixels on the longer side; notebooks get smaller images enlarged
+_NAN_COLOR = (1, 0, 1)  # magenta
+_EXPOSURE_DEAD_ZONE = 2  # stops. Within this, auto-exposure is 0, to match a Frame's default.
+
+# Percentiles that keep outliers, such as visible emitters or a distant horizon, from setting a
+# scale.
+_LEVEL_PERCENTILE = 99
+_RANGE_PERCENTILES = (1, 99)
+_HEAT_MAP_PERCENTILE = 99.5
+_FLOW_PERCENTILE = 99
+
+# sRGB signal levels that keep a hit distinct from a miss, which is black.
+_DEPTH_CONTRAST = 0.85  # the drop from the nearest depth, which is white, to the farthest
+_ID_MEAN, _ID_AMPLITUDE = 0.6, 0.35  # of the cosine palette for object ids
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Picture:
-    """8-bit sRGB pixels, (height, width, 3), that show themselves in Jupyter."""
+    """An 8-bit sRGB image that Jupyter displays inline.
+
+    Attributes
+    ----------
+    pixels : ndarray of uint8, shape (height, width, 3)
+        The sRGB-encoded pixels, also available as ``np.asarray(picture)``.
+    """
 
     pixels: NDArray[np.uint8]
 
     def save(self, path: PathLike) -> Path:
-        """Write the picture at its own size."""
+        """Write the image to a file, without the enlargement that a notebook applies.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The extension selects the format; see `caustica.images.write_image`.
+
+        Returns
+        -------
+        Path
+            The file written.
+        """
         return write_image(path, self.pixels)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -38,42 +67,48 @@ class Picture:
         return f"<Picture {self.pixels.shape[1]} x {self.pixels.shape[0]}>"
 
     def _repr_png_(self) -> bytes:
-        zoom = -(-_MIN_SHOWN // max(self.pixels.shape[:2]))
+        zoom = -(-_MIN_DISPLAY_SIZE // max(self.pixels.shape[:2]))
         return encoded(self.pixels.repeat(zoom, axis=0).repeat(zoom, axis=1), "png")
 
 
 def encoded(pixels: NDArray[np.uint8], extension: str) -> bytes:
+    """The bytes of an image file in the format that `extension` names."""
     with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python API needs a file
         return write_image(Path(folder, f"picture.{extension}"), pixels).read_bytes()
 
 
-def img_tag(shown: Picture, description: str) -> str:
-    data = base64.b64encode(encoded(shown.pixels, "png")).decode()
+def img_tag(image: Picture, description: str) -> str:
+    """An HTML <img> element with the image embedded as a PNG."""
+    data = base64.b64encode(encoded(image.pixels, "png")).decode()
     return f'<img src="data:image/png;base64,{data}" alt="{html.escape(description)}">'
 
 
-def level_of(light: NDArray[Any]) -> float:
-    """The mean magnitude, with the top 1% of non-zero values capped, so that no lamp sways it."""
-    sizes = np.abs(light[np.isfinite(light)], dtype=np.float64)
-    if not sizes.any():
+def level_of(radiance: NDArray[Any]) -> float:
+    """A robust mean magnitude: the top 1% of non-zero values are clamped, to discount emitters."""
+    magnitudes = np.abs(radiance[np.isfinite(radiance)], dtype=np.float64)
+    if not magnitudes.any():
         return 0
-    return float(np.minimum(sizes, np.percentile(sizes[sizes > 0], 99)).mean())
+    return float(
+        np.minimum(magnitudes, np.percentile(magnitudes[magnitudes > 0], _LEVEL_PERCENTILE)).mean()
+    )
 
 
-def auto_exposure(light: NDArray[Any]) -> int:
-    """Whole stops that bring what is lit to mid-grey; but 0, as for a Frame, if that is near."""
-    level = level_of(light[light != 0])
+def auto_exposure(radiance: NDArray[Any]) -> int:
+    """The exposure, in whole stops, that maps the mean non-zero value to mid-grey; 0 if close."""
+    level = level_of(radiance[radiance != 0])
     stops = round(math.log2(MID_GREY) - math.log2(level)) if level else 0
-    return 0 if abs(stops) <= 2 else min(max(stops, -100), 100)
+    if abs(stops) <= _EXPOSURE_DEAD_ZONE:
+        return 0
+    return min(max(stops, -MAX_EXPOSURE_STOPS), MAX_EXPOSURE_STOPS)
 
 
 def heat_map(values: Floats) -> Floats:
-    """The sRGB signal for (..., 1) values: black at 0, through red and yellow, to white at 1."""
+    """Map (..., 1) values in [0, 1] to an sRGB signal that runs black, red, yellow, white."""
     return np.clip(3 * values - np.arange(3), 0, 1)
 
 
 def is_light(name: str, layer: NDArray[Any]) -> bool:
-    """Whether `picture` tone-maps this layer."""
+    """Whether a layer holds RGB radiance, which is tone-mapped, rather than other data."""
     return (
         layer.shape[2:] == (3,)
         and not name.endswith(("normal", "position"))
@@ -88,9 +123,10 @@ def picture(
     tonemap: ToneMap,
     like: NDArray[Any] | None = None,
 ) -> Picture:
-    """Light is tone-mapped; other layers are coloured by what they hold. NaN is magenta.
+    """Preview the layer called `name`: tone-mapped if it is radiance, otherwise in false colour.
 
-    Colours are spread over the range of `like`, if it is given, so that pictures can share a scale.
+    NaN is magenta. False colours are normalised to the range of `like`, by default the layer
+    itself, so that several previews can share a scale.
     """
     with np.errstate(all="ignore"):
         values = np.atleast_3d(layer).astype(np.float64)
@@ -99,48 +135,50 @@ def picture(
         else:
             like = values if like is None else np.atleast_3d(like).astype(np.float64)
             signal = _false_color(name, values, like, layer.dtype.kind in "iu")
-            plain = None if tonemap in ("filmic", "reinhard") else tonemap  # a typo still raises
-            linear = tone_map(srgb_decode(signal), plain, exposure=exposure)
+            # Data is only clipped. An unknown operator is passed on, so that it still raises.
+            operator = None if tonemap in ("filmic", "reinhard") else tonemap
+            linear = tone_map(srgb_decode(signal), operator, exposure=exposure)
     linear[np.isnan(values).any(axis=2)] = _NAN_COLOR
     return Picture(np.rint(srgb_encode(linear) * 255).astype(np.uint8))
 
 
-def _false_color(name: str, values: Floats, like: Floats, whole: bool) -> Floats:
-    """The sRGB signal for a layer of data."""
+def _false_color(name: str, values: Floats, like: Floats, is_integer: bool) -> Floats:
+    """The sRGB signal that visualises a non-radiance layer."""
     channels = values.shape[2]
-    if channels == 1 and whole and name.endswith("id"):
-        # Golden-ratio steps round the hue circle keep neighbouring ids apart.
+    if channels == 1 and is_integer and name.endswith("id"):
+        # Golden-ratio steps around the hue circle give consecutive ids distinct colours.
         hue = values * (5**0.5 - 1) / 2 - np.arange(3) / 3
-        return np.where(values < 0, 0, 0.6 + 0.35 * np.cos(2 * np.pi * hue))
+        return np.where(values < 0, 0, _ID_MEAN + _ID_AMPLITUDE * np.cos(2 * np.pi * hue))
     if name in ("steps", "portal_depth"):
-        return heat_map(values / (np.percentile(like, 99.5) or like.max() or 1))
+        return heat_map(values / (np.percentile(like, _HEAT_MAP_PERCENTILE) or like.max() or 1))
     if channels == 1 and name.endswith("depth"):  # near is white, far is dark, a miss is black
-        nearness = 1 - 0.85 * _stretched(values, like)
+        nearness = 1 - _DEPTH_CONTRAST * _normalise(values, like)
         return np.where(np.isfinite(values), nearness, 0).repeat(3, axis=2)
     if name == "foam":
         return values.repeat(3, axis=2)
-    if name == "flow":  # the hue is its direction, and white is none
-        flow, usual = (np.nan_to_num(x, posinf=0) @ np.array([1, 1j]) for x in (values, like))
-        size = np.abs(flow)[..., None] / (np.percentile(np.abs(usual), 99) or 1)
+    if name == "flow":  # hue encodes direction, and saturation encodes magnitude
+        flow, reference = (np.nan_to_num(x, posinf=0) @ np.array([1, 1j]) for x in (values, like))
+        scale = np.percentile(np.abs(reference), _FLOW_PERCENTILE) or 1
+        magnitude = np.abs(flow)[..., None] / scale
         hue = np.cos(np.angle(flow)[..., None] - 2 * np.pi * np.arange(3) / 3)
-        return np.where(np.isinf(values[..., :1]), 0, 1 - np.minimum(size, 1) * (1 - hue) / 2)
+        return np.where(np.isinf(values[..., :1]), 0, 1 - np.minimum(magnitude, 1) * (1 - hue) / 2)
     if name == "spectral":
-        return _stretched(*(x.sum(axis=2, keepdims=True) for x in (values, like))).repeat(3, axis=2)
+        return _normalise(*(x.sum(axis=2, keepdims=True) for x in (values, like))).repeat(3, axis=2)
     if channels != 3:
-        return _stretched(values, like)[..., np.minimum(np.arange(3), channels - 1)]
+        return _normalise(values, like)[..., np.minimum(np.arange(3), channels - 1)]
     if name.endswith("normal"):
         return np.where(values.any(axis=2, keepdims=True), 0.5 + 0.5 * values, 0)
-    return _stretched(values, like) if name.endswith("position") else srgb_encode(values)
+    return _normalise(values, like) if name.endswith("position") else srgb_encode(values)
 
 
-def _stretched(values: Floats, like: Floats) -> Floats:
-    """Each channel spread over 0 to 1, less its outer percentiles, such as a distant horizon."""
+def _normalise(values: Floats, like: Floats) -> Floats:
+    """Map each channel to [0, 1] by the range of `like`, excluding its outlying percentiles."""
     result = np.zeros_like(values)
     for i in range(values.shape[2]):
-        known, finite = like[..., i][np.isfinite(like[..., i])], np.isfinite(values[..., i])
-        if known.size:
-            low, high = np.percentile(known, [1, 99])
+        reference, finite = like[..., i][np.isfinite(like[..., i])], np.isfinite(values[..., i])
+        if reference.size:
+            low, high = np.percentile(reference, _RANGE_PERCENTILES)
             if low == high:
-                low, high = known.min(), known.max()
+                low, high = reference.min(), reference.max()
             result[finite, i] = np.clip((values[finite, i] - low) / (high - low or 1), 0, 1)
     return result

@@ -1,4 +1,4 @@
-"""From linear sRGB to what a screen shows: exposure, tone maps and the sRGB curve."""
+"""The display transform for linear sRGB: exposure, tone mapping and the sRGB transfer function."""
 
 from __future__ import annotations
 
@@ -12,30 +12,61 @@ from ..base.values import Floats, number, real_array, unknown_name
 
 ToneMap: TypeAlias = Literal["filmic", "reinhard"] | None
 
-MID_GREY = 0.18
-_BRIGHTEST = 1e30  # stands in for infinity; its fifth power is still finite
-_DARKEST = 1e-45  # stands in for zero as a divisor
+MID_GREY = 0.18  # the reflectance of a photographic grey card
+MAX_EXPOSURE_STOPS = 100  # either way; a gain of 2¹⁰⁰ still fits in float32
+_MAX_VALUE = 1e30  # replaces infinity; its fifth power is finite in float64
+_MIN_VALUE = 1e-45  # replaces zero in a divisor; its fifth power does not underflow
 
-# Linear sRGB to the cone responses of Oklab (Ottosson, 2020). In their cube roots, a straight
-# line towards grey keeps the perceived hue; in RGB it would turn blue to purple.
-_TO_CONES = np.array(
+# Parameters of the filmic operator. All are dimensionless, and define its look.
+_MIN_RELATIVE_CHANNEL = -10  # channel / brightness; no physical colour is below this
+_DESATURATION = 0.3  # the fraction of an out-of-gamut colour's deficit that is added as white
+_DESATURATION_ONSET = 0.01  # the squared deficit below which that addition fades out smoothly
+_GAMUT_KNEE = 0.04  # channel / brightness, below which channels are compressed towards zero
+_CONTRAST = 1.15  # the exponent of the sigmoid
+_FADE_BRIGHTNESS = 5  # B in the blend towards white, (b / (b + B))²
+
+# Linear sRGB to the LMS cone responses of Oklab (Ottosson 2020). Interpolating towards white in
+# their cube roots preserves perceived hue. In RGB it would shift blue towards purple.
+_RGB_TO_LMS = np.array(
     [
         [0.4122214708, 0.5363325363, 0.0514459929],
         [0.2119034982, 0.6806995451, 0.1073969566],
         [0.0883024619, 0.2817188376, 0.6299787005],
     ]
 )
-_FROM_CONES = np.linalg.inv(_TO_CONES)
+_LMS_TO_RGB = np.linalg.inv(_RGB_TO_LMS)
 
 
 def srgb_encode(linear: ArrayLike) -> Floats:
-    """The sRGB curve: linear light to signal, both 0 to 1. Nothing is clipped."""
+    """Apply the sRGB transfer function (IEC 61966-2-1).
+
+    Parameters
+    ----------
+    linear : array_like
+        Linear values, nominally in [0, 1]. Values outside are not clipped.
+
+    Returns
+    -------
+    ndarray of float64
+        The encoded signal, with the same shape.
+    """
     x = real_array("linear", linear).astype(np.float64)
     return np.where(x <= 0.0031308, 12.92 * x, 1.055 * np.abs(x) ** (1 / 2.4) - 0.055)
 
 
 def srgb_decode(signal: ArrayLike) -> Floats:
-    """The inverse of `srgb_encode`."""
+    """Apply the inverse sRGB transfer function (IEC 61966-2-1).
+
+    Parameters
+    ----------
+    signal : array_like
+        Encoded values, nominally in [0, 1]. Values outside are not clipped.
+
+    Returns
+    -------
+    ndarray of float64
+        The linear values, with the same shape.
+    """
     x = real_array("signal", signal).astype(np.float64)
     return np.where(x <= 0.04045, x / 12.92, np.abs((x + 0.055) / 1.055) ** 2.4)
 
@@ -43,12 +74,24 @@ def srgb_decode(signal: ArrayLike) -> Floats:
 def tone_map(
     rgb: ArrayLike, tonemap: ToneMap = "filmic", *, exposure: float = 0
 ) -> NDArray[np.float32]:
-    """Linear sRGB `(..., 3)` of any brightness, brought into 0 to 1 and still linear.
+    """Map high-dynamic-range linear sRGB into [0, 1].
 
-    `exposure` is in stops and comes first. `tonemap` is "filmic", "reinhard", or None to clip.
-    A pixel with a NaN stays NaN.
+    Parameters
+    ----------
+    rgb : array_like, shape (..., 3)
+        Linear sRGB values.
+    tonemap : {"filmic", "reinhard", None}, default "filmic"
+        The operator. "filmic" compresses the gamut, applies a sigmoid and desaturates highlights;
+        "reinhard" is x / (1 + x) per channel; None only clips.
+    exposure : float, default 0
+        In stops: `rgb` is multiplied by ``2 ** exposure`` before the operator.
+
+    Returns
+    -------
+    ndarray of float32, shape (..., 3)
+        Values in [0, 1] that are still linear; see `srgb_encode`. NaN propagates.
     """
-    gain = 2.0 ** number("exposure", exposure, -100, 100)
+    gain = 2.0 ** number("exposure", exposure, -MAX_EXPOSURE_STOPS, MAX_EXPOSURE_STOPS)
     if not isinstance(tonemap, str | None):
         raise TypeError(f"tonemap must be a name or None, not {type(tonemap).__name__}")
     if tonemap is not None and tonemap not in _TONE_MAPS:
@@ -57,37 +100,37 @@ def tone_map(
     if array.shape[-1:] != (3,):
         raise ValueError(f"rgb must have shape (..., 3), not {array.shape}")
     with np.errstate(all="ignore"):
-        colors: Floats = np.clip(array.astype(np.float64) * gain, -_BRIGHTEST, _BRIGHTEST)
+        colors: Floats = np.clip(array.astype(np.float64) * gain, -_MAX_VALUE, _MAX_VALUE)
         if tonemap is not None:
             colors = _TONE_MAPS[tonemap](colors)
         return np.clip(colors, 0, 1).astype(np.float32)
 
 
 def _reinhard(rgb: Floats) -> Floats:
-    """x / (1 + x) in each channel."""
+    """Reinhard's operator, x / (1 + x), per channel."""
     positive: Floats = np.maximum(rgb, 0)
     return positive / (1 + positive)
 
 
 def _filmic(rgb: Floats) -> Floats:
-    """Bring the colour into gamut, put its brightness on an S-curve, and fade peaks to white."""
+    """Compress the gamut, map brightness through a sigmoid, and desaturate highlights."""
     brightness = _smooth_max(rgb)
-    color = np.maximum(rgb / brightness, -10)  # no real light is below this
+    color = np.maximum(rgb / brightness, _MIN_RELATIVE_CHANNEL)
 
-    # Adding all the white that a spectral colour lacks would wash it out, and adding none would
-    # flatten neighbouring wavelengths into one primary. Add a part, and ease in the rest.
-    lack = np.square(np.minimum(color, 0)).sum(axis=-1, keepdims=True)
-    white = 0.3 * lack / np.sqrt(lack + 0.01)
-    color = _eased((color + white) / (1 + white), knee=0.04)
+    # Adding enough white to bring a spectral colour into gamut would wash it out, while clipping
+    # would map neighbouring wavelengths to one primary. Add a fraction, and soft-clip the rest.
+    deficit_squared = np.square(np.minimum(color, 0)).sum(axis=-1, keepdims=True)
+    white = _DESATURATION * deficit_squared / np.sqrt(deficit_squared + _DESATURATION_ONSET)
+    color = _soft_clip((color + white) / (1 + white), _GAMUT_KNEE)
 
-    power = (brightness / MID_GREY) ** 1.15  # the contrast
-    shown = power / (power + 1 / MID_GREY - 1)  # mid-grey stays where it is
-    # The top channel can exceed `brightness` a little; leave it room, more so the nearer to 1.
-    color = shown * color / (1 + shown**4 * (color.max(axis=-1, keepdims=True) - 1))
+    power = (brightness / MID_GREY) ** _CONTRAST
+    mapped = power / (power + 1 / MID_GREY - 1)  # mid-grey is a fixed point
+    # The largest channel can slightly exceed `brightness`. Leave headroom for it near 1.
+    color = mapped * color / (1 + mapped**4 * (color.max(axis=-1, keepdims=True) - 1))
 
-    fade = np.square(brightness / (brightness + 5))
-    cones = np.cbrt(_transform(_TO_CONES, color))
-    return _transform(_FROM_CONES, (cones + fade * (1 - cones)) ** 3)
+    fade = np.square(brightness / (brightness + _FADE_BRIGHTNESS))
+    lms = np.cbrt(_transform(_RGB_TO_LMS, color))
+    return _transform(_LMS_TO_RGB, (lms + fade * (1 - lms)) ** 3)
 
 
 def _transform(matrix: Floats, colors: Floats) -> Floats:
@@ -96,15 +139,15 @@ def _transform(matrix: Floats, colors: Floats) -> Floats:
 
 
 def _smooth_max(rgb: Floats) -> Floats:
-    """Nearly the largest channel, without the creases that `max` would draw across a rainbow."""
-    positive = np.maximum(rgb, _DARKEST)
+    """A smooth maximum over channels. A true maximum would leave visible creases in a rainbow."""
+    positive = np.maximum(rgb, _MIN_VALUE)
     weight = np.square(np.square(positive))
     result: Floats = (weight * positive).sum(-1, keepdims=True) / weight.sum(-1, keepdims=True)
     return result
 
 
-def _eased(x: Floats, knee: float) -> Floats:
-    """`x` where it is over `knee`; below, a curve of the same slope that never reaches 0."""
+def _soft_clip(x: Floats, knee: float) -> Floats:
+    """The identity above `knee`; below it, a hyperbola that joins smoothly and stays positive."""
     return np.where(x >= knee, x, knee * knee / (2 * knee - x))
 
 

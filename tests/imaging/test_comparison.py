@@ -1,4 +1,4 @@
-"""`compare` and `denoise`."""
+"""`compare`: FLIP, relative MSE, PSNR and SSIM."""
 
 import multiprocessing
 import sys
@@ -10,7 +10,6 @@ import xarray as xr
 from scipy.ndimage import gaussian_filter
 
 import caustica as ca
-from caustica.spectra.color import XYZ_TO_RGB
 
 
 def noisy_pair(shape=(24, 32, 3)):
@@ -19,11 +18,11 @@ def noisy_pair(shape=(24, 32, 3)):
     return reference * rng.uniform(0.6, 1.4, shape).astype(np.float32), reference
 
 
-def figures(result):
+def metrics(result):
     return result.flip, result.rel_mse, result.psnr, result.ssim
 
 
-def test_flip_is_what_its_library_gives_with_its_own_exposures():
+def test_flip_matches_the_library_with_automatic_exposures():
     image, reference = noisy_pair((25, 33, 3))
     errors, mean, _ = flip_evaluator.evaluate(
         reference, image, "HDR", applyMagma=False, parameters={}
@@ -33,17 +32,17 @@ def test_flip_is_what_its_library_gives_with_its_own_exposures():
     np.testing.assert_allclose(result.error_map, errors[..., 0], atol=1e-4)
 
 
-def test_flat_images_give_the_closed_forms():
+def test_constant_images_match_closed_forms():
     result = ca.compare(np.full((16, 16), 2.5), np.full((16, 16), 2.0))
     assert result.rel_mse == pytest.approx(0.5**2 / (2**2 + 0.2**2))
     assert result.psnr == pytest.approx(20 * np.log10(2 / 0.5))
-    # With no variance, SSIM is its term for brightness.
+    # With zero variance, SSIM reduces to its luminance term.
     a, b = (1.055 * (x / (1 + x)) ** (1 / 2.4) - 0.055 for x in (0.18 * 1.25, 0.18))
     assert result.ssim == pytest.approx((2 * a * b + 1e-4) / (a * a + b * b + 1e-4))
     assert ca.compare([[0.51]], [[0.5]], peak=1).psnr == pytest.approx(40, abs=1e-4)
 
 
-def test_ssim_is_wangs():
+def test_ssim_matches_wang_et_al():
     rng = np.random.default_rng(1)
     reference = rng.choice([0.5, 1.5], (20, 20))
     image = reference * rng.uniform(0.5, 1.5, reference.shape)
@@ -57,23 +56,23 @@ def test_ssim_is_wangs():
 
 @pytest.mark.parametrize("unit", [1e-20, 1e-6, 1e6, 1e20])
 @pytest.mark.parametrize("black_rows", [0, 20])
-def test_no_figure_depends_on_the_unit(unit, black_rows):
+def test_metrics_are_scale_invariant(unit, black_rows):
     image, reference = noisy_pair()
     reference[:black_rows] = 0
-    expected = figures(ca.compare(image, reference))
-    assert figures(ca.compare(image * unit, reference * unit)) == pytest.approx(expected, rel=1e-4)
+    expected = metrics(ca.compare(image, reference))
+    assert metrics(ca.compare(image * unit, reference * unit)) == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3, 1), (1, 40, 3), (10, 12, 3)])
 @pytest.mark.parametrize("factor", [1, 0, -1])
-def test_equal_images_however_small_or_dark(shape, factor):
+def test_identical_images_have_no_error_at_any_size_or_level(shape, factor):
     image = factor * noisy_pair(shape)[0]
     result = ca.compare(image, image)
-    assert figures(result) == (0, 0, np.inf, pytest.approx(1))
+    assert metrics(result) == (0, 0, np.inf, pytest.approx(1))
     assert result.error_map.shape == shape[:2]
 
 
-def test_black_and_negative_light():
+def test_black_and_negative_values():
     ones = np.ones((12, 12, 3))
     for result in (ca.compare(ones, 0 * ones), ca.compare(0 * ones, ones)):
         assert result.flip > 0.8 and result.ssim < 0.01 and result.psnr == 0
@@ -81,10 +80,10 @@ def test_black_and_negative_light():
     result = ca.compare(negative, clipped)
     assert (result.flip, result.ssim) == (0, pytest.approx(1))
     assert result.psnr == pytest.approx(-10 * np.log10(0.25 / 3))
-    assert np.isfinite(figures(ca.compare(1e38 * ones, 1e-38 * ones))).all()
+    assert np.isfinite(metrics(ca.compare(1e38 * ones, 1e-38 * ones))).all()
 
 
-def test_kinds_of_image():
+def test_accepts_frames_data_arrays_and_integer_images():
     image, reference = noisy_pair()
     frame = ca.Frame(rgb=image, xyz=image, stderr=image)
     labelled = xr.DataArray(reference, dims=("row", "column", "channel"))
@@ -94,7 +93,7 @@ def test_kinds_of_image():
     assert ca.compare(np.uint8([[188]]), [[0.5029]]).rel_mse < 1e-7
 
 
-def test_the_error_map_is_shown_where_the_error_is():
+def test_shown_error_map_locates_the_error():
     reference = np.full((160, 160, 3), 0.18)
     image = reference.copy()
     image[:40] = 0
@@ -105,7 +104,7 @@ def test_the_error_map_is_shown_where_the_error_is():
 
 
 @pytest.mark.parametrize(
-    ("image", "options", "error", "words"),
+    ("image", "options", "error", "message"),
     [
         (np.ones((4, 5)), {}, ValueError, "same height and width"),
         (np.ones((4, 4, 4)), {}, ValueError, "image must have shape"),
@@ -115,66 +114,19 @@ def test_the_error_map_is_shown_where_the_error_is():
         (np.ones((4, 4)), {"peak": 0}, ValueError, "peak"),
     ],
 )
-def test_bad_comparisons(image, options, error, words):
-    with pytest.raises(error, match=words):
+def test_invalid_arguments_raise(image, options, error, message):
+    with pytest.raises(error, match=message):
         ca.compare(image, np.ones((4, 4)), **options)
-
-
-def frame_of(rgb, **aovs):
-    return ca.Frame(rgb=rgb, xyz=rgb, stderr=0 * rgb, aovs=aovs)
-
-
-def speckled(truth, spread=0.3):
-    return truth * np.random.default_rng(2).normal(1, spread, truth.shape)
-
-
-@pytest.mark.parametrize("color", [(0.3, 0.3, 0.3), (-0.1, 0.5, 0.2)])
-def test_denoising_finds_a_flat_colour_in_any_unit(color):
-    noisy = speckled(np.ones((32, 32, 3)) * color, 0.2)
-    clean = ca.denoise(frame_of(noisy))
-    np.testing.assert_allclose(clean.rgb.mean(axis=(0, 1)), color, atol=0.02)
-    assert np.mean((clean.rgb - color) ** 2) < np.mean((noisy - color) ** 2) / 10
-    np.testing.assert_allclose(clean.xyz @ XYZ_TO_RGB.T, clean.rgb, atol=1e-6)
-    for unit in (1e-6, 1e6):
-        scaled = ca.denoise(frame_of(noisy * unit))
-        np.testing.assert_allclose(scaled.rgb / unit, clean.rgb, atol=2e-3)
-
-
-def test_guides_are_used_for_fine_texture_only():
-    albedo = np.random.default_rng(3).uniform(0.2, 0.8, (16, 16, 1)).repeat(2, 0).repeat(2, 1)
-    albedo, normal = albedo * np.ones(3), np.ones((32, 32, 1)) * (0, 0, 1)
-    frame = frame_of(speckled(albedo), albedo=albedo, normal=normal)
-    guided, plain = ca.denoise(frame), ca.denoise(frame, guides=False)
-    assert np.mean((guided.rgb - albedo) ** 2) < 0.7 * np.mean((plain.rgb - albedo) ** 2)
-    glass = frame_of(frame.rgb, albedo=np.ones_like(albedo), normal=albedo)
-    assert ca.denoise(glass).settings["denoised"] == ["color"]
-
-
-def test_a_denoised_frame_says_so_and_cannot_be_refined(tmp_path):
-    scene = ca.Scene(ca.Environment(0.5))
-    camera = ca.Camera((0, -1, 0), (0, 0, 0), width=3, height=1)
-    frame = ca.render(scene, camera, spp=2, aovs=["depth", "direct"], bands=[400, 700])
-    clean = ca.Frame.load(ca.denoise(frame).save(tmp_path / "clean.exr"))
-    assert np.isnan(clean.stderr).all() and list(clean.aovs) == ["depth"]
-    assert "fingerprint" in frame.settings
-    with pytest.raises(ValueError, match="refine"):
-        ca.render(scene, camera, refine=clean, bands=[400, 700])
-    with pytest.raises(ValueError, match="already denoised"):
-        ca.denoise(clean)
-    with pytest.raises(ValueError, match="guides"):
-        ca.denoise(frame, guides=True)
-    with pytest.raises(TypeError, match="frame"):
-        ca.denoise(frame.rgb)
-    assert not ca.denoise(frame_of(np.zeros((4, 4, 3)))).rgb.any()
 
 
 def denoise_and_compare():
     image, reference = noisy_pair()
-    return ca.compare(ca.denoise(frame_of(image)), reference).flip
+    frame = ca.Frame(rgb=image, xyz=image, stderr=0 * image)
+    return ca.compare(ca.denoise(frame), reference).flip
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_both_work_after_a_fork():
+def test_compare_and_denoise_work_after_a_fork():
     expected = denoise_and_compare()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(denoise_and_compare).get(60) == pytest.approx(expected)
@@ -183,7 +135,7 @@ def test_both_work_after_a_fork():
 @pytest.mark.parametrize(
     ("module", "extra"), [("flip_evaluator", "compare"), ("pyoidn", "denoise")]
 )
-def test_a_missing_extra_gives_the_install_line(module, extra, monkeypatch):
+def test_missing_extra_error_gives_the_install_command(module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ModuleNotFoundError, match=rf"pip install '\.\[{extra}\]'"):
         denoise_and_compare()

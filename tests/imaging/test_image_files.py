@@ -1,3 +1,5 @@
+"""Reading and writing image files, including corrupt files, full disks, threads and forks."""
+
 import os
 import stat
 import struct
@@ -94,7 +96,7 @@ def run_python(code, folder):
 
 
 @pytest.fixture
-def file_of(tmp_path):
+def make_file(tmp_path):
     def make(name, data):
         (tmp_path / name).write_bytes(data)
         return tmp_path / name
@@ -116,26 +118,26 @@ def test_png_is_srgb_and_exr_is_exact(tmp_path):
 
 
 @pytest.mark.parametrize(("depth", "scale"), [(8, 1), (16, 257)])
-def test_alpha_is_neither_decoded_nor_multiplied(file_of, depth, scale):
-    path = file_of("a.png", png_bytes(scale * np.array([[[255, 128, 0, 51]]]), depth=depth))
+def test_alpha_is_neither_decoded_nor_multiplied(make_file, depth, scale):
+    path = make_file("a.png", png_bytes(scale * np.array([[[255, 128, 0, 51]]]), depth=depth))
     assert_allclose(read_image(path), [[[1, LINEAR_128, 0, 0.2]]], rtol=1e-6)
     assert_allclose(read_image(path, srgb=False), [[[1, 128 / 255, 0, 0.2]]], rtol=1e-6)
     assert_allclose(read_rgb(path), [[[1, LINEAR_128, 0]]], rtol=1e-6)
 
 
-def test_grey_and_palette_png(file_of):
-    grey = file_of("grey.png", png_bytes([[0], [128]]))
+def test_grey_and_palette_png(make_file):
+    grey = make_file("grey.png", png_bytes([[0], [128]]))
     assert_allclose(read_image(grey), [[0], [LINEAR_128]], rtol=1e-6)
-    both = file_of("both.png", png_bytes([[[128, 0]]]))
+    both = make_file("both.png", png_bytes([[[128, 0]]]))
     assert_allclose(read_image(both), [[[LINEAR_128, 0]]], rtol=1e-6)
     assert_allclose(read_rgb(both), [[[LINEAR_128] * 3]], rtol=1e-6)
     palette = png_bytes([[1, 0]], color_type=3, extra=chunk(b"PLTE", b"\xff\0\0\0\0\xff"))
-    assert read_image(file_of("palette.png", palette)).tolist() == [[[0, 0, 1], [1, 0, 0]]]
+    assert read_image(make_file("palette.png", palette)).tolist() == [[[0, 0, 1], [1, 0, 0]]]
 
 
-def test_pfm_is_stored_bottom_up(file_of, tmp_path):
+def test_pfm_is_stored_bottom_up(make_file, tmp_path):
     rows = struct.pack("<2f", 1, 2)
-    assert read_image(file_of("a.pfm", b"Pf\n1 2\n-1.0\n" + rows)).tolist() == [[2], [1]]
+    assert read_image(make_file("a.pfm", b"Pf\n1 2\n-1.0\n" + rows)).tolist() == [[2], [1]]
     assert write_image(tmp_path / "b.pfm", [[2.0], [1.0]]).read_bytes().endswith(rows)
 
 
@@ -168,11 +170,11 @@ def test_data_window_is_placed_in_the_display_window(folder, x, y):
     assert_array_equal(read_image(folder / "w.exr"), plane[10:14, 9:13])
 
 
-def test_layers_from_another_program(file_of):
+def test_layers_from_another_program(make_file):
     a = noise(6, 2, 2)
     ids = np.uint32([[0, 7], [2**24 + 1, 2**32 - 1]])
     names = ["view.R", "view.G", "view.B", "N.X", "N.Y", "N.Z"]
-    path = file_of("a.exr", exr_bytes(dict(zip(names, a, strict=True)) | {"id": ids}))
+    path = make_file("a.exr", exr_bytes(dict(zip(names, a, strict=True)) | {"id": ids}))
     layers = read_layers(path)
     assert_array_equal(layers["view"], np.dstack(a[:3]))
     assert_array_equal(layers["N"], np.dstack(a[3:]))
@@ -197,7 +199,7 @@ def test_layers_and_metadata_round_trip(tmp_path):
         {"depth": [[1]], "Z": [[2]]},
     ],
 )
-def test_layers_that_would_not_read_back_are_refused(tmp_path, layers):
+def test_layers_that_cannot_round_trip_are_rejected(tmp_path, layers):
     with pytest.raises(ValueError, match="layer"):
         write_layers(tmp_path / "a.exr", layers)
 
@@ -217,13 +219,13 @@ def test_float_files_round_trip_any_value(folder, image, extension):
 
 
 @given(hnp.arrays(st.sampled_from(["u1", "<u2", ">u2"]), SHAPES), st.sampled_from(["png", "tif"]))
-def test_codes_are_stored_unchanged(folder, codes, extension):
+def test_integer_arrays_are_stored_unchanged(folder, codes, extension):
     raw = read_image(write_image(folder / f"c.{extension}", codes), srgb=False)
     assert_array_equal(np.rint(raw * np.iinfo(codes.dtype).max), codes, strict=False)
 
 
 @given(hnp.arrays(np.uint8, SHAPES))
-def test_png_survives_reading_and_writing(folder, codes):
+def test_png_round_trips(folder, codes):
     (folder / "in.png").write_bytes(png_bytes(codes))
     image = read_image(folder / "in.png")
     assert_array_equal(read_image(write_image(folder / "out.png", image)), image)
@@ -231,7 +233,7 @@ def test_png_survives_reading_and_writing(folder, codes):
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
-def test_every_format_with_an_awkward_name(tmp_path, extension):
+def test_every_format_with_special_characters_in_the_path(tmp_path, extension):
     image = np.linspace(0.1, 0.9, 16)[:, None, None] * np.ones((16, 24, 1)) * [1, 0.5, 0.25]
     path = str(tmp_path / f"光 é%d?.{extension.upper()}")
     write_image(path, image)
@@ -246,13 +248,13 @@ def test_any_dtype_and_stride(tmp_path, dtype):
         assert_array_equal(read_image(write_image(tmp_path / name, image)), image.astype(float))
 
 
-def test_writing_leaves_the_array_alone(tmp_path):
+def test_writing_does_not_modify_the_array(tmp_path):
     image = noise(4, 4, 3)
     write_image(tmp_path / "a.png", image)
     assert_array_equal(image, noise(4, 4, 3))
 
 
-def test_png_clips_infinity_and_refuses_nan(tmp_path):
+def test_png_clips_infinity_and_rejects_nan(tmp_path):
     path = write_image(tmp_path / "a.png", [[[-np.inf, -1, np.inf]]])
     assert codes_of(path).tolist() == [[[0, 0, 255]]]
     with pytest.raises(ValueError, match=r"a\.png.*NaN at row 0, column 1"):
@@ -260,7 +262,7 @@ def test_png_clips_infinity_and_refuses_nan(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "array", "error", "words"),
+    ("name", "array", "error", "message"),
     [
         ("a.xyz", [[1]], ValueError, r"a\.xyz.*\.exr"),
         ("a", [[1]], ValueError, "extension"),
@@ -274,8 +276,8 @@ def test_png_clips_infinity_and_refuses_nan(tmp_path):
         ("a\0.exr", [[1]], ValueError, "path"),
     ],
 )
-def test_bad_writes_leave_nothing(tmp_path, name, array, error, words):
-    with pytest.raises(error, match=words):
+def test_failed_writes_leave_no_file(tmp_path, name, array, error, message):
+    with pytest.raises(error, match=message):
         write_image(tmp_path / name, array)
     assert not os.listdir(tmp_path)
 
@@ -293,7 +295,7 @@ def test_permissions_and_links(tmp_path):
 
 
 @posix_only
-def test_a_full_disk_leaves_the_old_file(tmp_path):
+def test_full_disk_preserves_the_existing_file(tmp_path):
     code = f"""
         import resource
         image = np.random.default_rng(0).random((90, 90, 3))
@@ -315,9 +317,9 @@ def test_a_full_disk_leaves_the_old_file(tmp_path):
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
-def test_truncated_files_raise_quietly(tmp_path, capfd, extension):
+def test_truncated_files_raise_without_stderr_output(tmp_path, capfd, extension):
     path = write_image(tmp_path / f"cut.{extension}", noise(40, 30, 3))
-    data, whole = path.read_bytes(), read_image(path)
+    data, intact = path.read_bytes(), read_image(path)
 
     @given(st.integers(0, len(data) - 1) | st.integers(len(data) - 40, len(data) - 1))
     def check(size):
@@ -327,14 +329,14 @@ def test_truncated_files_raise_quietly(tmp_path, capfd, extension):
         except ValueError as error:
             assert path.name in str(error)
         else:  # only a footer was lost
-            assert_array_equal(image, whole)
+            assert_array_equal(image, intact)
 
     check()
     assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize("extension", [*EXTENSIONS, "txt"])
-def test_things_that_are_not_images(tmp_path, file_of, capfd, extension):
+def test_non_images_raise(tmp_path, make_file, capfd, extension):
     with pytest.raises(FileNotFoundError, match="missing"):
         read_image(tmp_path / f"missing.{extension}")
     (tmp_path / f"folder.{extension}").mkdir()
@@ -342,20 +344,20 @@ def test_things_that_are_not_images(tmp_path, file_of, capfd, extension):
         read_image(tmp_path / f"folder.{extension}")
     for data in (b"", b"<html>Not found</html>\n" * 40):
         with pytest.raises(ValueError, match="other"):
-            read_image(file_of(f"other.{extension}", data))
+            read_image(make_file(f"other.{extension}", data))
     assert capfd.readouterr().err == ""
 
 
-def test_a_damaged_png_raises_quietly(file_of, capfd):
+def test_corrupt_png_raises_without_stderr_output(make_file, capfd):
     data = bytearray(png_bytes([[1, 2, 3]]))
     data[45] ^= 1
     with pytest.raises(ValueError, match=r"a\.png.*damaged"):
-        read_image(file_of("a.png", data))
+        read_image(make_file("a.png", data))
     assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize("side", [20_000, 900_000, 2**30])
-def test_absurd_sizes_are_refused_quickly(file_of, capfd, side):
+def test_implausible_header_sizes_are_rejected_quickly(make_file, capfd, side):
     files = {
         "big.png": png_bytes([[[0, 0, 0]]], size=(side, side)),
         "big.hdr": b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %d +X %d\n1234" % (side, side),
@@ -365,12 +367,12 @@ def test_absurd_sizes_are_refused_quickly(file_of, capfd, side):
     start = time.process_time()
     for name, data in files.items():
         with pytest.raises(ValueError, match=name):
-            read_image(file_of(name, data))
+            read_image(make_file(name, data))
     assert time.process_time() - start < 2
     assert capfd.readouterr().err == ""
 
 
-def test_several_threads(tmp_path):
+def test_concurrent_reads_and_writes(tmp_path):
     def round_trip(index):
         image = noise(200, 300, 3) + index
         return np.array_equal(read_image(write_image(tmp_path / f"{index}.exr", image)), image)
@@ -399,7 +401,7 @@ def test_forked_children_read_and_write_exr(tmp_path):
             if os.fork() == 0:
                 signal.alarm(30)
                 round_trip("child.exr")
-                sys.exit()  # and not os._exit, as the pools' destructors must not hang either
+                sys.exit()  # not os._exit: the pools' destructors must not hang either
             assert os.wait()[1] == 0
         busy.join()
         round_trip("parent.exr")
@@ -409,7 +411,7 @@ def test_forked_children_read_and_write_exr(tmp_path):
 
 def test_first_use_loads_the_library_and_keeps_the_floating_point_mode(tmp_path):
     code = """
-        import caustica.frame
+        import caustica.rendering.frame
         assert "OpenImageIO" not in sys.modules
         tiny, third = np.float32(1e-40), np.float32(1) / np.float32(3)
         for name in ("a.exr", "a.png", "a.jpg"):
