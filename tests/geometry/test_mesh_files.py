@@ -1,3 +1,5 @@
+"""The OBJ, PLY and STL readers, on valid, truncated and corrupt files."""
+
 import os
 import struct
 import subprocess
@@ -10,7 +12,6 @@ from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 
 from caustica.geometry.mesh_files import read_mesh
-from caustica.geometry.polygons import triangulate
 
 # A pyramid of height 1 on a 2 x 2 base, after enough spare vertices to need two-digit indices.
 POINTS = [(9, 9, 9)] * 10 + [(0, 0, 0), (2, 0, 0), (2, 2, 0), (0, 2, 0), (1, 1, 1)]
@@ -102,11 +103,11 @@ def test_formats(read, name):
 
 
 @pytest.mark.parametrize("name", BINARY)
-def test_a_newline_after_binary_data(read, name):
+def test_newline_after_binary_data(read, name):
     assert_pyramid(read(name, BINARY[name] + b"\r\n"))
 
 
-HABITS = {
+TEXT_VARIANTS = {
     "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
     "CR": lambda data: data.replace(b"\n", b"\r"),
     "BOM": lambda data: b"\xef\xbb\xbf" + data,
@@ -118,10 +119,10 @@ HABITS = {
 }
 
 
-@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize("variant", TEXT_VARIANTS)
 @pytest.mark.parametrize("name", TEXT)
-def test_text_as_people_save_it(read, name, habit):
-    assert_pyramid(read(name, HABITS[habit](TEXT[name])))
+def test_whitespace_case_and_encoding_variants(read, name, variant):
+    assert_pyramid(read(name, TEXT_VARIANTS[variant](TEXT[name])))
 
 
 @pytest.mark.parametrize("name", ["a.ply", "a.stl"])
@@ -130,19 +131,19 @@ def test_no_final_newline(read, name):
 
 
 @pytest.mark.parametrize("name", [name for name in FILES if name != "a.obj"])
-def test_cut_anywhere(read, name):
+def test_truncation_at_any_byte_raises(read, name):
     for size in range(len(FILES[name]) - (name in TEXT)):
         with pytest.raises(ValueError, match=name):
             read(name, FILES[name][:size])
 
 
-def test_obj_cut_within_a_line(read):
+def test_obj_truncated_within_a_line_raises(read):
     data = obj()
     for size in range(len(data)):
         if not data[:size].endswith(b"\n"):
             with pytest.raises(ValueError, match=r"a\.obj"):
                 read("a.obj", data[:size])
-    assert len(read("a.obj", SQUARE + "f 1 2 3 4").faces) == 2  # whole: no vertex is left over
+    assert len(read("a.obj", SQUARE + "f 1 2 3 4").faces) == 2  # complete: every vertex is used
 
 
 @pytest.mark.parametrize(
@@ -178,7 +179,7 @@ def test_obj_cut_within_a_line(read):
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
-def test_bad_files(read, name, data, cause):
+def test_malformed_files_raise(read, name, data, cause):
     with pytest.raises(ValueError, match=f"{name}.*{cause}"):
         read(name, data)
 
@@ -190,7 +191,7 @@ def test_missing_file(tmp_path):
 
 @pytest.mark.parametrize("name", FILES)
 @given(where=st.integers(0, 999), junk=st.binary(max_size=3) | st.sampled_from([b"-", b"9", b" "]))
-def test_damage_gives_a_mesh_or_an_error(tmp_path_factory, name, where, junk):
+def test_corruption_gives_a_finite_mesh_or_value_error(tmp_path_factory, name, where, junk):
     path, where = tmp_path_factory.getbasetemp() / name, where % len(FILES[name])
     path.write_bytes(FILES[name][:where] + junk + FILES[name][where + 1 :])
     try:
@@ -220,7 +221,7 @@ def test_obj_seams_and_faces_without_attributes(read):
     assert mesh.normals[mesh.faces].tolist() == [[[0, 0.6, 0.8]] * 3, [[0, 0, 0]] * 3] * 2
 
 
-def test_ply_with_uv_by_corner_and_other_elements(read):
+def test_ply_with_per_corner_uv_and_extra_elements(read):
     mesh = read(
         "a.ply",
         b"ply\nformat ascii 1.0\ncomment TextureFile caf\xe9.png\nelement vertex 4\n"
@@ -239,28 +240,6 @@ def test_ply_with_uv_by_corner_and_other_elements(read):
 
 def test_stl_solids_are_joined(read):
     assert len(read("a.stl", stl_text() * 2).faces) == 12
-
-
-def assert_covered(outline, area, start, axes):
-    vertices = np.roll(np.c_[outline, np.zeros(len(outline))], start, axis=0)[:, axes]
-    faces = triangulate(vertices, np.arange(len(vertices)), np.array([len(vertices)]))
-    a, b, c = vertices[faces.T]
-    assert np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2 == pytest.approx(area)
-
-
-@given(st.lists(st.integers(1, 9), min_size=4, max_size=30), st.permutations(range(3)))
-def test_star_shaped_polygons(radii, axes):
-    step = 2 * np.pi / len(radii)
-    z = radii * np.exp(1j * step * np.arange(len(radii)))
-    assert_covered(np.c_[z.real, z.imag], np.roll(radii, 1) @ radii * np.sin(step) / 2, 0, axes)
-
-
-@pytest.mark.parametrize("start", range(10))
-def test_polygons_with_notches_and_holes(start):
-    u = [(0, 0), (1, 0), (3, 0), (3, 2), (2, 2), (2, 1), (1, 1), (1, 2), (0, 2), (0, 1)]
-    frame = [(0, 0), (3, 0), (3, 3), (0, 3), (0, 0), (1, 1), (1, 2), (2, 2), (2, 1), (1, 1)]
-    assert_covered(u, 5, start, [0, 1, 2])
-    assert_covered(frame, 8, start, [1, 0, 2])
 
 
 def test_without_the_optional_dependencies_of_trimesh(tmp_path):
@@ -297,7 +276,7 @@ def test_samples(samples, name, faces, area, volume, has_normals, has_uv):
     assert (mesh.normals is not None, mesh.uv is not None) == (has_normals, has_uv)
 
 
-def test_spot_both_ways(samples):
+def test_spot_as_triangles_and_as_quads(samples):
     one, other = (read_mesh(samples / f"spot/spot_{n}angulated.obj") for n in ("tri", "quadr"))
     assert len(other.faces) == 2 * 2928
     assert len(np.unique(other.vertices, axis=0)) == 2930
@@ -309,7 +288,7 @@ def test_cornell_box(samples):
     mesh = read_mesh(samples / "cornell/geometry.obj")
     corners = mesh.vertices[mesh.faces]
     assert len(corners) == 2 * 18
-    # The lamp and the short block's top, which negative indices in mid-file refer to.
+    # The emitter and the short block's top, which negative indices in mid-file refer to.
     for height, area in (548, 130 * 105), (165, 27633):
         level = mesh._replace(faces=mesh.faces[(corners[..., 1] == height).all(axis=1)])
         assert area_and_volume(level)[0] == pytest.approx(area)

@@ -1,3 +1,5 @@
+"""`as_solid`: welding, orientation, cavities and dilation offsets."""
+
 import itertools
 
 import numpy as np
@@ -15,7 +17,7 @@ from caustica.geometry.solid import as_solid, grouping
 
 seeds = st.integers(0, 2**32 - 1)
 
-# The shapes below are wound outward by construction, which makes them the expected values.
+# The meshes below are wound outward by construction, so they serve as the expected results.
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 QUADS = np.array(
     [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
@@ -87,7 +89,7 @@ def solid(mesh):
 
 
 def scramble(mesh, seed, flipped=0.5):
-    """The mesh moved and shuffled, and its faces again with a share of them flipped."""
+    """Transform and shuffle at random. Returns (vertices, faces, faces with some flipped)."""
     rng = np.random.default_rng(seed)
     vertices = Rotation.from_quat(rng.normal(size=4)).apply(mesh[0]) + rng.normal(size=3) * 10
     faces = rng.permutation(mesh[1])
@@ -96,10 +98,10 @@ def scramble(mesh, seed, flipped=0.5):
 
 
 def assert_restored(mesh, seed, flipped=0.5):
-    vertices, right, wrong = scramble(mesh, seed, flipped)
-    result = solid((vertices, wrong))
-    assert np.array_equal(np.sort(result.faces), np.sort(right))
-    expected = areas(vertices, right)
+    vertices, correct, scrambled = scramble(mesh, seed, flipped)
+    result = solid((vertices, scrambled))
+    assert np.array_equal(np.sort(result.faces), np.sort(correct))
+    expected = areas(vertices, correct)
     size = np.linalg.norm(expected, axis=1)
     agree = (areas(vertices, result.faces) * expected).sum(axis=1) > 0
     assert agree[size > 1e-5 * size.max()].all()
@@ -135,7 +137,7 @@ SOLIDS = {
     "apart": join(cube(), ball(5)),
     "overlapping": join(cube(), cube(0.7)),
     "the same twice": join(ball(), ball()),
-    "poking out within the box": join(ball(), ball(0.5, 0.25)),
+    "protruding within the bounding box": join(ball(), ball(0.5, 0.25)),
     "touching from inside": join(cube(), cube((0.5, 0.1, 0.2), 0.5)),
     "in the hole of a torus": join(grid(torus, 12, 8), ball(0, 0.3)),
     "bar across a torus": join(grid(torus, 12, 8), cube(0, (2, 0.1, 0.1))),
@@ -146,14 +148,14 @@ SOLIDS = {
     "hollow with a hole": join(without(ball(), 7), inward(ball(0, 0.5))),
     "hollow with a repeated face": join(cube(), inward(repeating(cube(0, 0.5), [2]))),
     "island in a cavity": join(ball(0, 0.2), cube(), inward(ball(0, 0.8))),
-    "onion": join(*((inward if i % 2 else tuple)(cube(0, 9 - i)) for i in range(7))),
+    "seven nested cubes": join(*((inward if i % 2 else tuple)(cube(0, 9 - i)) for i in range(7))),
     "cavity in an overlap": join(cube(), cube(0.3), inward(ball(0.1, 0.3))),
 }
 
 
 @pytest.mark.parametrize("form", [tuple, soup])
 @pytest.mark.parametrize("name", SOLIDS)
-def test_any_winding_gives_the_solid(name, form):
+def test_orientation_is_recovered_from_any_winding(name, form):
     mesh = form(SOLIDS[name])
     assert np.array_equal(solid(mesh).faces, mesh[1])
     for seed, flipped in enumerate([0, 1, 0.5, 0.5, 0.5, 0.1]):
@@ -173,21 +175,21 @@ def test_blocks_that_share_faces_and_edges(seed, form, same_diagonals):
     cells = rng.permutation(list(np.ndindex(3, 3, 2)))[: rng.integers(2, 19)]
     diagonals = rng.integers(0, 1 if same_diagonals else 2, (len(cells), 6))
     mesh = form(join(*map(cube, 2 * cells, itertools.repeat(1), diagonals)))
-    vertices, right, wrong = scramble(mesh, seed)
-    assert volume(vertices, solid((vertices, wrong)).faces) == pytest.approx(
-        volume(vertices, right), rel=1e-9, abs=0
+    vertices, correct, scrambled = scramble(mesh, seed)
+    assert volume(vertices, solid((vertices, scrambled)).faces) == pytest.approx(
+        volume(vertices, correct), rel=1e-9, abs=0
     )
     assert np.array_equal(solid(mesh).faces, mesh[1])
 
 
-def test_many_pieces():
+def test_many_components():
     centers = 3.0 * np.array(list(np.ndindex(10, 10, 10)))
     bubbles = [inward(cube(center)) for center in centers]
     islands = [cube(center, 0.5) for center in centers[::3]]
     assert_restored(join(cube(14, 16), *bubbles, *islands), seed=1)
 
 
-SHEETS = {
+OPEN_SURFACES = {
     "waves": grid(lambda u, v: (u, v, 0.1 * np.sin(20 * u) * np.cos(9 * v)), 20, 20),
     "bowl": grid(lambda u, v: globe(u / 2, v), 10, 20),
     "tube": grid(lambda u, v: (np.cos(2 * np.pi * u), np.sin(2 * np.pi * u), 2 * v), 20, 10),
@@ -195,46 +197,46 @@ SHEETS = {
 
 
 @pytest.mark.parametrize("side", [tuple, inward])
-@pytest.mark.parametrize("name", SHEETS)
-def test_a_sheet_keeps_its_front(name, side):
-    assert_restored(side(SHEETS[name]), seed=0, flipped=0.25)
-    assert_restored(soup(repeating(side(SHEETS[name]), [0, 50])), seed=1, flipped=0.25)
+@pytest.mark.parametrize("name", OPEN_SURFACES)
+def test_open_surface_keeps_its_orientation(name, side):
+    assert_restored(side(OPEN_SURFACES[name]), seed=0, flipped=0.25)
+    assert_restored(soup(repeating(side(OPEN_SURFACES[name]), [0, 50])), seed=1, flipped=0.25)
 
 
-def test_a_box_without_a_lid_is_a_sheet():
+def test_box_without_a_lid_is_an_open_surface():
     mesh = inward(without(cube(), [10, 11]))
     assert np.array_equal(solid(mesh).faces, mesh[1])
 
 
-def test_the_majority_is_by_area():
+def test_majority_orientation_is_weighted_by_area():
     vertices, faces = grid(lambda u, v: (u**8, v, 0), 4, 1)  # the last strip is 90% of it
     faces[:6] = faces[:6, ::-1]
     assert (areas(vertices, solid((vertices, faces)).faces)[:, 2] > 0).all()
 
 
-def test_a_sheet_inside_a_solid_is_no_cavity():
-    assert_restored(join(cube(0, 3), SHEETS["waves"]), seed=0, flipped=0.2)
+def test_open_surface_inside_a_solid_is_not_a_cavity():
+    assert_restored(join(cube(0, 3), OPEN_SURFACES["waves"]), seed=0, flipped=0.2)
 
 
 @given(arrays(bool, 6), st.sampled_from([tuple, soup, inward]))
-def test_a_cube_swells_along_its_diagonals(diagonals, form):
+def test_cube_dilates_along_its_diagonals(diagonals, form):
     mesh = form(cube(half=(1, 2, 0.01), diagonals=diagonals))
     np.testing.assert_allclose(solid(mesh).outward, np.sign(mesh[0]), atol=1e-6)
 
 
-def test_a_ball_swells_along_its_radii_and_its_cavity_shrinks():
+def test_sphere_dilates_radially_and_its_cavity_shrinks():
     outer, faces = grid(globe, 32, 64)
     result = solid(join((outer, faces), (outer / 2, faces)))
     np.testing.assert_allclose(result.outward, np.vstack([outer, -outer]), atol=0.02)
 
 
 @pytest.mark.parametrize("form", [tuple, soup])
-def test_touching_cubes_swell_into_each_other(form):
+def test_touching_cubes_dilate_into_each_other(form):
     result = solid(form(join(cube(), cube((2, 0, 0)))))
     np.testing.assert_allclose(result.outward, form(join(cube(), cube()))[0], atol=1e-6)
 
 
-def test_a_needle_swells_by_a_bounded_length():
+def test_offset_of_a_sharp_vertex_is_bounded():
     vertices = np.array([[0, 0, 100.0], [1, 0, 0], [-1, 1, 0], [-1, -1, 0]])
     outward = solid((vertices, np.array([[0, 1, 2], [0, 2, 3], [0, 3, 1], [1, 3, 2]]))).outward
     assert np.linalg.norm(outward, axis=1).max() <= 4.0001
@@ -242,7 +244,7 @@ def test_a_needle_swells_by_a_bounded_length():
 
 
 @given(seeds)
-def test_copies_are_snapped_and_move_as_one(seed):
+def test_welded_vertices_share_a_position_and_an_offset(seed):
     vertices, faces = ball()
     noisy = vertices[faces.ravel()] + np.random.default_rng(seed).uniform(-9e-7, 9e-7, (240, 3))
     result = solid((noisy, np.arange(240).reshape(-1, 3)))
@@ -250,7 +252,7 @@ def test_copies_are_snapped_and_move_as_one(seed):
     np.testing.assert_allclose(result.vertices, noisy, atol=2e-6)
 
 
-def test_unused_vertices_stay_and_do_not_set_the_tolerance():
+def test_unreferenced_vertices_are_kept_and_do_not_affect_the_tolerance():
     vertices, faces = soup(cube(half=1e-3))
     result = solid(inward((np.vstack([vertices, vertices[:1], [[1e9, 0, 0]]]), faces)))
     np.testing.assert_allclose(result.outward[:-2], np.sign(vertices), atol=1e-6)
@@ -272,7 +274,7 @@ def test_no_faces(count):
     st.lists(st.tuples(*[st.integers(0, 6)] * 3), min_size=1, max_size=30),
     st.sampled_from([tuple, soup]),
 )
-def test_any_mesh_at_all(vertices, faces, form):
+def test_arbitrary_degenerate_meshes(vertices, faces, form):
     vertices, faces = form((vertices, np.array(faces)))
     faces = faces.astype(np.int32)
     vertices.flags.writeable = faces.flags.writeable = False
@@ -296,10 +298,10 @@ def test_argsort_matches_numpy(keys):
 
 
 @given(seeds, st.integers(0, 300))
-def test_components_match_scipy(seed, links):
+def test_components_match_scipy(seed, edge_count):
     rng = np.random.default_rng(seed)
-    (a, b), hidden = rng.integers(0, 200, (2, links)), rng.random(200) < 0.5
-    label, colour = grouping.components(200, a, b, hidden[a] != hidden[b])
-    _, expected = connected_components(coo_array((np.ones(links), (a, b)), shape=(200, 200)))
+    (a, b), hidden = rng.integers(0, 200, (2, edge_count)), rng.random(200) < 0.5
+    label, colour = grouping.connected_components(200, a, b, hidden[a] != hidden[b])
+    _, expected = connected_components(coo_array((np.ones(edge_count), (a, b)), shape=(200, 200)))
     assert np.array_equal(label[:, None] == label, expected[:, None] == expected)
     assert np.array_equal(colour[a] != colour[b], hidden[a] != hidden[b])

@@ -1,1 +1,1 @@
-"""Analytic shapes, triangle meshes, solids and wave height fields."""
+"""Analytic shapes, triangle meshes and their files, mesh orientation, and water waves."""

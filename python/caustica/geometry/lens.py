@@ -1,4 +1,4 @@
-"""A lens with exact conic faces."""
+"""A singlet lens with analytic conic surfaces."""
 
 from __future__ import annotations
 
@@ -20,10 +20,18 @@ from ..base.values import (
 )
 from .shapes import Shape, affine
 
+_MAX_CONIC = 1e6  # a sanity limit on the magnitude of a conic constant
+_APERTURE_TOLERANCE = 1e-12  # relative; lets a full hemisphere pass despite rounding
+_THICKNESS_TOLERANCE = 1e-9  # relative; lets a knife edge pass despite rounding
+_PROFILE_SAMPLES = 65  # radii at which the two surfaces are tested for intersection
+
 
 @value_type
 class Faces(Value):
-    """A lens in its own space, within the unit cylinder: each face's Conic, as in tables.h."""
+    """The two surfaces of a lens in object space, where it fits the unit cylinder.
+
+    Each row of `conics` is (vertex, a, b) of a surface a r² − 2 s + b s² = 0, with s = z − vertex.
+    """
 
     conics: Floats
 
@@ -33,11 +41,32 @@ class Faces(Value):
 
 @value_type
 class Lens(Shape):
-    """Light along `axis` meets the face of radius `r1`, and then that of `r2`.
+    """A singlet lens with two analytic conic surfaces.
 
-    A radius is positive where its centre lies further along the axis, so a biconvex lens has
-    r1 > 0 > r2; `inf` or None is flat. `thickness` is on the axis, `center` is halfway through it,
-    and `aperture` is the diameter. A face's sag is r² / (R (1 + √(1 − (1 + conic) r² / R²))).
+    The sag of a surface with radius of curvature R and conic constant K, at a distance r from the
+    axis, is r² / (R (1 + √(1 − (1 + K) r² / R²))).
+
+    Parameters
+    ----------
+    center : array_like, shape (3,)
+        The point midway between the two vertices, in metres.
+    r1, r2 : float or None
+        The radii of curvature in metres, in the order that light along `axis` reaches the surfaces.
+        A radius is positive if its centre of curvature lies further along the axis, so a biconvex
+        lens has r1 > 0 > r2. None or inf is a flat surface.
+    thickness : float
+        The distance between the vertices, in metres.
+    aperture : float
+        The diameter in metres.
+    axis : array_like, shape (3,), default (0, 0, 1)
+        The direction of the optical axis.
+    conic1, conic2 : float, default 0
+        The conic constants: 0 is a sphere, −1 a paraboloid, and below −1 a hyperboloid.
+
+    Raises
+    ------
+    ValueError
+        If a surface is narrower than the aperture, or the surfaces intersect within it.
     """
 
     center: Vector
@@ -63,53 +92,53 @@ class Lens(Shape):
     ) -> None:
         self._set(
             center=vector("center", center),
-            r1=_radius("r1", r1),
-            r2=_radius("r2", r2),
+            r1=_curvature_radius("r1", r1),
+            r2=_curvature_radius("r2", r2),
             thickness=length("thickness", thickness),
             aperture=length("aperture", aperture),
             axis=direction("axis", axis),
-            conic1=number("conic1", conic1, -1e6, 1e6),
-            conic2=number("conic2", conic2, -1e6, 1e6),
+            conic1=number("conic1", conic1, -_MAX_CONIC, _MAX_CONIC),
+            conic2=number("conic2", conic2, -_MAX_CONIC, _MAX_CONIC),
         )
         for name, radius, conic in (("r1", self.r1, self.conic1), ("r2", self.r2, self.conic2)):
-            if (1 + conic) * (self.aperture / 2 / radius) ** 2 > 1 + 1e-12:
-                widest = 2 * abs(radius) / math.sqrt(1 + conic)
+            if (1 + conic) * (self.aperture / 2 / radius) ** 2 > 1 + _APERTURE_TOLERANCE:
+                diameter = 2 * abs(radius) / math.sqrt(1 + conic)
                 raise ValueError(
-                    f"aperture is {aperture:g}, but the face of {name} is only {widest:g} across"
+                    f"aperture is {aperture:g}, but the face of {name} is only {diameter:g} across"
                 )
-        first, second = self._heights(np.linspace(0, self.aperture / 2, 65))
-        if (lack := (first - second).max()) > 1e-9 * self.thickness:
+        first, second = self._profiles(np.linspace(0, self.aperture / 2, _PROFILE_SAMPLES))
+        if (overlap := (first - second).max()) > _THICKNESS_TOLERANCE * self.thickness:
             raise ValueError(
-                f"the faces cross: thickness must be at least {self.thickness + lack:.4g} "
+                f"the faces cross: thickness must be at least {self.thickness + overlap:.4g} "
                 f"for an aperture of {aperture:g}"
             )
 
-    def _heights(self, r: Floats) -> list[Floats]:
-        """Of the two faces, along the axis from the centre."""
-        faces = (-0.5, self.r1, self.conic1), (0.5, self.r2, self.conic2)
+    def _profiles(self, r: Floats) -> list[Floats]:
+        """The axial coordinate of each surface at the radii `r`, relative to `center`."""
+        surfaces = (-0.5, self.r1, self.conic1), (0.5, self.r2, self.conic2)
         return [
             side * self.thickness
             + r * r / radius / (1 + np.sqrt(np.maximum(1 - (1 + conic) * (r / radius) ** 2, 0)))
-            for side, radius, conic in faces
+            for side, radius, conic in surfaces
         ]
 
     def _placement(self) -> tuple[Faces, Floats]:
         radius = self.aperture / 2
-        heights = np.array(self._heights(np.array([0, radius])))
-        middle, half = (heights.max() + heights.min()) / 2, np.ptp(heights) / 2
+        heights = np.array(self._profiles(np.array([0, radius])))
+        middle, half_length = (heights.max() + heights.min()) / 2, np.ptp(heights) / 2
         curvature, conic = 1 / np.array([self.r1, self.r2]), np.array([self.conic1, self.conic2])
         conics = (
-            (heights[:, 0] - middle) / half,
-            curvature * radius**2 / half,
-            curvature * (1 + conic) * half,
+            (heights[:, 0] - middle) / half_length,
+            curvature * radius**2 / half_length,
+            curvature * (1 + conic) * half_length,
         )
         axes = axes_facing(self.axis, None)
         return Faces(np.column_stack(conics)), affine(
-            axes.T * (radius, radius, half), self.center + middle * axes[2]
+            axes.T * (radius, radius, half_length), self.center + middle * axes[2]
         )
 
 
-def _radius(name: str, radius: float | None) -> float:
+def _curvature_radius(name: str, radius: float | None) -> float:
     if radius is None or (isinstance(radius, float | np.floating) and math.isinf(radius)):
         return math.inf
     if number(name, radius) == 0:

@@ -1,4 +1,4 @@
-"""Triangle meshes, and the prism, which is one."""
+"""Triangle meshes, and the prism, which is built as one."""
 
 from __future__ import annotations
 
@@ -27,10 +27,12 @@ from .mesh_files import read_mesh
 from .shapes import Shape, affine, checked_affine, compose
 from .solid import Solid, as_solid
 
+_APEX_RANGE_DEG = (0.01, 179.99)  # keeps a prism from degenerating to a plane
+
 
 @value_type
 class Triangles(Value):
-    """The arrays that all moved copies of a mesh share."""
+    """The object-space vertex and index buffers that all instances of a mesh share."""
 
     vertices: Floats
     faces: NDArray[np.int32]
@@ -40,19 +42,19 @@ class Triangles(Value):
     def __init__(
         self, vertices: ArrayLike, faces: ArrayLike, normals: ArrayLike | None, uv: ArrayLike | None
     ) -> None:
-        points = _rows("vertices", finite_array("vertices", vertices), 3)
+        points = _as_rows("vertices", finite_array("vertices", vertices), 3)
         if np.abs(points).max(initial=0) > MAX_LENGTH:
             raise ValueError(f"vertices must be within {MAX_LENGTH:g} of the origin")
         self._set(
             vertices=points,
-            faces=_faces(faces, len(points)),
-            normals=_per_vertex("normals", normals, len(points), 3),
-            uv=_per_vertex("uv", uv, len(points), 2),
+            faces=_validate_faces(faces, len(points)),
+            normals=_validate_attribute("normals", normals, len(points), 3),
+            uv=_validate_attribute("uv", uv, len(points), 2),
         )
 
     @cached_property
     def bounds(self) -> Floats:
-        """The lowest and highest coordinates of the vertices in use; there must be a face."""
+        """The (2, 3) bounding box of the referenced vertices. Requires at least one face."""
         used = np.zeros(len(self.vertices), dtype=bool)
         used[self.faces] = True
         columns = np.ascontiguousarray((self.vertices if used.all() else self.vertices[used]).T)
@@ -60,10 +62,11 @@ class Triangles(Value):
 
     @cached_property
     def solid(self) -> Solid:
+        """The mesh welded and oriented as the boundary of a solid, which a dielectric needs."""
         return as_solid(self.vertices, self.faces)
 
 
-def _rows(name: str, array: NDArray[Any], width: int) -> NDArray[Any]:
+def _as_rows(name: str, array: NDArray[Any], width: int) -> NDArray[Any]:
     if array.size == 0:
         return array.reshape(0, width)
     if array.ndim != 2 or array.shape[1] != width:
@@ -71,8 +74,8 @@ def _rows(name: str, array: NDArray[Any], width: int) -> NDArray[Any]:
     return array
 
 
-def _faces(faces: ArrayLike, vertex_count: int) -> NDArray[np.int32]:
-    array = _rows("faces", real_array("faces", faces), 3)
+def _validate_faces(faces: ArrayLike, vertex_count: int) -> NDArray[np.int32]:
+    array = _as_rows("faces", real_array("faces", faces), 3)
     if array.dtype.kind == "b" or (array.dtype.kind == "f" and (array != np.round(array)).any()):
         raise ValueError("faces must hold whole numbers, the indices of vertices")
     if array.size and (array.min() < 0 or array.max() >= vertex_count):
@@ -85,10 +88,12 @@ def _faces(faces: ArrayLike, vertex_count: int) -> NDArray[np.int32]:
     return result
 
 
-def _per_vertex(name: str, values: ArrayLike | None, count: int, width: int) -> Floats | None:
+def _validate_attribute(
+    name: str, values: ArrayLike | None, count: int, width: int
+) -> Floats | None:
     if values is None:
         return None
-    array = _rows(name, finite_array(name, values), width)
+    array = _as_rows(name, finite_array(name, values), width)
     if len(array) != count:
         raise ValueError(f"{name} must have a row for each of {count} vertices, not {len(array)}")
     if np.abs(array).max(initial=0) > MAX_LENGTH:
@@ -97,7 +102,7 @@ def _per_vertex(name: str, values: ArrayLike | None, count: int, width: int) -> 
 
 
 def unit_rows(vectors: Floats) -> Floats:
-    """Zero rows stay zero."""
+    """Normalise each row. Zero rows stay zero."""
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     result: Floats = vectors / np.where(norms > 0, norms, 1)[:, None]
     return result
@@ -105,10 +110,21 @@ def unit_rows(vectors: Floats) -> Floats:
 
 @value_type
 class Mesh(Shape):
-    """Triangles, anticlockwise from the front; flat-shaded without `normals`.
+    """An indexed triangle mesh.
 
-    The arrays are copied once. Translated, rotated and scaled meshes share that copy, here and in
-    the renderer, so many of them cost the memory of one.
+    The arrays are copied once. Translated, rotated and scaled meshes are instances that share this
+    copy, both here and in the renderer.
+
+    Parameters
+    ----------
+    vertices : array_like, shape (n, 3)
+        Positions in metres.
+    faces : array_like of int, shape (m, 3)
+        Vertex indices, counter-clockwise as seen from the front.
+    normals : array_like, shape (n, 3), optional
+        Shading normals. Without them the mesh is flat-shaded; see `smooth`.
+    uv : array_like, shape (n, 2), optional
+        Texture coordinates.
     """
 
     _triangles: Triangles
@@ -125,7 +141,25 @@ class Mesh(Shape):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Mesh:
-        """From an OBJ, PLY or STL file, in the file's own axes and units."""
+        """Read all the faces of an OBJ, PLY or STL file as one mesh.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The extension selects the format.
+
+        Returns
+        -------
+        Mesh
+            In the file's own axes and units, with polygons triangulated.
+
+        Raises
+        ------
+        OSError
+            If the file cannot be opened.
+        ValueError
+            If it is corrupt or truncated, or has no faces.
+        """
         arrays = read_mesh(path)
         try:
             return cls(*arrays)
@@ -134,32 +168,43 @@ class Mesh(Shape):
 
     @property
     def vertices(self) -> Floats:
-        """(n, 3), where they are now."""
+        """World-space positions in metres, shape (n, 3)."""
         if self._matrix is None:
             return self._triangles.vertices
-        return _frozen(self._triangles.vertices @ self._matrix[:, :3].T + self._matrix[:, 3])
+        return _read_only(self._triangles.vertices @ self._matrix[:, :3].T + self._matrix[:, 3])
 
     @property
     def faces(self) -> NDArray[np.int32]:
-        """(m, 3). Mirroring reverses them, so that the front stays the front."""
+        """Vertex indices, shape (m, 3). Mirroring reverses the winding, to preserve the front."""
         mirrored = self._matrix is not None and np.linalg.det(self._matrix[:, :3]) < 0
         return self._triangles.faces[:, ::-1] if mirrored else self._triangles.faces
 
     @property
     def normals(self) -> Floats | None:
+        """World-space shading normals, shape (n, 3), or None."""
         if self._matrix is None or self._triangles.normals is None:
             return self._triangles.normals
-        return _frozen(unit_rows(self._triangles.normals @ np.linalg.inv(self._matrix[:, :3])))
+        return _read_only(unit_rows(self._triangles.normals @ np.linalg.inv(self._matrix[:, :3])))
 
     @property
     def uv(self) -> Floats | None:
+        """Texture coordinates, shape (n, 2), or None."""
         return self._triangles.uv
 
     def smooth(self) -> Mesh:
-        """The same mesh with normals averaged over the faces round each position."""
+        """Compute shading normals as the area-weighted mean of the adjacent faces' normals.
+
+        Vertices at the same position get the same normal, so texture seams do not show.
+
+        Returns
+        -------
+        Mesh
+            A copy with these normals.
+        """
         vertices, faces = self.vertices, self.faces
-        places, place_of = np.unique(vertices + 0.0, axis=0, return_inverse=True)
-        normals = vertex_normals(places, place_of.ravel()[faces])[place_of.ravel()]
+        # Adding 0.0 maps -0.0 to 0.0.
+        positions, position_of = np.unique(vertices + 0.0, axis=0, return_inverse=True)
+        normals = vertex_normals(positions, position_of.ravel()[faces])[position_of.ravel()]
         return Mesh(vertices, faces, normals, self.uv)
 
     if TYPE_CHECKING:
@@ -183,19 +228,19 @@ class Mesh(Shape):
         return f"Mesh({', '.join(parts)}{'' if self._matrix is None else ', moved'})"
 
 
-def _frozen(array: Floats) -> Floats:
+def _read_only(array: Floats) -> Floats:
     array.flags.writeable = False
     return array
 
 
 def area_vectors(vertices: Floats, faces: NDArray[np.integer]) -> Floats:
-    """Each face's normal times its area."""
+    """Each face's unit normal times its area, shape (m, 3)."""
     a, b, c = vertices[faces.T]
     return np.cross(b - a, c - a) / 2
 
 
 def vertex_normals(vertices: Floats, faces: NDArray[np.integer]) -> Floats:
-    """Unit normals, weighted by the areas of the faces."""
+    """Area-weighted unit vertex normals, shape (n, 3)."""
     areas = area_vectors(vertices, faces).T
     sums = [np.bincount(faces.ravel(), np.repeat(axis, 3), len(vertices)) for axis in areas]
     return unit_rows(np.stack(sums, axis=1).astype(np.float64))
@@ -203,9 +248,18 @@ def vertex_normals(vertices: Floats, faces: NDArray[np.integer]) -> Floats:
 
 @value_type
 class Prism(Shape):
-    """An isosceles prism that stands along z, with its apex toward +y.
+    """An isosceles triangular prism, extruded along z, with its apex towards +y.
 
-    `side` is the width of the two faces that meet at the apex; `center` is the centroid.
+    Parameters
+    ----------
+    center : array_like, shape (3,)
+        The centroid, in metres.
+    side : float
+        The width in metres of the two faces that meet at the apex.
+    height : float
+        The length along z, in metres.
+    apex_deg : float, default 60
+        The apex angle in degrees.
     """
 
     center: Vector
@@ -219,17 +273,21 @@ class Prism(Shape):
             center=vector("center", center),
             side=length("side", side),
             height=length("height", height),
-            apex_deg=number("apex_deg", apex_deg, 0.01, 179.99),
+            apex_deg=number("apex_deg", apex_deg, *_APEX_RANGE_DEG),
         )
 
     def _placement(self) -> tuple[Triangles, Floats]:
-        half = math.radians(self.apex_deg) / 2
-        size = (self.side * math.sin(half), self.side * math.cos(half) / 3, self.height / 2)
+        half_angle = math.radians(self.apex_deg) / 2
+        size = (
+            self.side * math.sin(half_angle),
+            self.side * math.cos(half_angle) / 3,
+            self.height / 2,
+        )
         return _UNIT_PRISM, affine(np.diag(size), self.center)
 
 
 def _unit_prism() -> Triangles:
-    """Each side has the whole uv square, upright; the ends have it as seen from above."""
+    """Each side is mapped to the whole uv square, with v along z. The caps are mapped in plan."""
     outline = np.array([(-1, -1), (1, -1), (0, 2)])
     corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
     vertices = [(*outline[(i + u) % 3], 2 * v - 1) for i in range(3) for u, v in corners]

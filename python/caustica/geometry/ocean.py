@@ -1,4 +1,4 @@
-"""A wind sea, summed by FFT."""
+"""A wind-driven sea, synthesised from its spectrum by cascaded FFTs."""
 
 from __future__ import annotations
 
@@ -14,33 +14,75 @@ from ..base.values import Floats, finite_array, integer, number, value_type
 from . import spline
 from .waves import GRAVITY, Tile, Tiled, angular_frequency, group_velocity
 
-_SIDE = 256  # samples along a tile
-_SAMPLES_PER_WAVE = 5  # of a tile's shortest
-_BAND = 9  # the most that one tile's longest wave exceeds its shortest by
-_FULLY_GROWN = 2.2e4  # g fetch / wind², past which a sea grows no more
-_RAREST_CREST = 4.5  # standard deviations: about one point in a tile
-_BREAKING_BAND = 16  # waves shorter than the peak's by more than this make no foam
+# The JONSWAP spectrum. Its fits to the dimensionless fetch are written where they are used.
+_PEAK_ENHANCEMENT = 3.3  # γ
+_PEAK_WIDTHS = (0.07, 0.09)  # σ below and above the peak, relative to the peak frequency
+_FULLY_DEVELOPED_FETCH = 2.2e4  # the dimensionless fetch beyond which a sea stops growing
+
+# The range of waves that is synthesised.
+_LOW_CUTOFF = 0.62  # relative to the peak frequency; the energy below it is negligible
+_DEFAULT_SHORTEST = 0.1  # m: the default high cutoff,
+_MIN_PEAK_TO_SHORTEST = 32  # unless the peak wavelength is less than this many times longer
+
+# Cascades.
+_TILE_SAMPLES = 256  # along each side of an FFT grid
+_SAMPLES_PER_WAVE = 5  # across a cascade's shortest wave, so that the spline resolves it
+_MAX_CASCADE_RATIO = 9  # of longest to shortest wave, so that a tile spans several of the longest
+_EXTREME_CREST_SIGMAS = 4.5  # standard deviations; about one point in a tile is this extreme
+_BREAKING_RATIO = 16  # waves this many times shorter than the peak wavelength make no foam
+
+# Limits on the arguments, which keep the empirical fits and the number of cascades reasonable.
+_WIND_RANGE = (0.1, 100)  # m/s
+_MIN_FETCH, _MIN_DEPTH, _MIN_SHORTEST = 1, 0.01, 0.002  # m
+
+# Numerics.
+_MAX_PEAK_TO_OMEGA = 100  # ω is clamped to ωₚ / this, where the spectrum is 0, to keep ω⁻⁵ finite
+_DEEP_WATER_KH = 50  # k × depth is clamped here, where the TMA factor is 1, to keep sinh finite
+_MOMENT_SAMPLES = 400  # for the trapezoidal rule over one cascade's wavenumbers
+_TIE_BREAK_RAD = 1e-9  # rotates the wind, so that no grid mode is exactly perpendicular to it
+_SPREAD_TABLE = (0, 10, 101)  # start, stop and size of a table over the exponent s, which is < 10
+_DISPLACEMENT_ITERATIONS = 3  # fixed-point steps that invert the horizontal displacement
+_NEWTON_ITERATIONS = 4  # for the dispersion relation, from a first guess within 5%
 
 
 class _Cascade(NamedTuple):
-    """The waves of one band of wavenumbers, on a tile of their own."""
+    """The Fourier modes of one band of wavenumbers, on their own periodic grid."""
 
-    period: float
-    k: NDArray[np.complex128]  # x + iy, in rad/m
-    modes: NDArray[np.complex128]  # amplitudes with their phases
+    period: float  # m
+    k: NDArray[np.complex128]  # wave vectors as kx + i ky, in rad/m
+    modes: NDArray[np.complex128]  # complex amplitudes at time 0, in m
 
 
 @value_type
 class Ocean(Tiled):
-    """The JONSWAP spectrum (Hasselmann et al. 1973), or with a `depth` its TMA form.
+    """A wind sea with the JONSWAP spectrum (Hasselmann et al. 1973), or its finite-depth TMA form.
 
-    wind: in m/s at 10 m, blowing toward `direction_deg` from +x.
-    fetch: in metres, over which it has blown.
-    depth: in metres; defaults to the water's.
-    choppiness: how far the water moves to and fro, as a Wave's steepness.
-    shortest: the least wavelength in metres; by default 0.1, or 1/32 of the peak's if less.
+    Only the phases are random, so the height variance equals that of the spectrum for every seed
+    and time.
 
-    Only the phases are random, so every seed has the spectrum's variance at every time.
+    Parameters
+    ----------
+    wind : float, default 5
+        The wind speed at a height of 10 m, in m/s, from 0.1 to 100.
+    fetch : float, default 20000
+        The distance over which the wind has blown, in metres.
+    depth : float, optional
+        In metres. By default, the depth of the `Water`.
+    choppiness : float, default 0.8
+        The scale of the horizontal displacement, like the `steepness` of a `Wave`.
+    seed : int, default 0
+        Seeds the phases.
+    direction_deg : float, default 0
+        The direction that the wind blows towards, in degrees counter-clockwise from +x.
+    shortest : float, optional
+        The shortest wavelength in metres. By default 0.1, or 1/32 of the peak wavelength if that
+        is less.
+
+    Raises
+    ------
+    ValueError
+        If the choppiness would make the surface self-intersect, or `shortest` exceeds the peak
+        wavelength.
     """
 
     wind: float
@@ -62,143 +104,174 @@ class Ocean(Tiled):
         shortest: float | None = None,
     ) -> None:
         self._set(
-            wind=number("wind", wind, 0.1, 100),
-            fetch=number("fetch", fetch, 1),
-            depth=None if depth is None else number("depth", depth, 0.01),
+            wind=number("wind", wind, *_WIND_RANGE),
+            fetch=number("fetch", fetch, _MIN_FETCH),
+            depth=None if depth is None else number("depth", depth, _MIN_DEPTH),
             choppiness=number("choppiness", choppiness, 0),
             seed=integer("seed", seed, 0, 2**64 - 1),
             direction_deg=number("direction_deg", direction_deg),
-            shortest=None if shortest is None else number("shortest", shortest, 0.002),
+            shortest=None if shortest is None else number("shortest", shortest, _MIN_SHORTEST),
         )
         if (self.shortest or 0) > self.peak_wavelength:
             raise ValueError(
                 f"shortest must be below the peak's wavelength, {self.peak_wavelength:.3g} m"
             )
-        strain = max(math.sqrt(self._moment(*band, power=2)) for band in pairwise(self._edges))
-        if self.choppiness * strain * _RAREST_CREST >= 1:
+        rms_slope = max(
+            math.sqrt(self._moment(*band, power=2)) for band in pairwise(self._cascade_edges)
+        )
+        if self.choppiness * rms_slope * _EXTREME_CREST_SIGMAS >= 1:
             raise ValueError(
                 f"choppiness {self.choppiness:g} makes these waves fold over; "
-                f"it must be below {1 / (strain * _RAREST_CREST):.2f}"
+                f"it must be below {1 / (rms_slope * _EXTREME_CREST_SIGMAS):.2f}"
             )
 
     def spectrum(self, omega: ArrayLike) -> Floats:
-        """The variance of the height for each rad/s, in m² s, at angular frequencies `omega`."""
-        omega = np.maximum(finite_array("omega", omega), self._peak / 100)
-        width = np.where(omega <= self._peak, 0.07, 0.09) * self._peak
-        enhancement = 3.3 ** np.exp(-0.5 * ((omega - self._peak) / width) ** 2)
-        phillips = 0.076 * self._age**-0.22 * GRAVITY**2 / omega**5
-        deep: Floats = phillips * np.exp(-1.25 * (self._peak / omega) ** 4) * enhancement
+        """The frequency spectrum S(ω) of the surface height.
+
+        Parameters
+        ----------
+        omega : array_like
+            Angular frequencies in rad/s.
+
+        Returns
+        -------
+        ndarray
+            The height variance per unit angular frequency, in m² s, with the shape of `omega`.
+        """
+        peak = self._peak_omega
+        omega = np.maximum(finite_array("omega", omega), peak / _MAX_PEAK_TO_OMEGA)
+        # JONSWAP: S = α g² ω⁻⁵ exp(−5/4 (ωₚ/ω)⁴) γʳ, with r a Gaussian about the peak.
+        alpha = 0.076 * self._dimensionless_fetch**-0.22
+        width = np.where(omega <= peak, *_PEAK_WIDTHS) * peak
+        enhancement = _PEAK_ENHANCEMENT ** np.exp(-0.5 * ((omega - peak) / width) ** 2)
+        phillips = alpha * GRAVITY**2 / omega**5
+        jonswap: Floats = phillips * np.exp(-1.25 * (peak / omega) ** 4) * enhancement
         if self.depth is None:
-            return deep
-        kh = np.minimum(_gravity_wavenumber(omega, self.depth) * self.depth, 50)
-        shallow: Floats = deep * np.tanh(kh) ** 2 / (1 + 2 * kh / np.sinh(2 * kh))
-        return shallow
+            return jonswap
+        # TMA: JONSWAP times Kitaigorodskii's depth attenuation.
+        kh = np.minimum(_gravity_wavenumber(omega, self.depth) * self.depth, _DEEP_WATER_KH)
+        tma: Floats = jonswap * np.tanh(kh) ** 2 / (1 + 2 * kh / np.sinh(2 * kh))
+        return tma
 
     @property
     def significant_height(self) -> float:
-        """Four standard deviations of the height, in metres."""
-        return 4 * math.sqrt(sum(self._moment(*band) for band in pairwise(self._edges)))
+        """The significant wave height in metres: four standard deviations of the height."""
+        return 4 * math.sqrt(sum(self._moment(*band) for band in pairwise(self._cascade_edges)))
 
     @property
     def peak_wavelength(self) -> float:
-        return 2 * math.pi / float(_gravity_wavenumber(np.array(self._peak), self.depth))
+        """The wavelength at the spectrum's peak frequency, in metres."""
+        return 2 * math.pi / float(_gravity_wavenumber(np.array(self._peak_omega), self.depth))
 
     @property
-    def _age(self) -> float:
-        return min(GRAVITY * self.fetch / self.wind**2, _FULLY_GROWN)
+    def _dimensionless_fetch(self) -> float:
+        """g fetch / wind², limited to that of a fully developed sea."""
+        return min(GRAVITY * self.fetch / self.wind**2, _FULLY_DEVELOPED_FETCH)
 
     @property
-    def _peak(self) -> float:
-        return float(22 * GRAVITY / self.wind * self._age ** (-1 / 3))
+    def _peak_omega(self) -> float:
+        """JONSWAP's fit for the peak frequency ωₚ, in rad/s."""
+        return float(22 * GRAVITY / self.wind * self._dimensionless_fetch ** (-1 / 3))
 
     @property
     def _reach(self) -> float:
         return self.significant_height
 
     @cached_property
-    def _edges(self) -> list[float]:
-        """The wavenumbers between tiles. There is next to no energy below the first."""
-        low = float(_gravity_wavenumber(np.array(0.62 * self._peak), self.depth))
-        high = 2 * math.pi / (self.shortest or min(0.1, self.peak_wavelength / 32))
-        edges: list[float] = np.geomspace(
-            low, high, math.ceil(math.log(high / low, _BAND)) + 1
-        ).tolist()
+    def _cascade_edges(self) -> list[float]:
+        """The geometrically spaced wavenumbers that bound the cascades, in rad/m."""
+        low = float(_gravity_wavenumber(np.array(_LOW_CUTOFF * self._peak_omega), self.depth))
+        default_shortest = min(_DEFAULT_SHORTEST, self.peak_wavelength / _MIN_PEAK_TO_SHORTEST)
+        high = 2 * math.pi / (self.shortest or default_shortest)
+        count = math.ceil(math.log(high / low, _MAX_CASCADE_RATIO))
+        edges: list[float] = np.geomspace(low, high, count + 1).tolist()
         return edges
 
-    def _by_wavenumber(self, k: Floats) -> Floats:
+    def _wavenumber_spectrum(self, k: Floats) -> Floats:
+        """S(k) = S(ω) dω/dk, in m³."""
         return self.spectrum(angular_frequency(k, self.depth)) * group_velocity(k, self.depth)
 
     def _moment(self, low: float, high: float, power: int = 0) -> float:
-        k = np.geomspace(low, high, 400)
-        return float(np.trapezoid(self._by_wavenumber(k) * k**power, k))
+        """∫ S(k) k^power dk over a band: the height variance for 0, the slope variance for 2."""
+        k = np.geomspace(low, high, _MOMENT_SAMPLES)
+        return float(np.trapezoid(self._wavenumber_spectrum(k) * k**power, k))
 
     @cached_property
     def _cascades(self) -> list[_Cascade]:
+        """The modes of each band, with random phases. Only downwind modes carry energy."""
         rng = np.random.default_rng(self.seed)
+        wind_azimuth = math.radians(self.direction_deg % 360) + _TIE_BREAK_RAD
         cascades = []
-        for low, high in pairwise(self._edges):
-            period = 2 * math.pi / high * _SIDE / _SAMPLES_PER_WAVE
-            along = 2 * np.pi * np.fft.fftfreq(_SIDE, period / _SIDE)
-            k = along + 1j * along[:, None]
-            off_wind = np.angle(k * np.exp(-1j * (math.radians(self.direction_deg % 360) + 1e-9)))
-            used = (np.abs(k) >= low) & (np.abs(k) < high) & (np.abs(off_wind) < np.pi / 2)
-            size = np.abs(k[used])
-            variance = self._by_wavenumber(size) / size * self._spread(size, off_wind[used])
+        for low, high in pairwise(self._cascade_edges):
+            period = 2 * math.pi / high * _TILE_SAMPLES / _SAMPLES_PER_WAVE
+            k_axis = 2 * np.pi * np.fft.fftfreq(_TILE_SAMPLES, period / _TILE_SAMPLES)
+            k = k_axis + 1j * k_axis[:, None]
+            theta = np.angle(k * np.exp(-1j * wind_azimuth))
+            active = (np.abs(k) >= low) & (np.abs(k) < high) & (np.abs(theta) < np.pi / 2)
+            wavenumber = np.abs(k[active])
+            spread = self._directional_spread(wavenumber, theta[active])
+            variance = self._wavenumber_spectrum(wavenumber) / wavenumber * spread
             variance *= self._moment(low, high) / variance.sum()
+            phase = np.exp(2j * np.pi * rng.random(len(wavenumber)))
             modes = np.zeros_like(k)
-            modes[used] = np.sqrt(2 * variance) * np.exp(2j * np.pi * rng.random(len(size)))
+            modes[active] = np.sqrt(2 * variance) * phase
             cascades.append(_Cascade(period, k, modes))
         return cascades
 
-    def _spread(self, k: Floats, angle: Floats) -> Floats:
-        """Hasselmann et al.'s (1980) cos²ˢ(θ/2), with the upwind half folded onto the downwind."""
-        ratio = angular_frequency(k, self.depth) / self._peak
-        s = np.where(ratio < 1, 6.97 * ratio**4.06, 9.77 * ratio**-2.33)
-        knots = np.linspace(0, 10, 101)
-        scale = np.interp(s, knots, [math.gamma(x + 1) / math.gamma(x + 0.5) for x in knots])
-        spread: Floats = scale * (
-            np.cos(angle / 2) ** (2 * s) + np.abs(np.sin(angle / 2)) ** (2 * s)
-        )
+    def _directional_spread(self, k: Floats, theta: Floats) -> Floats:
+        """The spreading function cos²ˢ(θ/2) of Hasselmann et al. (1980), up to a constant.
+
+        θ is the angle from the wind. The upwind half is folded onto the downwind half.
+        """
+        ratio = angular_frequency(k, self.depth) / self._peak_omega
+        s = np.where(ratio < 1, 6.97 * ratio**4.06, 9.77 * ratio**-2.33)  # the paper's fit
+        knots = np.linspace(*_SPREAD_TABLE)
+        norm = np.interp(s, knots, [math.gamma(x + 1) / math.gamma(x + 0.5) for x in knots])
+        downwind, upwind = np.cos(theta / 2) ** (2 * s), np.abs(np.sin(theta / 2)) ** (2 * s)
+        spread: Floats = norm * (downwind + upwind)
         return spread
 
     def _tiles(self, time: float, depth: float | None) -> list[Tile]:
         return [self._tile(cascade, time) for cascade in self._cascades]
 
     def _tile(self, cascade: _Cascade, time: float) -> Tile:
-        size = np.abs(cascade.k)
-        modes = cascade.modes * np.exp(-1j * angular_frequency(size, self.depth) * time)
+        k = np.abs(cascade.k)
+        modes = cascade.modes * np.exp(-1j * angular_frequency(k, self.depth) * time)
 
-        def field(factor: Any) -> Floats:
-            return np.fft.ifft2(modes * factor, norm="forward").real
+        def synthesise(transfer: Any) -> Floats:
+            return np.fft.ifft2(modes * transfer, norm="forward").real
 
-        breaking = size * (size < _BREAKING_BAND * 2 * np.pi / self.peak_wavelength)
-        heights, strain = field(1), field(breaking) if (breaking * modes).any() else None
-        if self.choppiness:
-            heading = (
-                cascade.k / np.where(size > 0, size, 1) * (self.choppiness * _SIDE / cascade.period)
-            )
-            x, y = _places_at_rest(field(1j * heading.real), field(1j * heading.imag))
+        breaking = k * (k < _BREAKING_RATIO * 2 * np.pi / self.peak_wavelength)
+        heights = synthesise(1)
+        strain = synthesise(breaking) if (breaking * modes).any() else None
+        if self.choppiness:  # resample the horizontally displaced surface as a height field
+            scale = self.choppiness * _TILE_SAMPLES / cascade.period  # includes cells per metre
+            direction = cascade.k / np.where(k > 0, k, 1) * scale
+            x, y = _places_at_rest(synthesise(1j * direction.real), synthesise(1j * direction.imag))
             heights = spline.cubic(spline.coefficients(heights), x, y)
         return Tile(heights - heights.mean(), (cascade.period, cascade.period), strain=strain)
 
 
 def _places_at_rest(dx: Floats, dy: Floats) -> tuple[Floats, Floats]:
-    """Where the water now at each sample came from, given how far each has moved, in samples."""
-    moved = spline.coefficients(dx), spline.coefficients(dy)
+    """Invert a horizontal displacement field: the rest (x, y) of the water at each grid point.
+
+    All lengths are in grid cells.
+    """
+    displacement = spline.coefficients(dx), spline.coefficients(dy)
     rows, columns = np.indices(dx.shape)
-    for _ in range(3):
-        dx, dy = (spline.cubic(part, columns - dx, rows - dy) for part in moved)
+    for _ in range(_DISPLACEMENT_ITERATIONS):
+        dx, dy = (spline.cubic(part, columns - dx, rows - dy) for part in displacement)
     return columns - dx, rows - dy
 
 
 def _gravity_wavenumber(omega: Floats, depth: float | None) -> Floats:
-    """Solves ω² = g k tanh(k depth), by Newton's method."""
+    """Solve ω² = g k tanh(k depth) for k in rad/m, by Newton's method on x = k depth."""
     deep = omega**2 / GRAVITY
     if depth is None:
         return deep
     y = deep * depth
     x = y / np.sqrt(np.tanh(y))
-    for _ in range(4):
+    for _ in range(_NEWTON_ITERATIONS):
         x = x - (x * np.tanh(x) - y) / (np.tanh(x) + x * (1 - np.tanh(x) ** 2))
     k: Floats = x / depth
     return k

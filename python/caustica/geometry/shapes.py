@@ -1,4 +1,4 @@
-"""Exact shapes, and how any shape is moved."""
+"""Analytic shapes, and the affine transforms that apply to every shape."""
 
 from __future__ import annotations
 
@@ -30,13 +30,34 @@ from ..base.values import (
     vector,
 )
 
+EXACT_TRIG_DECIMALS = 15  # sines and cosines are rounded to this, so that right angles are exact
+_SCALE_TOLERANCE = 0.999  # lets a scale of exactly MIN_LENGTH pass despite rounding in the SVD
+_MIN_UP_SINE = 1e-9  # `up` is parallel to a normal if their cross product is below this
+
 
 class Shape(Value, ABC):
-    """A surface in space. The methods return a new shape, turned and scaled about the origin."""
+    """The base class of surfaces.
 
-    _points: ClassVar[tuple[str, ...]] = ()  # the fields that a translation moves
+    Shapes are immutable: `translate`, `rotate` and `scale` return a new one. Rotation and scaling
+    are about the world origin.
+    """
+
+    _points: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the fields that are positions, which `translate` offsets
 
     def translate(self, v: ArrayLike) -> Shape:
+        """Translate the shape.
+
+        Parameters
+        ----------
+        v : array_like, shape (3,)
+            The offset in metres.
+
+        Returns
+        -------
+        Shape
+        """
         offset = vector("v", v)
         if not self._points:
             return self._moved(affine(np.eye(3), offset))
@@ -45,25 +66,51 @@ class Shape(Value, ABC):
         return moved
 
     def rotate(self, axis: ArrayLike, angle_deg: float) -> Shape:
-        """Anticlockwise, seen from the tip of `axis`."""
+        """Rotate the shape about an axis through the origin.
+
+        Parameters
+        ----------
+        axis : array_like, shape (3,)
+            The direction of the axis, of any non-zero length.
+        angle_deg : float
+            The angle in degrees, counter-clockwise as seen from the tip of `axis`.
+
+        Returns
+        -------
+        Shape
+        """
         x, y, z = unit(direction("axis", axis))
         angle = math.radians(number("angle_deg", angle_deg) % 360)
-        cos, sin = round(math.cos(angle), 15), round(math.sin(angle), 15)  # right angles are exact
-        turn = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-        return self._moved(affine(np.eye(3) + sin * turn + (1 - cos) * turn @ turn))
+        cos, sin = (round(f(angle), EXACT_TRIG_DECIMALS) for f in (math.cos, math.sin))
+        skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        return self._moved(affine(np.eye(3) + sin * skew + (1 - cos) * skew @ skew))  # Rodrigues
 
     def scale(self, s: ArrayLike) -> Shape:
-        """By one factor, or one for each axis. A negative factor mirrors."""
+        """Scale the shape about the origin.
+
+        Parameters
+        ----------
+        s : float or array_like, shape (3,)
+            A uniform factor, or one for each axis. A negative factor mirrors.
+
+        Returns
+        -------
+        Shape
+        """
         factors = finite_array("s", s)
         lengths("s", np.abs(factors), 3)
         return self._moved(affine(np.eye(3) * factors))
 
     def _moved(self, matrix: Floats) -> Shape:
+        """This shape under a 3 x 4 affine transform."""
         return Transformed(self, matrix)
 
     @abstractmethod
     def _placement(self) -> tuple[int | Value, Floats]:
-        """A unit shape of the core, `Triangles` or `Faces`; and the affine that places it."""
+        """The geometry in object space, and the 3 x 4 object-to-world transform.
+
+        The geometry is the core's id of a unit shape, a mesh's `Triangles` or a lens's `Faces`.
+        """
 
 
 def affine(linear: ArrayLike, offset: ArrayLike = (0, 0, 0)) -> Floats:
@@ -74,19 +121,21 @@ def affine(linear: ArrayLike, offset: ArrayLike = (0, 0, 0)) -> Floats:
 
 
 def compose(outer: Floats, inner: Floats) -> Floats:
+    """The affine transform that applies `inner` and then `outer`."""
     matrix = outer[:, :3] @ inner
     matrix[:, 3] += outer[:, 3]
     return matrix
 
 
 def checked_affine(matrix: ArrayLike) -> Floats:
+    """Validate a 3 x 4 transform, whose scale and offset must suit the core's float32."""
     result: Floats = finite_array("matrix", matrix)
     if result.shape != (3, 4):
         raise ValueError(f"matrix must be 3 x 4, not shape {result.shape}")
-    stretch = np.linalg.svd(result[:, :3], compute_uv=False)
-    if np.abs(result).max() > MAX_LENGTH or stretch[-1] < 0.999 * MIN_LENGTH:
+    singular_values = np.linalg.svd(result[:, :3], compute_uv=False)
+    if np.abs(result).max() > MAX_LENGTH or singular_values[-1] < _SCALE_TOLERANCE * MIN_LENGTH:
         raise ValueError(
-            f"in all, a shape can be scaled by {MIN_LENGTH:g} to {MAX_LENGTH:g} "
+            f"in total, a shape can be scaled by {MIN_LENGTH:g} to {MAX_LENGTH:g} "
             f"and moved by {MAX_LENGTH:g}"
         )
     return result
@@ -94,7 +143,7 @@ def checked_affine(matrix: ArrayLike) -> Floats:
 
 @value_type
 class Transformed(Shape):
-    """`shape` under a 3 x 4 affine `matrix`; still exact."""
+    """An instance of `shape` under a 3 x 4 affine `matrix`. An analytic shape stays analytic."""
 
     shape: Shape
     matrix: Floats
@@ -112,6 +161,16 @@ class Transformed(Shape):
 
 @value_type
 class Sphere(Shape):
+    """An analytic sphere. Scale it non-uniformly for an ellipsoid.
+
+    Parameters
+    ----------
+    center : array_like, shape (3,)
+        In metres.
+    radius : float
+        In metres.
+    """
+
     center: Vector
     radius: float
     _points = ("center",)
@@ -125,7 +184,15 @@ class Sphere(Shape):
 
 @value_type
 class Box(Shape):
-    """`size` is the full edge lengths along x, y and z, or one number for a cube."""
+    """An axis-aligned box.
+
+    Parameters
+    ----------
+    center : array_like, shape (3,)
+        In metres.
+    size : float or array_like, shape (3,)
+        The full edge lengths along x, y and z in metres, or one length for a cube.
+    """
 
     center: Vector
     size: Vector
@@ -140,6 +207,18 @@ class Box(Shape):
 
 @value_type
 class Cylinder(Shape):
+    """An analytic circular cylinder.
+
+    Parameters
+    ----------
+    start, end : array_like, shape (3,)
+        The ends of the axis, in metres.
+    radius : float
+        In metres.
+    caps : bool, default True
+        Whether disks close the ends. Without them it is an open tube.
+    """
+
     start: Vector
     end: Vector
     radius: float
@@ -160,18 +239,32 @@ class Cylinder(Shape):
 
 
 def facing(normal: ArrayLike, up: ArrayLike | None) -> dict[str, Vector | None]:
+    """Validate the `normal` and `up` arguments of a planar shape, and return them as fields."""
     normal = direction("normal", normal)
     if up is None:
         return {"normal": normal, "up": None}
     up = direction("up", up)
-    if np.abs(cross(unit(up), unit(normal))).max() < 1e-9:
+    if np.abs(cross(unit(up), unit(normal))).max() < _MIN_UP_SINE:
         raise ValueError(f"up must not be parallel to normal, as {up} is")
     return {"normal": normal, "up": up}
 
 
 @value_type
 class Rectangle(Shape):
-    """`size` is (width, height). `up` defaults to +z, or to +y where the normal is along z."""
+    """A planar rectangle.
+
+    Parameters
+    ----------
+    center : array_like, shape (3,)
+        In metres.
+    size : float or (float, float)
+        The width and height in metres, or one length for a square.
+    normal : array_like, shape (3,), default (0, 0, 1)
+        The direction that the front faces.
+    up : array_like, shape (3,), optional
+        The direction of the height, projected into the plane. By default +z, or +y if the normal
+        is along z.
+    """
 
     center: Vector
     size: tuple[float, float]
@@ -196,7 +289,19 @@ class Rectangle(Shape):
 
 @value_type
 class Disk(Shape):
-    """`up` only turns its texture."""
+    """A planar disk.
+
+    Parameters
+    ----------
+    center : array_like, shape (3,)
+        In metres.
+    radius : float
+        In metres.
+    normal : array_like, shape (3,), default (0, 0, 1)
+        The direction that the front faces.
+    up : array_like, shape (3,), optional
+        Orients the texture coordinates, with the same default as for a `Rectangle`.
+    """
 
     center: Vector
     radius: float

@@ -1,4 +1,4 @@
-"""Periodic cubic B-splines over a grid, as the core evaluates them."""
+"""Periodic bicubic B-splines on a uniform grid, matching the core's evaluation of height fields."""
 
 from __future__ import annotations
 
@@ -8,7 +8,11 @@ from ..base.values import Floats
 
 
 def coefficients(samples: Floats) -> Floats:
-    """Of the spline through `samples`, with one more before and two after along each axis."""
+    """The control points of the spline that interpolates `samples`.
+
+    They are found by deconvolving the B-spline kernel (1, 4, 1) / 6 in the Fourier domain, and are
+    padded periodically, with one before and two after along each axis.
+    """
     rows, columns = samples.shape
     frequencies = np.fft.fftfreq(rows)[:, None], np.fft.rfftfreq(columns)
     y, x = ((2 + np.cos(2 * np.pi * f)) / 3 for f in frequencies)
@@ -16,25 +20,29 @@ def coefficients(samples: Floats) -> Floats:
 
 
 def cubic(padded: Floats, x: Floats, y: Floats) -> Floats:
-    """The spline with those coefficients, at places in units of the samples' spacing."""
+    """Evaluate the spline with the control points `padded` at (x, y), in grid cells."""
 
-    def weights(place: Floats) -> list[Floats]:
-        t = place % 1
+    def basis(coordinate: Floats) -> list[Floats]:
+        t = coordinate % 1
         s = 1 - t
         return [s**3 / 6, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - s * s * (1 - s / 2), t**3 / 6]
 
     rows, stride = padded.shape
-    first = np.floor(y).astype(np.intp) % (rows - 3) * stride + np.floor(x).astype(np.intp) % (
-        stride - 3
-    )
-    across, total = weights(x), np.zeros_like(x)
-    for j, down in enumerate(weights(y)):
-        total += down * sum(w * padded.take(first + (j * stride + i)) for i, w in enumerate(across))
+    row, column = np.floor(y).astype(np.intp), np.floor(x).astype(np.intp)
+    first = row % (rows - 3) * stride + column % (stride - 3)
+    basis_x, total = basis(x), np.zeros_like(x)
+    for j, wy in enumerate(basis(y)):
+        total += wy * sum(
+            wx * padded.take(first + (j * stride + i)) for i, wx in enumerate(basis_x)
+        )
     return total
 
 
 def limits(padded: Floats, dx: float, dy: float) -> tuple[float, float, float]:
-    """Bounds on its height, slope and curvature: it stays within the hull of its coefficients."""
+    """Upper bounds on the spline's |height|, slope and curvature, for cells of size dx by dy.
+
+    They follow from the convex hull property, applied to differences of the control points.
+    """
     x, y = np.diff(padded, axis=1) / dx, np.diff(padded, axis=0) / dy
     xx, xy, yy = np.diff(x, axis=1) / dx, np.diff(x, axis=0) / dy, np.diff(y, axis=0) / dy
     height, x, y, xx, xy, yy = (np.abs(part).max() for part in (padded, x, y, xx, xy, yy))

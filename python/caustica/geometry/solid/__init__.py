@@ -1,4 +1,8 @@
-"""A triangle mesh read as the boundary of a solid, however it was wound or split at seams."""
+"""Interprets a triangle mesh as the boundary of a solid, whatever its winding and seams.
+
+A dielectric needs consistently oriented faces. `as_solid` welds seams (`topology`), orients each
+closed component outward (`orientation`) and reverses those that are cavities (`nesting`).
+"""
 
 from __future__ import annotations
 
@@ -7,70 +11,74 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from caustica.base.values import Floats
-from caustica.geometry.solid.grouping import Flags, Ints, chunks, group
-from caustica.geometry.solid.nesting import cavities
-from caustica.geometry.solid.surface import Surface, Triangles, cross, dot, weld
-from caustica.geometry.solid.winding import wind
+from ...base.values import Floats
+from .grouping import Flags, Ints, chunks, group
+from .nesting import find_cavities
+from .orientation import orient
+from .topology import FaceGeometry, Topology, cross, dot, weld
 
-# The longest `outward`, which a wedge of 29 degrees reaches.
-MAX_OUTWARD = 4.0
-# Keeps a vertex from sliding along a surface whose normals hardly differ.
-DAMPING = 0.01
+# The largest length of a vertex offset, per unit of face offset. A 29° wedge reaches it.
+_MAX_OFFSET = 4.0
+# Tikhonov regularisation of the offsets, relative to the weight of one face. It keeps a vertex from
+# sliding along a nearly flat surface.
+_DAMPING = 0.01
+_REFINEMENT_STEPS = 4  # of iterated regularisation, which removes its bias at corners
 
 
 class Solid(NamedTuple):
-    #: The given faces in the given order, each counter-clockwise as seen from outside.
+    """A mesh prepared as the boundary of a solid."""
+
+    #: The input faces in their input order, each wound counter-clockwise as seen from outside.
     faces: NDArray[np.int32]
-    #: The displacement of each vertex that moves the faces around it outward by about 1.
+    #: Per-vertex offsets that move the adjacent faces outward by about 1, to dilate the solid.
     outward: NDArray[np.float32]
-    #: The given vertices, with all the copies of a welded one at the position of one of them.
+    #: The input vertices, with each set of welded duplicates snapped to one position.
     vertices: Floats
 
 
 def as_solid(vertices: Floats, faces: NDArray[np.int32]) -> Solid:
-    """Weld seams, turn closed pieces outward and cavities inward, and find how to swell them.
+    """Weld seams, orient closed components outward and cavities inward, and find dilation offsets.
 
-    `vertices` must be finite and `faces` in range. Neither is changed.
+    `vertices` must be finite and `faces` in range. Neither is modified.
     """
     corners = np.ascontiguousarray(faces.T, dtype=np.int64)
     points = _normalised(vertices, corners)
-    leader, surface = weld(points, corners)
-    faces, vertices = faces.astype(np.int32), vertices.take(leader, axis=0)
-    if not surface.count:
+    representative, topology = weld(points, corners)
+    faces, vertices = faces.astype(np.int32), vertices.take(representative, axis=0)
+    if not topology.count:
         return Solid(faces, np.zeros(vertices.shape, dtype=np.float32), vertices)
 
-    triangles = Triangles(points, surface.corners)
-    flip, piece, ahead = wind(points, surface, triangles)
-    normal = triangles.normal
-    counted: Flags | slice = slice(None)
-    if surface.face_of is not None:
-        flip, piece, normal, counted = _share_with_repeats(
-            surface, leader[corners], flip, piece, ahead, normal
+    geometry = FaceGeometry(points, topology.corners)
+    flip, component, in_front = orient(points, topology, geometry)
+    normal = geometry.normal
+    non_redundant: Flags | slice = slice(None)
+    if topology.unique_index is not None:
+        flip, component, normal, non_redundant = _extend_to_duplicates(
+            topology, representative[corners], flip, component, in_front, normal
         )
-    members = surface.members
-    if len(members) < len(faces):
-        corners = corners.take(members, axis=1)
+    valid_faces = topology.valid_faces
+    if len(valid_faces) < len(faces):
+        corners = corners.take(valid_faces, axis=1)
 
-    if piece.max() > 0:
-        closed = np.zeros(len(piece), dtype=bool)
-        closed[counted] = piece[counted] >= 0
-        wound = leader[np.where(flip, corners[::-1], corners).compress(closed, axis=1)]
-        owned, first = group(piece[closed])
-        hollow = np.zeros(piece.max() + 2, dtype=bool)  # the last is for open sheets
-        hollow[piece[closed][first]] = cavities(points, wound, owned)
-        flip ^= hollow[piece]
+    if component.max() > 0:
+        closed = np.zeros(len(component), dtype=bool)
+        closed[non_redundant] = component[non_redundant] >= 0
+        oriented = representative[np.where(flip, corners[::-1], corners).compress(closed, axis=1)]
+        closed_component, first = group(component[closed])
+        is_cavity = np.zeros(component.max() + 2, dtype=bool)  # index -1 is for open surfaces
+        is_cavity[component[closed][first]] = find_cavities(points, oriented, closed_component)
+        flip ^= is_cavity[component]
 
-    flipped = members[flip]
+    flipped = valid_faces[flip]
     faces[flipped, 1], faces[flipped, 2] = faces[flipped, 2], faces[flipped, 1]
-    joint = _joints(leader, corners, piece)
+    offset_group = _offset_groups(representative, corners, component)
     np.negative(normal, out=normal, where=flip)
-    outward = _swell(joint[corners], normal, int(joint.max()) + 1)
-    return Solid(faces, outward.take(joint, axis=0), vertices)
+    outward = _dilation_offsets(offset_group[corners], normal, int(offset_group.max()) + 1)
+    return Solid(faces, outward.take(offset_group, axis=0), vertices)
 
 
 def _normalised(vertices: Floats, corners: Ints) -> Floats:
-    """The vertices as (3, n), with those in use fitted into a unit cube about the origin."""
+    """The vertices as (3, n), with the referenced ones fitted into a unit cube about the origin."""
     points = np.array(vertices.T, dtype=np.float64, order="C")
     if corners.size:
         unused = np.ones(len(vertices), dtype=bool)
@@ -82,67 +90,68 @@ def _normalised(vertices: Floats, corners: Ints) -> Floats:
     return points
 
 
-def _share_with_repeats(
-    surface: Surface, corners: Ints, flip: Flags, behind: Ints, ahead: Ints, normal: Floats
+def _extend_to_duplicates(
+    topology: Topology, corners: Ints, flip: Flags, behind: Ints, in_front: Ints, normal: Floats
 ) -> tuple[Flags, Ints, Floats, Flags]:
-    """Flips, pieces and normals for all the surface's members, and which of them are not surplus.
+    """Extend per-face results to duplicate faces.
 
-    A repeated face follows its original, except in a wall between two pieces, where the first
-    repeat belongs to the other piece.
+    Returns the flip, component and normal of every non-degenerate face, and a mask that excludes
+    redundant duplicates. A duplicate follows its original, except in a wall between two components,
+    where the first duplicate belongs to the other component.
     """
-    face = surface.face_of
+    face = topology.unique_index
     assert face is not None
     a, b, c = corners
     even = (a < b) ^ (b < c) ^ (c < a)
-    reverse = even[surface.members] != even[surface.sources][face]
-    original = surface.members == surface.sources[face]
-    repeats = np.flatnonzero(~original & (ahead[face] >= 0))
-    other = np.zeros(len(face), dtype=bool)
-    other[repeats[group(face[repeats])[1]]] = True
+    reverse = even[topology.valid_faces] != even[topology.unique_faces][face]
+    original = topology.valid_faces == topology.unique_faces[face]
+    duplicates = np.flatnonzero(~original & (in_front[face] >= 0))
+    in_other_component = np.zeros(len(face), dtype=bool)
+    in_other_component[duplicates[group(face[duplicates])[1]]] = True
     return (
-        flip[face] ^ reverse ^ other,
-        np.where(other, ahead[face], behind[face]),
+        flip[face] ^ reverse ^ in_other_component,
+        np.where(in_other_component, in_front[face], behind[face]),
         normal.take(face, axis=1) * np.where(reverse, -1.0, 1.0),
-        original | other,
+        original | in_other_component,
     )
 
 
-def _joints(leader: Ints, corners: Ints, piece: Ints) -> Ints:
-    """Number the sets of vertices that move as one: welded copies in the same closed piece.
+def _offset_groups(representative: Ints, corners: Ints, component: Ints) -> Ints:
+    """Label the sets of vertices that share an offset: welded duplicates within one component.
 
-    Pieces that touch swell into each other, unless they share the very same vertex.
+    Components that touch therefore dilate into each other, unless they share a vertex index.
     """
-    if piece.min() == piece.max():
-        number: Ints = np.cumsum(leader == np.arange(len(leader))) - 1
-        return number.take(leader)
-    owner = np.full(len(leader), -1)
-    owner[leader[corners]] = piece
-    owner = owner[leader]  # for copies that only faces without area use
-    owner[corners] = piece
-    shared = np.zeros(len(leader), dtype=bool)
-    shared[leader[corners[owner[corners] != piece]]] = True
-    owner[shared[leader]] = -1
-    return group(leader * (piece.max() + 2) + owner + 1)[0]
+    if component.min() == component.max():
+        label: Ints = np.cumsum(representative == np.arange(len(representative))) - 1
+        return label.take(representative)
+    owner = np.full(len(representative), -1)
+    owner[representative[corners]] = component
+    owner = owner[representative]  # for duplicates that only degenerate faces reference
+    owner[corners] = component
+    shared = np.zeros(len(representative), dtype=bool)
+    shared[representative[corners[owner[corners] != component]]] = True
+    owner[shared[representative]] = -1
+    return group(representative * (component.max() + 2) + owner + 1)[0]
 
 
-def _swell(corners: Ints, normal: Floats, count: int) -> NDArray[np.float32]:
-    """For each vertex, the least-squares d with n . d = 1 for the normal n of each of its faces."""
+def _dilation_offsets(corners: Ints, normal: Floats, count: int) -> NDArray[np.float32]:
+    """For each vertex, the least-squares solution d of n · d = 1 over its faces' normals n."""
     sums = np.zeros((9, count))
     x, y, z = normal
     for row, values in zip(sums, (x, y, z, x * x, y * y, z * z, x * y, x * z, y * z), strict=True):
         for corner in corners:
             np.add.at(row, corner, values)
-    sums[3:6] += DAMPING
+    sums[3:6] += _DAMPING
 
     outward = np.empty((count, 3), dtype=np.float32)
-    for part in chunks(count):
-        pull, (xx, yy, zz, xy, xz, yz) = sums[:3, part], sums[3:, part]
+    for chunk in chunks(count):
+        rhs, (xx, yy, zz, xy, xz, yz) = sums[:3, chunk], sums[3:, chunk]
         a, b, c = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
         inverse = np.array([cross(b, c), cross(c, a), cross(a, b)])
         inverse /= dot(inverse[0], a)
-        # Damping towards the previous answer, not towards zero, leaves true corners exact.
-        d = np.zeros_like(pull)
-        for _ in range(4):
-            d = np.einsum("ijn,jn->in", inverse, pull + DAMPING * d)
-        outward[part] = (d * (MAX_OUTWARD / np.maximum(np.sqrt(dot(d, d)), MAX_OUTWARD))).T
+        # Regularising towards the previous iterate, rather than zero, makes true corners exact.
+        d = np.zeros_like(rhs)
+        for _ in range(_REFINEMENT_STEPS):
+            d = np.einsum("ijn,jn->in", inverse, rhs + _DAMPING * d)
+        outward[chunk] = (d * (_MAX_OFFSET / np.maximum(np.sqrt(dot(d, d)), _MAX_OFFSET))).T
     return outward
