@@ -110,9 +110,8 @@ class StaticScene:
 
     def offset_points(self, points: Image, directions: Image) -> Image:
         """Ray origins: surface points offset along `directions`, against self-intersection."""
-        offset = _SCENE_OFFSET * self.size + _ROUNDING_OFFSET * np.abs(points).sum(
-            axis=-1, keepdims=True
-        )
+        magnitude = np.abs(points).sum(axis=-1, keepdims=True)
+        offset = _SCENE_OFFSET * self.size + _ROUNDING_OFFSET * magnitude
         origins: Image = points + offset * directions
         return origins
 

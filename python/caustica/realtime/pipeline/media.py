@@ -23,7 +23,8 @@ class Media:
         Of each medium but air.
     table : (n, 8) float32 ndarray
         The shaders' `RasterMedium`: a water's bounds, whether it is water, and the IOR.
-    iors : (n,) float32 ndarray
+    bounds, is_water, iors : ndarray
+        Views of those columns.
     indices : int32 ndarray
         The medium of each object id; 0 for opaque objects and for the id −1.
     """
@@ -37,7 +38,7 @@ class Media:
         self.materials = [draw.material for draw in draws if isinstance(draw.material, Glass)]
         self.indices = np.zeros(len(world.scene.objects) + 1, np.int32)
         self.table = np.zeros((len(draws) + 1, 8), np.float32)
-        self.iors = self.table[:, 7]
+        self.bounds, self.is_water, self.iors = self.table[:, :6], *self.table[:, 6:].T
         self.iors[0] = 1
         for index, draw in enumerate(draws, 1):
             self.indices[draw.id] = index
@@ -50,7 +51,7 @@ class Media:
                     draw.bounds.clip(-_MAX_COORDINATE, _MAX_COORDINATE),
                 )
                 box[:, 2] = box[0, 2] if water.size else -_MAX_COORDINATE, water.level
-                self.table[index, :7] = *box.flat, 1
+                self.bounds[index], self.is_water[index] = box.ravel(), 1
 
     @classmethod
     def of(cls, view: View) -> Media:

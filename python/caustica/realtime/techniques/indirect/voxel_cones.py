@@ -15,7 +15,7 @@ from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 
 _LINES = 2  # surfel lines along each side of a voxel
-_BYTES_PER_VOXEL = 250  # peak, for two copies of the mip chain
+_BYTES_PER_VOXEL = 250  # peak, while the mip chain is built
 _MIN_SIDE = 8  # voxels across the coarsest level; with fewer, a room's walls blur into the sky
 _GROUND_EXTENT = 2  # default extent in sizes of the focus, to include some of a ground plane
 _PADDED_EXTENT = 1.05  # the same without one, so that the outermost walls lie inside

@@ -17,7 +17,7 @@ _MAX_NESTING = 4  # media that contain one point
 _RAY_OFFSET = 5e-7  # of a point's largest coordinate: a few float32 ulps, against self-intersection
 _MIN_OFFSET_SCALE = 0.01  # metres added to that coordinate, for points near the origin
 _OFFSET_GROWTH = 4  # factor on the offset when a ray hits the same surface again
-_MAX_RAY_OFFSET = 1e3 * _RAY_OFFSET
+_MAX_RAY_OFFSET = 1e3 * _RAY_OFFSET  # limits that growth
 _SPARE_ITERATIONS = 4  # beyond two for each interface, for such repeated hits
 _MIN_COSINE = 1e-3  # between a shading normal and the incident direction
 
@@ -84,9 +84,8 @@ def trace_paths(view: View, first: Crossings, interfaces: int) -> tuple[GBuffer,
             for name, array in vars(hits).items():
                 if isinstance(array, np.ndarray):
                     getattr(ends, name)[0, rays] = array[0]
-        is_false_hit = (stack == media.indices[hits.object[0], None]).any(axis=1) == hits.is_front[
-            0
-        ]
+        is_in_medium = (stack == media.indices[hits.object[0], None]).any(axis=1)
+        is_false_hit = is_in_medium == hits.is_front[0]  # as in entering a medium that it is in
         continues = (hits.clarity[0] > 0) & ((crossed < interfaces) | is_false_hit)
         if not continues.any():
             break
@@ -103,8 +102,8 @@ def _initial_stack(media: Media, first: Crossings) -> NDArray[np.int32]:
     own = media.indices[first.object]
     stack = np.zeros((len(own), _MAX_NESTING), np.int32)
     stack[:, 0] = np.where(first.is_front, 0, own)
-    for index in np.flatnonzero(media.table[:, 6]):
-        low, high = media.table[index, :6].reshape(2, 3)
+    for index in np.flatnonzero(media.is_water):
+        low, high = media.bounds[index].reshape(2, 3)
         is_inside = ((first.position > low) & (first.position < high)).all(axis=1)
         stack[is_inside & (own != index), 1] = index
     return stack
