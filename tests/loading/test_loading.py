@@ -20,8 +20,8 @@ CUBE = [(x, y, z) for x in (0, 1) for y in (0, 1) for z in (0, 1)]
 SIDES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 CUBE_FACES = [side[i] for side in SIDES for i in (0, 1, 2, 0, 2, 3)]
 RED, GREEN, BLUE, WHITE = (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)
-QUARTERS = np.array([[RED, GREEN], [BLUE, WHITE]]).repeat(8, 0).repeat(8, 1) * 255
-MATT = {"metallicFactor": 0}
+QUADRANTS = np.array([[RED, GREEN], [BLUE, WHITE]]).repeat(8, 0).repeat(8, 1) * 255
+DIELECTRIC = {"metallicFactor": 0}
 COMPONENTS = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "float32": 5126}
 
 
@@ -32,7 +32,7 @@ def load(path, **options):
 
 
 class Gltf(dict):
-    """A file under construction, which starts as one square."""
+    """A builder of glTF files, which starts with one unit square."""
 
     def __init__(self, folder):
         super().__init__(asset={"version": "2.0"}, nodes=[{"mesh": 0}])
@@ -68,13 +68,13 @@ class Gltf(dict):
         self.primitive["attributes"] = {"POSITION": self.accessor(CUBE)}
         self.primitive["indices"] = self.accessor(CUBE_FACES, "uint16")
 
-    def texture(self, codes=QUARTERS, transform=None, **sampler):
+    def texture(self, codes=QUADRANTS, transform=None, **sampler):
         png = ca.write_image(self.folder / "scratch.png", np.array(codes, np.uint8)).read_bytes()
         source = self.add("images", bufferView=self.view(png), mimeType="image/png")
         index = self.add("textures", source=source, sampler=self.add("samplers", **sampler))
         return {"index": index, "extensions": {"KHR_texture_transform": transform or {}}}
 
-    def material(self, pbr=MATT, extensions=(), **fields):
+    def material(self, pbr=DIELECTRIC, extensions=(), **fields):
         named = {f"KHR_materials_{name}": value for name, value in dict(extensions).items()}
         self.primitive["material"] = self.add(
             "materials", pbrMetallicRoughness=pbr, extensions=named, **fields
@@ -102,7 +102,7 @@ class Gltf(dict):
     def load(self, **options):
         return load(self.save(), **options)
 
-    def only(self):
+    def only_object(self):
         (item,) = self.load().objects
         return item
 
@@ -112,8 +112,8 @@ def gltf(tmp_path):
     return Gltf(tmp_path)
 
 
-def seen(model, *lights, layer="albedo", pixels=2, side=-1, spp=1):
-    """The unit square, from the front."""
+def render_front(model, *lights, layer="albedo", pixels=2, side=-1, spp=1):
+    """One layer of an orthographic render of the unit square."""
     camera = ca.Camera.orthographic(
         (0.5, 3 * side, 0.5), (0.5, 0, 0.5), 1, (0, 0, 1), pixels, pixels
     )
@@ -123,11 +123,11 @@ def seen(model, *lights, layer="albedo", pixels=2, side=-1, spp=1):
     return frame.rgb if layer == "rgb" else frame[layer]
 
 
-def close(actual, expected, tolerance=1e-6):
+def assert_close(actual, expected, tolerance=1e-6):
     np.testing.assert_allclose(actual, np.broadcast_to(expected, np.shape(actual)), atol=tolerance)
 
 
-def said(model, words):
+def has_note(model, words):
     return any(words in sentence for sentence in model.skipped)
 
 
@@ -144,7 +144,7 @@ def test_a_model_is_a_value_and_a_list_of_items(gltf):
         model.objects = ()
 
 
-def test_losses_are_listed_once_in_one_warning(gltf):
+def test_approximations_are_listed_once_in_one_warning(gltf):
     gltf["meshes"][0]["primitives"] += [gltf.primitive | {"mode": mode} for mode in (0, 1)]
     gltf.update(animations=[{}], extensionsUsed=["KHR_materials_sheen", "KHR_materials_ior"])
     with pytest.warns(LoadWarning, match="(?s)model.gltf.*sheen.*Animations.*lines") as caught:
@@ -169,13 +169,13 @@ def test_any_axis_may_be_up(gltf, up):
     gltf["nodes"][0]["scale"] = [1, 2, 3]
     model = gltf.load(up=up)
     height = "xyz".index(up[-1].lower()) + 1
-    close(model.bounds[:, 2], (-height, 0) if "-" in up else (0, height))
-    close(model.objects[0].shape.faces.ravel(), CUBE_FACES)  # turned, and not mirrored
+    assert_close(model.bounds[:, 2], (-height, 0) if "-" in up else (0, height))
+    assert_close(model.objects[0].shape.faces.ravel(), CUBE_FACES)  # the winding is unchanged
 
 
 def test_other_files_get_a_hint(tmp_path):
-    with pytest.raises(ValueError, match=r"lamp.CSV.*Spectrum.load"):
-        ca.load(tmp_path / "lamp.CSV")
+    with pytest.raises(ValueError, match=r"illuminant.CSV.*Spectrum.load"):
+        ca.load(tmp_path / "illuminant.CSV")
     with pytest.raises(FileNotFoundError, match="absent"):
         ca.load(tmp_path / "absent.glb")
 
@@ -189,7 +189,7 @@ def test_all_containers_agree(gltf, tmp_path):
     (tmp_path / "my data" / "é.bin").write_bytes(gltf.data)
     model = gltf.load()
     assert load(tmp_path / "a.GLB") == load(gltf.save("my%20data/%C3%A9.bin")) == model
-    close(model.objects[0].shape.vertices, [(x, -z, y) for x, y, z in QUAD])
+    assert_close(model.objects[0].shape.vertices, [(x, -z, y) for x, y, z in QUAD])
 
 
 def test_strides_normalised_integers_and_sparse_values(gltf):
@@ -209,7 +209,7 @@ def test_strides_normalised_integers_and_sparse_values(gltf):
             "values": {"bufferView": values},
         },
     )
-    close(gltf.only().shape.vertices[:, ::2], [(-1, 0), (1, 0), (1, 1), (0, 1)])
+    assert_close(gltf.only_object().shape.vertices[:, ::2], [(-1, 0), (1, 0), (1, 1), (0, 1)])
     del gltf["accessors"][-1]["bufferView"]  # all zeros but the sparse one, so there is no area
     with pytest.raises(ValueError, match="no triangles"):
         gltf.load()
@@ -220,7 +220,7 @@ def test_strides_normalised_integers_and_sparse_values(gltf):
 )
 def test_strips_and_fans(gltf, mode, faces):
     gltf.primitive.update(mode=mode, indices=None)
-    close(gltf.only().shape.faces, faces)
+    assert_close(gltf.only_object().shape.faces, faces)
 
 
 def test_transforms_compose_and_instances_share_a_mesh(gltf):
@@ -238,10 +238,10 @@ def test_transforms_compose_and_instances_share_a_mesh(gltf):
         {"mesh": 0},
     ]
     gltf.update(scenes=[{"nodes": [3]}, {"nodes": [0]}], scene=1)
-    turned, mirrored = gltf.load().objects
-    assert turned.name == "a" and turned.shape._placement()[0] is mirrored.shape._placement()[0]
-    close(turned.shape.vertices[1], (11, -30, 22))
-    close(ca.intersect(ca.Scene(mirrored), (9.5, -40, 20.5), (0, 1, 0)).normal, (0, -1, 0))
+    rotated, mirrored = gltf.load().objects
+    assert rotated.name == "a" and rotated.shape._placement()[0] is mirrored.shape._placement()[0]
+    assert_close(rotated.shape.vertices[1], (11, -30, 22))
+    assert_close(ca.intersect(ca.Scene(mirrored), (9.5, -40, 20.5), (0, 1, 0)).normal, (0, -1, 0))
 
 
 def test_gpu_instances_and_hidden_or_flattened_nodes(gltf):
@@ -258,21 +258,21 @@ def test_gpu_instances_and_hidden_or_flattened_nodes(gltf):
     ]
     model = gltf.load()
     assert len(model.objects) == 2
-    close(model.bounds, [(0, 0, 0), (8, 0, 1)])
+    assert_close(model.bounds, [(0, 0, 0), (8, 0, 1)])
 
 
 def test_morphs_and_skins_take_their_default_pose(gltf):
     gltf.primitive["targets"] = [{"POSITION": gltf.accessor([(4, 0, 0)] * 4)}]
     gltf["meshes"][0]["weights"] = [0.5]
-    close(gltf.load().bounds[0], (2, 0, 0))
+    assert_close(gltf.load().bounds[0], (2, 0, 0))
     gltf.attributes["JOINTS_0"] = gltf.accessor([(0, 1, 0, 0)] * 4, "uint8")
     gltf.attributes["WEIGHTS_0"] = gltf.accessor([(0.75, 0.25, 0, 0)] * 4)
-    unbind = np.array([np.eye(4)] * 2)
-    unbind[1, 3, 1] = -4
-    gltf.add("skins", joints=[1, 2], inverseBindMatrices=gltf.accessor(unbind))
+    inverse_bind = np.array([np.eye(4)] * 2)
+    inverse_bind[1, 3, 1] = -4
+    gltf.add("skins", joints=[1, 2], inverseBindMatrices=gltf.accessor(inverse_bind))
     skinned = {"mesh": 0, "skin": 0, "weights": [0], "translation": [99, 0, 0]}
     gltf["nodes"] = [skinned, {}, {"translation": [0, 12, 0]}]
-    close(gltf.load().bounds[0], (0, 0, 0.25 * (12 - 4)))
+    assert_close(gltf.load().bounds[0], (0, 0, 0.25 * (12 - 4)))
 
 
 def test_a_deep_chain_of_nodes_loads(gltf):
@@ -289,8 +289,8 @@ def test_cameras(gltf):
     gltf["nodes"] += [{"camera": i, "translation": [0, 0, 5], "scale": [2] * 3} for i in (0, 1)]
     model = gltf.load()
     perspective, flat = model.cameras
-    close(perspective.project((10 * math.tan(0.25), 0, 5 * math.tan(0.25))), (719.5, -0.5))
-    close(flat.project((3, 0, 2)), (539.5, -0.5))
+    assert_close(perspective.project((10 * math.tan(0.25), 0, 5 * math.tan(0.25))), (719.5, -0.5))
+    assert_close(flat.project((3, 0, 2)), (539.5, -0.5))
     assert model.view(30, 20)[1] == ca.Camera(
         (0, -5, 0), (0, 0, 0), (0, 0, 1), math.degrees(0.5), 30, 20
     )
@@ -302,7 +302,7 @@ def test_lights_are_photometric(gltf):
     nm = np.arange(360.0, 781)
     lux = sun.irradiance * 683 * np.trapezoid(color.d65()(nm) * color.observer(nm)[1], nm)
     assert lux == approx(1000, rel=1e-3) and sun.color == (1, 0.5, 0)
-    close(sun.direction, (0, 1, 0))
+    assert_close(sun.direction, (0, 1, 0))
 
 
 def test_spot_cones_are_half_angles(gltf):
@@ -310,27 +310,27 @@ def test_spot_cones_are_half_angles(gltf):
     gltf.light({"translation": [1, 2, 3], "scale": [5] * 3}, type="spot", spot=cone, range=9)
     model = gltf.load(lumens_per_watt=4)
     (spot,) = model.lights
-    close(
+    assert_close(
         [*spot.position, spot.intensity, spot.angle_deg, spot.softness], (1, -3, 2, 0.25, 40, 0.25)
     )
-    assert said(model, "range")
+    assert has_note(model, "range")
 
 
 # glTF's materials
 
 
 def test_opaque_materials(gltf):
-    assert gltf.only().material == ca.Mirror(WHITE, 1)  # the standard's default
+    assert gltf.only_object().material == ca.Mirror(WHITE, 1)  # the specification's default
     gltf.material({"baseColorFactor": [1, 0.5, 0, 0.1], "roughnessFactor": 0.5})
-    assert gltf.only().material == ca.Mirror((1, 0.5, 0), 0.25)
-    gltf.material(MATT | {"roughnessFactor": 0.5}, {"ior": {"ior": 1.8}})
-    assert gltf.only().material == ca.Plastic(WHITE, 0.25, 1.8)
-    gltf.material(MATT, {"specular": {"specularFactor": 0.25}})
-    assert ca.optics.fresnel(1, gltf.only().material.ior) == approx(0.01, rel=1e-4)
+    assert gltf.only_object().material == ca.Mirror((1, 0.5, 0), 0.25)
+    gltf.material(DIELECTRIC | {"roughnessFactor": 0.5}, {"ior": {"ior": 1.8}})
+    assert gltf.only_object().material == ca.Plastic(WHITE, 0.25, 1.8)
+    gltf.material(DIELECTRIC, {"specular": {"specularFactor": 0.25}})
+    assert ca.optics.fresnel(1, gltf.only_object().material.ior) == approx(0.01, rel=1e-4)
     gltf.material({}, {"unlit": {}})
-    assert gltf.only().material == ca.Diffuse(WHITE)
+    assert gltf.only_object().material == ca.Diffuse(WHITE)
     gltf.material({}, {"pbrSpecularGlossiness": {"diffuseFactor": [1, 0, 0, 1]}})
-    assert gltf.only().material == ca.Plastic(RED, 0)
+    assert gltf.only_object().material == ca.Plastic(RED, 0)
 
 
 def test_factors_multiply_decoded_textures(gltf):
@@ -341,8 +341,8 @@ def test_factors_multiply_decoded_textures(gltf):
         "metallicRoughnessTexture": gltf.texture([[(255, 102, 0)]]),
     }
     gltf.material(pbr)
-    material = gltf.only().material
-    close(material.albedo.image, (0.2 * 0.051, 0.202, 0.7 * 0.799), 1e-3)
+    material = gltf.only_object().material
+    assert_close(material.albedo.image, (0.2 * 0.051, 0.202, 0.7 * 0.799), 1e-3)
     assert material.roughness == approx((0.5 * 0.4) ** 2)
 
 
@@ -360,25 +360,25 @@ def test_factors_multiply_decoded_textures(gltf):
         ({"offset": [0.24, 0.24]}, {"magFilter": 9728}, [[RED, GREEN], [BLUE, WHITE]]),
     ],
 )
-def test_where_textures_lie(gltf, transform, sampler, expected):
+def test_texture_transforms_and_samplers(gltf, transform, sampler, expected):
     gltf.attributes["TEXCOORD_1"] = gltf.accessor([(192, 192)] * 4, "uint8", normalized=True)
-    gltf.material(MATT | {"baseColorTexture": gltf.texture(QUARTERS, transform, **sampler)})
-    close(seen(gltf.load()), expected, 0.01)
+    gltf.material(DIELECTRIC | {"baseColorTexture": gltf.texture(QUADRANTS, transform, **sampler)})
+    assert_close(render_front(gltf.load()), expected, 0.01)
 
 
 def test_normal_maps_have_green_up_and_their_own_scale(gltf):
     codes = np.full((8, 8, 3), (128, 128, 255))
     codes[:4] = (128, 204, 230)  # (0, 0.6, 0.8) in the upper half
     tilted = gltf.texture(codes, {"scale": [2, 2], "offset": [0, 0.5]}) | {"scale": 0.5}
-    gltf.material(MATT | {"baseColorTexture": gltf.texture()}, normalTexture=tilted)
+    gltf.material(DIELECTRIC | {"baseColorTexture": gltf.texture()}, normalTexture=tilted)
     rows = [(0, -1, 0), np.array([0, -0.8, 0.3]) / math.hypot(0.8, 0.3)] * 2
-    close(seen(gltf.load(), layer="normal", pixels=4)[:, 0], rows, 0.01)
+    assert_close(render_front(gltf.load(), layer="normal", pixels=4)[:, 0], rows, 0.01)
 
 
 def test_vertex_colours_are_interpolated(gltf):
     gltf.attributes["COLOR_0"] = gltf.accessor([(x / 2, y / 2, 1) for x, y, _ in QUAD])
-    gltf.material(MATT | {"baseColorFactor": [1, 1, 0.5, 1]})
-    close(seen(gltf.load())[0], [(0.125, 0.375, 0.5), (0.375, 0.375, 0.5)], 0.005)
+    gltf.material(DIELECTRIC | {"baseColorFactor": [1, 1, 0.5, 1]})
+    assert_close(render_front(gltf.load())[0], [(0.125, 0.375, 0.5), (0.375, 0.375, 0.5)], 0.005)
 
 
 def area(item):
@@ -386,74 +386,80 @@ def area(item):
     return np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
 
 
-def test_masks_cut_holes_and_metal_maps_divide_meshes(gltf):
+def test_masks_cut_holes_and_metal_maps_split_meshes(gltf):
     y, x = np.mgrid[:64, :64] - 31.5
     disc = np.where(np.hypot(x, y) < 24, 255, 0)[..., None].repeat(4, axis=2)
-    share = math.pi * (24 / 64) ** 2
-    gltf.material(MATT | {"baseColorTexture": gltf.texture(disc)}, alphaMode="MASK")
-    assert area(gltf.only()) == approx(share, rel=0.02)
+    fraction = math.pi * (24 / 64) ** 2
+    gltf.material(DIELECTRIC | {"baseColorTexture": gltf.texture(disc)}, alphaMode="MASK")
+    assert area(gltf.only_object()) == approx(fraction, rel=0.02)
     gltf.material({"metallicRoughnessTexture": gltf.texture(disc)})
     areas = {type(item.material): area(item) for item in gltf.load().objects}
-    assert areas == approx({ca.Mirror: share, ca.Plastic: 1 - share}, rel=0.02)
+    assert areas == approx({ca.Mirror: fraction, ca.Plastic: 1 - fraction}, rel=0.02)
 
 
 def test_emission(gltf):
-    boost = {"emissive_strength": {"emissiveStrength": 8}}
-    gltf.material(MATT, boost, emissiveFactor=[0.5, 0.25, 0], doubleSided=True)
+    emissive = {"emissive_strength": {"emissiveStrength": 8}}
+    gltf.material(DIELECTRIC, emissive, emissiveFactor=[0.5, 0.25, 0], doubleSided=True)
     for side in (-1, 1):
-        close(seen(gltf.load(), layer="rgb", side=side, spp=256).mean(axis=(0, 1)), (4, 2, 0), 0.1)
+        assert_close(
+            render_front(gltf.load(), layer="rgb", side=side, spp=256).mean(axis=(0, 1)),
+            (4, 2, 0),
+            0.1,
+        )
     gltf["materials"][0]["doubleSided"] = False
     gltf.light(type="directional")  # now it shares the lights' units
     model = gltf.load()
     assert model.objects[0].material.radiance == approx(4 * model.lights[0].irradiance)
-    gltf.material(MATT, emissiveFactor=[0.01] * 3)
-    assert isinstance(gltf.only().material, ca.Plastic) and said(gltf.load(), "Faint")
+    gltf.material(DIELECTRIC, emissiveFactor=[0.01] * 3)
+    assert isinstance(gltf.only_object().material, ca.Plastic) and has_note(gltf.load(), "Faint")
 
 
-CLEAR = {"transmission": {"transmissionFactor": 1}}
-SMOOTH = MATT | {"roughnessFactor": 0}
+TRANSMISSIVE = {"transmission": {"transmissionFactor": 1}}
+SMOOTH = DIELECTRIC | {"roughnessFactor": 0}
 
 
 def test_volumes_disperse_and_absorb(gltf):
     gltf.cube()
     gltf["nodes"][0]["scale"] = [1, 1, 2]
     volume = {"thicknessFactor": 1, "attenuationColor": [0.2, 0.8, 0.5], "attenuationDistance": 2}
-    gltf.material(SMOOTH, CLEAR | {"volume": volume, "ior": {"ior": 1}})
-    through = seen(gltf.load(), ca.Environment(1), layer="rgb", spp=1024).mean(axis=(0, 1))
-    close(through, (0.2, 0.8, 0.5), 0.02)
-    gltf.material(SMOOTH, CLEAR | {"volume": volume, "dispersion": {"dispersion": 0.5}})
-    blue, yellow, red = ca.optics.ior(gltf.only().material, [486.13, 587.56, 656.27])
+    gltf.material(SMOOTH, TRANSMISSIVE | {"volume": volume, "ior": {"ior": 1}})
+    transmitted = render_front(gltf.load(), ca.Environment(1), layer="rgb", spp=1024).mean(
+        axis=(0, 1)
+    )
+    assert_close(transmitted, (0.2, 0.8, 0.5), 0.02)
+    gltf.material(SMOOTH, TRANSMISSIVE | {"volume": volume, "dispersion": {"dispersion": 0.5}})
+    blue, yellow, red = ca.optics.ior(gltf.only_object().material, [486.13, 587.56, 656.27])
     assert (yellow, (yellow - 1) / (blue - red)) == approx((1.5, 40), rel=1e-3)
 
 
 @pytest.mark.parametrize("walls", [1, 2])
-def test_thin_glass_tints_and_does_not_bend(gltf, walls):
+def test_thin_glass_tints_and_does_not_refract(gltf, walls):
     if walls == 2:
         gltf.cube()
     gltf["nodes"][0]["scale"] = [3, 3, 3]
-    gltf.material(SMOOTH | {"baseColorFactor": [0.5, 0.5, 0.5, 1]}, CLEAR)
-    slant = np.array([0.2, 1, 0]) / math.hypot(0.2, 1)
-    path = ca.trace(ca.Scene(gltf.load()), (0.1, -4, 1), slant)
-    close(path.direction, slant, 1e-4)
-    close(np.cross(path.position - (0.1, -4, 1), slant), 0, 1e-3)
+    gltf.material(SMOOTH | {"baseColorFactor": [0.5, 0.5, 0.5, 1]}, TRANSMISSIVE)
+    direction = np.array([0.2, 1, 0]) / math.hypot(0.2, 1)
+    path = ca.trace(ca.Scene(gltf.load()), (0.1, -4, 1), direction)
+    assert_close(path.direction, direction, 1e-4)
+    assert_close(np.cross(path.position - (0.1, -4, 1), direction), 0, 1e-3)
     assert path.throughput == approx((0.5 * 0.96**2) ** walls, rel=0.03)
 
 
 def test_blending(gltf):
-    gltf.material(MATT | {"baseColorFactor": [0, 0, 0, 0.25]}, alphaMode="BLEND")
+    gltf.material(DIELECTRIC | {"baseColorFactor": [0, 0, 0, 0.25]}, alphaMode="BLEND")
     path = ca.trace(ca.Scene(gltf.load()), (0.3, -1, 0.5), (0, 1, 0))
-    assert path.throughput == approx(0.75 * 0.96**2, rel=0.01) and said(gltf.load(), "Blended")
+    assert path.throughput == approx(0.75 * 0.96**2, rel=0.01) and has_note(gltf.load(), "Blended")
 
 
 def test_missing_and_damaged_images_are_reported(gltf):
-    gltf.material(MATT | {"baseColorTexture": gltf.texture()})
+    gltf.material(DIELECTRIC | {"baseColorTexture": gltf.texture()})
     gltf["bufferViews"][-1]["byteLength"] -= 30
-    assert said(gltf.load(), "images[0] cannot be read")
+    assert has_note(gltf.load(), "images[0] cannot be read")
     gltf["images"] = [{"uri": "gone.png"}]
-    assert said(gltf.load(), "'gone.png' is not in")
+    assert has_note(gltf.load(), "'gone.png' is not in")
 
 
-# Bad glTF
+# Malformed glTF
 
 
 @pytest.mark.parametrize(
@@ -489,15 +495,15 @@ def test_nothing_outside_the_folder_is_read(tmp_path, table, uri):
         (lambda g: g.primitive.update(indices=g.accessor([0, 1, 4], "uint8")), "index 4 of 4"),
     ],
 )
-def test_bad_files_are_refused(gltf, change, message):
+def test_bad_files_are_rejected(gltf, change, message):
     change(gltf)
     with pytest.raises(ValueError, match=f"model.gltf.*{message}"):
         gltf.load()
 
 
-def test_cut_and_missing_files_are_refused(gltf, tmp_path):
-    whole = gltf.glb()
-    for data in (b"", b"[" * 10**5, *(whole[:n] for n in (3, 19, 40, len(whole) - 1))):
+def test_truncated_and_missing_files_are_rejected(gltf, tmp_path):
+    glb = gltf.glb()
+    for data in (b"", b"[" * 10**5, *(glb[:n] for n in (3, 19, 40, len(glb) - 1))):
         (tmp_path / "a.glb").write_bytes(data)
         with pytest.raises(ValueError, match=r"a\.glb"):
             ca.load(tmp_path / "a.glb")
@@ -506,21 +512,23 @@ def test_cut_and_missing_files_are_refused(gltf, tmp_path):
 
 
 def test_any_wrong_value_loads_or_raises_value_error(gltf):
-    gltf.material(MATT | {"baseColorFactor": [1, 1, 1, 1]}, emissiveFactor=[0, 0, 0])
+    gltf.material(DIELECTRIC | {"baseColorFactor": [1, 1, 1, 1]}, emissiveFactor=[0, 0, 0])
     gltf.light(type="spot", spot={"outerConeAngle": 1}, intensity=1)
     path = gltf.save()
     good = json.loads(path.read_text())
 
-    def spoilt(value):
+    def corruptions(value):
         yield from (None, -1, 1e300, [[]])
         keys = value if isinstance(value, dict) else range(len(value) * isinstance(value, list))
         for key in keys:
-            for item in spoilt(value[key]) if isinstance(value[key], dict | list) else spoilt([]):
+            for item in (
+                corruptions(value[key]) if isinstance(value[key], dict | list) else corruptions([])
+            ):
                 changed = copy.copy(value)
                 changed[key] = item
                 yield changed
 
-    for document in spoilt(good):
+    for document in corruptions(good):
         path.write_text(json.dumps(document))
         try:
             load(path)
@@ -541,7 +549,7 @@ BOX += "".join(f"g side{a}{b}\nf {a + 1} {b + 1} {c + 1} {d + 1}\n" for a, b, c,
 def obj(tmp_path):
     folder = tmp_path / "model"
     (folder / "Maps").mkdir(parents=True)
-    ca.write_image(folder / "Maps" / "My Wood.png", QUARTERS.astype(np.uint8))
+    ca.write_image(folder / "Maps" / "My Wood.png", QUADRANTS.astype(np.uint8))
 
     def obj(statements, body=SQUARE, library="my look.mtl"):
         (folder / "my look.mtl").write_text("newmtl A b\n" + statements.replace(";", "\n"))
@@ -584,9 +592,7 @@ def test_groups_name_objects_but_do_not_split_glass(obj):
     ]
     (glass,) = obj("illum 7;Ni 1.5;Tf 0.5 0.5 0.5", BOX).objects
     assert len(glass.shape.faces) == 12
-    assert glass.material.absorption == approx(
-        math.log(2) / (4 / 6)
-    )  # over the mean chord, 4 V / A
+    assert glass.material.absorption == approx(math.log(2) / (4 / 6))  # mean chord: 4 V / A
 
 
 @pytest.mark.parametrize(
@@ -600,24 +606,24 @@ def test_groups_name_objects_but_do_not_split_glass(obj):
     ],
 )
 def test_mtl_maps(obj, statement, expected):
-    close(seen(obj(f"Kd 0 0 0;map_Kd {statement}")), expected, 0.01)
+    assert_close(render_front(obj(f"Kd 0 0 0;map_Kd {statement}")), expected, 0.01)
 
 
-def test_mtl_normal_maps_are_told_from_heights(obj, tmp_path):
+def test_mtl_normal_maps_are_distinguished_from_height_maps(obj, tmp_path):
     ca.write_image(tmp_path / "model" / "n.png", np.array([[(204, 128, 230)]], np.uint8))
     for key in ("norm", "map_Bump -bm 1"):
-        close(seen(obj(f"{key} n.png"), layer="normal"), (0.6, -0.8, 0), 0.01)
-    assert said(obj("bump Maps/My Wood.png"), "height")
+        assert_close(render_front(obj(f"{key} n.png"), layer="normal"), (0.6, -0.8, 0), 0.01)
+    assert has_note(obj("bump Maps/My Wood.png"), "height")
 
 
-def test_what_an_obj_lacks_is_reported(obj, tmp_path):
-    outside = ca.write_image(tmp_path / "secret.png", QUARTERS.astype(np.uint8))
+def test_missing_and_unsupported_obj_data_is_reported(obj, tmp_path):
+    outside = ca.write_image(tmp_path / "secret.png", QUADRANTS.astype(np.uint8))
     for name in (outside, "../secret.png"):
-        assert said(obj(f"map_Kd {name}"), "not in the model's folder")
-    assert said(obj("", library="gone.mtl"), "gone.mtl")
-    assert said(obj("", SQUARE.replace("A b", "Z")), "'Z' is not defined")
-    assert said(obj("map_Kd Maps/My Wood.png", BOX), "no texture coordinates")
-    assert said(obj("", SQUARE + "l 1 2\n"), "lines")
+        assert has_note(obj(f"map_Kd {name}"), "not in the model's folder")
+    assert has_note(obj("", library="gone.mtl"), "gone.mtl")
+    assert has_note(obj("", SQUARE.replace("A b", "Z")), "'Z' is not defined")
+    assert has_note(obj("map_Kd Maps/My Wood.png", BOX), "no texture coordinates")
+    assert has_note(obj("", SQUARE + "l 1 2\n"), "lines")
     with pytest.raises(ValueError, match=r"thing.obj.*line 2 of my look.mtl.*0,5"):
         obj("Kd 0,5 0,5 0,5")
 
@@ -627,10 +633,10 @@ def test_stl_is_one_grey_object_with_z_up(tmp_path):
     path.write_bytes(bytes(80) + struct.pack("<I12fH", 1, *[0] * 6, 1, 0, 0, 0, 0, 2, 0))
     model = ca.load(path)
     assert [(o.name, o.material) for o in model] == [("part", ca.Diffuse((0.6, 0.6, 0.6)))]
-    close(model.bounds[1], (1, 0, 2))
+    assert_close(model.bounds[1], (1, 0, 2))
 
 
-def test_the_samples(samples):
+def test_sample_files(samples):
     models = {p.stem: load(p) for p in (samples / "gltf").rglob("*.gl*")}
     assert len(models["Cameras"].cameras) == 2
     assert isinstance(models["BoxTextured-embedded"].objects[0].material.albedo, ca.Texture)

@@ -1,4 +1,4 @@
-"""The public sample files, from loading to the picture."""
+"""The public sample files, loaded and rendered."""
 
 import json
 from pathlib import Path
@@ -25,14 +25,14 @@ def test_mitsuba_agrees(samples, name, integrator):
     assert_value(means, MITSUBA[name] @ color.RGB_TO_XYZ.T)
 
 
-def test_every_mesh_is_invisible_as_glass_under_an_even_sky(samples):
+def test_every_mesh_passes_the_white_furnace_test(samples):
     paths = [p for p in samples.rglob("*") if p.suffix.lower() in (".obj", ".ply", ".stl")]
     assert len(paths) >= 13
     for path in paths:
         mesh = ca.Mesh.load(path)
         low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
-        middle, size = (low + high) / 2, np.linalg.norm(high - low)
-        camera = ca.Camera(middle + size * np.array([0.7, -1, 0.6]), middle, width=16, height=16)
+        center, size = (low + high) / 2, np.linalg.norm(high - low)
+        camera = ca.Camera(center + size * np.array([0.7, -1, 0.6]), center, width=16, height=16)
         closed = path.parent.name != "cornell" and path.name != "pbr-mat-ext.obj"
         scene = ca.Scene(
             ca.Object(mesh, ca.Glass(1.5) if closed else ca.Diffuse(1)), ca.Environment(1)
@@ -42,7 +42,7 @@ def test_every_mesh_is_invisible_as_glass_under_an_even_sky(samples):
         assert_everywhere(frame, 1)
 
 
-def test_every_image_is_a_sky_or_says_why_not(samples):
+def test_every_finite_image_loads_as_an_environment_map(samples):
     paths = [p for p in samples.rglob("*") if p.suffix in (".exr", ".hdr", ".png")]
     assert len(paths) >= 8
     camera = ca.Camera((0, 0, 0), (1, 0, 0), fov_deg=150, width=16, height=16)

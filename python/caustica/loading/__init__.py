@@ -1,4 +1,8 @@
-"""Models from glTF, OBJ, PLY and STL files."""
+"""`load`: models from glTF, OBJ, PLY and STL files.
+
+The readers (`gltf`, `obj`, `mtl`) produce a `Geometry` and a `PbrMaterial` for each mesh. `parts`
+converts those to the renderer's meshes and materials.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ from .obj import read_bare_mesh, read_obj
 
 __all__ = ["LoadWarning", "Model", "load"]
 
-_TO_Z_UP = {  # rotations, by the file's up axis
+_TO_Z_UP = {  # rotation matrices, by the file's up axis
     "x": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
     "y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
     "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
@@ -23,7 +27,7 @@ _TO_Z_UP = {  # rotations, by the file's up axis
     "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
     "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
 }
-_USUAL_UP = {".gltf": "y", ".glb": "y", ".obj": "y", ".ply": "z", ".stl": "z"}
+_DEFAULT_UP = {".gltf": "y", ".glb": "y", ".obj": "y", ".ply": "z", ".stl": "z"}
 _HINTS = {
     ".mtl": "; load the OBJ file that uses it",
     **dict.fromkeys((".csv", ".tsv", ".txt"), "; for a spectrum, use Spectrum.load"),
@@ -33,35 +37,56 @@ _HINTS = {
 def load(
     path: PathLike, *, up: str | None = None, scale: float = 1, lumens_per_watt: float | None = None
 ) -> Model:
-    """The objects, lights and cameras of a glTF, GLB, OBJ, PLY or STL file.
+    """Load the objects, lights and cameras of a glTF, GLB, OBJ, PLY or STL file.
 
-    up: the file's axis that becomes +z, such as "y" or "-z". By default "y" for glTF and OBJ, and
-        "z" for PLY and STL.
-    scale: metres in one of the file's units.
-    lumens_per_watt: divides glTF's lux, candelas and nits. By default that of D65, about 199; or 1
-        in a file with no lights, so that an emission of 1 is white.
+    Parameters
+    ----------
+    path : str or path-like
+        The model file. Other files are read only from its folder or below.
+    up : {"x", "y", "z", "-x", "-y", "-z"}, optional
+        The file's axis that becomes +z. By default "y" for glTF and OBJ, and "z" for PLY and STL.
+    scale : float, default 1
+        Metres per file unit. Cameras, lights and absorption are scaled to give the same image.
+    lumens_per_watt : float, optional
+        The luminous efficacy that converts glTF's lux, candelas and nits to radiometric units. By
+        default that of D65, about 199; or 1 if the file has no lights, so that an emission of 1 is
+        white.
 
-    What could not be represented is in the model's `skipped`, and in one `LoadWarning`.
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If the file is malformed, requires an unsupported extension, or refers outside its folder.
+    OSError
+        If the file, or a buffer that it refers to, cannot be read.
+
+    Warns
+    -----
+    LoadWarning
+        Once, if anything is left out or approximated. `Model.skipped` has the same list.
     """
     path = as_path(path)
     suffix = path.suffix.lower()
-    if suffix not in _USUAL_UP:
+    if suffix not in _DEFAULT_UP:
         raise ValueError(
-            f"cannot read {path}: a model must end in one of {', '.join(_USUAL_UP)}"
+            f"cannot read {path}: a model must end in one of {', '.join(_DEFAULT_UP)}"
             + _HINTS.get(suffix, "")
         )
-    axis = _USUAL_UP[suffix] if up is None else instance("up", up, str).lower().removeprefix("+")
+    axis = _DEFAULT_UP[suffix] if up is None else instance("up", up, str).lower().removeprefix("+")
     if axis not in _TO_Z_UP:
         raise unknown_name("up axis", axis, _TO_Z_UP)
-    root = affine(np.multiply(_TO_Z_UP[axis], length("scale", scale)))
+    to_world = affine(np.multiply(_TO_Z_UP[axis], length("scale", scale)))
     if lumens_per_watt is not None:
         lumens_per_watt = number("lumens_per_watt", lumens_per_watt, 0, above=True)
 
-    with np.errstate(all="ignore"):  # whatever overflows is refused when it becomes a value
+    with np.errstate(all="ignore"):  # scene values reject what overflows, with a clear error
         if suffix in (".gltf", ".glb"):
-            model = read_gltf(path, root, lumens_per_watt)
+            model = read_gltf(path, to_world, lumens_per_watt)
         else:
-            model = (read_obj if suffix == ".obj" else read_bare_mesh)(path, root)
+            model = (read_obj if suffix == ".obj" else read_bare_mesh)(path, to_world)
     if model.skipped:
         message = "\n  ".join([f"{path} is not loaded exactly:", *model.skipped])
         warnings.warn(message, LoadWarning, stacklevel=2)

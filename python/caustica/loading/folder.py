@@ -1,4 +1,4 @@
-"""The files that a model may read: those in its own folder tree, and no others."""
+"""Lookup of the files that a model refers to, confined to the model's own folder tree."""
 
 from __future__ import annotations
 
@@ -7,21 +7,25 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+_MAX_COMPONENTS = 16  # of a path that `find` considers, since its cost is quadratic in them
 
-class Folder:
+
+class ModelFolder:
+    """The folder of a model file. No path that it returns lies outside, even through a symlink."""
+
     def __init__(self, model: Path) -> None:
         self.root = Path(os.path.realpath(model.parent))
         self._listings: dict[Path, dict[str, str]] = {}
 
-    def _inside(self, path: Path) -> Path | None:
-        real = Path(os.path.realpath(path))  # a link may lead out too
+    def _confined(self, path: Path) -> Path | None:
+        real = Path(os.path.realpath(path))
         return real if real.is_relative_to(self.root) else None
 
     def resolve(self, uri: str) -> Path:
-        """Where a relative, percent-encoded URI points. Any other raises ValueError."""
+        """The path of a relative, percent-encoded URI. Any other URI raises ValueError."""
         name = unquote(uri).replace("\\", "/")
         is_relative = not re.match(r"[a-zA-Z][\w+.-]*:|/", name) and "\0" not in name
-        if not is_relative or (path := self._inside(self.root / name)) is None:
+        if not is_relative or (path := self._confined(self.root / name)) is None:
             raise ValueError(
                 f"it refers to {uri!r:.120}, which is outside its own folder; "
                 "copy that file beside it, and give a relative path"
@@ -29,27 +33,27 @@ class Folder:
         return path
 
     def find(self, name: str, start: Path | None = None) -> Path | None:
-        """A file that another machine named, with any slashes and letter case.
+        """Finds a file from a path written on another machine, with any slashes and letter case.
 
-        Ever shorter ends of the path are tried, from `start` and from the model's folder.
+        Ever shorter suffixes of the path are tried, from `start` and from the model's folder.
         """
-        parts = [part for part in re.split(r"[\\/]", name.strip('"')) if part not in ("", ".")][
-            -16:
-        ]
+        parts = [part for part in re.split(r"[\\/]", name.strip('"')) if part not in ("", ".")]
+        parts = parts[-_MAX_COMPONENTS:]
         for first in range(len(parts)):
             for base in dict.fromkeys([start or self.root, self.root]):
-                if (path := self._follow(base, parts[first:])) and os.path.isfile(path):
+                if (path := self._walk(base, parts[first:])) and os.path.isfile(path):
                     return path
         return None
 
-    def _follow(self, path: Path, parts: list[str]) -> Path | None:
+    def _walk(self, path: Path, parts: list[str]) -> Path | None:
+        """Follows path components, preferring an exact match to a case-insensitive one."""
         for part in parts:
             if path not in self._listings:
                 names = sorted(os.listdir(path)) if os.path.isdir(path) else []
                 self._listings[path] = {n.casefold(): n for n in names} | {n: n for n in names}
             listing = self._listings[path]
             entry = part if part == ".." else listing.get(part) or listing.get(part.casefold())
-            if entry is None or (inside := self._inside(path / entry)) is None:
+            if entry is None or (inside := self._confined(path / entry)) is None:
                 return None
             path = inside
         return path

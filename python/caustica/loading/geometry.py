@@ -1,4 +1,4 @@
-"""Triangles with whatever a file gives at their vertices, and ways to cut and thicken them."""
+"""Triangle meshes with per-vertex attributes, and the operations that loaders need on them."""
 
 from __future__ import annotations
 
@@ -14,85 +14,101 @@ from ..geometry.solid import as_solid
 
 Ints: TypeAlias = NDArray[np.int64]
 
-# The corners of a triangle's quarters, as weights of its own.
-_POINTS = np.array([(2, 0, 0), (0, 2, 0), (0, 0, 2), (1, 1, 0), (0, 1, 1), (1, 0, 1)]) / 2
-_QUARTERS = np.array([(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)])
+# Midpoint subdivision: barycentric coordinates of the corners and edge midpoints, and 4 triangles.
+_MIDPOINT_WEIGHTS = np.array([(2, 0, 0), (0, 2, 0), (0, 0, 2), (1, 1, 0), (0, 1, 1), (1, 0, 1)]) / 2
+_CHILD_FACES = np.array([(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)])
 
 
 class Geometry(NamedTuple):
-    faces: Ints
-    #: By vertex: "position", and any of "normal", "color", "alpha", "uv0", "uv1"...
-    data: dict[str, Floats]
+    """An indexed triangle mesh as read from a file, before it is split by material."""
+
+    faces: Ints  # (faces, 3) vertex indices
+    #: (vertices, n) arrays: "position", and any of "normal", "color", "alpha", "uv0", "uv1"...
+    attributes: dict[str, Floats]
 
     @property
     def areas(self) -> Floats:
-        areas: Floats = np.linalg.norm(area_vectors(self.data["position"], self.faces), axis=1)
+        areas: Floats = np.linalg.norm(
+            area_vectors(self.attributes["position"], self.faces), axis=1
+        )
         return areas
 
-    def select(self, which: NDArray[np.bool_] | Ints | slice = slice(None)) -> Geometry:
-        """Some of the faces, with just the vertices that they use."""
-        used, faces = np.unique(self.faces[which], return_inverse=True)
-        return Geometry(faces.reshape(-1, 3), {k: v[used] for k, v in self.data.items()})
+    def select(self, selection: NDArray[np.bool_] | Ints | slice = slice(None)) -> Geometry:
+        """The selected faces, without unused vertices."""
+        used, faces = np.unique(self.faces[selection], return_inverse=True)
+        return Geometry(faces.reshape(-1, 3), {k: v[used] for k, v in self.attributes.items()})
 
-    def quartered(self) -> Geometry:
-        faces = 6 * np.arange(len(self.faces))[:, None, None] + _QUARTERS
-        data = {k: (_POINTS @ v[self.faces]).reshape(-1, v.shape[1]) for k, v in self.data.items()}
-        return Geometry(faces.reshape(-1, 3), data)
+    def subdivided(self) -> Geometry:
+        """Each face split into four at its edge midpoints, with attributes interpolated."""
+        faces = 6 * np.arange(len(self.faces))[:, None, None] + _CHILD_FACES
+        attributes = {
+            k: (_MIDPOINT_WEIGHTS @ v[self.faces]).reshape(-1, v.shape[1])
+            for k, v in self.attributes.items()
+        }
+        return Geometry(faces.reshape(-1, 3), attributes)
 
-    def reversed(self) -> Geometry:
-        data = {k: -v if k == "normal" else v for k, v in self.data.items()}
-        return Geometry(self.faces[:, ::-1], data)
+    def flipped(self) -> Geometry:
+        """With the winding order and the normals reversed."""
+        attributes = {k: -v if k == "normal" else v for k, v in self.attributes.items()}
+        return Geometry(self.faces[:, ::-1], attributes)
 
 
-def joined(pieces: Sequence[Geometry]) -> Geometry:
-    """The pieces must have the same kinds of data."""
+def concatenated(pieces: Sequence[Geometry]) -> Geometry:
+    """One mesh from several that have the same attributes."""
     if len(pieces) == 1:
         return pieces[0]
-    starts = np.cumsum([0, *(len(piece.data["position"]) for piece in pieces)])
+    starts = np.cumsum([0, *(len(piece.attributes["position"]) for piece in pieces)])
     faces = [piece.faces + start for piece, start in zip(pieces, starts, strict=False)]
-    data = {k: np.concatenate([piece.data[k] for piece in pieces]) for k in pieces[0].data}
-    return Geometry(np.concatenate(faces), data)
+    attributes = {
+        k: np.concatenate([piece.attributes[k] for piece in pieces]) for k in pieces[0].attributes
+    }
+    return Geometry(np.concatenate(faces), attributes)
 
 
-def _places(geometry: Geometry) -> Ints:
-    """The faces, with one index for all the vertices at a position."""
-    _, place = np.unique(geometry.data["position"] + 0.0, axis=0, return_inverse=True)
-    faces: Ints = place.ravel()[geometry.faces]
+def _welded_faces(geometry: Geometry) -> Ints:
+    """The faces, reindexed so that vertices at the same position share an index."""
+    # Adding 0.0 turns -0.0 into 0.0.
+    _, position_index = np.unique(
+        geometry.attributes["position"] + 0.0, axis=0, return_inverse=True
+    )
+    faces: Ints = position_index.ravel()[geometry.faces]
     return faces
 
 
-def border(geometry: Geometry) -> Ints:
-    """(n, 2): the edges that have a face on one side only, in that face's order."""
-    places = _places(geometry)
-    a, b = places, np.roll(places, -1, axis=1)
+def boundary_edges(geometry: Geometry) -> Ints:
+    """(n, 2): the edges that belong to only one face, in that face's winding order."""
+    welded = _welded_faces(geometry)
+    a, b = welded, np.roll(welded, -1, axis=1)
     has_area = (a != b).all(axis=1)
     keys = (np.minimum(a, b) << 32 | np.maximum(a, b))[has_area]
     _, first, count = np.unique(keys, return_index=True, return_counts=True)
     faces = geometry.faces[has_area]
     edges = np.stack([faces, np.roll(faces, -1, axis=1)], axis=2).reshape(-1, 2)
-    single: Ints = edges[first[count == 1]]
-    return single
+    boundary: Ints = edges[first[count == 1]]
+    return boundary
 
 
-def wall(geometry: Geometry, thickness: float) -> Geometry:
-    """A closed solid just behind a surface, whether that is open or closed."""
-    solid = as_solid(geometry.data["position"], geometry.faces.astype(np.int32))
-    front = Geometry(solid.faces.astype(np.int64), {**geometry.data, "position": solid.vertices})
-    # Some files give a sheet its second side by repeating its faces.
-    _, distinct = np.unique(np.sort(_places(front), axis=1), axis=0, return_index=True)
+def thin_shell(geometry: Geometry, thickness: float) -> Geometry:
+    """A closed solid made by extruding a surface, open or closed, against its normals."""
+    solid = as_solid(geometry.attributes["position"], geometry.faces.astype(np.int32))
+    front = Geometry(
+        solid.faces.astype(np.int64), {**geometry.attributes, "position": solid.vertices}
+    )
+    # Some files make a surface two-sided by duplicating its faces.
+    _, distinct = np.unique(np.sort(_welded_faces(front), axis=1), axis=0, return_index=True)
     if len(distinct) < len(front.faces):
-        return wall(front.select(np.sort(distinct)), thickness)
-    back = front.reversed()
-    back.data["position"] = solid.vertices - thickness * solid.outward
-    a, b = border(front).T
+        return thin_shell(front.select(np.sort(distinct)), thickness)
+    back = front.flipped()
+    back.attributes["position"] = solid.vertices - thickness * solid.outward
+    a, b = boundary_edges(front).T
     n = len(solid.vertices)
-    faces, data = joined([front, back])
+    faces, attributes = concatenated([front, back])
     rim = np.column_stack([b, a, a + n, b, a + n, b + n]).reshape(-1, 3)
-    return Geometry(np.concatenate([faces, rim]), data)
+    return Geometry(np.concatenate([faces, rim]), attributes)
 
 
 def mean_chord(geometry: Geometry) -> float:
-    """The mean length of a straight path through a solid, by Cauchy's formula 4 V / A."""
-    points = geometry.data["position"] - geometry.data["position"].mean(axis=0)
+    """The mean chord length of a closed mesh, by Cauchy's formula 4 V / A."""
+    points = geometry.attributes["position"] - geometry.attributes["position"].mean(axis=0)
     volume = (area_vectors(points, geometry.faces) * points[geometry.faces[:, 0]]).sum() / 3
     return float(4 * abs(volume) / geometry.areas.sum())

@@ -1,4 +1,4 @@
-"""OBJ files as an object for each group and material; PLY and STL files as just one."""
+"""The reader of OBJ files, and of PLY and STL files, which have no groups or materials."""
 
 from __future__ import annotations
 
@@ -12,97 +12,106 @@ import numpy as np
 from ..base.values import Floats
 from ..geometry.mesh_files import decoded, obj_lines, read_mesh
 from ..scene.scene import Object
-from .folder import Folder
+from .folder import ModelFolder
 from .geometry import Geometry
 from .model import Model
-from .mtl import GREY, Library, statement
-from .parts import Builder
+from .mtl import DEFAULT_MATERIAL, MaterialLibrary, split_statement
+from .parts import PartBuilder
 
-_LOSSES = {
+_UNSUPPORTED = {
     "v": "The vertex colours of an OBJ file are left out.",
     **dict.fromkeys(("p", "l"), "Points and lines are left out."),
     **dict.fromkeys(("curv", "surf"), "Free-form curves and surfaces are left out."),
 }
+_PLY_HEADER_BYTES = 4096  # searched for colour properties; headers are usually far shorter
+_COLORED_VERTEX_WORDS = 6  # v x y z r g b
 
 
-class _Label(NamedTuple):
+class _Group(NamedTuple):
+    """The names from the current `o`, `g` and `usemtl` statements."""
+
     object: str = ""
     group: str = ""
     material: str = ""
 
 
-def _geometry(path: Path) -> Geometry:
+def _read_geometry(path: Path) -> Geometry:
     vertices, faces, normals, uv = read_mesh(path)
-    data = {"position": vertices, "normal": normals, "uv0": uv}
-    return Geometry(faces, {name: array for name, array in data.items() if array is not None})
+    attributes = {"position": vertices, "normal": normals, "uv0": uv}
+    return Geometry(faces, {name: array for name, array in attributes.items() if array is not None})
 
 
-def read_bare_mesh(path: Path, root: Floats) -> Model:
-    geometry, builder = _geometry(path).select(), Builder()
+def read_bare_mesh(path: Path, to_world: Floats) -> Model:
+    """A PLY or STL file as one grey object, under the 3 × 4 matrix `to_world`."""
+    geometry, builder = _read_geometry(path).select(), PartBuilder()
     with path.open("rb") as file:
-        if re.search(rb"(?i)property \w+ (diffuse_)?red|comment texturefile", file.read(4096)):
-            builder.notes.append("The colours of a PLY file are left out.")
+        header = file.read(_PLY_HEADER_BYTES)
+    if re.search(rb"(?i)property \w+ (diffuse_)?red|comment texturefile", header):
+        builder.notes.append("The colours of a PLY file are left out.")
     try:
-        parts = builder.parts(geometry, GREY)
-        return _model([o for part in parts for o in part.placed(root, path.stem)], builder)
+        parts = builder.build(geometry, DEFAULT_MATERIAL)
+        return _model([o for part in parts for o in part.instantiate(to_world, path.stem)], builder)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
 
-def read_obj(path: Path, root: Floats) -> Model:
-    geometry, builder = _geometry(path), Builder()
-    groups, libraries = _scan(decoded(path.read_bytes()), builder.notes)
+def read_obj(path: Path, to_world: Floats) -> Model:
+    """An OBJ file as an object for each group and material, under the 3 × 4 matrix `to_world`."""
+    geometry, builder = _read_geometry(path), PartBuilder()
+    groups, libraries = _scan_groups(decoded(path.read_bytes()), builder.notes)
     try:
-        library = Library(Folder(path), builder.notes)
+        library = MaterialLibrary(ModelFolder(path), builder.notes)
         for names in libraries:
             library.add(names, path.with_suffix(".mtl").name)
-        _join_glass(groups, library)
+        _merge_glass_groups(groups, library)
         objects = []
-        for label, faces in groups.items():
-            name = "/".join(dict.fromkeys(filter(None, label[:2]))) or label.material or path.stem
-            for part in builder.parts(geometry.select(np.array(faces)), library[label.material]):
-                objects += part.placed(root, name)
+        for group, faces in groups.items():
+            name = "/".join(dict.fromkeys(filter(None, group[:2]))) or group.material or path.stem
+            for part in builder.build(geometry.select(np.array(faces)), library[group.material]):
+                objects += part.instantiate(to_world, name)
         return _model(objects, builder)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
 
-def _model(objects: list[Object], builder: Builder) -> Model:
+def _model(objects: list[Object], builder: PartBuilder) -> Model:
     if not objects:
         raise ValueError("it has no visible face with an area")
     return Model(objects, skipped=builder.notes)
 
 
-def _scan(text: str, notes: list[str]) -> tuple[dict[_Label, list[int]], list[str]]:
-    """The triangles under each label, numbered as `read_mesh` gives them; and the MTL files."""
-    triangles: defaultdict[_Label, list[int]] = defaultdict(list)
-    libraries, label, count = [], _Label(), 0
-    whole_lines = text.split("\n")  # names keep their case, and may have a # in them
+def _scan_groups(text: str, notes: list[str]) -> tuple[dict[_Group, list[int]], list[str]]:
+    """Each group's triangles, as indices into `read_mesh`'s faces, and the `mtllib` arguments."""
+    triangles: defaultdict[_Group, list[int]] = defaultdict(list)
+    libraries, group, count = [], _Group(), 0
+    original_lines = text.split("\n")  # names keep their case, and may contain #
     for number, line in obj_lines(text.lower()):
         key, *words = line.split() or [""]
         if key == "f":
-            triangles[label] += range(count, count + len(words) - 2)
+            triangles[group] += range(count, count + len(words) - 2)
             count += len(words) - 2
         elif key in ("o", "g", "usemtl", "mtllib"):
-            _, name = statement(whole_lines[number - 1])
+            _, name = split_statement(original_lines[number - 1])
             if key == "mtllib":
                 libraries.append(name)
             elif key == "usemtl":
-                label = label._replace(material=name)
+                group = group._replace(material=name)
             elif key == "g":
-                label = label._replace(group=" ".join(name.split()))
+                group = group._replace(group=" ".join(name.split()))
             else:
-                label = _Label(name, "", label.material)
-        elif key in _LOSSES and (key != "v" or len(words) >= 6) and _LOSSES[key] not in notes:
-            notes.append(_LOSSES[key])
+                group = _Group(name, "", group.material)
+        elif key == "v" and len(words) < _COLORED_VERTEX_WORDS:
+            continue
+        elif key in _UNSUPPORTED and _UNSUPPORTED[key] not in notes:
+            notes.append(_UNSUPPORTED[key])
     return triangles, list(dict.fromkeys(libraries))
 
 
-def _join_glass(groups: dict[_Label, list[int]], library: Library) -> None:
-    """Groups may be just the sides of a solid, which must be one mesh to hold glass."""
-    firsts: dict[tuple[str, str], _Label] = {}
-    for label in list(groups):
-        if library[label.material].transmission:
-            first = firsts.setdefault((label.object, label.material), label)
-            if first != label:
-                groups[first] += groups.pop(label)
+def _merge_glass_groups(groups: dict[_Group, list[int]], library: MaterialLibrary) -> None:
+    """Merges an object's groups of the same glass, since a solid must be one closed mesh."""
+    first_groups: dict[tuple[str, str], _Group] = {}
+    for group in list(groups):
+        if library[group.material].transmission:
+            first = first_groups.setdefault((group.object, group.material), group)
+            if first != group:
+                groups[first] += groups.pop(group)

@@ -1,11 +1,15 @@
-"""A file's triangles and material, as meshes that each have one of our materials."""
+"""Conversion of a file's mesh and PBR material to parts that each have one renderer material.
+
+The notes become `Model.skipped`, which is part of a model's digest. Rewording one makes the stored
+sweeps that use such a model stale.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,178 +21,189 @@ from ..shading.textures import NormalMap, Texture
 from ..spectra.color import rgb_to_spectrum
 from ..spectra.dispersion import Abbe
 from ..spectra.spectrum import Spectrum
-from .geometry import Geometry, border, mean_chord, wall
-from .maps import Textures, painted, tile, transformed
-from .surface import WHITE, Kind, Surface, divided, sampled
+from .geometry import Geometry, boundary_edges, mean_chord, thin_shell
+from .pbr import WHITE, MaterialKind, PbrMaterial, sample_material, split_by_kind
+from .textures import TextureCache, bake_vertex_colors, pad_map, transform_uv
 
-_WALL = 1e-3  # the thickness of thin glass, over its size
-_DARKEST = 1e-6  # stands in for a transmittance of 0
+Tint: TypeAlias = tuple[Vector, float]  # an RGB transmittance, and the path length that gives it
+
+_SHELL_THICKNESS = 1e-3  # of thin glass, relative to its size, so that it hardly displaces a ray
+_DECAL_OFFSET = _SHELL_THICKNESS / 4  # of opaque faces above solid glass, relative to its size
+_MIN_TRANSMITTANCE = 1e-6  # keeps the absorption coefficient finite
+_MAX_AMPLITUDE = 0.99  # Fresnel amplitude reflectance; 1 would need an infinite index
+_PURE_BLEND = 0.1  # a blend weight this near to 0 or 1 is rounded without a note
+_UNIFORM_COLOR_RANGE = 1 / 512  # half an 8-bit step: vertex colours that vary less are constant
+_ABBE_TIMES_DISPERSION = 20  # by the definition in KHR_materials_dispersion
 
 
 class Part(NamedTuple):
+    """A mesh in its own space with a renderer material, which may be instanced many times."""
+
     mesh: Mesh
     material: Material
-    #: For glass: colours that white light turns into, over a length of the mesh and over metres.
-    tints: tuple[tuple[Vector, float], tuple[Vector, float]] | None = None
+    #: For glass only. The surface tint's length is in mesh units, and so scales with an instance;
+    #: the volume tint's is in metres.
+    tints: tuple[Tint, Tint] | None = None
 
-    def placed(self, matrix: Floats, name: str | None) -> list[Object]:
-        """The object under a 3 x 4 affine; none if that leaves it no area."""
+    def instantiate(self, matrix: Floats, name: str | None) -> list[Object]:
+        """The object under a 3 × 4 affine matrix, or no object if that leaves it no area."""
         if not np.isfinite(matrix).all():
             raise ValueError("a transform is not finite")
         mesh, material = self.mesh, self.material
-        stretch = np.linalg.svd(matrix[:, :3], compute_uv=False)
-        if stretch[1] < MIN_LENGTH:
+        _, middle_scale, min_scale = np.linalg.svd(matrix[:, :3], compute_uv=False)
+        if middle_scale < MIN_LENGTH:
             return []
-        if stretch[2] < MIN_LENGTH:  # flattened, which an instance cannot be
+        if min_scale < MIN_LENGTH:  # an instance's matrix must be invertible, so bake this one
             mesh = Mesh(mesh.vertices @ matrix[:, :3].T + matrix[:, 3], mesh.faces, uv=mesh.uv)
         else:
             mesh = mesh._moved(matrix)
         if self.tints and isinstance(material, Glass):
-            (color, depth), volume = self.tints
-            depth = float(
-                f"{depth * stretch[1]:.6g}"
-            )  # rounded, so that instances share a material
-            material = _tinted(material, (color, depth), volume)
+            (color, length), volume_tint = self.tints
+            length = float(f"{length * middle_scale:.6g}")  # so that instances share a material
+            absorption = _absorption((color, length), volume_tint)
+            material = Glass(
+                material.ior, material.roughness, absorption, normal_map=material.normal_map
+            )
         return [Object(mesh, material, name)]
 
 
-def _tinted(glass: Glass, *tints: tuple[Vector, float]) -> Glass:
-    return Glass(glass.ior, glass.roughness, _absorption(*tints), normal_map=glass.normal_map)
-
-
 @lru_cache(maxsize=256)
-def _absorption(*tints: tuple[Vector, float]) -> float | Spectrum:
-    """Beer's law, by wavelength and not by channel, so that each colour comes out as given."""
+def _absorption(*tints: Tint) -> float | Spectrum:
+    """The absorption coefficient in 1/m that gives all the tints together, by Beer-Lambert.
+
+    The law is inverted for each wavelength, not each channel, so that a tint renders as given.
+    """
     if all(min(color) == max(color) for color, _ in tints):
-        return sum(math.log(1 / max(color[0], _DARKEST)) / depth for color, depth in tints)
-    spectra = [(rgb_to_spectrum(color), depth) for color, depth in tints]
-    total = sum(np.log(1 / s.values.clip(_DARKEST, 1)) / depth for s, depth in spectra)
+        return sum(math.log(1 / max(c[0], _MIN_TRANSMITTANCE)) / length for c, length in tints)
+    spectra = [(rgb_to_spectrum(color), length) for color, length in tints]
+    total = sum(np.log(1 / s.values.clip(_MIN_TRANSMITTANCE, 1)) / length for s, length in spectra)
     return Spectrum(spectra[0][0].wavelength_nm, total)
 
 
-class Builder:
-    """Makes the parts of one model, and notes what they lose."""
+class PartBuilder:
+    """Builds the parts of one model, and collects notes on what is approximated."""
 
     def __init__(self) -> None:
         self.notes: list[str] = []
-        self._textures = Textures()
+        self._textures = TextureCache()
 
-    def parts(self, geometry: Geometry, surface: Surface) -> list[Part]:
+    def build(self, geometry: Geometry, pbr: PbrMaterial) -> list[Part]:
+        """The parts for one mesh and its material."""
         if not geometry.areas.any():
             return []
-        maps = {name: m for name, m in surface.maps.items() if m.uv in geometry.data}
-        if len(maps) < len(surface.maps):
+        maps = {name: m for name, m in pbr.maps.items() if m.uv_set in geometry.attributes}
+        if len(maps) < len(pbr.maps):
             self.notes.append("Textures are left out on meshes with no texture coordinates.")
-        surface = dataclasses.replace(surface, maps=maps)
-        pieces = divided(surface, geometry)
+        pbr = dataclasses.replace(pbr, maps=maps)
+        pieces = split_by_kind(pbr, geometry)
         if len(pieces) > 1:
             self.notes.append("Meshes are cut up where a texture makes holes or changes material.")
-        pieces = {k: piece for k, piece in pieces.items() if k != Kind.HOLE and piece.areas.any()}
-        glass = pieces.get(Kind.GLASS) if surface.solid and len(pieces) > 1 else None
-        if glass and glass.areas.sum() > geometry.areas.sum() / 2:  # it stays whole, under the rest
-            pieces = {k: _lifted(piece, geometry) for k, piece in pieces.items()}
-            pieces[Kind.GLASS] = geometry
-        return [
-            part for kind, piece in pieces.items() for part in self._parts(kind, piece, surface)
-        ]
+        pieces = {k: g for k, g in pieces.items() if k != MaterialKind.HOLE and g.areas.any()}
+        glass = pieces.get(MaterialKind.GLASS) if pbr.solid and len(pieces) > 1 else None
+        if glass and glass.areas.sum() > geometry.areas.sum() / 2:
+            # A solid must stay closed. The other pieces lie over it, like a label on a bottle.
+            pieces = {kind: _as_decal(piece, geometry) for kind, piece in pieces.items()}
+            pieces[MaterialKind.GLASS] = geometry
+        return [part for kind, piece in pieces.items() for part in self._convert(kind, piece, pbr)]
 
-    def _parts(self, kind: Kind, geometry: Geometry, surface: Surface) -> list[Part]:
-        if kind == Kind.EMITTER:
-            return self._emitters(geometry, surface)
-        samples = sampled(surface, geometry)
+    def _convert(self, kind: MaterialKind, geometry: Geometry, pbr: PbrMaterial) -> list[Part]:
+        if kind == MaterialKind.EMITTER:
+            return self._emitters(geometry, pbr)
+        samples = sample_material(pbr, geometry)
         if samples.mean("emission").any():
             self.notes.append("Faint emission is left out, because an emitter reflects nothing.")
         for name, word in (("metallic", "metal"), ("transmission", "glass")):
-            if 0.1 < samples.mean(name)[0] < 0.9:
+            if _PURE_BLEND < samples.mean(name)[0] < 1 - _PURE_BLEND:
                 self.notes.append(f"A surface that is partly {word} becomes all {word} or none.")
-        if "roughness" in surface.maps and surface.roughness:
+        if "roughness" in pbr.maps and pbr.roughness:
             self.notes.append("Roughness textures are replaced by their mean.")
-        alpha = min(float(samples.mean("roughness")[0]), 1) ** 2
-        if kind == Kind.GLASS:
-            return [
-                self._glass(geometry, surface, alpha, _triple(samples.mean("color").clip(0, 1)))
-            ]
+        ggx_alpha = min(float(samples.mean("roughness")[0]), 1) ** 2
+        if kind == MaterialKind.GLASS:
+            return [self._glass(geometry, pbr, ggx_alpha, _rgb(samples.mean("color").clip(0, 1)))]
 
-        mesh, color, normal_map = self._dressed(geometry, surface, "color")
-        if kind == Kind.METAL:
-            return [Part(mesh, Mirror(color, alpha, normal_map=normal_map))]
-        if surface.gloss == 0 or surface.ior == 1:
+        mesh, color, normal_map = self._textured_mesh(geometry, pbr, "color")
+        if kind == MaterialKind.METAL:
+            return [Part(mesh, Mirror(color, ggx_alpha, normal_map=normal_map))]
+        if pbr.specular == 0 or pbr.ior == 1:
             return [Part(mesh, Diffuse(color, normal_map=normal_map))]
-        ior = surface.ior
-        if surface.gloss != 1:  # the index that has the scaled reflectance head on
-            amplitude = min((ior - 1) / (ior + 1) * math.sqrt(surface.gloss), 0.99)
+        ior = pbr.ior
+        if pbr.specular != 1:  # solve for the index whose F0 is `specular` times the original's
+            amplitude = min((ior - 1) / (ior + 1) * math.sqrt(pbr.specular), _MAX_AMPLITUDE)
             ior = min((1 + amplitude) / (1 - amplitude), MAX_IOR)
-        return [Part(mesh, Plastic(color, alpha, ior, normal_map=normal_map))]
+        return [Part(mesh, Plastic(color, ggx_alpha, ior, normal_map=normal_map))]
 
-    def _emitters(self, geometry: Geometry, surface: Surface) -> list[Part]:
-        if any(surface.color):
+    def _emitters(self, geometry: Geometry, pbr: PbrMaterial) -> list[Part]:
+        """An Emitter is one-sided, so a two-sided open surface becomes two parts."""
+        if any(pbr.color):
             self.notes.append("Emitting surfaces reflect no light.")
-        radiance = max(surface.emission)
-        hue = _triple(np.divide(surface.emission, radiance))
-        maps = {name: m for name, m in surface.maps.items() if name == "emission"}
-        surface = dataclasses.replace(surface, emission=hue, maps=maps)
-        is_sheet = surface.two_sided and len(border(geometry))
-        sides = [geometry, geometry.reversed()] if is_sheet else [geometry]
-        dressed = (self._dressed(side, surface, "emission") for side in sides)
-        return [Part(mesh, Emitter(radiance, color)) for mesh, color, _ in dressed]
+        radiance = max(pbr.emission)
+        maps = {name: m for name, m in pbr.maps.items() if name == "emission"}
+        pbr = dataclasses.replace(pbr, emission=_rgb(np.divide(pbr.emission, radiance)), maps=maps)
+        needs_back = pbr.two_sided and len(boundary_edges(geometry))
+        sides = [geometry, geometry.flipped()] if needs_back else [geometry]
+        textured = (self._textured_mesh(side, pbr, "emission") for side in sides)
+        return [Part(mesh, Emitter(radiance, color)) for mesh, color, _ in textured]
 
-    def _glass(self, geometry: Geometry, surface: Surface, alpha: float, color: Vector) -> Part:
-        size = min(np.ptp(geometry.data["position"], axis=0).max(), math.sqrt(geometry.areas.sum()))
-        depth, volume = float(_WALL * size), surface.attenuation
-        if not len(border(geometry)) if surface.solid is None else surface.solid:
-            depth = max(mean_chord(geometry), depth)
+    def _glass(self, geometry: Geometry, pbr: PbrMaterial, ggx_alpha: float, color: Vector) -> Part:
+        """Glass has no surface colour, so `color` becomes absorption over a typical path length."""
+        extent = np.ptp(geometry.attributes["position"], axis=0).max()
+        length = float(_SHELL_THICKNESS * min(extent, math.sqrt(geometry.areas.sum())))
+        volume_tint = pbr.attenuation
+        is_solid = not len(boundary_edges(geometry)) if pbr.solid is None else pbr.solid
+        if is_solid:
+            length = max(mean_chord(geometry), length)
             if color != WHITE:
                 self.notes.append("The surface colour of solid glass becomes absorption within it.")
         else:
-            geometry, volume = wall(geometry, depth), (WHITE, 1)
+            geometry, volume_tint = thin_shell(geometry, length), (WHITE, 1)
             self.notes.append("Thin glass is given a wall a thousandth of its size thick.")
-        if "color" in surface.maps or "color" in geometry.data:
+        if "color" in pbr.maps or "color" in geometry.attributes:
             self.notes.append("Colours that vary over glass are replaced by their mean.")
-        mesh, _, normal_map = self._dressed(geometry, surface, None)
-        ior = Abbe(surface.ior, 20 / surface.dispersion) if surface.dispersion else surface.ior
-        return Part(mesh, Glass(ior, alpha, normal_map=normal_map), ((color, depth), volume))
+        mesh, _, normal_map = self._textured_mesh(geometry, pbr, None)
+        ior = Abbe(pbr.ior, _ABBE_TIMES_DISPERSION / pbr.dispersion) if pbr.dispersion else pbr.ior
+        glass = Glass(ior, ggx_alpha, normal_map=normal_map)
+        return Part(mesh, glass, ((color, length), volume_tint))
 
-    def _dressed(
-        self, geometry: Geometry, surface: Surface, field: str | None
+    def _textured_mesh(
+        self, geometry: Geometry, pbr: PbrMaterial, field: str | None
     ) -> tuple[Mesh, Vector | Texture, NormalMap | None]:
-        """The mesh with its one set of uv, the colour in `field`, and the normal map."""
-        factor: Vector = getattr(surface, field) if field else WHITE
-        tiles = {n: tile(m, geometry) for n, m in surface.maps.items() if n in (field, "normal")}
-        uv, texture, normal_map = geometry.data.get("uv0"), None, None
-        if field == "color" and field in geometry.data:
-            colors = geometry.data[field]
-            varies = np.ptp(colors, axis=0).max() > 1 / 512
-            if varies and not tiles:
-                geometry, uv, texture = painted(geometry, factor)
+        """The mesh with a single uv set, the colour or texture of `field`, and the normal map."""
+        factor: Vector = getattr(pbr, field) if field else WHITE
+        padded = {n: pad_map(m, geometry) for n, m in pbr.maps.items() if n in (field, "normal")}
+        uv, texture, normal_map = geometry.attributes.get("uv0"), None, None
+        if field == "color" and field in geometry.attributes:
+            colors = geometry.attributes[field]
+            varies = np.ptp(colors, axis=0).max() > _UNIFORM_COLOR_RANGE
+            if varies and not padded:
+                geometry, uv, texture = bake_vertex_colors(geometry, factor)
             elif varies:
                 self.notes.append("Vertex colours on textured meshes are replaced by their mean.")
-            factor = _triple(colors.mean(axis=0).clip(0, 1) * factor)
-        if tiles:
-            main = tiles.get(field or "") or tiles["normal"]
-            uv = transformed(geometry.data[main.source.uv], main.transform)
-            if not all(image.is_exact for image in tiles.values()):
+            factor = _rgb(colors.mean(axis=0).clip(0, 1) * factor)
+        if padded:
+            primary = padded.get(field or "") or padded["normal"]
+            uv = transform_uv(geometry.attributes[primary.source.uv_set], primary.transform)
+            if not all(image.is_exact for image in padded.values()):
                 self.notes.append("Clamped textures repeat, far beyond their edges.")
-            if field in tiles:
-                texture = self._textures.color(
-                    main, factor, 1 if field == "color" else MAX_STRENGTH
-                )
-            if "normal" in tiles:
-                normal_map = self._textures.normals(tiles["normal"], surface.bumpiness, main)
+            if field in padded:
+                maximum = 1 if field == "color" else MAX_STRENGTH
+                texture = self._textures.color(primary, factor, maximum)
+            if "normal" in padded:
+                normal_map = self._textures.normal_map(padded["normal"], pbr.normal_scale, primary)
                 if normal_map is None:
                     self.notes.append("Normal maps laid out unlike the colour's are left out.")
-        mesh = Mesh(geometry.data["position"], geometry.faces, geometry.data.get("normal"), uv)
+        faces, attributes = geometry
+        mesh = Mesh(attributes["position"], faces, attributes.get("normal"), uv)
         return mesh, texture or factor, normal_map
 
 
-def _lifted(piece: Geometry, whole: Geometry) -> Geometry:
-    """Just clear of the glass, so that it is lit through air."""
-    points = piece.data["position"]
-    normals = piece.data.get("normal")
+def _as_decal(piece: Geometry, solid: Geometry) -> Geometry:
+    """Offsets a piece of a glass solid's surface along its normals, so that it is lit from air."""
+    points, normals = piece.attributes["position"], piece.attributes.get("normal")
     outward = vertex_normals(points, piece.faces) if normals is None else unit_rows(normals)
-    gap = _WALL * np.ptp(whole.data["position"], axis=0).max() / 4
-    return Geometry(piece.faces, {**piece.data, "position": points + gap * outward})
+    offset = _DECAL_OFFSET * np.ptp(solid.attributes["position"], axis=0).max()
+    return Geometry(piece.faces, {**piece.attributes, "position": points + offset * outward})
 
 
-def _triple(values: Floats) -> Vector:
+def _rgb(values: Floats) -> Vector:
     r, g, b = values.tolist()
     return r, g, b

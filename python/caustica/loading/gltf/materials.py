@@ -1,4 +1,4 @@
-"""The materials and textures of a glTF file."""
+"""Conversion of glTF materials and textures to `PbrMaterial`."""
 
 from __future__ import annotations
 
@@ -14,90 +14,108 @@ from numpy.typing import NDArray
 
 from ...imaging.files import read_texels
 from ...shading.materials import MAX_IOR
-from ..maps import Map, Wrap
-from ..surface import BLACK, WHITE, Surface
+from ..pbr import BLACK, DEFAULT_IOR, WHITE, PbrMaterial
+from ..textures import TextureMap, Wrap
 from .document import Document
-from .entry import Entry
+from .json_object import JsonObject
 
-_WRAPS: dict[int, Wrap] = {10497: "repeat", 33648: "mirror", 33071: "clamp"}
-_NEAREST = 9728
+_REPEAT, _MIRRORED_REPEAT, _CLAMP_TO_EDGE, _NEAREST = 10497, 33648, 33071, 9728  # OpenGL's enums
+_WRAPS: dict[int, Wrap] = {_REPEAT: "repeat", _MIRRORED_REPEAT: "mirror", _CLAMP_TO_EDGE: "clamp"}
 _SIGNATURES = {"png": rb"\x89PNG", "jpg": rb"\xff\xd8\xff", "webp": rb"(?s)RIFF....WEBP"}
-_FLIP = np.array([[1.0, 0, 0], [0, -1, 1], [0, 0, 1]])  # between v downward and v upward
+_FLIP_V = np.array([[1.0, 0, 0], [0, -1, 1], [0, 0, 1]])  # glTF's v points down; ours, up
 _RGB, _RED, _GREEN, _BLUE, _ALPHA = (0, 1, 2), (0,), (1,), (2,), (3,)
 _MAX_DISPERSION = 20  # an Abbe number of 1, below which red light would have an index under 1
+_MAX_SPECULAR_COLOR = 1e3  # the factor may exceed 1; this just keeps it finite
+_DEFAULT_ALPHA_CUTOFF = 0.5  # by the specification
+# For specular-glossiness materials:
+_MIN_TEXTURED_ROUGHNESS = 0.5  # stands in for the glossiness texture, which is not read
+_MAX_DIELECTRIC_F0 = 0.3  # a higher specular colour, if it also exceeds the diffuse, is a metal's
 
 
 class Materials:
-    """Converts each material when it is first used. `watts` are those in the file's lumen."""
+    """The materials of one file. Each is converted, and each image decoded, on first use."""
 
-    def __init__(self, document: Document, notes: list[str], watts: float, ambient: float) -> None:
-        self._document, self._notes, self._watts, self._ambient = document, notes, watts, ambient
-        self._default = Entry({})
-        self._surfaces: dict[Entry, Surface] = {}
+    def __init__(
+        self, document: Document, notes: list[str], watts_per_lumen: float, white_radiance: float
+    ) -> None:
+        self._document, self._notes, self._watts_per_lumen, self._white_radiance = (
+            document,
+            notes,
+            watts_per_lumen,
+            white_radiance,
+        )
+        self._empty = JsonObject({})
+        self._converted: dict[JsonObject, PbrMaterial] = {}
         self._images: dict[object, NDArray[Any] | None] = {}
 
     @property
     def any_emits(self) -> bool:
-        return any(any(surface.emission) for surface in self._surfaces.values())
+        """Whether any material converted so far is emissive."""
+        return any(any(pbr.emission) for pbr in self._converted.values())
 
-    def of(self, primitive: Entry) -> Surface:
-        material = self._default
+    def for_primitive(self, primitive: JsonObject) -> PbrMaterial:
+        material = self._empty
         if "material" in primitive:
-            material = primitive.pick("material", self._document["materials"])
-        if material not in self._surfaces:
-            self._surfaces[material] = self._covering(material, self._surface(material))
-        return self._surfaces[material]
+            material = primitive.reference("material", self._document["materials"])
+        if material not in self._converted:
+            self._converted[material] = self._apply_alpha_mode(material, self._convert(material))
+        return self._converted[material]
 
-    def _surface(self, material: Entry) -> Surface:
-        pbr = material.child("pbrMetallicRoughness")
-        clear, volume, specular, boost = (
+    def _convert(self, material: JsonObject) -> PbrMaterial:
+        factors = material.child("pbrMetallicRoughness")
+        transmissive, volume, specular, emissive = (
             material.extension(f"KHR_materials_{name}")
             for name in ("transmission", "volume", "specular", "emissive_strength")
         )
-        base, prefix = pbr, "baseColor"
-        metallic, roughness = pbr.fraction("metallicFactor", 1), pbr.fraction("roughnessFactor", 1)
-        gloss = specular.fraction("specularFactor", 1)
-        tint = specular.color("specularColorFactor", high=1e3)
+        base, prefix = factors, "baseColor"
+        metallic, roughness = (
+            factors.fraction("metallicFactor", 1),
+            factors.fraction("roughnessFactor", 1),
+        )
+        specular_weight = specular.fraction("specularFactor", 1)
+        tint = specular.color("specularColorFactor", high=_MAX_SPECULAR_COLOR)
         if min(tint) < max(tint) or any(key.endswith("Texture") for key in specular.fields):
             self._notes.append("Specular colours and textures are left out.")
         if material.has_extension("KHR_materials_pbrSpecularGlossiness"):
             self._notes.append("Specular-glossiness materials are approximated.")
             base, prefix = material.extension("KHR_materials_pbrSpecularGlossiness"), "diffuse"
-            pbr, metallic, roughness = self._default, 0, 1 - base.fraction("glossinessFactor", 1)
+            factors, metallic, roughness = self._empty, 0, 1 - base.fraction("glossinessFactor", 1)
             if "specularGlossinessTexture" in base:
-                roughness = max(roughness, 0.5)
+                roughness = max(roughness, _MIN_TEXTURED_ROUGHNESS)
         if material.has_extension("KHR_materials_unlit"):
             self._notes.append("Unlit materials become diffuse.")
-            metallic = gloss = 0
+            metallic = specular_weight = 0
 
-        strength = boost.number("emissiveStrength", 1, 0) * self._watts
+        strength = emissive.number("emissiveStrength", 1, 0) * self._watts_per_lumen
         r, g, b = (strength * c for c in material.color("emissiveFactor", BLACK, math.inf))
-        transmission = clear.fraction("transmissionFactor", 0)
+        transmission = transmissive.fraction("transmissionFactor", 0)
         is_opaque = material.text("alphaMode", "OPAQUE") == "OPAQUE"
-        sources = {  # each field's texture, and whether it has any effect
+        sources = {  # for each field: the texture's owner, key and channels, and its relevance
             "color": (base, f"{prefix}Texture", _RGB, True),
             "alpha": (base, f"{prefix}Texture", _ALPHA, not is_opaque),
-            "metallic": (pbr, "metallicRoughnessTexture", _BLUE, metallic),
-            "roughness": (pbr, "metallicRoughnessTexture", _GREEN, roughness),
-            "transmission": (clear, "transmissionTexture", _RED, transmission),
+            "metallic": (factors, "metallicRoughnessTexture", _BLUE, metallic),
+            "roughness": (factors, "metallicRoughnessTexture", _GREEN, roughness),
+            "transmission": (transmissive, "transmissionTexture", _RED, transmission),
             "emission": (material, "emissiveTexture", _RGB, r or g or b),
             "normal": (material, "normalTexture", _RGB, True),
         }
         maps = {}
-        for field, (owner, key, channels, matters) in sources.items():
-            if matters and key in owner:
-                if image := self._map(owner.child(key), channels, field in ("color", "emission")):
+        for field, (owner, key, channels, has_effect) in sources.items():
+            if has_effect and key in owner:
+                if image := self._read_map(
+                    owner.child(key), channels, field in ("color", "emission")
+                ):
                     maps[field] = image
-                elif field == "emission":  # or the whole surface would shine
+                elif field == "emission":  # without its map, the whole surface would emit
                     r = g = b = 0
 
         # An index of 0 stands for an infinite one.
-        ior = material.extension("KHR_materials_ior").number("ior", 1.5, 0) or math.inf
+        ior = material.extension("KHR_materials_ior").number("ior", DEFAULT_IOR, 0) or math.inf
         dispersion = material.extension("KHR_materials_dispersion").number("dispersion", 0, 0)
         if not 1 <= ior <= MAX_IOR or dispersion > _MAX_DISPERSION:
             self._notes.append("Extreme indices of refraction and dispersions are clipped.")
-        distance = volume.number("attenuationDistance", 0, 0)  # by default, without end
-        surface = Surface(
+        distance = volume.number("attenuationDistance", 0, 0)  # 0 stands for the default, infinity
+        pbr = PbrMaterial(
             color=base.color(f"{prefix}Factor", (1, 1, 1, 1)),
             alpha=float(base.numbers(f"{prefix}Factor", (1, 1, 1, 1))[3].clip(0, 1)),
             metallic=metallic,
@@ -105,82 +123,95 @@ class Materials:
             transmission=transmission,
             emission=(r, g, b),
             maps=maps,
-            bumpiness=material.child("normalTexture").number("scale", 1),
+            normal_scale=material.child("normalTexture").number("scale", 1),
             ior=min(max(ior, 1), MAX_IOR),
-            gloss=gloss * max(tint),
+            specular=specular_weight * max(tint),
             dispersion=min(dispersion, _MAX_DISPERSION) if 1 < ior < math.inf else 0,
             solid=volume.number("thicknessFactor", 0, 0) > 0,
             attenuation=(volume.color("attenuationColor"), distance) if distance else (WHITE, 1),
             two_sided=material.flag("doubleSided"),
-            ambient=self._ambient,
+            white_radiance=self._white_radiance,
         )
-        if prefix == "diffuse" and not {"diffuseTexture", "specularGlossinessTexture"} & {
-            *base.fields
-        }:
-            shine = base.color("specularFactor")
-            if max(shine) > max(*surface.color, 0.3):  # no dielectric reflects so much
-                return dataclasses.replace(surface, color=shine, metallic=1)
-        return surface
+        is_textured = "diffuseTexture" in base or "specularGlossinessTexture" in base
+        if prefix == "diffuse" and not is_textured:
+            f0 = base.color("specularFactor")
+            if max(f0) > max(*pbr.color, _MAX_DIELECTRIC_F0):
+                return dataclasses.replace(pbr, color=f0, metallic=1)
+        return pbr
 
-    def _covering(self, material: Entry, surface: Surface) -> Surface:
+    def _apply_alpha_mode(self, material: JsonObject, pbr: PbrMaterial) -> PbrMaterial:
         mode = material.choice("alphaMode", {m: m for m in ("OPAQUE", "MASK", "BLEND")}, "OPAQUE")
         if mode == "MASK":
-            return dataclasses.replace(surface, cutoff=material.number("alphaCutoff", 0.5, 0))
+            return dataclasses.replace(
+                pbr, alpha_cutoff=material.number("alphaCutoff", _DEFAULT_ALPHA_CUTOFF, 0)
+            )
         if mode == "OPAQUE":
-            return surface
-        if surface.alpha < 1 or (
-            "alpha" in surface.maps and surface.maps["alpha"].values().min() < 1
-        ):
+            return pbr
+        if pbr.alpha < 1 or ("alpha" in pbr.maps and pbr.maps["alpha"].values().min() < 1):
             self._notes.append("Blended surfaces become glass, or else opaque with holes.")
-        return surface.blended()
+        return pbr.without_blending()
 
-    def _map(self, info: Entry, channels: tuple[int, ...], srgb: bool) -> Map | None:
+    def _read_map(
+        self, info: JsonObject, channels: tuple[int, ...], srgb: bool
+    ) -> TextureMap | None:
+        """The map for a `textureInfo` object, or None if its image is unusable."""
         document = self._document
-        texture = info.pick("index", document["textures"])
+        texture = info.reference("index", document["textures"])
         owner = texture if "source" in texture else texture.extension("EXT_texture_webp")
         if "source" not in owner:
             self._notes.append("Textures with no PNG, JPEG or WebP image are left out.")
             return None
-        if (texels := self._image(owner.pick("source", document["images"]))) is None:
+        if (texels := self._read_image(owner.reference("source", document["images"]))) is None:
             return None
-        sampler = self._default
+        sampler = self._empty
         if "sampler" in texture:
-            sampler = texture.pick("sampler", document["samplers"])
-        move = info.extension("KHR_texture_transform")
-        (su, sv), (du, dv) = move.numbers("scale", (1, 1)), move.numbers("offset", (0, 0))
-        cos, sin = math.cos(angle := move.number("rotation", 0)), math.sin(angle)
-        # Anticlockwise as the image is seen, with v downward.
+            sampler = texture.reference("sampler", document["samplers"])
+        uv_transform = info.extension("KHR_texture_transform")
+        (su, sv), (du, dv) = (
+            uv_transform.numbers("scale", (1, 1)),
+            uv_transform.numbers("offset", (0, 0)),
+        )
+        cos, sin = math.cos(angle := uv_transform.number("rotation", 0)), math.sin(angle)
+        # Translation × rotation × scale, with v down. The rotation is anticlockwise in the image.
         transform = np.array([[cos * su, sin * sv, du], [-sin * su, cos * sv, dv], [0, 0, 1]])
-        return Map(
+        return TextureMap(
             texels,
             channels,
             srgb,
-            uv=f"uv{move.integer('texCoord', info.integer('texCoord', 0))}",
-            transform=_FLIP @ transform @ _FLIP,
-            wrap=(sampler.choice("wrapS", _WRAPS, 10497), sampler.choice("wrapT", _WRAPS, 10497)),
-            sharp=sampler.integer("magFilter", 0) == _NEAREST,
+            uv_set=f"uv{uv_transform.integer('texCoord', info.integer('texCoord', 0))}",
+            transform=_FLIP_V @ transform @ _FLIP_V,
+            wrap=(
+                sampler.choice("wrapS", _WRAPS, _REPEAT),
+                sampler.choice("wrapT", _WRAPS, _REPEAT),
+            ),
+            nearest=sampler.integer("magFilter", 0) == _NEAREST,
         )
 
-    def _image(self, image: Entry) -> NDArray[Any] | None:
+    def _read_image(self, image: JsonObject) -> NDArray[Any] | None:
         key = image.text("uri") if "uri" in image else image.integer("bufferView")
         if key not in self._images:
-            is_named = isinstance(key, str) and not key.lower().startswith("data:")
-            name = repr(key) if is_named else image.where
+            is_file = isinstance(key, str) and not key.lower().startswith("data:")
+            name = repr(key) if is_file else image.location
             try:
-                data = self._document.fetch(image) if "uri" in image else self._document.view(image)
+                data = (
+                    self._document.fetch(image)
+                    if "uri" in image
+                    else self._document.buffer_view(image)
+                )
             except FileNotFoundError:
-                if not is_named:
+                if not is_file:
                     raise
                 self._notes.append(f"The image {name} is not in the model's folder.")
                 self._images[key] = None
             else:
-                self._images[key] = _decoded(data)
+                self._images[key] = _decode_image(data)
                 if self._images[key] is None:
                     self._notes.append(f"The image {name} cannot be read.")
         return self._images[key]
 
 
-def _decoded(data: memoryview) -> NDArray[Any] | None:
+def _decode_image(data: memoryview) -> NDArray[Any] | None:
+    """The texels of a PNG, JPEG or WebP file in memory, or None if it cannot be decoded."""
     suffix = next((s for s, start in _SIGNATURES.items() if re.match(start, data)), None)
     if suffix is None:
         return None

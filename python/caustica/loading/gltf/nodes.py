@@ -1,4 +1,4 @@
-"""Where the nodes of a glTF file are, and which of them its scene shows."""
+"""The glTF node hierarchy: world transforms, visibility and GPU instancing."""
 
 from __future__ import annotations
 
@@ -8,19 +8,29 @@ from ...base.values import Floats
 from ...geometry.mesh import unit_rows
 from ...geometry.shapes import compose
 from .document import Document
-from .entry import Entry
+from .json_object import JsonObject
 
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
 _TRS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
-class Nodes:
-    """world: each node's 3 x 4 affine, before the change of axes. shown: the scene's, in order."""
+class NodeHierarchy:
+    """The validated node tree of a file.
+
+    Attributes
+    ----------
+    world : dict of int to (3, 4) ndarray
+        Each node's world matrix, in the file's axes and units.
+    in_scene : list of int
+        The nodes of the default scene, depth first.
+    hidden : set of int
+        The nodes that KHR_node_visibility hides, with their descendants.
+    """
 
     def __init__(self, document: Document, notes: list[str]) -> None:
         nodes = document["nodes"]
         children = [node.indices("children", len(nodes)) for node in nodes]
-        # The standard allows only trees. Shared nodes could multiply without bound.
+        # The specification allows only trees. Shared nodes could multiply exponentially.
         parents: dict[int, int] = {}
         for parent, indices in enumerate(children):
             for child in indices:
@@ -29,15 +39,17 @@ class Nodes:
                 parents[child] = parent
         roots = [i for i in range(len(nodes)) if i not in parents]
         self.world: dict[int, Floats] = {}
-        for i in _descent(roots, children):
-            local = _local(nodes[i])
+        for i in _depth_first(roots, children):
+            local = _local_matrix(nodes[i])
             self.world[i] = compose(self.world[parents[i]], local) if i in parents else local
         if len(self.world) < len(nodes):
-            lost = next(i for i in range(len(nodes)) if i not in self.world)
-            raise ValueError(f"nodes[{lost}] descends from a cycle, but nodes must form trees")
+            unreached = next(i for i in range(len(nodes)) if i not in self.world)
+            raise ValueError(f"nodes[{unreached}] descends from a cycle, but nodes must form trees")
 
         if scenes := document["scenes"]:
-            scene = document.root.pick("scene", scenes) if "scene" in document.root else scenes[0]
+            scene = (
+                document.root.reference("scene", scenes) if "scene" in document.root else scenes[0]
+            )
             roots = scene.indices("nodes", len(nodes))
             if len(scenes) > 1:
                 notes.append(f"Only the default of its {len(scenes)} scenes is loaded.")
@@ -46,12 +58,12 @@ class Nodes:
             for i, node in enumerate(nodes)
             if not node.extension("KHR_node_visibility").flag("visible", True)
         }
-        self.shown = _descent(roots, children)
-        self.hidden = set(_descent(sorted(hidden), children))
+        self.in_scene = _depth_first(roots, children)
+        self.hidden = set(_depth_first(sorted(hidden), children))
 
 
-def _descent(roots: list[int], children: list[list[int]]) -> list[int]:
-    """Depth first, each node once."""
+def _depth_first(roots: list[int], children: list[list[int]]) -> list[int]:
+    """The roots and their descendants in pre-order, each once, without recursion."""
     seen: dict[int, None] = {}
     stack = roots[::-1]
     while stack:
@@ -61,33 +73,37 @@ def _descent(roots: list[int], children: list[list[int]]) -> list[int]:
     return list(seen)
 
 
-def _local(node: Entry) -> Floats:
+def _local_matrix(node: JsonObject) -> Floats:
     if "matrix" in node:
-        return node.numbers("matrix", _IDENTITY).reshape(4, 4).T[:3]  # stored by column
-    matrix: Floats = _affines(*(node.numbers(key, usual)[None] for key, usual in _TRS.items()))[0]
+        return node.numbers("matrix", _IDENTITY).reshape(4, 4).T[:3]  # column-major
+    matrix: Floats = _trs_matrices(
+        *(node.numbers(key, default)[None] for key, default in _TRS.items())
+    )[0]
     return matrix
 
 
-def _affines(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
-    """(n, 3, 4): scaled, then turned by quaternions (x, y, z, w), then moved."""
+def _trs_matrices(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
+    """(n, 3, 4): translation × rotation × scale, with quaternions as (x, y, z, w)."""
     x, y, z, w = unit_rows(rotation).T
-    turn = np.array([[0 * x, -z, y], [z, 0 * x, -x], [-y, x, 0 * x]]).transpose(2, 0, 1)
-    linear = np.eye(3) + 2 * w[:, None, None] * turn + 2 * turn @ turn
+    skew = np.array([[0 * x, -z, y], [z, 0 * x, -x], [-y, x, 0 * x]]).transpose(2, 0, 1)
+    linear = np.eye(3) + 2 * w[:, None, None] * skew + 2 * skew @ skew
     return np.concatenate([linear * scale[:, None], translation[..., None]], axis=2)
 
 
-def instances(document: Document, node: Entry) -> Floats:
-    """(n, 3, 4): where a node has copies of its mesh, in its own space."""
+def instance_matrices(document: Document, node: JsonObject) -> Floats:
+    """(n, 3, 4): a node's EXT_mesh_gpu_instancing transforms, or just the identity."""
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
     given = {
-        key: document.array(attributes, key.upper(), f"VEC{len(usual)}")
-        for key, usual in _TRS.items()
+        key: document.array(attributes, key.upper(), f"VEC{len(default)}")
+        for key, default in _TRS.items()
         if key.upper() in attributes
     }
     if not given:
         return np.eye(3, 4)[None]
     count, *others = {len(values) for values in given.values()}
     if others:
-        raise ValueError(f"the accessors of {attributes.where} differ in length")
-    document.spend(12 * count, node.where)
-    return _affines(*(given.get(key, np.tile(usual, (count, 1))) for key, usual in _TRS.items()))
+        raise ValueError(f"the accessors of {attributes.location} differ in length")
+    document.reserve(12 * count, node.location)
+    return _trs_matrices(
+        *(given.get(key, np.tile(default, (count, 1))) for key, default in _TRS.items())
+    )

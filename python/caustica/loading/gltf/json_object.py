@@ -1,4 +1,4 @@
-"""The objects of a glTF file's JSON, with checks that say where a bad value is."""
+"""Typed access to a glTF file's JSON, with errors that give the location of a bad value."""
 
 from __future__ import annotations
 
@@ -11,31 +11,36 @@ import numpy as np
 from ...base.values import Floats, Vector
 
 _T = TypeVar("_T")
+_MAX_MAGNITUDE = 1e308  # excludes NaN, infinity and integers that overflow a float
 
 
-class Entry:
-    """A JSON object. A missing one is empty; a missing value with no default raises ValueError."""
+class JsonObject:
+    """A JSON object and its location in the file, such as "nodes[3].extensions".
 
-    def __init__(self, fields: object, where: str = "") -> None:
+    A missing child object is empty, and null counts as missing. A missing value with no default, or
+    one of the wrong type, raises ValueError.
+    """
+
+    def __init__(self, fields: object, location: str = "") -> None:
         if not isinstance(fields, dict):
-            raise ValueError(f"{where or 'its JSON'} must be an object, not {fields!r:.40}")
+            raise ValueError(f"{location or 'its JSON'} must be an object, not {fields!r:.40}")
         self.fields: dict[str, Any] = {k: v for k, v in fields.items() if v is not None}
-        self.where = where
+        self.location = location
 
     def __contains__(self, key: str) -> bool:
         return key in self.fields
 
     def _path(self, key: str) -> str:
-        return f"{self.where}.{key}" if self.where else key
+        return f"{self.location}.{key}" if self.location else key
 
-    def error(self, key: str, need: str) -> ValueError:
+    def error(self, key: str, expected: str) -> ValueError:
         found = f"not {self.fields[key]!r:.60}" if key in self else "but is missing"
-        return ValueError(f"{self._path(key)} must be {need}, {found}")
+        return ValueError(f"{self._path(key)} must be {expected}, {found}")
 
-    def child(self, key: str) -> Entry:
-        return Entry(self.fields.get(key, {}), self._path(key))
+    def child(self, key: str) -> JsonObject:
+        return JsonObject(self.fields.get(key, {}), self._path(key))
 
-    def extension(self, name: str) -> Entry:
+    def extension(self, name: str) -> JsonObject:
         return self.child("extensions").child(name)
 
     def has_extension(self, name: str) -> bool:
@@ -46,8 +51,10 @@ class Entry:
             raise self.error(key, "a list")
         return items
 
-    def children(self, key: str) -> list[Entry]:
-        return [Entry(item, f"{self._path(key)}[{i}]") for i, item in enumerate(self.items(key))]
+    def children(self, key: str) -> list[JsonObject]:
+        return [
+            JsonObject(item, f"{self._path(key)}[{i}]") for i, item in enumerate(self.items(key))
+        ]
 
     def text(self, key: str, default: str | None = None) -> str:
         if not isinstance(value := self.fields.get(key, default), str):
@@ -60,6 +67,7 @@ class Entry:
         return bool(value)
 
     def choice(self, key: str, options: Mapping[Any, _T], default: object = None) -> _T:
+        """The entry of `options` whose key is the value."""
         value = self.fields.get(key, default)
         if isinstance(value, list | dict) or value not in options:
             raise self.error(key, f"one of {', '.join(map(str, options))}")
@@ -78,25 +86,26 @@ class Entry:
         return float(value)
 
     def fraction(self, key: str, default: float) -> float:
-        """Exporters overshoot 0 and 1."""
+        """A number clamped to [0, 1], since exporters overshoot that range."""
         return min(max(self.number(key, default), 0), 1)
 
     def numbers(self, key: str, default: Sequence[float]) -> Floats:
-        """As many as `default` has."""
+        """An array of the same length as `default`."""
         values = self.items(key) if key in self else default
         if len(values) != len(default) or not all(map(_is_number, values)):
             raise self.error(key, f"{len(default)} numbers")
         return np.array(values, dtype=np.float64)
 
     def color(self, key: str, default: Sequence[float] = (1, 1, 1), high: float = 1) -> Vector:
+        """The first three numbers, clamped to [0, high]."""
         r, g, b = self.numbers(key, default)[:3].clip(0, high).tolist()
         return r, g, b
 
-    def pick(self, key: str, among: Sequence[_T]) -> _T:
-        """What an index refers to."""
-        if (index := self.integer(key)) >= len(among):
-            raise self.error(key, f"an index below {len(among)}")
-        return among[index]
+    def reference(self, key: str, table: Sequence[_T]) -> _T:
+        """The element of `table` whose index is the value."""
+        if (index := self.integer(key)) >= len(table):
+            raise self.error(key, f"an index below {len(table)}")
+        return table[index]
 
     def indices(self, key: str, count: int) -> list[int]:
         values = self.items(key)
@@ -106,4 +115,8 @@ class Entry:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e308
+    return (
+        isinstance(value, int | float)
+        and not isinstance(value, bool)
+        and abs(value) < _MAX_MAGNITUDE
+    )

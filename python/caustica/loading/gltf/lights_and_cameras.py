@@ -1,0 +1,94 @@
+"""glTF cameras and KHR_lights_punctual lights. Each points along its node's -z axis."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...base.values import Floats, unit
+from ...scene.camera import MAX_SIDE, Camera
+from ...shading.lights import Light, PointLight, SpotLight, Sun
+from ...spectra.color import white_luminance
+from .json_object import JsonObject
+
+_IMAGE_HEIGHT, _DEFAULT_ASPECT = 360, 16 / 9  # as for Camera, since glTF gives no resolution
+_PEAK_EFFICACY = 683  # lm/W, at 555 nm
+_MAX_COLOR = 999  # a light's colour may exceed 1 here; this just keeps it finite
+_MIN_CONE_ANGLE = 1e-4  # radians; a cone of 0 emits nothing
+_MIN_TARGET_DEPTH = 1e-6  # file units; a nearer target would not define the view direction
+_MAX_FOV_DEG = 179.9  # the most that Camera accepts
+
+
+def daylight_efficacy() -> float:
+    """The luminous efficacy of D65 in lm/W. An RGB light's spectrum is D65 times a filter."""
+    return _PEAK_EFFICACY * white_luminance()
+
+
+def _forward(matrix: Floats, location: str) -> Floats:
+    if not matrix[:, 2].any():
+        raise ValueError(f"{location} has no direction, as its node has a scale of 0")
+    return -unit(matrix[:, 2])
+
+
+def read_light(
+    light: JsonObject, matrix: Floats, watts_per_lumen: float, scale: float, notes: list[str]
+) -> Light:
+    """A light under its node's 3 × 4 world matrix. `scale` is in metres per file unit."""
+    kind = light.choice("type", {name: name for name in ("directional", "point", "spot")})
+    intensity = light.number("intensity", 1, 0) * watts_per_lumen
+    color = light.color("color", high=_MAX_COLOR)
+    if kind == "directional":
+        return Sun(_forward(matrix, light.location), intensity, color, diameter_deg=0)
+    if "range" in light:
+        notes.append("Lights reach beyond their range.")
+    intensity *= scale**2  # keeps the irradiance on the scaled model
+    if kind == "point":
+        return PointLight(matrix[:, 3], intensity, color)
+    spot = light.child("spot")
+    outer = min(spot.number("outerConeAngle", math.pi / 4, _MIN_CONE_ANGLE), math.pi)
+    inner = min(spot.number("innerConeAngle", 0, 0), outer)
+    direction = _forward(matrix, light.location)
+    return SpotLight(
+        matrix[:, 3], direction, intensity, color, 2 * math.degrees(outer), 1 - inner / outer
+    )
+
+
+def estimate_white_radiance(
+    lights: Sequence[Light], position: Floats, min_distance: float
+) -> float:
+    """The radiance of a white Lambertian surface that faces every light, without shadows."""
+    irradiance = sum(light.irradiance for light in lights if isinstance(light, Sun))
+    for light in lights:
+        if isinstance(light, PointLight | SpotLight):
+            irradiance += (
+                light.intensity / max(math.dist(light.position, position), min_distance) ** 2
+            )
+    return irradiance / math.pi
+
+
+def read_camera(camera: JsonObject, matrix: Floats, scale: float, model_center: Floats) -> Camera:
+    """A camera whose target is at the depth of `model_center`, for orbiting and focusing."""
+    eye, forward = matrix[:, 3], _forward(matrix, camera.location)
+    depth = float((model_center - eye) @ forward)
+    target = eye + forward * (depth if depth > _MIN_TARGET_DEPTH * scale else scale)
+    up = unit(matrix[:, 1]) if matrix[:, 1].any() else np.array([0.0, 0, 1])
+    if camera.choice("type", {"perspective": True, "orthographic": False}):
+        projection = camera.child("perspective")
+        if not 0 < (fov := projection.number("yfov")) < math.pi:
+            raise projection.error("yfov", "between 0 and π radians")
+        width = _image_width(
+            projection.number("aspectRatio", _DEFAULT_ASPECT, 0) or _DEFAULT_ASPECT
+        )
+        return Camera(eye, target, up, min(math.degrees(fov), _MAX_FOV_DEG), width, _IMAGE_HEIGHT)
+    projection = camera.child("orthographic")
+    half_width, half_height = abs(projection.number("xmag")), abs(projection.number("ymag"))
+    if not half_height:
+        raise projection.error("ymag", "other than 0")
+    width = _image_width(half_width / half_height)
+    return Camera.orthographic(eye, target, 2 * half_height * scale, up, width, _IMAGE_HEIGHT)
+
+
+def _image_width(aspect: float) -> int:
+    return round(min(max(_IMAGE_HEIGHT * aspect, 1), MAX_SIDE))

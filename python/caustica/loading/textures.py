@@ -1,0 +1,177 @@
+"""Conversion of a file's textures to the renderer's.
+
+The renderer has one uv set for each mesh, and its textures always repeat and are filtered
+bilinearly. So wrap modes and nearest-texel filtering are baked into the image, and uv transforms
+into the mesh.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.values import Floats, Vector
+from ..geometry.mesh import unit_rows
+from ..imaging.tone_mapping import srgb_decode
+from ..shading.textures import NormalMap, Texture
+from .geometry import Geometry
+
+Wrap: TypeAlias = Literal["repeat", "mirror", "clamp"]
+Pixels: TypeAlias = NDArray[np.float32]
+
+# Nearest-texel filtering is emulated by repeating texels, up to this size and by this factor.
+_NEAREST_MAX_SIZE, _NEAREST_MAX_UPSCALE = 512, 16
+_MAX_PADDING = 1024  # texels on each side of a clamped image, which bounds its memory
+_UV_DECIMALS = 9  # uv transforms are rounded to this, so that equal ones share a texture
+_MAX_UV_SHEAR = 1e-6  # a larger off-diagonal term in a uv transform is not just rounding error
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TextureMap:
+    """Some channels of an image, with its sampler state. The v axis points up."""
+
+    texels: NDArray[Any]  # (height, width, 4), integer codes or floats; shared between maps
+    channels: tuple[int, ...] = (0, 1, 2)
+    srgb: bool = False  # whether integer codes are sRGB-encoded
+    uv_set: str = "uv0"  # the name of the vertex attribute
+    transform: Floats = dataclasses.field(default_factory=lambda: np.eye(3))  # acts on (u, v, 1)
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
+    nearest: bool = False  # the magnification filter
+    gain: float = 1  # a value is gain × texel + bias
+    bias: float = 0
+
+    def values(self, texels: NDArray[Any] | None = None) -> Pixels:
+        """The linear values of the given texels, or of the whole image."""
+        selected = (self.texels if texels is None else texels)[..., self.channels]
+        if selected.dtype.kind == "u":
+            selected = _decode_table(np.iinfo(selected.dtype).max, self.srgb)[selected]
+        result: Pixels = np.nan_to_num(selected, copy=False) * self.gain + self.bias
+        return result
+
+    def lookup(self, uv: Floats) -> Pixels:
+        """The linear values of the nearest texels to `uv`, (..., 2)."""
+        height, width, _ = self.texels.shape
+        u, v = np.moveaxis(transform_uv(uv, self.transform), -1, 0)
+        rows = _texel_index(1 - v, height, self.wrap[1])
+        return self.values(self.texels[rows, _texel_index(u, width, self.wrap[0])])
+
+
+@cache
+def _decode_table(max_code: int, srgb: bool) -> Pixels:
+    encoded = np.linspace(0, 1, max_code + 1)
+    return (srgb_decode(encoded) if srgb else encoded).astype(np.float32)
+
+
+def _texel_index(t: Floats, count: int, wrap: Wrap) -> NDArray[np.int64]:
+    t = {"repeat": t % 1, "mirror": 1 - np.abs(t % 2 - 1), "clamp": t}[wrap]
+    return np.array(np.clip(np.nan_to_num(t) * count, 0, count - 1), dtype=np.int64)
+
+
+def transform_uv(uv: Floats, transform: Floats) -> Floats:
+    """Applies a 3 × 3 affine matrix to (..., 2) texture coordinates."""
+    return uv @ transform[:2, :2].T + transform[:2, 2]
+
+
+class PaddedMap(NamedTuple):
+    """A map whose wrap modes are baked in as padding, so that it can be sampled with "repeat"."""
+
+    source: TextureMap
+    padding: tuple[tuple[int, int], ...]  # texels: (left, right), (bottom, top)
+    transform: Floats  # from the mesh's uv to the padded image's
+    is_exact: bool  # False if the mesh's uv reach beyond the padding
+
+    @property
+    def cache_key(self) -> tuple[object, ...]:
+        m = self.source
+        return id(m.texels), m.srgb, m.gain, m.bias, m.wrap, m.nearest, self.padding
+
+    def pixels(self) -> Pixels:
+        """The padded image in linear values, with its top row first."""
+        pixels, (u_pad, v_pad) = self.source.values(), self.padding
+        for axis, pad, wrap in zip((1, 0), (u_pad, v_pad[::-1]), self.source.wrap, strict=True):
+            widths = [pad if i == axis else (0, 0) for i in range(3)]
+            if any(pad):
+                pixels = np.pad(pixels, widths, "edge" if wrap == "clamp" else "symmetric")
+        upscale = min(_NEAREST_MAX_SIZE // max(pixels.shape[:2]), _NEAREST_MAX_UPSCALE)
+        if self.source.nearest and upscale > 1:
+            pixels = pixels.repeat(upscale, axis=0).repeat(upscale, axis=1)
+        return pixels
+
+
+def pad_map(source: TextureMap, geometry: Geometry) -> PaddedMap:
+    """Pads a map enough to cover the range of a mesh's texture coordinates."""
+    uv = transform_uv(geometry.attributes[source.uv_set], source.transform)
+    padding, to_padded, is_exact = [], np.eye(3), True
+    for axis, (wrap, count) in enumerate(zip(source.wrap, source.texels.shape[1::-1], strict=True)):
+        overhang = max(-uv[:, axis].min(), uv[:, axis].max() - 1, 0) * count  # in texels
+        pad = (0, 0)
+        if wrap == "mirror" and overhang > 1:
+            pad = (0, count)  # the image and its reflection make one period
+        elif wrap != "repeat":  # rounded up to a power of two, so that meshes tend to share it
+            is_exact &= overhang < _MAX_PADDING
+            pad = (1 << int(min(overhang + 0.5, _MAX_PADDING - 1)).bit_length(),) * 2
+        padding.append(pad)
+        to_padded[axis, [axis, 2]] = np.array([count, pad[0]]) / (count + sum(pad))
+    return PaddedMap(source, tuple(padding), to_padded @ source.transform, is_exact)
+
+
+class TextureCache:
+    """Builds each distinct texture of a model once."""
+
+    def __init__(self) -> None:
+        # Each entry holds its map, so that the `id` in its key cannot be reused.
+        self._colors: dict[object, tuple[PaddedMap, Texture]] = {}
+        self._normals: dict[object, tuple[PaddedMap, NormalMap]] = {}
+
+    def color(self, image: PaddedMap, factor: Vector, maximum: float) -> Texture:
+        """The image times an RGB factor, clamped to [0, maximum]."""
+        if (key := (image.cache_key, factor, maximum)) not in self._colors:
+            pixels = image.pixels() * np.array(factor, np.float32)
+            self._colors[key] = image, Texture(np.clip(pixels, 0, maximum, out=pixels))
+        return self._colors[key][1]
+
+    def normal_map(self, image: PaddedMap, scale: float, primary: PaddedMap) -> NormalMap | None:
+        """A normal map for a mesh whose uv are those of `primary`.
+
+        None unless the two maps' coordinates differ only by a positive scale and an offset.
+        """
+        relative = np.eye(3)
+        if image is not primary:
+            relative = image.transform @ np.linalg.pinv(primary.transform)
+        repeat = relative.diagonal()[:2].round(_UV_DECIMALS)
+        is_rotated = np.abs(relative[[0, 1], [1, 0]]).max() > _MAX_UV_SHEAR
+        if image.source.uv_set != primary.source.uv_set or is_rotated or repeat.min() <= 0:
+            return None
+        key = image.cache_key, scale, relative.round(_UV_DECIMALS).tobytes()
+        if key not in self._normals:
+            pixels = image.pixels()
+            du, dv = relative[:2, 2] % 1 * pixels.shape[1::-1]
+            pixels = np.roll(pixels, (round(dv), -round(du)), axis=(0, 1))
+            if scale != 1:
+                vectors = (2 * pixels.reshape(-1, 3) - 1) * np.array([scale, scale, 1])
+                pixels = (0.5 + 0.5 * unit_rows(vectors)).astype(np.float32).reshape(pixels.shape)
+            self._normals[key] = image, NormalMap(np.clip(pixels, 0, 1), repeat)
+        return self._normals[key][1]
+
+
+def bake_vertex_colors(geometry: Geometry, factor: Vector) -> tuple[Geometry, Floats, Texture]:
+    """Returns the mesh with unshared vertices, its uv, and an atlas of 2 × 2 texels for each face.
+
+    Three texels hold the corners' colours. The fourth extrapolates them linearly, so that bilinear
+    filtering equals barycentric interpolation.
+    """
+    count = len(geometry.faces)
+    side = int(np.ceil(np.sqrt(count)))
+    a, b, c = geometry.attributes["color"][geometry.faces.T] * factor
+    cells = np.zeros((side * side, 4, 3))
+    cells[:count] = np.stack([a, b, c, b + c - a], axis=1).clip(0, 1)
+    atlas = cells.reshape(side, side, 2, 2, 3).swapaxes(1, 2).reshape(2 * side, 2 * side, 3)
+    row, column = np.divmod(np.arange(count), side)
+    texels = 2 * np.column_stack([column, row])[:, None] + np.array([(0, 0), (1, 0), (0, 1)])
+    attributes = {k: v[geometry.faces.ravel()] for k, v in geometry.attributes.items()}
+    unshared = Geometry(np.arange(3 * count).reshape(-1, 3), attributes)
+    return unshared, (texels.reshape(-1, 2) + 0.5) / (2 * side), Texture(atlas[::-1])
