@@ -1,8 +1,9 @@
-"""Sweeps on this machine: their results, their stores, and what they survive."""
+"""Local sweeps: results, stores, staleness, and recovery from failures."""
 
 import errno
 import functools
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -56,27 +57,27 @@ def lit_floor(material, seed=0):
 
 
 def test_a_grid_is_labelled_by_parameter(out):
-    found = ca.sweep(product, GRID, out)
-    assert found["product"].dims == ("a", "b")
-    assert found["image"].dims == ("a", "b", "row", "column", "channel")
-    np.testing.assert_array_equal(found["product"], PRODUCTS)
-    assert found["image"].sel(a=3, b=0.5).mean() == 1.5
-    assert (found["sweep_status"] == 1).all()
-    assert (found["sweep_seconds"] > 0).all()
-    assert found.attrs == {"caustica_sweep_format": 1, "caustica_version": ca.__version__}
+    results = ca.sweep(product, GRID, out)
+    assert results["product"].dims == ("a", "b")
+    assert results["image"].dims == ("a", "b", "row", "column", "channel")
+    np.testing.assert_array_equal(results["product"], PRODUCTS)
+    assert results["image"].sel(a=3, b=0.5).mean() == 1.5
+    assert (results["sweep_status"] == 1).all()
+    assert (results["sweep_seconds"] > 0).all()
+    assert results.attrs == {"caustica_sweep_format": 1, "caustica_version": ca.__version__}
 
 
 def test_frames_keep_their_layers_and_seeds(out):
     materials = {"dark": ca.Diffuse(0.2), "light": ca.Diffuse(0.8)}
-    found = ca.sweep(lit_floor, {"material": materials, "seed": [7, 2**63]}, out)
+    results = ca.sweep(lit_floor, {"material": materials, "seed": [7, 2**63]}, out)
     np.testing.assert_allclose(
-        found["rgb"].mean(["seed", "row", "column", "channel"]), [0.2, 0.8], rtol=0.01
+        results["rgb"].mean(["seed", "row", "column", "channel"]), [0.2, 0.8], rtol=0.01
     )
-    point, frame = found.sel(material="light", seed=7), lit_floor(materials["light"], 7)
+    point, frame = results.sel(material="light", seed=7), lit_floor(materials["light"], 7)
     for name in frame:
         assert point[name].values.tobytes() == frame[name].tobytes()
-    assert list(found["band"]) == ["400-550 nm", "550-700 nm"]
-    assert found["sweep_seed"][0].values.tolist() == [7, 2**63]
+    assert list(results["band"]) == ["400-550 nm", "550-700 nm"]
+    assert results["sweep_seed"][0].values.tolist() == [7, 2**63]
 
 
 def test_any_value_is_a_parameter(out):
@@ -91,26 +92,26 @@ def test_any_value_is_a_parameter(out):
         np.sin,
         Path("a/b"),
     ]
-    found = ca.sweep(lambda given: repr(given), {"given": values}, out)
-    assert found["value"].values.tolist() == list(map(repr, values))
-    assert found["value"].sel(given="(1, 2.5)") == "(1, 2.5)"
-    assert found["value"].sel(given=repr(values[2])) == repr(values[2])
-    assert found.indexes["given"].is_unique
+    results = ca.sweep(lambda given: repr(given), {"given": values}, out)
+    assert results["value"].values.tolist() == list(map(repr, values))
+    assert results["value"].sel(given="(1, 2.5)") == "(1, 2.5)"
+    assert results["value"].sel(given=repr(values[2])) == repr(values[2])
+    assert results.indexes["given"].is_unique
 
 
 def test_a_list_of_points_and_a_dataframe(out):
     points = [{"a": 1, "b": 2.5}, {"b": 3, "a": 4}, {"a": 1, "b": 2.5}]
     for given in (points, pd.DataFrame(points, index=["x", "y", "z"])):
-        found = ca.sweep(product, given, out)
-        assert found["product"].values.tolist() == [2.5, 12, 2.5]
-        assert found["product"].coords["a"].values.tolist() == [1, 4, 1]
-    assert found["product"].sel(point="y") == 12
+        results = ca.sweep(product, given, out)
+        assert results["product"].values.tolist() == [2.5, 12, 2.5]
+        assert results["product"].coords["a"].values.tolist() == [1, 4, 1]
+    assert results["product"].sel(point="y") == 12
     if out:
         assert xr.open_zarr(out)["product"].coords["b"].values.tolist() == [2.5, 3]
 
 
 def test_results_of_every_kind(out):
-    def results(row):
+    def every_kind(row):
         small, large = (
             ca.Frame(rgb=v, xyz=v, stderr=v) for v in (np.ones((2, 2, 3)), np.ones((4, 2, 3)))
         )
@@ -118,31 +119,33 @@ def test_results_of_every_kind(out):
         given = {"large": large, "small": small, "curve": curve, "ok": row > 0, "ids": np.arange(3)}
         return given | {"mixed": row or 0, "more": {"z": 1j}} | ({"rare": 5} if row else {})
 
-    found = ca.sweep(results, {"row": [0, 0.5]}, out)
-    assert found["large"].shape == found["large_stderr"].shape == (2, 4, 2, 3)
-    assert found["small"].shape == (2, 2, 2, 3)
-    assert found["curve"].sel(nm=400).values.tolist() == found["mixed"].values.tolist() == [0, 0.5]
-    assert (found["ok"].dtype, found["ids"].dtype, found["more_z"][1]) == (bool, int, 1j)
-    np.testing.assert_array_equal(found["rare"], [np.nan, 5])
+    results = ca.sweep(every_kind, {"row": [0, 0.5]}, out)
+    assert results["large"].shape == results["large_stderr"].shape == (2, 4, 2, 3)
+    assert results["small"].shape == (2, 2, 2, 3)
+    assert (
+        results["curve"].sel(nm=400).values.tolist() == results["mixed"].values.tolist() == [0, 0.5]
+    )
+    assert (results["ok"].dtype, results["ids"].dtype, results["more_z"][1]) == (bool, int, 1j)
+    np.testing.assert_array_equal(results["rare"], [np.nan, 5])
 
 
 def test_a_store_opens_in_plain_xarray_and_is_read_lazily(tmp_path):
-    found = ca.sweep(product, GRID, tmp_path)
+    results = ca.sweep(product, GRID, tmp_path)
     xr.testing.assert_identical(xr.open_zarr(tmp_path).load(), ca.open_sweep(tmp_path).load())
     (tmp_path / "image" / "0.0.0.0.0").unlink()
-    assert found["image"][0, 0].isnull().all()  # so it had not been read
+    assert results["image"][0, 0].isnull().all()  # so it had not been read
 
 
-def test_added_values_are_all_that_is_computed(tmp_path):
+def test_only_added_values_are_computed(tmp_path):
     function, calls = counted(product)
     ca.sweep(function, GRID, tmp_path)
     ca.sweep(function, GRID, tmp_path)
     assert len(calls) == 6
     larger = {"b": [4, 0.5], "a": np.linspace(0.5, 20, 40)}
-    found = ca.sweep(function, larger, tmp_path)
+    results = ca.sweep(function, larger, tmp_path)
     assert len(calls) == 80
     names = ["product", "image"]
-    xr.testing.assert_identical(found[names], ca.sweep(product, larger)[names])
+    xr.testing.assert_identical(results[names], ca.sweep(product, larger)[names])
     assert ca.sweep(function, {"a": [2], "b": [4]}, tmp_path)["product"].values.tolist() == [[8]]
     stored = xr.open_zarr(tmp_path)
     assert (stored["product"] == stored["a"] * stored["b"]).all()
@@ -152,21 +155,21 @@ def test_added_values_are_all_that_is_computed(tmp_path):
 
 def test_a_named_value_that_has_changed_is_a_new_point(tmp_path):
     for ior in (1.5, 1.7):
-        found = ca.sweep(lambda glass: glass.ior, {"glass": {"mine": ca.Glass(ior)}}, tmp_path)
-        assert found["value"].sel(glass="mine") == ior
+        results = ca.sweep(lambda glass: glass.ior, {"glass": {"mine": ca.Glass(ior)}}, tmp_path)
+        assert results["value"].sel(glass="mine") == ior
     assert ca.open_sweep(tmp_path)["value"].to_series().to_dict() == {
         "mine (earlier)": 1.5,
         "mine": 1.7,
     }
 
 
-def test_a_point_cannot_change_anothers_value():
-    found = ca.sweep(lambda seen, i: seen.append(i) or len(seen), {"seen": [[]], "i": [1, 2, 3]})
-    assert (found["value"] == 1).all()
+def test_a_point_cannot_mutate_the_arguments_of_another():
+    results = ca.sweep(lambda seen, i: seen.append(i) or len(seen), {"seen": [[]], "i": [1, 2, 3]})
+    assert (results["value"] == 1).all()
 
 
-def test_masks_and_labels_are_kept():
-    found = ca.sweep(
+def test_masks_and_labels_are_preserved():
+    results = ca.sweep(
         lambda a: {
             "m": np.ma.array([1, 9], mask=[0, 1]),
             "s": pd.Series({"x": 1, "y": 2}),
@@ -174,9 +177,9 @@ def test_masks_and_labels_are_kept():
         },
         {"a": [1, 2.5]},
     )
-    np.testing.assert_array_equal(found["m"][0], [1, np.nan])
-    assert (found["s"].sel(index="y") == 2).all()
-    assert found["list"][1, 1] == 2.5
+    np.testing.assert_array_equal(results["m"][0], [1, np.nan])
+    assert (results["s"].sel(index="y") == 2).all()
+    assert results["list"][1, 1] == 2.5
 
 
 def test_an_interrupt_carries_the_finished_points():
@@ -188,7 +191,7 @@ def test_an_interrupt_carries_the_finished_points():
     np.testing.assert_array_equal(caught.value.dataset["value"], [1, np.nan])
 
 
-def test_results_that_are_held_never_turn_into_others(tmp_path):
+def test_lazy_results_raise_once_their_store_is_redone(tmp_path):
     old = ca.sweep(product, GRID, tmp_path)
     ca.sweep(lambda a, b: product(-a, b), GRID, tmp_path, if_changed="redo")
     np.testing.assert_array_equal(old["product"], PRODUCTS)
@@ -197,39 +200,42 @@ def test_results_that_are_held_never_turn_into_others(tmp_path):
 
 
 def test_results_can_be_saved_again(tmp_path):
-    found = ca.sweep(lambda a, b: product(a, b) | {"text": f"{a}"}, GRID, tmp_path / "first")
-    found.to_zarr(tmp_path / "copy", zarr_format=2)
+    results = ca.sweep(lambda a, b: product(a, b) | {"text": f"{a}"}, GRID, tmp_path / "first")
+    results.to_zarr(tmp_path / "copy", zarr_format=2)
     assert xr.open_zarr(tmp_path / "copy")["text"].values[2, 0] == "3"
 
 
-def test_a_reference_that_is_made_again_is_no_change(tmp_path):
+def test_recomputed_dependencies_are_not_stale(tmp_path):
     for _ in range(2):
         made = lit_floor(ca.Diffuse(0.5)), ca.sweep(product, GRID), stats.norm()
-        found = ca.sweep(lambda a, made=made: len(made), {"a": [1]}, tmp_path)
-    assert found["value"] == 3
+        results = ca.sweep(lambda a, made=made: len(made), {"a": [1]}, tmp_path)
+    assert results["value"] == 3
 
 
-def test_a_failure_is_recorded_and_the_rest_go_on(out, tmp_path):
-    def fragile(a, b):
-        if a == 2 and not (tmp_path / "mended").exists():
+def test_a_failure_is_recorded_and_the_sweep_continues(out, tmp_path):
+    def flaky(a, b):
+        if a == 2 and not (tmp_path / "fixed").exists():
             raise KeyError("no such glass")
         return product(a, b)
 
-    function, calls = counted(fragile)
+    function, calls = counted(flaky)
     with pytest.raises(
         ca.SweepError, match=r"(?s)2 of 6 points failed.*'a': 2.*no such glass"
     ) as caught:
         ca.sweep(function, GRID, out)
-    found = caught.value.dataset
-    assert found["sweep_status"].values.tolist() == [[1, 1], [2, 2], [1, 1]]
-    assert "in fragile" in found["sweep_error"][1, 0].item()
-    assert found["sweep_error"][0, 0] == ""
-    np.testing.assert_array_equal(found["product"], PRODUCTS * [[1], [np.nan], [1]])
-    (tmp_path / "mended").touch()
-    found = ca.sweep(function, GRID, out)
+    error, results = caught.value, caught.value.dataset
+    assert (error.failed, error.attempted, error.first_point) == (2, 6, {"a": 2, "b": 0.5})
+    assert error.first_traceback == results["sweep_error"][1, 0].item()
+    assert pickle.loads(pickle.dumps(error)).failed == 2
+    assert results["sweep_status"].values.tolist() == [[1, 1], [2, 2], [1, 1]]
+    assert "in flaky" in results["sweep_error"][1, 0].item()
+    assert results["sweep_error"][0, 0] == ""
+    np.testing.assert_array_equal(results["product"], PRODUCTS * [[1], [np.nan], [1]])
+    (tmp_path / "fixed").touch()
+    results = ca.sweep(function, GRID, out)
     assert len(calls) == (8 if out else 12)
-    assert "sweep_error" not in found
-    np.testing.assert_array_equal(found["product"], PRODUCTS)
+    assert "sweep_error" not in results
+    np.testing.assert_array_equal(results["product"], PRODUCTS)
 
 
 @pytest.mark.parametrize(
@@ -245,7 +251,7 @@ def test_a_failure_is_recorded_and_the_rest_go_on(out, tmp_path):
         (lambda a: sys.exit(3), "SystemExit"),
     ],
 )
-def test_results_that_cannot_be_kept_fail_their_points(function, message, out):
+def test_unstorable_results_fail_their_points(function, message, out):
     with pytest.raises(ca.SweepError, match=message):
         ca.sweep(function, {"a": [1, 2]}, out)
 
@@ -298,7 +304,7 @@ MODULES = {
         ("def metric", "\n\n# a comment\ndef metric", None),
     ],
 )
-def test_a_change_in_what_the_function_uses_is_noticed(old, new, named, tmp_path, monkeypatch):
+def test_a_changed_dependency_makes_results_stale(old, new, named, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
@@ -324,7 +330,7 @@ def test_a_change_in_what_the_function_uses_is_noticed(old, new, named, tmp_path
 
 
 @pytest.mark.parametrize("lookup", ['globals()["g" + "1" * x]', 'getattr(module, "g" + "1" * x)'])
-def test_code_that_is_looked_up_by_name_is_watched(lookup, tmp_path):
+def test_code_that_is_looked_up_by_name_is_tracked(lookup, tmp_path):
     def run(value):
         module = types.ModuleType("my_helpers")
         exec(f"def g1(): return {value}", vars(module))
@@ -355,7 +361,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def test_what_is_not_this_sweep_is_left_alone(tmp_path):
+def test_foreign_folders_are_never_written_to(tmp_path):
     (tmp_path / "thesis").mkdir()
     (tmp_path / "thesis" / "chapter.tex").write_text("years of work")
     xr.Dataset({"product": ("a", [1.0])}).to_zarr(tmp_path / "plain.zarr", zarr_format=2)
@@ -373,8 +379,8 @@ def test_two_sweeps_do_not_write_to_one_folder(tmp_path):
         ca.sweep(lambda a: ca.sweep(lambda a: a, {"a": [1]}, tmp_path), {"a": [1]}, tmp_path)
 
 
-def assert_sound(folder):
-    """Whatever is marked as done is whole. Returns how many are."""
+def assert_consistent(folder):
+    """Checks that every point marked as done has all its data, and returns their number."""
     if not (folder / ".zmetadata").exists():
         return 0
     stored = xr.open_zarr(folder, chunks=None)
@@ -388,21 +394,21 @@ def assert_sound(folder):
 
 
 def test_a_disk_may_fill_at_any_write(tmp_path, monkeypatch):
-    """No later write succeeds, so this is also how a crash leaves the folder."""
+    """No later write succeeds, so this also covers the state that a crash leaves."""
     grid, writes = {"a": [1.5, 1], "b": [2]}, []
 
     def limited(real):
         def write(*arguments):
             writes.append(None)
-            if len(writes) > room:
+            if len(writes) > write_limit:
                 raise OSError(errno.ENOSPC, "No space left on device")
             return real(*arguments)
 
         return write
 
     for earlier in ([], [1]):
-        for room in range(1000):
-            folder, (function, calls) = tmp_path / f"{earlier}{room}", counted(product)
+        for write_limit in range(1000):
+            folder, (function, calls) = tmp_path / f"{earlier}{write_limit}", counted(product)
             if earlier:
                 ca.sweep(function, grid | {"a": earlier}, folder)
             with monkeypatch.context() as patch:
@@ -414,15 +420,15 @@ def test_a_disk_may_fill_at_any_write(tmp_path, monkeypatch):
                     break
                 except OSError as error:
                     assert error.errno == errno.ENOSPC
-            done = assert_sound(folder)
+            done = assert_consistent(folder)
             assert done >= len(calls) - 1
             calls.clear()
             ca.sweep(function, grid, folder)
-            assert (len(calls), assert_sound(folder)) == (2 - done, 2)
-        assert 20 < room < 999
+            assert (len(calls), assert_consistent(folder)) == (2 - done, 2)
+        assert 20 < write_limit < 999
 
 
-def test_a_killed_sweep_goes_on_where_it_was(tmp_path):
+def test_a_killed_sweep_resumes(tmp_path):
     script = """if True:
         import sys, numpy as np, caustica as ca
         def product(a, b):
@@ -436,26 +442,26 @@ def test_a_killed_sweep_goes_on_where_it_was(tmp_path):
             child.stdout.readline()
         child.send_signal(signal.SIGKILL)
         started = 20 + len(child.stdout.readlines())
-    done = assert_sound(tmp_path)
+    done = assert_consistent(tmp_path)
     assert started - 1 <= done <= started
     rest = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert rest == [str(a) for a in range(done, 300)]
-    assert assert_sound(tmp_path) == 300
+    assert assert_consistent(tmp_path) == 300
 
 
-def test_a_store_of_format_1_opens_whole(tmp_path):
+def test_a_store_of_format_1_opens_and_resumes(tmp_path):
     folder = Path(shutil.copytree(Path(__file__).parent / "sweep_v1.zarr", tmp_path / "copy"))
-    for found in (ca.open_sweep(folder), xr.open_zarr(folder).load()):
-        assert found["sweep_status"].values.tolist() == [[1, 1], [1, 2]]
-        assert found["glass"].values.tolist() == ["crown", "flint"]
-        np.testing.assert_array_equal(found["area"], [[1, 1], [4, np.nan]])
+    for results in (ca.open_sweep(folder), xr.open_zarr(folder).load()):
+        assert results["sweep_status"].values.tolist() == [[1, 1], [1, 2]]
+        assert results["glass"].values.tolist() == ["crown", "flint"]
+        np.testing.assert_array_equal(results["area"], [[1, 1], [4, np.nan]])
         np.testing.assert_array_equal(
-            found["image"].sel(side=2, glass="crown"), np.full((2, 2, 3), 2)
+            results["image"].sel(side=2, glass="crown"), np.full((2, 2, 3), 2)
         )
-        assert "ValueError: too large" in found["sweep_error"][1, 1].item()
+        assert "ValueError: too large" in results["sweep_error"][1, 1].item()
     grid = {"side": [1, 2], "glass": ["crown", "flint"]}
-    found = ca.sweep(lambda side, glass: {"area": -1}, grid, folder, if_changed="keep")
-    assert found["area"].values.tolist() == [[1, 1], [4, -1]]
+    results = ca.sweep(lambda side, glass: {"area": -1}, grid, folder, if_changed="keep")
+    assert results["area"].values.tolist() == [[1, 1], [4, -1]]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,12 @@
-"""A ledger on disk: a Zarr store, and a record of whose it is. docs/sweeps.md has the format."""
+"""A resumable store on disk: Zarr arrays and a manifest. docs/sweeps.md describes the format."""
 
 from __future__ import annotations
 
-import fcntl
 import json
 import math
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,95 +15,76 @@ from numpy.typing import NDArray
 
 from .._version import __version__
 from . import zarr
-from .plan import Index, Plan, column
-from .store import ATTRIBUTES, DONE, ERROR, FAILED, FORMAT, STATUS, Ledger, Variable
+from .manifest import IDENTITY, MANIFEST, read_manifest
+from .plan import Index, Plan, coordinate_array
+from .schema import ATTRIBUTES, DONE, ERROR, FAILED, FORMAT, STATUS
+from .store import Store, Variable
 
 if TYPE_CHECKING:
     import xarray
 
-_RECORD, _LOCK, IDENTITY = ".caustica-sweep.json", ".caustica-lock", ".caustica-id"
+# A scalar variable's chunk covers the first plan. If that has fewer than _SMALL_SWEEP points, the
+# chunk is enlarged toward _MIN_CHUNK_POINTS, so that extending the sweep makes few new files.
+_SMALL_SWEEP, _MIN_CHUNK_POINTS = 4096, 256
+_MAX_NAMED_CHANGES = 5  # in the error for stale results
 
 
-def read_record(root: Path) -> dict[str, Any]:
-    try:
-        record: dict[str, Any] = json.loads((root / _RECORD).read_bytes())
-        version = int(record["format"])
-    except (FileNotFoundError, NotADirectoryError):
-        raise FileNotFoundError(f"there is no sweep at '{root}'") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"'{root / _RECORD}' is damaged: {error}") from None
-    if version > FORMAT:
-        raise ValueError(f"'{root}' has format {version}, and needs a later caustica")
-    return record
+class DiskStore(Store):
+    """New parameter values are appended to the store's axes, so stored points never move.
 
+    The store's axes may therefore differ from the plan's in order and length.
 
-@contextmanager
-def claimed(root: Path) -> Iterator[None]:
-    """Holds a folder that is new, empty or a sweep's. The lock goes when the process does."""
-    if root.exists() and not (root.is_dir() and set(os.listdir(root)) <= {_LOCK, zarr.PARTIAL}):
-        if not (root / _RECORD).exists():
-            raise FileExistsError(f"'{root}' exists and is not a sweep, so it is left alone")
-        read_record(root)
-    root.mkdir(parents=True, exist_ok=True)
-    with (root / _LOCK).open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BlockingIOError(f"another sweep is writing to '{root}'") from None
-        except OSError:  # some clusters' file systems have no locks
-            pass
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # a child forked meanwhile would keep it
-                fcntl.flock(lock, fcntl.LOCK_UN)
+    Parameters
+    ----------
+    plan : Plan
+    root : Path
+        The folder, which the caller has locked.
+    digests : dict
+        The function's `Provenance.digests`.
+    if_changed : str
+        As for `sweep`.
+    """
 
-
-class FolderLedger(Ledger):
-    """Values that are new to the store go at the ends of its axes, so nothing in it ever moves."""
-
-    def __init__(self, plan: Plan, root: Path, sources: dict[str, str], if_changed: str) -> None:
+    def __init__(self, plan: Plan, root: Path, digests: dict[str, str], if_changed: str) -> None:
         super().__init__(plan)
         self._root = root
-        blank = {d: {"keys": [], "labels": {n: [] for n in a.labels}} for d, a in plan.axes.items()}
-        least = int(256 ** (1 / len(plan.shape))) if math.prod(plan.shape) < 4096 else 1
-        chunks = [max(size, least) for size in plan.shape]  # with room to grow
-        fresh: dict[str, Any] = {"format": FORMAT, "axes": blank, "chunks": chunks, "sources": {}}
-        self._record = fresh
-        if (root / _RECORD).exists():
-            self._resume(read_record(root))
-            if self._must_redo(sources, if_changed):
-                self._discard(fresh)
-        self._places = {dim: self._extended(dim) for dim in self._record["axes"]}
-        self._order = [list(plan.axes).index(dim) for dim in self._places]
-        self.vouch_for(sources)
+        self._manifest = empty = _empty_manifest(plan)
+        if (root / MANIFEST).exists():
+            self._resume(read_manifest(root))
+            if self._must_discard(digests, if_changed):
+                self._discard(empty)
+        # For each of the store's axes: the stored position of each of the plan's values, and the
+        # axis's number in the plan.
+        self._positions = {dim: self._extend_axis(dim) for dim in self._manifest["axes"]}
+        self._plan_axes = [list(plan.axes).index(dim) for dim in self._positions]
+        self.accept_digests(digests)
         if not (root / IDENTITY).exists():
-            zarr.replace(root / IDENTITY, uuid.uuid4().hex.encode())
+            zarr.write_atomically(root / IDENTITY, uuid.uuid4().hex.encode())
         self._write_coordinates()
 
-    def _resume(self, record: dict[str, Any]) -> None:
-        theirs, ours = (
-            {dim: sorted(axis["labels"]) for dim, axis in r["axes"].items()}
-            for r in (record, self._record)
+    def _resume(self, manifest: dict[str, Any]) -> None:
+        """Adopts an existing manifest, which must have the same parameters."""
+        stored, planned = (
+            {dim: sorted(axis["labels"]) for dim, axis in m["axes"].items()}
+            for m in (manifest, self._manifest)
         )
-        if theirs != ours:
-            names = ", ".join(name for names in theirs.values() for name in names)
-            kind = "a grid" if all([dim] == names for dim, names in theirs.items()) else "a list"
+        if stored != planned:
+            names = ", ".join(name for names in stored.values() for name in names)
+            kind = "a grid" if all([dim] == names for dim, names in stored.items()) else "a list"
             raise FileExistsError(f"'{self._root}' holds another sweep, {kind} over {names}")
-        self._record, self.labels = record, record["labels"]
-        for name, (dims, shape, dtype) in record["variables"].items():
+        self._manifest, self.labels = manifest, manifest["labels"]
+        for name, (dims, shape, dtype) in manifest["variables"].items():
             self.variables[name] = Variable(tuple(dims), tuple(shape), np.dtype(dtype))
 
-    def _must_redo(self, sources: dict[str, str], if_changed: str) -> bool:
-        known = self._record["sources"]
-        changed = [
-            n for n, found in _with_version(sources).items() if found not in known.get(n, ())
-        ]
+    def _must_discard(self, digests: dict[str, str], if_changed: str) -> bool:
+        """Whether the results are stale and may be discarded. Raises if they may not."""
+        accepted = self._manifest["sources"]
+        changed = [n for n, d in _with_version(digests).items() if d not in accepted.get(n, ())]
         if not changed or if_changed == "keep":
             return False
-        done = int((self._status() == DONE).sum())
+        done = int((self._read_status() == DONE).sum())
         if done and if_changed == "raise":
-            names = ", ".join(name if " " in name else f"`{name}`" for name in changed[-5:])
+            names = ", ".join(n if " " in n else f"`{n}`" for n in changed[-_MAX_NAMED_CHANGES:])
             raise ValueError(
                 f"the {done:,} results in '{self._root}' may be stale, as these have changed: "
                 f"{names}. Give another folder; or pass if_changed='redo' to discard them, "
@@ -114,59 +92,64 @@ class FolderLedger(Ledger):
             )
         return True
 
-    def _discard(self, fresh: dict[str, Any]) -> None:
-        old = list(self._arrays())
+    def _discard(self, empty_manifest: dict[str, Any]) -> None:
+        """Empties the store. The metadata goes first, so that a crash leaves it consistent."""
+        names = list(self._zarr_arrays())
         (self._root / IDENTITY).unlink(missing_ok=True)
-        zarr.describe(self._root, {}, ATTRIBUTES)
-        self._record, self.variables, self.labels = fresh, {}, {}
-        self._write_record()
-        for name in old:
+        zarr.write_metadata(self._root, {}, ATTRIBUTES)
+        self._manifest, self.variables, self.labels = empty_manifest, {}, {}
+        self._write_manifest()
+        for name in names:
             shutil.rmtree(self._root / name, ignore_errors=True)
 
-    def _extended(self, dim: str) -> list[int]:
-        """The store's place for each of the plan's."""
-        axis, stored = self.plan.axes[dim], self._record["axes"][dim]
-        places = {key: i for i, key in enumerate(stored["keys"])}
+    def _extend_axis(self, dim: str) -> list[int]:
+        """Appends the plan's new values, and returns the stored position of each of its values."""
+        axis, stored = self.plan.axes[dim], self._manifest["axes"][dim]
+        positions = {key: i for i, key in enumerate(stored["keys"])}
         for key in axis.keys:
-            places.setdefault(key, len(places))
-        stored["keys"] = list(places)
-        for name, labels in axis.labels.items():  # a label goes to the value that now has it
-            latest, taken = (
-                dict(zip(axis.keys, labels, strict=True)),
-                {*labels} if name == dim else (),
-            )
-            former = [
-                f"{a} (earlier)" if a in taken and isinstance(a, str) else a
-                for a in stored["labels"][name]
+            positions.setdefault(key, len(positions))
+        stored["keys"] = list(positions)
+        for name, labels in axis.labels.items():
+            current = dict(zip(axis.keys, labels, strict=True))
+            in_use = {*labels} if name == dim else ()
+            # A label that now names another value moves to that value.
+            previous = [
+                f"{label} (earlier)" if label in in_use and isinstance(label, str) else label
+                for label in stored["labels"][name]
             ]
             stored["labels"][name] = [
-                latest[k] if k in latest else former[i] for k, i in places.items()
+                current[key] if key in current else previous[i] for key, i in positions.items()
             ]
-        return [places[key] for key in axis.keys]
+        return [positions[key] for key in axis.keys]
 
-    def vouch_for(self, sources: dict[str, str]) -> None:
-        """Also called at the end, as a function may itself change what it uses, such as a cache."""
-        for name, found in _with_version(sources).items():
-            known = self._record["sources"].setdefault(name, [])
-            known += [found] * (found not in known)
-        self._write_record()
+    def accept_digests(self, digests: dict[str, str]) -> None:
+        """Records that the stored results are valid for these digests, besides earlier ones."""
+        for name, digest in _with_version(digests).items():
+            accepted = self._manifest["sources"].setdefault(name, [])
+            if digest not in accepted:
+                accepted.append(digest)
+        self._write_manifest()
 
-    def _write_record(self) -> None:
-        self._record["labels"] = self.labels
-        self._record["variables"] = {n: (*v[:2], v.dtype.str) for n, v in self.variables.items()}
-        zarr.replace(self._root / _RECORD, json.dumps(self._record).encode())
+    def _write_manifest(self) -> None:
+        self._manifest["labels"] = self.labels
+        self._manifest["variables"] = {
+            name: (v.dims, v.shape, v.dtype.str) for name, v in self.variables.items()
+        }
+        zarr.write_atomically(self._root / MANIFEST, json.dumps(self._manifest).encode())
 
     def _coordinates(self) -> dict[str, tuple[str, NDArray[Any]]]:
-        found = {dim: (dim, column(labels, is_index=True)) for dim, labels in self.labels.items()}
-        for dim, axis in self._record["axes"].items():
-            found |= {n: (dim, column(c, is_index=n == dim)) for n, c in axis["labels"].items()}
-        return found
+        """The dimension and the values of each coordinate."""
+        coordinates = {d: (d, coordinate_array(x, is_index=True)) for d, x in self.labels.items()}
+        for dim, axis in self._manifest["axes"].items():
+            for name, labels in axis["labels"].items():
+                coordinates[name] = dim, coordinate_array(labels, is_index=name == dim)
+        return coordinates
 
-    def _arrays(self, *, with_coordinates: bool = True) -> dict[str, zarr.Array]:
-        axes, arrays = self._record["axes"], {}
+    def _zarr_arrays(self, *, with_coordinates: bool = True) -> dict[str, zarr.Array]:
+        axes, arrays = self._manifest["axes"], {}
         shape = tuple(len(axis["keys"]) for axis in axes.values())
         for name, v in self.variables.items():
-            chunks = self._record["chunks"] if _is_number(v) else [1] * len(axes)
+            chunks = self._manifest["chunks"] if _is_scalar(v) else [1] * len(axes)
             arrays[name] = zarr.Array(
                 (*axes, *v.dims), shape + v.shape, (*chunks, *v.shape), v.dtype
             )
@@ -175,65 +158,77 @@ class FolderLedger(Ledger):
         return arrays
 
     def _write_coordinates(self) -> None:
-        """Their type and size may change, so readers go without them meanwhile."""
-        zarr.describe(self._root, self._arrays(with_coordinates=False), ATTRIBUTES)
+        """Their dtypes and sizes may change, so they are left out of the metadata meanwhile."""
+        zarr.write_metadata(self._root, self._zarr_arrays(with_coordinates=False), ATTRIBUTES)
         for name, (_, values) in self._coordinates().items():
             (self._root / name).mkdir(exist_ok=True)
             zarr.write_chunk(self._root / name, (0,), values)
-        self._describe()
+        self._write_metadata()
 
-    def _describe(self) -> None:
-        others = [n for n, (dim, _) in self._coordinates().items() if n != dim and " " not in n]
-        zarr.describe(self._root, self._arrays(), ATTRIBUTES | {"coordinates": " ".join(others)})
+    def _write_metadata(self) -> None:
+        # xarray finds coordinates that are not indexes from this space-separated attribute.
+        names = [n for n, (dim, _) in self._coordinates().items() if n != dim and " " not in n]
+        attributes = ATTRIBUTES | {"coordinates": " ".join(names)}
+        zarr.write_metadata(self._root, self._zarr_arrays(), attributes)
 
-    def _status(self) -> NDArray[np.int8]:
+    def _read_status(self) -> NDArray[np.int8]:
         if STATUS not in self.variables:
-            return np.zeros([len(axis["keys"]) for axis in self._record["axes"].values()], np.int8)
-        return zarr.read_cells(self._root / STATUS, self._arrays(with_coordinates=False)[STATUS])
+            return np.zeros([len(a["keys"]) for a in self._manifest["axes"].values()], np.int8)
+        array = self._zarr_arrays(with_coordinates=False)[STATUS]
+        return zarr.read_integers(self._root / STATUS, array)
 
     def pending(self) -> NDArray[np.intp]:
-        """A point that is in the plan twice is done once."""
-        is_due = self._status()[np.ix_(*self._places.values())] != DONE
-        if is_due.ndim == 1:
-            firsts = np.unique([*self._places.values()], return_index=True)[1]
-            return np.sort(firsts[is_due[firsts]])
-        return np.flatnonzero(is_due.transpose(np.argsort(self._order)))
+        """The flat indices of the points not yet done. A point listed twice is computed once."""
+        is_pending = self._read_status()[np.ix_(*self._positions.values())] != DONE
+        if is_pending.ndim == 1:
+            distinct = np.unique([*self._positions.values()], return_index=True)[1]
+            return np.sort(distinct[is_pending[distinct]])
+        return np.flatnonzero(is_pending.transpose(np.argsort(self._plan_axes)))
 
     def _create(self, names: list[str]) -> None:
         for name in names:
             zarr.clear(self._root / name)
         for dim, labels in self.labels.items():
             (self._root / dim).mkdir(exist_ok=True)
-            zarr.write_chunk(self._root / dim, (0,), column(labels, is_index=True))
-        self._write_record()
-        self._describe()
+            zarr.write_chunk(self._root / dim, (0,), coordinate_array(labels, is_index=True))
+        self._write_manifest()
+        self._write_metadata()
 
-    def _put(self, name: str, index: Index, value: NDArray[Any]) -> None:
-        place = tuple(p[index[i]] for p, i in zip(self._places.values(), self._order, strict=True))
+    def _write(self, name: str, index: Index, value: NDArray[Any]) -> None:
+        axes = zip(self._positions.values(), self._plan_axes, strict=True)
+        stored_index = tuple(positions[index[i]] for positions, i in axes)
         folder = os.path.join(self._root, name)
-        if _is_number(self.variables[name]):
-            zarr.write_cell(folder, self._record["chunks"], place, value)
+        if _is_scalar(self.variables[name]):
+            zarr.write_element(folder, self._manifest["chunks"], stored_index, value)
         else:
-            zarr.write_chunk(folder, place + (0,) * value.ndim, value)
+            zarr.write_chunk(folder, stored_index + (0,) * value.ndim, value)
 
     def dataset(self) -> xarray.Dataset:
-        """The plan's points, in its order."""
-        from .reading import open_folder
+        from .reading import read_store  # which imports xarray
 
-        dataset = open_folder(self._root)
-        for dim, places in self._places.items():
-            if places != list(range(dataset.sizes[dim])):
-                dataset = dataset.isel({dim: places})
-        if self._order != sorted(self._order):
+        dataset = read_store(self._root)
+        for dim, positions in self._positions.items():
+            if positions != list(range(dataset.sizes[dim])):
+                dataset = dataset.isel({dim: positions})
+        if self._plan_axes != sorted(self._plan_axes):
             dataset = dataset.transpose(*self.plan.axes, ...)
         if not (dataset[STATUS] == FAILED).any():
             dataset = dataset.drop_vars(ERROR, errors="ignore")
         return dataset.assign_coords(self.plan.coordinates())
 
 
-def _with_version(sources: dict[str, str]) -> dict[str, str]:
-    return sources | {"the version of caustica": __version__}
+def _empty_manifest(plan: Plan) -> dict[str, Any]:
+    axes = {d: {"keys": [], "labels": {n: [] for n in a.labels}} for d, a in plan.axes.items()}
+    is_small = math.prod(plan.shape) < _SMALL_SWEEP
+    min_side = int(_MIN_CHUNK_POINTS ** (1 / len(plan.shape))) if is_small else 1
+    chunks = [max(size, min_side) for size in plan.shape]
+    return {"format": FORMAT, "axes": axes, "chunks": chunks, "sources": {}}
 
 
-def _is_number(variable: Variable) -> bool:
+def _with_version(digests: dict[str, str]) -> dict[str, str]:
+    return digests | {"the version of caustica": __version__}
+
+
+def _is_scalar(variable: Variable) -> bool:
+    """Whether it is one number at each point, so that many points share a chunk."""
     return not variable.shape and variable.dtype != object

@@ -1,4 +1,4 @@
-"""Points to outcomes, here or on a cluster."""
+"""Evaluates a sweep's points, in this process or on a Dask cluster."""
 
 from __future__ import annotations
 
@@ -9,55 +9,58 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any, TypeAlias
 
-from .outcome import Outcome, outcome_at
+from .outcome import Outcome, evaluate_point
 from .plan import Index, Plan
 from .provenance import Provenance
 
 Outcomes: TypeAlias = Generator[tuple[Index, Outcome], None, None]
 
-_LEAST_WAITING = 64  # tasks; a cluster that adapts grows by what waits
+_MIN_IN_FLIGHT = 64  # an adaptive cluster grows only while tasks are waiting
+_TASKS_PER_THREAD = 2  # one running and one queued, so that no worker idles
 
 
-def here(function: Callable[..., object], plan: Plan, indices: Iterable[Index]) -> Outcomes:
-    """One at a time: a render takes all the cores, and the function need not be thread-safe."""
+def run_locally(function: Callable[..., object], plan: Plan, indices: Iterable[Index]) -> Outcomes:
+    """One point at a time: a render uses all cores, and the function need not be thread-safe."""
     for index in indices:
-        yield index, outcome_at(function, plan, index)
+        yield index, evaluate_point(function, plan, index)
 
 
-def on_cluster(
+def run_on_cluster(
     client: Any,
     function: Callable[..., object],
     plan: Plan,
     indices: Iterator[Index],
 ) -> Outcomes:
-    """Each task has one thread, as a worker runs as many tasks as it has cores."""
+    """In order of completion. A task renders on one thread, as a worker runs one for each core."""
     from ..backends.cluster import distributed, shipped
 
-    used = Provenance([function, *(axis.arguments for axis in plan.axes.values())])
-    job = functools.partial(outcome_at, function, plan)
-    with shipped(client, job, used.own_modules, used.imported) as submit:
-        running: dict[Any, Index] = {}
-        finished, suspects = distributed.as_completed(loop=client.loop), []
+    provenance = Provenance([function, *(axis.arguments for axis in plan.axes.values())])
+    job = functools.partial(evaluate_point, function, plan)
+    with shipped(client, job, provenance.user_modules, provenance.runtime_imports) as submit:
+        in_flight: dict[Any, Index] = {}
+        finished, killed = distributed.as_completed(loop=client.loop), []
         try:
             for count in itertools.count():
-                if count % _LEAST_WAITING == 0:
-                    most = max(2 * sum(client.nthreads().values()), _LEAST_WAITING)
-                for index in itertools.islice(indices, max(most - len(running), 0)):
+                if count % _MIN_IN_FLIGHT == 0:  # the cluster's size may have changed
+                    threads = sum(client.nthreads().values())
+                    max_in_flight = max(_TASKS_PER_THREAD * threads, _MIN_IN_FLIGHT)
+                for index in itertools.islice(indices, max(max_in_flight - len(in_flight), 0)):
                     future = submit(index)
-                    running[future] = index
+                    in_flight[future] = index
                     finished.add(future)
-                if not running:
+                if not in_flight:
                     break
                 future = next(finished)
-                index = running.pop(future)
+                index = in_flight.pop(future)
                 try:
                     yield index, _result(future)
                 except distributed.KilledWorker:
-                    suspects.append(index)
+                    killed.append(index)
         finally:
-            for future in running:
+            for future in in_flight:
                 future.release()
-        for index in suspects:  # alone, since a point that crashes takes its neighbours with it
+        # A point that crashes a worker kills that worker's other tasks too, so retry each alone.
+        for index in killed:
             try:
                 yield index, _result(submit(index))
             except distributed.KilledWorker as error:
@@ -68,5 +71,5 @@ def _result(future: Any) -> Outcome:
     try:
         outcome: Outcome = future.result()
     except CancelledError as error:
-        raise ConnectionError(f"the cluster dropped the sweep: {error}") from error
+        raise ConnectionError(f"the cluster cancelled the sweep: {error}") from error
     return outcome

@@ -1,4 +1,4 @@
-"""The points of a sweep, as axes of values with keys and labels."""
+"""The points of a sweep, as axes of parameter values with their keys and labels."""
 
 from __future__ import annotations
 
@@ -17,20 +17,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .provenance import Provenance
+from .schema import RESERVED_PREFIX
 
 Label: TypeAlias = bool | int | float | str
 Index: TypeAlias = tuple[int, ...]
 Points: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
-MAX_POINTS = 10_000_000
+MAX_POINTS = 10_000_000  # bounds the memory for keys and statuses, and stops endless iterators
 POINT = "point"  # the one dimension of a list of points
-OWN_PREFIX = "sweep_"
-_LONGEST_LABEL = 200
+_MAX_LABEL_LENGTH = 200  # characters; every label on an axis is stored at the longest one's width
+_MAX_NAME_LENGTH = 60  # characters, so that a name in UTF-8 fits a 255-byte file name
 
 
 class Axis(NamedTuple):
-    """arguments, labels: by parameter, a value for each place.
-    keys: for each place, what tells its values from any others.
+    """One dimension of a sweep: one parameter of a grid, or all the parameters of a list of points.
+
+    Attributes
+    ----------
+    arguments : dict
+        For each parameter, its value at each position.
+    labels : dict
+        For each parameter, its coordinate label at each position.
+    keys : list of str
+        For each position, a string that identifies its values by content. Stores depend on these.
     """
 
     arguments: dict[str, list[Any]]
@@ -39,6 +48,8 @@ class Axis(NamedTuple):
 
 
 class Plan:
+    """The validated `points` argument of `sweep`: the Cartesian product of `axes`."""
+
     def __init__(self, points: Points) -> None:
         self.point_names: Any = None  # a DataFrame's index
         if hasattr(points, "columns") and hasattr(points, "to_dict"):
@@ -60,58 +71,61 @@ class Plan:
             check_name("a parameter", name, {POINT} if not isinstance(points, Mapping) else set())
 
     def arguments(self, index: Index) -> dict[str, Any]:
-        places = zip(self.axes.values(), index, strict=True)
+        """The function's keyword arguments at a point."""
+        pairs = zip(self.axes.values(), index, strict=True)
         return {
-            name: _copied(values[i])
-            for axis, i in places
+            name: _private_copy(values[i])
+            for axis, i in pairs
             for name, values in axis.arguments.items()
         }
 
     def labels(self, index: Index) -> dict[str, Label]:
-        places = zip(self.axes.values(), index, strict=True)
-        return {name: labels[i] for axis, i in places for name, labels in axis.labels.items()}
+        """Each parameter's label at a point."""
+        pairs = zip(self.axes.values(), index, strict=True)
+        return {name: labels[i] for axis, i in pairs for name, labels in axis.labels.items()}
 
     def coordinates(self) -> dict[str, tuple[str, NDArray[Any]]]:
-        found = {
-            name: (dim, column(labels, is_index=name == dim))
+        """The Dataset's coordinates, each as its dimension and its values."""
+        coordinates = {
+            name: (dim, coordinate_array(labels, is_index=name == dim))
             for dim, axis in self.axes.items()
             for name, labels in axis.labels.items()
         }
-        if POINT in self.axes and POINT not in found:
+        if POINT in self.axes and POINT not in coordinates:
             names = np.arange(self.shape[0]) if self.point_names is None else self.point_names
-            found[POINT] = POINT, names
-        return found
+            coordinates[POINT] = POINT, names
+        return coordinates
 
 
-def _copied(value: Any) -> Any:
-    """So that no point sees what another did to it. Scene values are immutable, and stay shared."""
+def _private_copy(value: Any) -> Any:
+    """So that no point sees another's mutations. Scene values are immutable, and stay shared."""
     try:
         return copy.deepcopy(value)
     except TypeError:  # it holds a lock, a file or the like
         return value
 
 
-def check_name(kind: str, name: object, taken: Iterable[str]) -> None:
-    """Each becomes a folder in the store."""
+def check_name(kind: str, name: object, reserved: Iterable[str]) -> None:
+    """Raises unless `name` is free and can be the name of a folder in the store."""
     if not isinstance(name, str):
         raise TypeError(f"the name of {kind} must be a string, not {name!r:.60}")
-    if not name.isprintable() or name[:1] in ("", ".") or {"/", "\\"} & set(name) or len(name) > 60:
+    has_slash = "/" in name or "\\" in name
+    if not name.isprintable() or name[:1] in ("", ".") or has_slash or len(name) > _MAX_NAME_LENGTH:
         raise ValueError(
-            f"{kind} cannot be named {name!r}: a name has 1 to 60 characters, "
-            "with no slash and no dot in front"
+            f"{kind} cannot be named {name!r}: a name has 1 to {_MAX_NAME_LENGTH} characters, "
+            "with no slash and no leading dot"
         )
-    if name in taken or name.startswith(OWN_PREFIX):
-        raise ValueError(f"{kind} cannot be named {name!r}, as the sweep has its own use for that")
+    if name in reserved or name.startswith(RESERVED_PREFIX):
+        raise ValueError(f"{kind} cannot be named {name!r}, as the sweep already uses that name")
 
 
-def column(labels: list[Label], *, is_index: bool) -> NDArray[Any]:
-    """Numbers if they all are; or else text. In an index, repeats are numbered."""
+def coordinate_array(labels: list[Label], *, is_index: bool) -> NDArray[Any]:
+    """Numeric if all labels are, or else strings. In an index, repeats get a number."""
     kinds = set(map(type, labels))
     is_unique = not is_index or len(set(labels)) == len(labels)
     if is_unique and (kinds == {bool} or kinds <= {int, float}):
-        for dtype in (
-            [bool] if kinds == {bool} else [float] if float in kinds else [np.int64, np.uint64]
-        ):
+        dtypes = [bool] if kinds == {bool} else [float] if float in kinds else [np.int64, np.uint64]
+        for dtype in dtypes:
             with contextlib.suppress(OverflowError):
                 return np.array(labels, dtype)
     seen, texts = Counter[str](), []
@@ -121,22 +135,23 @@ def column(labels: list[Label], *, is_index: bool) -> NDArray[Any]:
     return np.array(texts)
 
 
-def _listed(what: str, values: Any) -> list[Any]:
+def _as_list(description: str, values: Any) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise TypeError(f"{what} must be a list, not {values!r:.60}")
+        raise TypeError(f"{description} must be a list, not {values!r:.60}")
     if hasattr(values, "__array__"):
         values = np.atleast_1d(np.asarray(values))
-    found = list(itertools.islice(values, MAX_POINTS + 1))
-    if not 0 < len(found) <= MAX_POINTS:
-        raise ValueError(f"{what} must number from 1 to {MAX_POINTS:,}")
-    return found
+    items = list(itertools.islice(values, MAX_POINTS + 1))
+    if not 0 < len(items) <= MAX_POINTS:
+        raise ValueError(f"{description} must number from 1 to {MAX_POINTS:,}")
+    return items
 
 
-def _plain(value: Any) -> Any:
+def _python_scalar(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
 
 
 def _label(value: Any) -> Label:
+    """A value's coordinate label: itself if it is a number or a string, or else a short text."""
     if type(value) in (bool, int, float, str):
         return value  # type: ignore[no-any-return]
     if isinstance(value, enum.Enum):
@@ -144,35 +159,37 @@ def _label(value: Any) -> Label:
     if isinstance(value, str | datetime.date | np.datetime64):
         return str(value)
     if type(value) in (tuple, list) or (isinstance(value, np.ndarray) and value.ndim == 1):
-        return repr(tuple(map(_plain, value[:_LONGEST_LABEL])))[:_LONGEST_LABEL]
+        return repr(tuple(map(_python_scalar, value[:_MAX_LABEL_LENGTH])))[:_MAX_LABEL_LENGTH]
     text = os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "__name__", None)
-    return " ".join(str(text or repr(value)).split())[:_LONGEST_LABEL]
+    return " ".join(str(text or repr(value)).split())[:_MAX_LABEL_LENGTH]
 
 
 def _key(value: Any) -> str:
-    if (
-        type(value) is float and value.is_integer()
-    ):  # 1 is 1.0, as a finer np.linspace would have it
+    """A string that identifies a value by its content, in any process."""
+    # 1 and 1.0 are the same point, so that a list of integers can be refined with np.linspace.
+    if type(value) is float and value.is_integer():
         value = int(value)
     if type(value) in (type(None), bool, int, float, str):
         return repr(value)
-    found = Provenance(value)
-    return found(found.parts)
+    provenance = Provenance(value)
+    return provenance(provenance.digests)
 
 
 def _grid_axis(name: str, given: Any) -> Axis:
-    what, is_named = f"the values of {name}", isinstance(given, Mapping)
-    values = list(map(_plain, _listed(what, given.values() if is_named else given)))
-    labels = [_label(_plain(label)) for label in (given if is_named else values)]
+    description, is_named = f"the values of {name}", isinstance(given, Mapping)
+    values = list(map(_python_scalar, _as_list(description, given.values() if is_named else given)))
+    labels = [_label(_python_scalar(label)) for label in (given if is_named else values)]
     keys = list(map(_key, values))
     key, count = Counter(keys).most_common(1)[0]
     if count > 1:
-        raise ValueError(f"{what} must differ, but have {labels[keys.index(key)]} {count} times")
+        raise ValueError(
+            f"{description} must differ, but have {labels[keys.index(key)]} {count} times"
+        )
     return Axis({name: values}, {name: labels}, keys)
 
 
 def _list_axis(given: Any) -> Axis:
-    points = _listed("points", given)
+    points = _as_list("points", given)
     for i, point in enumerate(points):
         if not isinstance(point, Mapping):
             raise TypeError(
@@ -181,8 +198,8 @@ def _list_axis(given: Any) -> Axis:
             )
         if point.keys() != points[0].keys():
             raise ValueError(f"point {i} has {list(point)}, but the first has {list(points[0])}")
-    arguments = {name: [_plain(point[name]) for point in points] for name in points[0]}
-    known: dict[int, str] = {}  # a mesh may be in every point
+    arguments = {name: [_python_scalar(point[name]) for point in points] for name in points[0]}
+    known: dict[int, str] = {}  # keys by id, so that a mesh in every point is digested once
     columns = [
         [known.get(id(v)) or known.setdefault(id(v), _key(v)) for v in arguments[name]]
         for name in sorted(arguments, key=str)

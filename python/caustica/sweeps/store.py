@@ -1,4 +1,4 @@
-"""Where outcomes go: variables over the points, which appear as the points first give them."""
+"""The interface of a sweep's result store, and its in-memory implementation."""
 
 from __future__ import annotations
 
@@ -9,54 +9,57 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._version import __version__
 from ..base import runtime
 from .outcome import Outcome
 from .plan import Index, Plan
+from .schema import ATTRIBUTES, DONE, ERROR, FAILED, SECONDS, SEED, STATUS
 
 if TYPE_CHECKING:
     import xarray
 
-FORMAT = 1
-ATTRIBUTES = {"caustica_sweep_format": FORMAT, "caustica_version": __version__}
-PENDING, DONE, FAILED = range(3)
-STATUS, SECONDS, SEED, ERROR = (f"sweep_{n}" for n in ("status", "seconds", "seed", "error"))
-
 
 class Variable(NamedTuple):
-    """At one point."""
+    """The dimensions, shape and dtype of a result at one point."""
 
     dims: tuple[str, ...]
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
     @property
-    def blank(self) -> object:
+    def fill_value(self) -> object:
         return {"f": np.nan, "c": np.nan, "O": ""}.get(self.dtype.kind, 0)
 
 
-class Ledger(ABC):
+class Store(ABC):
+    """Holds an array over the plan's points for each result, created when a point first has it."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.variables: dict[str, Variable] = {}
-        self.labels: dict[str, list[Any]] = {}  # of the variables' own dimensions
+        self.labels: dict[str, list[Any]] = {}  # coordinates of the variables' own dimensions
 
     @abstractmethod
     def pending(self) -> NDArray[np.intp]:
-        """The flat indices in the plan of the points to do."""
+        """The flat indices into the plan of the points to compute."""
 
     @abstractmethod
-    def dataset(self) -> xarray.Dataset: ...
+    def dataset(self) -> xarray.Dataset:
+        """The results at the plan's points, in the plan's order."""
 
     @abstractmethod
-    def _create(self, names: list[str]) -> None: ...
+    def _create(self, names: list[str]) -> None:
+        """Allocates these variables, which have just been added to `variables`."""
 
     @abstractmethod
-    def _put(self, name: str, index: Index, value: NDArray[Any]) -> None: ...
+    def _write(self, name: str, index: Index, value: NDArray[Any]) -> None:
+        """Writes one variable's value at an index into the plan."""
 
-    def enter(self, index: Index, outcome: Outcome) -> str | None:
-        """Returns what went wrong, if anything did. The status goes in last."""
-        error = outcome.error or self._misfit(outcome)
+    def record(self, index: Index, outcome: Outcome) -> str | None:
+        """Writes a point's outcome, and returns its error text if it failed.
+
+        The status is written last, so a point is never marked as done with data missing.
+        """
+        error = outcome.error or self._mismatch(outcome)
         values = {} if error else dict(outcome.variables)
         if error or ERROR in self.variables:
             values[ERROR] = (), np.array(error or "", object)
@@ -71,11 +74,11 @@ class Ledger(ABC):
             self.labels |= {} if error else outcome.labels
             self._create(new)
         for name, (_, array) in values.items():
-            self._put(name, index, array.astype(self.variables[name].dtype, copy=False))
+            self._write(name, index, array.astype(self.variables[name].dtype, copy=False))
         return error
 
-    def _misfit(self, outcome: Outcome) -> str | None:
-        """Arrays have one shape and one type over all the points."""
+    def _mismatch(self, outcome: Outcome) -> str | None:
+        """An error text if a result's shape, dtype or labels differ from those at other points."""
         sizes = {
             d: n for v in self.variables.values() for d, n in zip(v.dims, v.shape, strict=True)
         }
@@ -91,17 +94,18 @@ class Ledger(ABC):
                 )
             if name in sizes or not self.variables.keys().isdisjoint(dims):
                 return f"ValueError: {name!r} and a dimension would have the same name\n"
-            if not np.can_cast(array.dtype, known.dtype) or (known.dtype == object) != (
-                array.dtype == object
-            ):
+            mixes_strings = (known.dtype == object) != (array.dtype == object)
+            if mixes_strings or not np.can_cast(array.dtype, known.dtype):
                 return f"TypeError: {name!r} is {array.dtype} here, and {known.dtype} elsewhere\n"
         for dim, labels in outcome.labels.items():
             if self.labels.get(dim, labels) != labels:
-                return f"ValueError: {dim!r} is labelled otherwise here than at other points\n"
+                return f"ValueError: {dim!r} has different labels here than at other points\n"
         return None
 
 
-class MemoryLedger(Ledger):
+class MemoryStore(Store):
+    """The store of a sweep without `out`: NumPy arrays."""
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._arrays: dict[str, NDArray[Any]] = {}
@@ -115,9 +119,9 @@ class MemoryLedger(Ledger):
         for name in names:
             variable = self.variables[name]
             shape = self.plan.shape + variable.shape
-            self._arrays[name] = np.full(shape, variable.blank, variable.dtype)
+            self._arrays[name] = np.full(shape, variable.fill_value, variable.dtype)
 
-    def _put(self, name: str, index: Index, value: NDArray[Any]) -> None:
+    def _write(self, name: str, index: Index, value: NDArray[Any]) -> None:
         self._arrays[name][index] = value[()]
 
     def dataset(self) -> xarray.Dataset:
