@@ -1,4 +1,4 @@
-"""The `caustica` command, and what importing the package costs."""
+"""The `caustica` command, and the package's lazy imports."""
 
 import subprocess
 import sys
@@ -47,24 +47,12 @@ def _files(tmp_path, monkeypatch):
         (tmp_path / name).write_text(text)
 
 
+def run(command):
+    return main(command.split())
+
+
 def test_a_script_is_rendered(capsys):
-    assert (
-        main(
-            [
-                "render",
-                "scene.py",
-                "-o",
-                "out.exr",
-                "--width",
-                "32",
-                "--spp",
-                "32",
-                "--aovs",
-                "depth",
-            ]
-        )
-        == 0
-    )
+    assert run("render scene.py -o out.exr --width 32 --spp 32 --aovs depth") == 0
     frame = ca.Frame.load("out.exr")
     assert (frame["depth"].shape, frame.stats["spp"]) == ((16, 32), 32)
     assert frame.rgb.mean() == pytest.approx(0.5, rel=0.01)
@@ -73,28 +61,12 @@ def test_a_script_is_rendered(capsys):
 
 
 def test_a_bare_model_gets_a_camera_and_a_light():
-    assert (
-        main(
-            [
-                "render",
-                "triangle.obj",
-                "-o",
-                "out.exr",
-                "--width",
-                "48",
-                "--spp",
-                "4",
-                "--aovs",
-                "object_id",
-            ]
-        )
-        == 0
-    )
+    assert run("render triangle.obj -o out.exr --width 48 --spp 4 --aovs object_id") == 0
     frame = ca.Frame.load("out.exr")
-    seen = frame["object_id"] == 0
-    assert seen.mean() > 0.02
-    assert not seen[[0, -1]].any()
-    assert frame.rgb[seen].mean() > 0.05
+    is_model = frame["object_id"] == 0
+    assert is_model.mean() > 0.02
+    assert not is_model[[0, -1]].any()
+    assert frame.rgb[is_model].mean() > 0.05
 
 
 def test_a_sweep_is_run_and_described(capsys):
@@ -120,11 +92,12 @@ def test_a_sweep_is_run_and_described(capsys):
         ("render scene.py -o out.png --aovs depth", "write an EXR"),
         ("render scene.py -o out.exr --spp 0", "spp must be"),
         ("sweep failing.py -o store", "1 of 3 points failed"),
+        ("sweep failing.py -o store", "The first was {'side': 2}: ZeroDivisionError"),
         ("sweep study.py -o .", "not a sweep"),
     ],
 )
-def test_an_error_is_one_line_and_leaves_no_picture(command, message, capsys, tmp_path):
-    assert main(command.split()) == 1
+def test_an_error_is_one_line_and_leaves_no_image(command, message, capsys, tmp_path):
+    assert run(command) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not [*tmp_path.glob("out*"), *tmp_path.glob(".*.*")]

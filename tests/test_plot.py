@@ -25,10 +25,8 @@ def _close_figures():
 def test_rays_over_the_outline():
     ax = ca.plot.rays(BALL, FAN, "zx", extend=2)
     lines, outline = ax.collections
-    assert len(lines.get_segments()) == 18 and (ax.get_xlabel(), ax.get_ylabel()) == (
-        "z (m)",
-        "x (m)",
-    )
+    assert len(lines.get_segments()) == 18
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("z (m)", "x (m)")
     np.testing.assert_allclose(lines.get_segments()[0][:3], FAN.vertices[0, 0][:, [2, 0]])
     (r0, _, b0, _), (r1, _, b1, _) = lines.get_colors()[:2]
     assert b0 > r0 and r1 > b1
@@ -44,12 +42,8 @@ def test_irradiance_maps_profiles_and_spectra():
 
     result = measure(4)
     (image,) = ca.plot.irradiance(result).images
-    assert np.array_equal(image.get_array(), result.total) and list(image.get_extent()) == [
-        -1,
-        1,
-        -0.5,
-        0.5,
-    ]
+    assert np.array_equal(image.get_array(), result.total)
+    assert list(image.get_extent()) == [-1, 1, -0.5, 0.5]
     assert "W/m²" in image.colorbar.ax.get_ylabel()
     assert len(ca.plot.irradiance(measure(1)).lines[0].get_xdata()) == 8
     nm, density = ca.plot.spectrum(result).lines[0].get_data()
@@ -61,8 +55,8 @@ def test_irradiance_maps_profiles_and_spectra():
 
 def test_spots_are_in_microns_on_the_plane():
     ax = ca.plot.spots(FAN, (0, 0, 1.3))
-    reach = (1.3 - FAN.position[..., 2]) / FAN.direction[..., 2]
-    expected = 1e6 * (FAN.position[..., 0] + reach * FAN.direction[..., 0])
+    distance = (1.3 - FAN.position[..., 2]) / FAN.direction[..., 2]
+    expected = 1e6 * (FAN.position[..., 0] + distance * FAN.direction[..., 0])
     np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 0], expected.ravel(), atol=0.1)
     assert ax.get_ylim() == pytest.approx(ax.get_xlim(), rel=0.01)
     with pytest.raises(ValueError, match="center"):

@@ -1,3 +1,5 @@
+"""`python -m caustica`: the same as the `caustica` command."""
+
 import sys
 
 from .cli import main

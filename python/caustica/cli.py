@@ -25,28 +25,32 @@ from .base.extras import require
 from .base.values import instance
 from .imaging.preview import auto_exposure
 
-_EXTRAS = {
+_EXTRAS = {  # for each optional extra, a module that shows it to be installed
     "plot": "matplotlib",
     "sweep": "xarray",
     "compare": "flip_evaluator",
     "denoise": "pyoidn",
     "notebook": "anywidget",
 }
-_RENDER_OPTIONS = {
-    "spp": (int, "samples for each pixel"),
-    "seed": (int, "for other random numbers"),
-    "time": (float, "in seconds, which moves the waves"),
-    "max_depth": (int, "the most segments in a path"),
+_RENDER_OPTIONS = {  # passed to `render` if given: the type and the help text
+    "spp": (int, "samples per pixel"),
+    "seed": (int, "the random seed"),
+    "time": (float, "scene time in seconds, for animated waves"),
+    "max_depth": (int, "maximum number of path segments"),
     "time_limit": (float, "stop after this many seconds"),
     "target_noise": (float, "stop at this relative error, such as 0.02"),
     "threads": (int, "by default, all cores"),
     "device": (str, "cpu or cuda"),
 }
+_8_BIT_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tga")
+_EXIT_ERROR, _EXIT_USAGE, _EXIT_INTERRUPTED = 1, 2, 130  # the last is the shell's 128 + SIGINT
 
 
 class _Parser(argparse.ArgumentParser):
+    """Reports a usage error in one line, like every other error."""
+
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+        self.exit(_EXIT_USAGE, f"{self.prog}: {message} (see --help)\n")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -55,20 +59,25 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(run: Any) -> argparse.ArgumentParser:
-        own = commands.add_parser(run.__name__[1:], help=run.__doc__, description=run.__doc__)
-        own.add_argument("--debug", action="store_true", help="show an error's whole traceback")
-        own.set_defaults(run=run)
-        return own
+        """A subcommand with the name and the docstring of its function."""
+        subparser = commands.add_parser(run.__name__[1:], help=run.__doc__, description=run.__doc__)
+        subparser.add_argument(
+            "--debug", action="store_true", help="show an error's whole traceback"
+        )
+        subparser.set_defaults(run=run)
+        return subparser
 
     render = command(_render)
     render.add_argument("file", type=Path, help="a model, or Python that sets `scene` and `camera`")
-    render.add_argument("-o", "--out", type=Path, required=True, help="an EXR, a PNG or the like")
-    render.add_argument("--width", type=int, help="alone, it keeps the picture's shape")
-    render.add_argument("--height", type=int)
-    for name, (kind, meaning) in _RENDER_OPTIONS.items():
-        render.add_argument(f"--{name.replace('_', '-')}", type=kind, help=meaning)
+    render.add_argument(
+        "-o", "--out", type=Path, required=True, help="the image file, such as EXR or PNG"
+    )
+    render.add_argument("--width", type=int, help="in pixels; alone, it keeps the aspect ratio")
+    render.add_argument("--height", type=int, help="in pixels; likewise")
+    for name, (kind, help_text) in _RENDER_OPTIONS.items():
+        render.add_argument(f"--{name.replace('_', '-')}", type=kind, help=help_text)
     render.add_argument("--aovs", nargs="+", default=[], metavar="NAME", help="layers for an EXR")
-    render.add_argument("--denoise", action="store_true")
+    render.add_argument("--denoise", action="store_true", help="with Open Image Denoise")
     render.add_argument("--exposure", type=float, help="in stops; automatic for a model in 8 bits")
     render.add_argument(
         "--tonemap", choices=["filmic", "reinhard", "none"], help="filmic for 8 bits"
@@ -78,52 +87,61 @@ def _parser() -> argparse.ArgumentParser:
     sweep.add_argument("file", type=Path, help="Python that sets `function` and `points`")
     sweep.add_argument("-o", "--out", type=Path, required=True, help="the Zarr store")
     sweep.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
-    sweep.add_argument("--if-changed", choices=["raise", "redo", "keep"], default="raise")
+    sweep.add_argument(
+        "--if-changed", choices=["raise", "redo", "keep"], default="raise", help="for stale results"
+    )
 
     demo = command(_demo)
     demo.add_argument("folder", type=Path, nargs="?", default=Path("gallery"))
-    demo.add_argument("--spp", type=int, help="samples for each pixel, in every picture")
+    demo.add_argument("--spp", type=int, help="samples per pixel, for every image")
 
     command(_info).add_argument("file", type=Path, nargs="?", help="a model, scene, frame or sweep")
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command line, by default `sys.argv`'s, and returns the exit status."""
     options = _parser().parse_args(arguments)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_: _report(f"warning: {message}")
             options.run(options)
     except KeyboardInterrupt:
-        _say("interrupted")
-        return 130
+        _report("interrupted")
+        return _EXIT_INTERRUPTED
     except Exception as error:
         if options.debug:
             raise
-        _say(_one_line(error, getattr(options, "file", None)))
-        return 1
+        _report(_describe_error(error, getattr(options, "file", None)))
+        return _EXIT_ERROR
     return 0
 
 
-def _say(text: str) -> None:
+def _report(text: str) -> None:
+    """Prints to stderr, on one line."""
     print("caustica:", *text.split(), file=sys.stderr)
 
 
-def _one_line(error: Exception, script: Path | None) -> str:
-    """With the line of the user's script, if it went through that."""
+def _describe_error(error: Exception, script: Path | None) -> str:
+    """An error's message, after the line of the user's script that it passed through, if any."""
     lines = [str(error), *getattr(error, "__notes__", ())]
     if isinstance(error, ca.SweepError):
-        counts, first = lines[0].partition(";")[0], lines[0].partition("The first was ")[2]
-        lines = [f"{counts}; sweep_error has their tracebacks. The first was"]
-        lines += [first.splitlines()[0], first.splitlines()[-1]]
+        lines = [
+            f"{error.failed:,} of {error.attempted:,} points failed;",
+            f"sweep_error has their tracebacks. The first was {error.first_point}:",
+            error.first_traceback.rstrip().splitlines()[-1],
+        ]
     elif not isinstance(error, ValueError | OSError | ImportError | ca.DeviceError):
         lines.insert(0, f"{type(error).__name__}:")
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(script)]
     return " ".join([*(f"{script}, line {f.lineno}:" for f in frames[-1:]), *lines])
 
 
-def _defined(script: Path, *names: str) -> dict[str, Any]:
-    """Runs it, though not as __main__, with its folder on the path."""
+def _run_script(script: Path, *names: str) -> dict[str, Any]:
+    """Runs a script and returns its globals, which must include `names`.
+
+    Its folder goes on the import path. It is not run as `__main__`.
+    """
     if not script.is_file():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(script))
     sys.path.insert(0, str(script.absolute().parent))
@@ -139,12 +157,13 @@ def _defined(script: Path, *names: str) -> dict[str, Any]:
     return scope
 
 
-def _view(path: Path, *size: int) -> tuple[ca.Scene, ca.Camera]:
+def _scene_and_camera(path: Path, *size: int) -> tuple[ca.Scene, ca.Camera]:
+    """From a model file or a script. `size` is the width and height of an automatic camera."""
     if path.suffix.lower() != ".py":
         return ca.load(path).view(*size)
-    from .rendering.framing import scene_camera
+    from .rendering.framing import scene_camera  # here, so that `--help` need not load the core
 
-    scope = _defined(path, "scene")
+    scope = _run_script(path, "scene")
     scene = instance("`scene`", scope["scene"], ca.Scene)
     camera = scope.get("camera") or scene_camera(scene, *size)
     return scene, instance("`camera`", camera, ca.Camera)
@@ -155,33 +174,36 @@ def _render(options: argparse.Namespace) -> None:
     out, is_exr = options.out, options.out.suffix.lower() == ".exr"
     if options.aovs and not is_exr:
         raise ValueError(f"'{out}' cannot hold --aovs; write an EXR")
-    is_8_bit = out.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp", ".tga")
+    is_8_bit = out.suffix.lower() in _8_BIT_SUFFIXES
     tonemap = options.tonemap or ("filmic" if is_8_bit else "none")
-    saving: dict[str, Any] = {
+    save_options: dict[str, Any] = {
         "exposure": options.exposure or 0,
         "tonemap": None if tonemap == "none" else tonemap,
     }
-    _check_writable(out, saving)
+    _check_writable(out, save_options)
     if options.denoise:
         require("pyoidn", "denoise", "--denoise")
     size = (options.width, options.height) if options.width and options.height else ()
-    scene, camera = _view(options.file, *size)
-    given = {
+    scene, camera = _scene_and_camera(options.file, *size)
+    render_options = {
         name: value for name in _RENDER_OPTIONS if (value := getattr(options, name)) is not None
     }
-    guides = ["albedo", "normal"] * options.denoise
+    guide_aovs = ["albedo", "normal"] * options.denoise
     frame = ca.render(
-        scene, camera.resized(options.width, options.height), aovs=options.aovs + guides, **given
+        scene,
+        camera.resized(options.width, options.height),
+        aovs=options.aovs + guide_aovs,
+        **render_options,
     )
     if options.exposure is None and is_8_bit and options.file.suffix.lower() != ".py":
-        saving["exposure"] = auto_exposure(frame.rgb)  # files differ on what their lights mean
-    (ca.denoise(frame) if options.denoise else frame).save(out, **saving)
+        save_options["exposure"] = auto_exposure(frame.rgb)  # model files disagree on light units
+    (ca.denoise(frame) if options.denoise else frame).save(out, **save_options)
     spp, seconds = frame.stats["spp"], frame.stats["seconds"]["total"]
-    print(f"Wrote {out}: {spp} samples a pixel, in {seconds:.1f} s.")
+    print(f"Wrote {out}: {spp} samples per pixel, in {seconds:.1f} s.")
 
 
-def _check_writable(out: Path, saving: dict[str, Any]) -> None:
-    """Now, and not after an hour's rendering."""
+def _check_writable(out: Path, save_options: dict[str, Any]) -> None:
+    """Saves a trial image, so that a bad path or format fails before a long render."""
     black = [[[0.0] * 3]]
     if out.is_dir() or not out.parent.is_dir():
         raise ValueError(
@@ -190,23 +212,25 @@ def _check_writable(out: Path, saving: dict[str, Any]) -> None:
         )
     with tempfile.TemporaryDirectory(prefix=".", dir=out.parent) as folder:
         try:
-            ca.Frame(rgb=black, xyz=black, stderr=black).save(Path(folder, out.name), **saving)
+            ca.Frame(rgb=black, xyz=black, stderr=black).save(
+                Path(folder, out.name), **save_options
+            )
         except ValueError as error:
             raise ValueError(str(error).replace(str(Path(folder, out.name)), str(out))) from None
 
 
 def _sweep(options: argparse.Namespace) -> None:
     """Run or resume a sweep."""
-    scope = _defined(options.file, "function", "points")
+    scope = _run_script(options.file, "function", "points")
     with contextlib.ExitStack() as stack:
         client = scope.get("client")
         if options.scheduler:
             distributed = require("distributed", "sweep", "a cluster")
             client = stack.enter_context(distributed.Client(options.scheduler))
-        found = ca.sweep(
+        result = ca.sweep(
             scope["function"], scope["points"], options.out, client, if_changed=options.if_changed
         )
-    print(f"{found['sweep_status'].size:,} points are in {options.out}.")
+    print(f"{result['sweep_status'].size:,} points are in {options.out}.")
 
 
 def _demo(options: argparse.Namespace) -> None:
@@ -219,10 +243,10 @@ def _demo(options: argparse.Namespace) -> None:
         )
         frame.save(options.folder / f"{name}.exr")
         frame.save(options.folder / f"{name}.png", tonemap="filmic")
-    print(f"The pictures are in {options.folder.resolve()}, as PNG and EXR.")
+    print(f"The images are in {options.folder.resolve()}, as PNG and EXR.")
 
 
-def _gpu_described() -> str:
+def _describe_gpu() -> str:
     from .backends.cuda.compiler import require_nvrtc
     from .backends.cuda.driver import gpu
 
@@ -246,15 +270,19 @@ def _info(options: argparse.Namespace) -> None:
         threads = runtime.thread_count(None)
         print(f"Embree {_core.EMBREE_VERSION}, {runtime.INSTRUCTION_SET}, {threads} threads")
         for extra, module in _EXTRAS.items():
-            found = importlib.util.find_spec(module)
-            print(f"{extra:9}", "installed" if found else f"absent: pip install '.[{extra}]'")
-        print(f"{'cuda':9}", _gpu_described())
+            is_installed = importlib.util.find_spec(module)
+            state = "installed" if is_installed else f"absent: pip install '.[{extra}]'"
+            print(f"{extra:9}", state)
+        print(f"{'cuda':9}", _describe_gpu())
     elif path.is_dir():
         dataset = ca.open_sweep(path)
-        due, done, failed = np.bincount(np.ravel(dataset.get("sweep_status", 0)), minlength=3)
-        print(f"{dataset}\n{done:,} points are done, {failed:,} failed, and {due:,} are to do.")
+        pending, done, failed = np.bincount(np.ravel(dataset.get("sweep_status", 0)), minlength=3)
+        print(dataset)
+        print(f"{done:,} points are done, {failed:,} failed, and {pending:,} are pending.")
     elif path.suffix.lower() == ".exr":
         frame = ca.Frame.load(path)
         print(frame, *(f"{k}: {v}" for k, v in (frame.settings | frame.stats).items()), sep="\n")
+    elif path.suffix.lower() == ".py":
+        print(*_scene_and_camera(path), sep="\n")
     else:
-        print(*_view(path) if path.suffix.lower() == ".py" else [ca.load(path)], sep="\n")
+        print(ca.load(path))

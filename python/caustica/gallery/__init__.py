@@ -1,6 +1,7 @@
-"""Example scenes, each a function that returns a scene and a camera.
+"""Example scenes.
 
-`caustica demo` renders them to PNG and EXR.
+Each function takes no arguments and returns ``(Scene, Camera)``, as in ``render(*pool())``.
+`caustica demo` renders them all to PNG and EXR.
 """
 
 from .fields import orchard, portals, sculpture
@@ -9,7 +10,7 @@ from .water import pool, shafts, shore
 
 __all__ = ["orchard", "pool", "portals", "prism", "sculpture", "shafts", "shore", "still_life"]
 
-# Together they take about a minute on two cores.
+# Samples per pixel for `caustica demo`, chosen so that it takes about a minute on two cores.
 SPP = {
     "pool": 32,
     "prism": 32,

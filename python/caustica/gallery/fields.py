@@ -1,4 +1,4 @@
-"""Signed distance fields and portals."""
+"""Example scenes of signed distance fields and portals."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from caustica import sdf
 
 
 def sculpture() -> tuple[ca.Scene, ca.Camera]:
-    """A twisted blade of flint in a ring, and its caustic."""
+    """A twisted blade and a ring of dense flint glass, blended into one field, and its caustic."""
     blade = sdf.ellipsoid((0.27, 0.035, 0.42)).twist(170).translate((0, 0, 0.43))
     ring = sdf.torus(0.25, 0.055).translate((0, 0, 0.11))
     foot = sdf.ellipsoid((0.13, 0.13, 0.07))
-    form = sdf.union(blade, ring, foot, smooth=0.05) - sdf.plane()
+    solid = sdf.union(blade, ring, foot, smooth=0.05) - sdf.plane()
     scene = ca.Scene(
-        ca.Object(form.rotate((0, 0, 1), 35), ca.Glass("N-SF11")),
+        ca.Object(solid.rotate((0, 0, 1), 35), ca.Glass("N-SF11")),
         ca.Object(ca.Rectangle((0, 0, 0), 60), ca.Diffuse(0.25)),
         ca.SpotLight((-3, 1, 2.8), (3.3, -1.1, -2.6), 90, angle_deg=27, softness=0.7),
         ca.Object(ca.Rectangle((1.5, 2, 2), (1, 2), (-1.5, -2, -1.6)), ca.Emitter(3)),
@@ -23,10 +23,12 @@ def sculpture() -> tuple[ca.Scene, ca.Camera]:
 
 
 def orchard() -> tuple[ca.Scene, ca.Camera]:
-    """One tree, repeated to the horizon, with every copy moved, turned and scaled."""
+    """One tree, repeated to the horizon with a random offset, rotation and scale for each copy."""
     trunk = sdf.capsule(0.06, 0.8).translate((0, 0, 0.3))
-    boughs = [(0, 0, 1.05, 0.36), (0.3, 0.05, 0.82, 0.24), (-0.2, 0.2, 0.85, 0.22)]
-    crown = sdf.union([sdf.sphere(r).translate(place) for *place, r in boughs], smooth=0.15)
+    crown_spheres = [(0, 0, 1.05, 0.36), (0.3, 0.05, 0.82, 0.24), (-0.2, 0.2, 0.85, 0.22)]
+    crown = sdf.union(
+        [sdf.sphere(r).translate(center) for *center, r in crown_spheres], smooth=0.15
+    )
     tree = sdf.union(trunk, crown.paint(ca.Diffuse((0.2, 0.36, 0.06))), smooth=0.05)
     trees = tree.repeat((2.8, 2.8, 0), offset=0.35, rotation_deg=180, scale=(0.6, 1.1))
     scene = ca.Scene(
@@ -38,19 +40,19 @@ def orchard() -> tuple[ca.Scene, ca.Camera]:
 
 
 def portals() -> tuple[ca.Scene, ca.Camera]:
-    """Two doors side by side, turned a little inward so that each shows the other."""
+    """A pair of portals side by side, angled inward so that each is visible through the other."""
     rim = sdf.torus(1, 0.045).rotate((1, 0, 0), 90)
-    doors, rims = [], []
+    openings, frames = [], []
     for side, color in ((-1, (0.9, 0.3, 0.02)), (1, (0.03, 0.3, 0.9))):
-        door, edge = (
+        opening, frame = (
             shape.scale((0.7, 1, 1)).rotate((0, 0, 1), -52 * side).translate((0.75 * side, 0, 1))
             for shape in (ca.Disk((0, 0, 0), 1, (0, -1, 0)), rim)
         )
-        doors.append(door)
-        rims.append(ca.Object(edge, ca.Plastic(color)))
+        openings.append(opening)
+        frames.append(ca.Object(frame, ca.Plastic(color)))
     scene = ca.Scene(
-        ca.Portal.pair(doors[0], doors[1]),
-        rims,
+        ca.Portal.pair(openings[0], openings[1]),
+        frames,
         ca.Object(ca.Rectangle((0, 0, 0), 400), ca.Diffuse(ca.Checker(0.45, 0.25, 800))),
         ca.Object(ca.Sphere((-0.25, -0.7, 0.22), 0.22), ca.Glass("N-BK7")),
         ca.Object(sdf.menger(0.36, 2).translate((0.4, -0.9, 0.18)), ca.Diffuse((0.7, 0.08, 0.05))),

@@ -1,4 +1,4 @@
-"""A prism and a still life."""
+"""Example scenes of dispersion and caustics in glass."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import caustica as ca
 
 
 def prism() -> tuple[ca.Scene, ca.Camera]:
-    """A white beam through dense flint. It grazes the table, which shows its way."""
+    """A white beam dispersed by a dense flint prism. It grazes the table, which shows its path."""
     scene = ca.Scene(
         ca.Object(ca.Rectangle((0, 0, 0), 4), ca.Diffuse(0.5), name="table"),
         ca.Object(ca.Prism((0, 0, 0.03), side=0.07, height=0.06), ca.Glass("N-SF11")),
-        # A stack of thin beams makes a sheet of light.
+        # A stack of thin beams makes a vertical light sheet.
         [
             ca.Beam((-0.254, -0.148, z), (0.84, 0.545, -0.075), radius=0.0015, power=4e-4)
             for z in np.arange(0.002, 0.075, 0.001)
@@ -25,7 +25,7 @@ def prism() -> tuple[ca.Scene, ca.Camera]:
 
 
 def still_life() -> tuple[ca.Scene, ca.Camera]:
-    """A brilliant's fire, a ring's cardioid and two ball lenses, under one small lamp."""
+    """A diamond's fire, a ring's cardioid caustic and two ball lenses, under a spot light."""
     diamond = _brilliant().scale(0.026).rotate((1, 0, 0), 40.75).rotate((0, 0, 1), -35)
     ring = ca.Cylinder((0.065, -0.02, 0), (0.065, -0.02, 0.02), 0.038, caps=False)
     scene = ca.Scene(
@@ -42,32 +42,33 @@ def still_life() -> tuple[ca.Scene, ca.Camera]:
 
 
 def _brilliant() -> ca.Mesh:
-    """A round cut of radius 1 with Tolkowsky's angles, and its point at the origin."""
+    """A round brilliant of radius 1 with Tolkowsky's angles, and its culet at the origin."""
 
-    def ring(count: int, radius: float, height: float, turn: float = 0) -> NDArray[np.float64]:
-        angle = 2 * np.pi * (np.arange(count) + turn) / count
+    def ring(count: int, radius: float, height: float, phase: float = 0) -> NDArray[np.float64]:
+        angle = 2 * np.pi * (np.arange(count) + phase) / count
         return np.column_stack([radius * np.cos(angle), radius * np.sin(angle), 0 * angle + height])
 
-    girdle, table, star, lower = 0, 16, 24, 32
-    point, top = 40, 41
+    # The index of each ring's first vertex, and of the two vertices on the axis.
+    girdle, table, star, pavilion = 0, 16, 24, 32
+    culet, top = 40, 41
     crown = [ring(8, 0.53, 1.185), ring(8, 0.76, 1.067, 0.5)]
     axis = [(0, 0, 0), (0, 0, 1.185)]
     vertices = np.vstack([ring(16, 1, 0.862), *crown, ring(8, 0.25, 0.199, 0.5), axis])
     faces = []
     for i in range(8):
-        j, before = (i + 1) % 8, (i - 1) % 8
+        j, previous = (i + 1) % 8, (i - 1) % 8
         a, b, c = girdle + 2 * i, girdle + 2 * i + 1, girdle + 2 * j
         faces += [(top, table + i, table + j), (table + i, star + i, table + j)]
         faces += [
             (table + i, a, star + i),
-            (table + i, star + before, a),
+            (table + i, star + previous, a),
             (a, b, star + i),
             (b, c, star + i),
         ]
         faces += [
-            (a, lower + i, b),
-            (b, lower + i, c),
-            (a, point, lower + i),
-            (a, lower + before, point),
+            (a, pavilion + i, b),
+            (b, pavilion + i, c),
+            (a, culet, pavilion + i),
+            (a, pavilion + previous, culet),
         ]
     return ca.Mesh(vertices, faces)

@@ -1,4 +1,4 @@
-"""A pool, the sea from below, and a shore."""
+"""Example scenes of water: a pool, the sea from below, and a shore."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Point = tuple[float, float, float]
 
 
 def pool() -> tuple[ca.Scene, ca.Camera]:
-    """Sunlit ripples, whose caustics are seen through the same surface."""
+    """A sunlit pool, whose caustics are seen through the rippled surface that focuses them."""
     steel = ca.Metal("aluminium", 0.05)
 
     def tiles(center: Point, size: tuple[float, float], normal: Point = (0, 0, 1)) -> ca.Object:
@@ -48,7 +48,7 @@ def pool() -> tuple[ca.Scene, ca.Camera]:
 
 
 def shafts() -> tuple[ca.Scene, ca.Camera]:
-    """Under a rippled sea, with the sun's rays in the water and its net on the bed."""
+    """Under a rippled sea: light shafts in the scattering water, and caustics on the bed."""
     rock, sea = ca.Diffuse((0.12, 0.11, 0.09)), ca.Ocean(2.5, 2000, direction_deg=70, shortest=0.4)
     scene = ca.Scene(
         ca.Water(waves=sea, absorption="IB", scattering=0.04, anisotropy=0.75),
@@ -63,7 +63,7 @@ def shafts() -> tuple[ca.Scene, ca.Camera]:
 
 
 def shore() -> tuple[ca.Scene, ca.Camera]:
-    """An endless sea on a shelving beach, with foam at its edge and round the rocks."""
+    """An unbounded sea on a sloping beach, with foam along the shoreline and around the rocks."""
     waves = [ca.Ocean(wind=4, fetch=6000, direction_deg=-100), ca.Wave(0.05, 7, -85, 40, 1)]
     beach = ca.Rectangle((0, 0, 0), 400).rotate((1, 0.25, 0), -6)
     rock = ca.Plastic((0.1, 0.09, 0.08), 0.3)
@@ -80,18 +80,18 @@ def shore() -> tuple[ca.Scene, ca.Camera]:
 
 
 def _boulder(seed: int) -> ca.Mesh:
-    """A ball of radius 1 with flats cut at random."""
-    polar, around = np.meshgrid(
+    """A rock of radius about 1: a smooth intersection of random half-spaces, by a p-norm."""
+    polar, azimuth = np.meshgrid(
         np.linspace(np.pi, 0, 41), np.linspace(0, 2 * np.pi, 81), indexing="ij"
     )
-    way = np.stack(
-        [np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around), np.cos(polar)], -1
+    directions = np.stack(
+        [np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)], -1
     ).reshape(-1, 3)
     rng = np.random.default_rng(seed)
-    cuts = rng.normal(size=(40, 3))
-    cuts *= rng.uniform(1, 1.3, (40, 1)) / np.linalg.norm(cuts, axis=1, keepdims=True)
-    radius = (np.maximum(way @ cuts.T, 0) ** 40).sum(axis=1, keepdims=True) ** (-1 / 40)
-    return ca.Mesh((way * radius).round(9), _grid(*polar.shape)).smooth()
+    planes = rng.normal(size=(40, 3))
+    planes *= rng.uniform(1, 1.3, (40, 1)) / np.linalg.norm(planes, axis=1, keepdims=True)
+    radius = (np.maximum(directions @ planes.T, 0) ** 40).sum(axis=1, keepdims=True) ** (-1 / 40)
+    return ca.Mesh((directions * radius).round(9), _grid(*polar.shape)).smooth()
 
 
 def _grid(rows: int, columns: int) -> NDArray[np.intp]:

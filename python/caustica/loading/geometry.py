@@ -27,10 +27,12 @@ class Geometry(NamedTuple):
     attributes: dict[str, Floats]
 
     @property
+    def positions(self) -> Floats:
+        return self.attributes["position"]
+
+    @property
     def areas(self) -> Floats:
-        areas: Floats = np.linalg.norm(
-            area_vectors(self.attributes["position"], self.faces), axis=1
-        )
+        areas: Floats = np.linalg.norm(area_vectors(self.positions, self.faces), axis=1)
         return areas
 
     def select(self, selection: NDArray[np.bool_] | Ints | slice = slice(None)) -> Geometry:
@@ -57,7 +59,7 @@ def concatenated(pieces: Sequence[Geometry]) -> Geometry:
     """One mesh from several that have the same attributes."""
     if len(pieces) == 1:
         return pieces[0]
-    starts = np.cumsum([0, *(len(piece.attributes["position"]) for piece in pieces)])
+    starts = np.cumsum([0, *(len(piece.positions) for piece in pieces)])
     faces = [piece.faces + start for piece, start in zip(pieces, starts, strict=False)]
     attributes = {
         k: np.concatenate([piece.attributes[k] for piece in pieces]) for k in pieces[0].attributes
@@ -68,10 +70,8 @@ def concatenated(pieces: Sequence[Geometry]) -> Geometry:
 def _welded_faces(geometry: Geometry) -> Ints:
     """The faces, reindexed so that vertices at the same position share an index."""
     # Adding 0.0 turns -0.0 into 0.0.
-    _, position_index = np.unique(
-        geometry.attributes["position"] + 0.0, axis=0, return_inverse=True
-    )
-    faces: Ints = position_index.ravel()[geometry.faces]
+    _, index = np.unique(geometry.positions + 0.0, axis=0, return_inverse=True)
+    faces: Ints = index.ravel()[geometry.faces]
     return faces
 
 
@@ -90,7 +90,7 @@ def boundary_edges(geometry: Geometry) -> Ints:
 
 def thin_shell(geometry: Geometry, thickness: float) -> Geometry:
     """A closed solid made by extruding a surface, open or closed, against its normals."""
-    solid = as_solid(geometry.attributes["position"], geometry.faces.astype(np.int32))
+    solid = as_solid(geometry.positions, geometry.faces.astype(np.int32))
     front = Geometry(
         solid.faces.astype(np.int64), {**geometry.attributes, "position": solid.vertices}
     )
@@ -109,6 +109,6 @@ def thin_shell(geometry: Geometry, thickness: float) -> Geometry:
 
 def mean_chord(geometry: Geometry) -> float:
     """The mean chord length of a closed mesh, by Cauchy's formula 4 V / A."""
-    points = geometry.attributes["position"] - geometry.attributes["position"].mean(axis=0)
+    points = geometry.positions - geometry.positions.mean(axis=0)
     volume = (area_vectors(points, geometry.faces) * points[geometry.faces[:, 0]]).sum() / 3
     return float(4 * abs(volume) / geometry.areas.sum())

@@ -22,11 +22,10 @@ from .textures import TextureMap
 
 DEFAULT_MATERIAL = PbrMaterial(color=(0.6, 0.6, 0.6), specular=0)
 
-_MIRROR_ILLUMS, _REFRACTIVE_ILLUMS, _TRANSPARENT_ILLUMS = (
-    (3, 5, 8),
-    (6, 7),
-    (4, 9),
-)  # Wavefront's illumination models
+# Wavefront's illumination models.
+_MIRROR_ILLUMS = (3, 5, 8)
+_REFRACTIVE_ILLUMS = (6, 7)
+_TRANSPARENT_ILLUMS = (4, 9)
 _MAPS = {  # the PbrMaterial field that each statement's texture multiplies
     "map_kd": "color", "map_ke": "emission", "map_d": "alpha", "map_pr": "roughness",
     "map_pm": "metallic", "norm": "normal", "map_kn": "normal", "map_bump": "normal",
@@ -241,9 +240,8 @@ def _as_glass(m: _MtlBlock, pbr: PbrMaterial, illum: float, ior: float) -> PbrMa
     tint, is_dissolved = m.color("tf", WHITE), pbr.alpha < GLASS_ALPHA
     # Maya writes illum 4 and a white Tf for opaque materials.
     is_transparent = is_dissolved or tint != WHITE or (ior > 1 and not any(pbr.color))
-    if "alpha" in pbr.maps or not (
-        illum in _REFRACTIVE_ILLUMS or (illum in _TRANSPARENT_ILLUMS and is_transparent)
-    ):
+    is_glass = illum in _REFRACTIVE_ILLUMS or (illum in _TRANSPARENT_ILLUMS and is_transparent)
+    if "alpha" in pbr.maps or not is_glass:
         return None
     if "tf" not in m.lines and illum in _TRANSPARENT_ILLUMS and is_dissolved and pbr.alpha:
         tint = pbr.without_blending().color

@@ -146,7 +146,7 @@ class PartBuilder:
 
     def _glass(self, geometry: Geometry, pbr: PbrMaterial, ggx_alpha: float, color: Vector) -> Part:
         """Glass has no surface colour, so `color` becomes absorption over a typical path length."""
-        extent = np.ptp(geometry.attributes["position"], axis=0).max()
+        extent = np.ptp(geometry.positions, axis=0).max()
         length = float(_SHELL_THICKNESS * min(extent, math.sqrt(geometry.areas.sum())))
         volume_tint = pbr.attenuation
         is_solid = not len(boundary_edges(geometry)) if pbr.solid is None else pbr.solid
@@ -198,9 +198,9 @@ class PartBuilder:
 
 def _as_decal(piece: Geometry, solid: Geometry) -> Geometry:
     """Offsets a piece of a glass solid's surface along its normals, so that it is lit from air."""
-    points, normals = piece.attributes["position"], piece.attributes.get("normal")
+    points, normals = piece.positions, piece.attributes.get("normal")
     outward = vertex_normals(points, piece.faces) if normals is None else unit_rows(normals)
-    offset = _DECAL_OFFSET * np.ptp(solid.attributes["position"], axis=0).max()
+    offset = _DECAL_OFFSET * np.ptp(solid.positions, axis=0).max()
     return Geometry(piece.faces, {**piece.attributes, "position": points + offset * outward})
 
 

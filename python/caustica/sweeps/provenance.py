@@ -27,13 +27,8 @@ from ..rendering.frame import Frame
 from .schema import SECONDS
 
 _PACKAGE = __name__.partition(".")[0]
-_DYNAMIC_LOOKUPS = {
-    "getattr",
-    "vars",
-    "__dict__",
-    "eval",
-    "attrgetter",
-}  # these reach any attribute
+# Code that has one of these names can reach any attribute of a module.
+_DYNAMIC_LOOKUPS = {"getattr", "vars", "__dict__", "eval", "attrgetter"}
 # The types of global that are tracked when code calls globals() or eval().
 _DYNAMIC_GLOBAL_TYPES = (FunctionType, type, int, float, str, tuple, Value)
 # Their objects display or schedule work, and do not affect results.

@@ -69,20 +69,14 @@ def _read_model(document: Document, to_world: Floats, lumens_per_watt: float | N
     if document["animations"]:
         notes.append("Animations are left out.")
     tree = NodeHierarchy(document, notes)
-    nodes_in_scene = [
-        (document["nodes"][i], compose(to_world, tree.world[i])) for i in tree.in_scene
-    ]
-    visible = [
-        pair for i, pair in zip(tree.in_scene, nodes_in_scene, strict=True) if i not in tree.hidden
-    ]
+    nodes = {i: (document["nodes"][i], compose(to_world, tree.world[i])) for i in tree.in_scene}
+    visible = [pair for i, pair in nodes.items() if i not in tree.hidden]
     mesh_nodes = [(node, matrix) for node, matrix in visible if "mesh" in node]
-    if not nodes_in_scene:  # a file without nodes is a library of meshes
+    if not nodes:  # a file without nodes is a library of meshes
         mesh_nodes = [(JsonObject({"mesh": i}), to_world) for i in range(len(document["meshes"]))]
 
     defined = document.root.extension(_LIGHTS).children("lights")
-    light_nodes = [
-        (n.extension(_LIGHTS), matrix) for n, matrix in visible if n.has_extension(_LIGHTS)
-    ]
+    light_nodes = [(n.extension(_LIGHTS), m) for n, m in visible if n.has_extension(_LIGHTS)]
     watts_per_lumen = 1 / (lumens_per_watt or (daylight_efficacy() if light_nodes else 1))
     lights = [
         read_light(n.reference("light", defined), m, watts_per_lumen, scale, notes)
@@ -90,16 +84,15 @@ def _read_model(document: Document, to_world: Floats, lumens_per_watt: float | N
     ]
     white_radiance = watts_per_lumen
     if lights and mesh_nodes:
-        white_radiance = estimate_white_radiance(
-            lights, np.mean([m[:, 3] for _, m in mesh_nodes], axis=0), scale
-        )
+        centroid = np.mean([m[:, 3] for _, m in mesh_nodes], axis=0)
+        white_radiance = estimate_white_radiance(lights, centroid, scale)
 
     materials = Materials(document, notes, watts_per_lumen, white_radiance)
     objects = _MeshInstancer(document, tree, materials, builder, to_world).objects(mesh_nodes)
     if materials.any_emits and not (light_nodes or lumens_per_watt):
         notes.append("With no lights to match, an emission of 1 cd/m² is taken as 1 W/(m² sr).")
     camera_nodes = [
-        (n.reference("camera", document["cameras"]), m) for n, m in nodes_in_scene if "camera" in n
+        (n.reference("camera", document["cameras"]), m) for n, m in nodes.values() if "camera" in n
     ]
     if not (objects or lights or camera_nodes):
         raise ValueError(
@@ -138,9 +131,8 @@ class _MeshInstancer:
             name = node.text("name", "") or mesh.text("name", "") or None
             for local in matrices:
                 for part, skinned in built[key]:  # a skinned mesh ignores its node's transform
-                    objects += part.instantiate(
-                        compose(self.to_world if skinned else matrix, local), name
-                    )
+                    parent = self.to_world if skinned else matrix
+                    objects += part.instantiate(compose(parent, local), name)
         return objects
 
     def _parts(self, node: JsonObject, mesh: JsonObject) -> list[tuple[Part, bool]]:
@@ -153,9 +145,8 @@ class _MeshInstancer:
                 pbr = self.materials.for_primitive(primitive)
                 skinned = skin is not None and is_skinned(primitive)
                 # A glass solid may be split over primitives, but must become one closed mesh.
-                key = (
-                    (pbr, skinned, *sorted(geometry.attributes)) if pbr.transmission else primitive
-                )
+                glass_key = pbr, skinned, *sorted(geometry.attributes)
+                key = glass_key if pbr.transmission else primitive
                 groups.setdefault(key, (pbr, skinned, []))[2].append(geometry)
         scale = float(np.abs(self.to_world).max())
         parts = []

@@ -62,9 +62,8 @@ def estimate_white_radiance(
     irradiance = sum(light.irradiance for light in lights if isinstance(light, Sun))
     for light in lights:
         if isinstance(light, PointLight | SpotLight):
-            irradiance += (
-                light.intensity / max(math.dist(light.position, position), min_distance) ** 2
-            )
+            distance = max(math.dist(light.position, position), min_distance)
+            irradiance += light.intensity / distance**2
     return irradiance / math.pi
 
 
@@ -78,9 +77,7 @@ def read_camera(camera: JsonObject, matrix: Floats, scale: float, model_center: 
         projection = camera.child("perspective")
         if not 0 < (fov := projection.number("yfov")) < math.pi:
             raise projection.error("yfov", "between 0 and π radians")
-        width = _image_width(
-            projection.number("aspectRatio", _DEFAULT_ASPECT, 0) or _DEFAULT_ASPECT
-        )
+        width = _image_width(projection.number("aspectRatio", 0, 0) or _DEFAULT_ASPECT)
         return Camera(eye, target, up, min(math.degrees(fov), _MAX_FOV_DEG), width, _IMAGE_HEIGHT)
     projection = camera.child("orthographic")
     half_width, half_height = abs(projection.number("xmag")), abs(projection.number("ymag"))

@@ -66,7 +66,7 @@ def read_primitive(
         )
     if len(indices) < 3:
         return None
-    used, indices = np.unique(indices, return_inverse=True)  # primitives may weight one long list
+    used, indices = np.unique(indices, return_inverse=True)  # primitives may share an accessor
 
     def attribute(owner: JsonObject, name: str, *types: str) -> Floats:
         values = document.array(owner, name, *types)
