@@ -12,7 +12,7 @@ import numpy as np
 from mitsuba_peer import Mitsuba
 from scenes import SAMPLE_SCENES
 
-STORE = Path(__file__).parents[1] / "tests" / "mitsuba_means.json"
+STORE = Path(__file__).parents[1] / "tests" / "loading" / "mitsuba_means.json"
 RUNS, SPP = 128, 512
 
 

@@ -14,7 +14,9 @@ from timing import in_turn
 import caustica as ca
 from csrc.builder import CSRC, embree
 
-FAR, SPP = 1e18, 8
+FAR = 1e18  # m: the length of an unbounded ray
+SPP = 8
+_OFFSET = 1e-5  # m: moves a new ray off its surface, against self-intersection
 
 
 @functools.cache
@@ -29,7 +31,7 @@ def _library() -> ctypes.CDLL:
 
 
 class Embree:
-    """Only the latest one can be used."""
+    """Embree's packet traversal of one mesh. ceiling.c holds one scene: the latest instance's."""
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
         self._arrays = np.vstack([vertices, np.zeros((2, 3))]).astype("f4"), faces.astype("u4")
@@ -38,7 +40,7 @@ class Embree:
         self._width = _library().build(*(item for pair in pairs for item in pair))
 
     def packed(self, rays: np.ndarray) -> np.ndarray:
-        """From rows of an origin, a direction and a length. Any odd ones are dropped."""
+        """Packets from rows of origin, direction and length. A partial packet is dropped."""
         whole = rays[: len(rays) // self._width * self._width].reshape(-1, self._width, 7)
         return np.ascontiguousarray(whole.swapaxes(1, 2), np.float32)
 
@@ -52,7 +54,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _toward_light(scene: ca.Scene, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Directions and lengths: by the brightness of a sky, or else to the last object."""
+    """Shadow rays' directions and lengths: to the environment map, or else the last object."""
     if not scene.lights:
         corners = scene.objects[-1].shape.vertices
         offset = rng.uniform(corners.min(axis=0), corners.max(axis=0), points.shape) - points
@@ -60,13 +62,13 @@ def _toward_light(scene: ca.Scene, points: np.ndarray, rng: np.random.Generator)
     sky = scene.lights[0].radiance.image[..., 0]
     weights = (sky * np.sin((np.arange(len(sky))[:, None] + 0.5) * np.pi / len(sky))).ravel()
     texels = rng.choice(sky.size, len(points), p=weights / weights.sum())
-    polar, around = np.array(np.unravel_index(texels, sky.shape)) * np.pi / len(sky)
-    level = np.sin(polar) * [-np.cos(around), np.sin(around)]
-    return np.c_[level.T, np.cos(polar), np.full(len(points), FAR)]
+    theta, phi = np.array(np.unravel_index(texels, sky.shape)) * np.pi / len(sky)
+    horizontal = np.sin(theta) * [-np.cos(phi), np.sin(phi)]
+    return np.c_[horizontal.T, np.cos(theta), np.full(len(points), FAR)]
 
 
 def paths(scene: ca.Scene, camera: ca.Camera, depth: int) -> Iterator[tuple[np.ndarray, bool]]:
-    """The rays of a path tracer, depth by depth and pixel by pixel; and if they are shadow rays."""
+    """A path tracer's rays, by depth and in pixel order, and whether they are shadow rays."""
     rng, size = np.random.default_rng(0), camera.height
     pixels = np.arange(size * size).reshape(-1, 16, size).swapaxes(1, 2).ravel().repeat(SPP)
     origins, directions = (part.reshape(-1, 3) for part in camera.rays())
@@ -77,19 +79,23 @@ def paths(scene: ca.Scene, camera: ca.Camera, depth: int) -> Iterator[tuple[np.n
     for _ in range(depth):
         yield np.c_[origins, directions, np.full(len(origins), FAR)], False
         hits = ca.intersect(scene, origins, directions)
-        is_matt, is_glass = kinds[hits.object] == ca.Diffuse, kinds[hits.object] == ca.Glass
+        is_diffuse, is_glass = kinds[hits.object] == ca.Diffuse, kinds[hits.object] == ca.Glass
         cosine = np.sum(hits.normal * directions, axis=1)
         normal, eta = hits.normal * -np.sign(cosine)[:, None], np.where(cosine < 0, 1.5, 1 / 1.5)
-        lifted = hits.position + 1e-5 * normal
-        shadows = np.c_[lifted[is_matt], _toward_light(scene, lifted[is_matt], rng)]
-        yield shadows[np.sum(shadows[:, 3:6] * normal[is_matt], axis=1) > 0], True
-        enters = is_glass & (rng.random(len(eta)) > ca.optics.fresnel(abs(cosine).clip(0, 1), eta))
-        turned = directions + 2 * abs(cosine)[:, None] * normal
-        turned[enters] = ca.optics.refract(directions[enters], normal[enters], eta[enters])
-        turned[is_matt] = normal[is_matt] + _unit(rng.normal(size=(is_matt.sum(), 3)))
-        lifted[enters] -= 2e-5 * normal[enters]
-        going = (is_matt | is_glass) & np.isfinite(turned).all(axis=1)
-        origins, directions = lifted[going], _unit(turned[going])
+        spawned = hits.position + _OFFSET * normal
+        shadows = np.c_[spawned[is_diffuse], _toward_light(scene, spawned[is_diffuse], rng)]
+        yield shadows[np.sum(shadows[:, 3:6] * normal[is_diffuse], axis=1) > 0], True
+        refracts = is_glass & (
+            rng.random(len(eta)) > ca.optics.fresnel(abs(cosine).clip(0, 1), eta)
+        )
+        scattered = directions + 2 * abs(cosine)[:, None] * normal
+        scattered[refracts] = ca.optics.refract(
+            directions[refracts], normal[refracts], eta[refracts]
+        )
+        scattered[is_diffuse] = normal[is_diffuse] + _unit(rng.normal(size=(is_diffuse.sum(), 3)))
+        spawned[refracts] -= 2 * _OFFSET * normal[refracts]
+        alive = (is_diffuse | is_glass) & np.isfinite(scattered).all(axis=1)
+        origins, directions = spawned[alive], _unit(scattered[alive])
 
 
 def compare(name: str) -> None:
@@ -105,8 +111,8 @@ def compare(name: str) -> None:
         lambda: [peer.cast(rays, n == 0, kind) for n, (rays, kind) in enumerate(batches)],
     )
     rate = ca.render(scene, camera, progress=False, **options).stats["rays"] / ours / 1e6
-    most = sum(rays[:, 0].size for rays, _ in batches) / theirs / 1e6
-    print(f"| {name} | {rate:.1f} | {most:.1f} | {rate / most:.2f} |")
+    ceiling = sum(rays[:, 0].size for rays, _ in batches) / theirs / 1e6
+    print(f"| {name} | {rate:.1f} | {ceiling:.1f} | {rate / ceiling:.2f} |")
 
 
 if __name__ == "__main__":

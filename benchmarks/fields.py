@@ -15,7 +15,7 @@ from timing import in_turn
 import caustica as ca
 from caustica import sdf
 
-LAMP = np.array([3.0, -2, 5])
+LIGHT = np.array([3.0, -2, 5])
 WHITE, GREY = ca.Diffuse(1), ca.Diffuse(0.5)
 
 
@@ -56,7 +56,7 @@ def colonnade() -> sdf.Field:
 
 
 def marchers() -> None:
-    print("| Model | Marcher | Proxy | Steps of a hit | Time, over the default's | Hits passed |")
+    print("| Model | Marcher | Proxy | Steps to a hit | Time, over the default's | Hits missed |")
     origins, directions = view(96).rays()
     for name, field in {"colonnade": colonnade(), "1,000 metaballs": metaballs(1000, 0.4)}.items():
         first = None
@@ -141,11 +141,9 @@ def _povray_scenes() -> dict[str, tuple[sdf.Field, str, str]]:
 
 
 def beside_povray(size: int = 768) -> None:
-    print(
-        "| Scene | max_gradient | POV-Ray, s | caustica, s | Speed over POV-Ray's | Pixels unlike |"
-    )
+    print("| Scene | max_gradient | POV-Ray, s | caustica, s | Speed ratio | Pixels that differ |")
     for name, (field, function, container) in _povray_scenes().items():
-        draw = functools.partial(povray_peer.render, function, container, lamp=LAMP)
+        draw = functools.partial(povray_peer.render, function, container, light=LIGHT)
         whole = draw(10, view(128))[1]
         gradient = next(  # the least that leaves no holes
             g
@@ -154,7 +152,7 @@ def beside_povray(size: int = 768) -> None:
         )
 
         def ours(field: sdf.Field = field) -> ca.Frame:
-            scene = ca.Scene(ca.Object(field, WHITE), ca.PointLight(LAMP, np.pi))
+            scene = ca.Scene(ca.Object(field, WHITE), ca.PointLight(LIGHT, np.pi))
             return ca.render(scene, view(size), spp=1, max_depth=2, threads=1, progress=False)
 
         runs = [(*draw(gradient, view(size)), *in_turn(ours, runs=3)) for _ in range(3)]
@@ -162,14 +160,14 @@ def beside_povray(size: int = 768) -> None:
         scene = ca.Scene(ca.Object(field, WHITE))
         hits = ca.intersect(scene, *view(size).rays())
         points = np.nan_to_num(hits.position) + 1e-4 * hits.normal
-        toward = (LAMP - points) / np.linalg.norm(LAMP - points, axis=-1, keepdims=True)
+        toward = (LIGHT - points) / np.linalg.norm(LIGHT - points, axis=-1, keepdims=True)
         lit = np.maximum((hits.normal * toward).sum(axis=-1), 0) * np.isinf(
             ca.intersect(scene, points, toward).t
         )
-        unlike = (abs(lit - runs[0][1]) > 0.1).mean()
+        differing = (abs(lit - runs[0][1]) > 0.1).mean()
         print(
             f"| {name} | {gradient:.2f} | {theirs:.2f} | {seconds:.3f} "
-            f"| {theirs / seconds:.1f} | {unlike:.1%} |"
+            f"| {theirs / seconds:.1f} | {differing:.1%} |"
         )
 
 

@@ -1,89 +1,89 @@
-"""device="cuda": an animated pool, and stills beside our CPU and Mitsuba's GPU variant."""
+"""device="cuda" at 1280 × 720: an animated pool's frame rate and error, and stills beside the CPU.
+
+`gpu.py animation` takes under a minute on an H100, once its kernels are compiled.
+"""
 
 import argparse
 import functools
-import importlib.util
-import itertools
 import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterable
 
 import numpy as np
-from mitsuba_peer import Mitsuba
-from scenes import MAX_DEPTH, SCENES
+from references import relative_mse, render_reference
+from scenes import MAX_DEPTH, SCENES, View
 from timing import in_turn, seconds
 
 import caustica as ca
 from caustica import gallery
-from caustica.backends.cuda.driver import gpu
 
-STILLS = {"cornell": [256], "glass": [64], "sculpture": [32, 128]}  # 128 compiles its tape
-OTHERS = [name for name in gallery.__all__ if name not in STILLS]
+SIZE = (1280, 720)
+RUNS = 5
+FRAME_INTERVAL = 1 / 30  # s of wave motion between frames
+CAMERA_STEP = 0.01  # m a frame
+REFERENCE_SPP = 32  # at four times the pixels, twice over
+# Samples a pixel, photons a frame (None is automatic), and frames in each timed run.
+QUALITIES = ((4, 4_000_000, 10), (64, None, 1))
+STILLS = {"cornell": [256], "glass": [64], "sculpture": [32, 128]}  # at 128 the SDF is compiled
+
+render_on_gpu = functools.partial(ca.render, device="cuda", progress=False)
 
 
-def wide(make):
-    scene, view = make()
-    return scene, ca.Camera(view.eye, view.target, view.up, view.fov_deg, 1280, 720)
+def at_full_size(make: Callable[[], View]) -> View:
+    scene, camera = make()
+    return scene, camera.resized(*SIZE)
 
 
-def draw(scene, camera, **options):
-    frame = ca.render(scene, camera, device="cuda", progress=False, **options)
-    gpu().wait()
-    return frame
+def animate(
+    scene: ca.Scene, camera: ca.Camera, step: float, frames: int, **options: object
+) -> tuple[float, np.ndarray]:
+    """The median frame rate of runs of `frames` frames that stay on the GPU, and the last image.
+
+    The eye moves by `step` metres a frame. The last frame is from `camera`, at time 0.
+    """
+    rates = []
+    for run in range(-RUNS, 1):  # the first is a warm-up
+        start = time.perf_counter()
+        for n in range((run - 1) * frames + 1, run * frames + 1):
+            eye = np.add(camera.eye, (n * step, 0, 0))
+            moved = ca.Camera(eye, camera.target, camera.up, camera.fov_deg, *SIZE)
+            frame = render_on_gpu(
+                scene, moved, time=n * FRAME_INTERVAL, seed=-n, keep_on_device=True, **options
+            )
+        image = np.asarray(frame.on_device("rgb"))  # waits for the GPU
+        rates.append(frames / (time.perf_counter() - start))
+    return statistics.median(rates[1:]), image
 
 
 def animation() -> None:
-    print(
-        "| Pool, 4 samples and 4,000,000 photons | Frames a second | Photons, maps, camera in ms |"
-    )
-    print("|---|---|---|")
-    scene, still = wide(SCENES["pool"])
-
-    def circling(frame):
-        return ca.Camera(
-            np.add(still.eye, (frame / 100, 0, 0)), still.target, width=1280, height=720
-        )
-
-    def kept(own, camera, **options):
-        return draw(own, camera, keep_on_device=True, **options)
-
-    def rgb_copied(_, **options):
-        frame = kept(scene, still, **options)
-        np.asarray(frame.on_device("rgb"))
-        return frame
-
-    ornate = wide(gallery.pool)
-    cases = {
-        "kept on the GPU": lambda _, **options: kept(scene, still, **options),
-        "kept, and rgb copied to NumPy": rgb_copied,
-        "all layers copied to NumPy": lambda _, **options: draw(scene, still, **options),
-        "kept, with a moving camera": lambda n, **options: kept(scene, circling(n), **options),
-        "the gallery's pool, kept": lambda _, **options: kept(*ornate, **options),
-    }
-    for name, one_frame in cases.items():
-        numbers, stages = itertools.count(), []
-
-        def frames(count, one_frame=one_frame, numbers=numbers, stages=stages):
-            for n in itertools.islice(numbers, count):
-                frame = one_frame(n, spp=4, photons=4_000_000, time=n / 30, seed=n)
-                stages.append(frame.stats["seconds"])
-
-        frames(3)
-        rate = 90 / seconds(functools.partial(frames, 90))
-        parts = (np.median([s[key] for s in stages]) for key in ("photons", "photon_map", "camera"))
-        print(f"| {name} | {rate:.1f} |", ", ".join(f"{1e3 * part:.1f}" for part in parts), "|")
+    print("| Scene | Camera | Samples | Photons | Frames a second | Relative RMS error |")
+    print("|---" * 6 + "|")
+    for name, make in {"Pool": SCENES["pool"], "`gallery.pool`": gallery.pool}.items():
+        scene, camera = at_full_size(make)
+        reference = render_reference(scene, camera, spp=REFERENCE_SPP, device="cuda")
+        for spp, photons, frames in QUALITIES:
+            options = {"spp": spp} | ({"photons": photons} if photons else {})
+            for motion, step in {"moving": CAMERA_STEP, "still": 0}.items():
+                rate, image = animate(scene, camera, step, frames, **options)
+                error = np.sqrt(relative_mse(image, reference))
+                count = f"{photons:,}" if photons else "automatic"
+                cells = f"{spp} | {count} | {rate:.1f} | {error:.0%}"
+                print(f"| {name} | {motion} | {cells} |", flush=True)
 
 
-def beside_cpu(views) -> None:
-    """views: a name, a scene's maker, a depth and a number of samples."""
-    print(
-        f"\n| Scene | Samples | GPU, s | {os.cpu_count()} cores, s | Ratio |\n|---|---|---|---|---|"
-    )
-    for name, make, depth, spp in views:
-        view = wide(make)
+def beside_cpu(cases: Iterable[tuple[str, Callable[[], View], int | None, int]]) -> None:
+    """Each case is a name, a scene generator, a depth limit and a sample count."""
+    print(f"| Scene | Samples | GPU, s | {os.cpu_count()} cores, s | Ratio |\n" + "|---" * 5 + "|")
+    for name, make, depth, spp in cases:
+        view = at_full_size(make)
         on_cpu = functools.partial(ca.render, *view, max_depth=depth, progress=False)
         on_cpu(spp=1)
         cpu = seconds(functools.partial(on_cpu, spp=spp))
-        (own,) = in_turn(functools.partial(draw, *view, spp=spp, max_depth=depth), runs=3)
-        print(f"| {name} | {spp} | {own:.3f} | {cpu:.1f} | {cpu / own:.1f} |", flush=True)
+        (gpu,) = in_turn(functools.partial(render_on_gpu, *view, spp=spp, max_depth=depth), runs=3)
+        print(f"| {name} | {spp} | {gpu:.3f} | {cpu:.1f} | {cpu / gpu:.1f} |", flush=True)
 
 
 def stills() -> None:
@@ -96,46 +96,27 @@ def stills() -> None:
 
 def others() -> None:
     """The rest of the gallery."""
-    beside_cpu((name, getattr(gallery, name), None, 16) for name in OTHERS)
-
-
-def beside_mitsuba() -> None:
-    """Two seeds give each one's error, relative to the picture's level."""
-    print("\n| Scene | Ours, s | Mitsuba, s | Ratio | Ratio at equal error | Means |")
-    print("|---|---|---|---|---|---|")
-    for name, integrator in (("cornell", "auto"), ("glass", "path"), ("glass", "auto")):
-        scene, camera = wide(SCENES[name])
-        spp, depth = STILLS[name][0], MAX_DEPTH[name]
-        peer = Mitsuba(scene, camera, depth, os.cpu_count(), "cuda_ad_spectral")
-
-        def ours(spp, seed, view=(scene, camera), depth=depth, integrator=integrator):
-            return draw(*view, spp=spp, seed=seed, max_depth=depth, integrator=integrator).rgb
-
-        own, other = in_turn(*(functools.partial(f, spp, 0) for f in (ours, peer.render)), runs=3)
-        pairs = [(f(spp, 1), f(spp, 2)) for f in (ours, peer.render)]
-        level = np.mean(pairs, axis=(0, 1))
-        errors = [np.mean((a - b) ** 2 / (level**2 + 0.01 * level.mean() ** 2)) for a, b in pairs]
-        ratios = other / own, other * errors[1] / (own * errors[0])
-        means = " and ".join(f"{np.mean(pair):.4f}" for pair in pairs)
-        print(
-            f"| {name}, {integrator} | {own:.3f} | {other:.3f} |",
-            *(f"{r:.2f} |" for r in ratios),
-            f"{means} |",
-        )
+    names = [name for name in gallery.__all__ if name not in STILLS]
+    beside_cpu((name, getattr(gallery, name), None, 16) for name in names)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (animation, stills, others, beside_mitsuba)}
+    parts = {part.__name__: part for part in (animation, stills, others)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    names = parser.parse_args().parts
+    if unknown := set(names) - set(parts):
+        parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(parts)}")
     try:
-        print(f"On an {gpu().name}, at 1280 × 720.\n")
-    except ca.DeviceError as error:
+        ca.intersect(SCENES["cornell"]()[0], (0, 0, 0), (0, 0, 1), device="cuda")
+    except (ca.DeviceError, ModuleNotFoundError) as error:
         print(f"Not run: {error}")
         return
-    for name in parser.parse_args().parts:
-        if name != "beside_mitsuba" or importlib.util.find_spec("mitsuba"):
-            parts[name]()
+    if shutil.which("nvidia-smi"):
+        subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=False)
+    for name in names:
+        print()
+        parts[name]()
 
 
 if __name__ == "__main__":

@@ -3,25 +3,27 @@
 import contextlib
 import io
 import time
-from collections.abc import Iterator
 
 import numpy as np
+from rgb_approximation import absorption_rgb
 
 import caustica as ca
 
-WATER_CELL = 0.02  # metres; with exact normals
+_WATER_CELL = 0.02  # m: the mesh that stands in for the waves, which has their exact normals
+_WATER_PATH = 3.4  # m: down to the pool's floor and back, over which RGB absorption is exact
+_POLL_INTERVAL = 0.02  # s: between checks of the sample count, each of which merges the films
 
 _PATH = {"renderengine.type": "PATHCPU", "sampler.type": "SOBOL"}
 _HYBRID = _PATH | {"path.hybridbackforward.enable": 1, "path.hybridbackforward.partition": 0.5}
 _CACHE = _PATH | {
     "path.photongi.caustic.enabled": 1,
     "path.photongi.caustic.lookup.radius": 0.025,
-    "path.photongi.caustic.maxsize": 200_000,
-    "path.photongi.caustic.updatespp": 4,
+    "path.photongi.caustic.maxsize": 100_000,
+    "path.photongi.caustic.updatespp": 16,
     "path.photongi.caustic.updatespp.radiusreduction": 0.96,
     "path.photongi.caustic.updatespp.minradius": 0.005,
-    "path.photongi.photon.maxcount": 800_000,
-    "path.photongi.visibility.maxsamplecount": 100_000,
+    "path.photongi.photon.maxcount": 400_000,
+    "path.photongi.visibility.maxsamplecount": 10_000,
 }
 ENGINES = {
     "path": _PATH,
@@ -38,7 +40,15 @@ ENGINES = {
 
 
 class LuxCore:
-    def __init__(self, scene: ca.Scene, camera: ca.Camera, max_depth: int, threads: int) -> None:
+    """`engine` is a key of ENGINES. Water is tessellated here; LuxCore's own set-up is in `render`.
+
+    Its water has one index, at 550 nm, because its dispersion is an RGB approximation that tints
+    the image.
+    """
+
+    def __init__(
+        self, scene: ca.Scene, camera: ca.Camera, max_depth: int, threads: int, engine: str
+    ) -> None:
         with contextlib.redirect_stdout(io.StringIO()):  # it lists its libraries
             import pyluxcore
         pyluxcore.Init(lambda message: None)
@@ -47,6 +57,7 @@ class LuxCore:
         depths = [f"path.pathdepth.{kind}" for kind in ("total", "diffuse", "glossy", "specular")]
         depths += ["path.maxdepth", "light.maxdepth", "path.photongi.photon.maxdepth"]
         self._settings = dict.fromkeys(depths, max_depth - 1) | {  # it counts vertices
+            **ENGINES[engine],
             "native.threads.count": threads,
             "film.width": camera.width,
             "film.height": camera.height,
@@ -58,26 +69,25 @@ class LuxCore:
             "sampler.random.adaptive.strength": 0,
         }
 
-    def snapshots(
-        self, settings: dict[str, object], seconds: float, seed: int
-    ) -> Iterator[tuple[float, tuple[float, np.ndarray]]]:
-        """At doubling times from the start of its set-up: the true time, and the picture."""
+    def render(self, spp: int, seed: int) -> tuple[float, np.ndarray]:
+        """The seconds from the start of set-up to at least `spp` samples a pixel, and the image."""
         start = time.perf_counter()
-        config = self._properties(self._settings | settings | {"renderengine.seed": seed + 1})
-        scene = self._built()
+        # Thread i is seeded with this plus i, so consecutive seeds would share random streams.
+        config = self._properties(self._settings | {"renderengine.seed": 1 + 1000 * seed})
+        scene = self._build_scene()
         config = self._lux.RenderConfig(config, scene)
         session = self._lux.RenderSession(config)
         session.Start()
-        for due in seconds / 2.0 ** np.arange(5, -1, -1):
-            if due < time.perf_counter() - start and due < seconds:
-                continue
-            time.sleep(max(start + due - time.perf_counter(), 0.05))
+        done = 0
+        while done < spp:
+            time.sleep(_POLL_INTERVAL)
             session.UpdateStats()
-            taken = time.perf_counter() - start
-            image = np.empty((self._camera.height, self._camera.width, 3), np.float32)
-            session.GetFilm().GetOutputFloat(self._lux.FilmOutputType.RGB, image)
-            yield due, (taken, image[::-1].copy())
+            done = session.GetStats().Get("stats.renderengine.pass").GetInt()
+        seconds = time.perf_counter() - start
+        image = np.empty((self._camera.height, self._camera.width, 3), np.float32)
+        session.GetFilm().GetOutputFloat(self._lux.FilmOutputType.RGB, image)
         session.Stop()
+        return seconds, image[::-1].copy()
 
     def _properties(self, values: dict[str, object]) -> object:
         properties = self._lux.Properties()
@@ -85,10 +95,10 @@ class LuxCore:
         properties.SetFromString("\n".join(lines))
         return properties
 
-    def _built(self) -> object:
+    def _build_scene(self) -> object:
         built, camera = self._lux.Scene(), self._camera
         aspect, pixel = camera.width / camera.height, 2 / camera.height
-        values = _under(
+        values = _prefixed(
             "camera",
             {
                 "lookat.orig": camera.eye,
@@ -99,35 +109,35 @@ class LuxCore:
                 "cliphither": 1e-4,
             },
         )
-        values |= _under("volumes.air", {"type": "clear", "absorption": 0, "ior": 1})
+        values |= _prefixed("volumes.air", {"type": "clear", "absorption": 0, "ior": 1})
         values["scene.world.volume.default"] = "air"
         meshes = [item for item in self._scene.objects if isinstance(item, ca.Object)]
         parts = [(o.shape.vertices, o.shape.faces, None, _material(o.material)) for o in meshes]
         for water, surface in self._waters.items():
-            values |= _under("volumes.water", _volume(water))
+            values |= _prefixed("volumes.water", _volume(water))
             if camera.eye[2] < water.level:
-                values |= _under("camera", {"autovolume.enable": 0, "volume": "water"})
+                values |= _prefixed("camera", {"autovolume.enable": 0, "volume": "water"})
             inside = {"type": "glass", "volume.interior": "water", "volume.exterior": "air"}
             parts.append((*surface, inside))
         for i, (vertices, faces, normals, material) in enumerate(parts):
             built.DefineMeshExt(f"m{i}", vertices.astype("f4"), faces.astype("u4"), normals)
-            values |= _under(f"materials.m{i}", material)
-            values |= _under(f"objects.m{i}", {"shape": f"m{i}", "material": f"m{i}"})
+            values |= _prefixed(f"materials.m{i}", material)
+            values |= _prefixed(f"objects.m{i}", {"shape": f"m{i}", "material": f"m{i}"})
         for i, light in enumerate(self._scene.lights):
             if isinstance(getattr(light, "radiance", None), ca.Texture):
                 sky = np.array(light.radiance.image, np.float32)
                 built.DefineImageMap("sky", sky, 1.0, *sky.shape[::-1])
-            values |= _under(f"lights.l{i}", _light(light))
+            values |= _prefixed(f"lights.l{i}", _light(light))
         built.Parse(self._properties(values))
         return built
 
 
-def _under(prefix: str, values: dict[str, object]) -> dict[str, object]:
+def _prefixed(prefix: str, values: dict[str, object]) -> dict[str, object]:
     return {f"scene.{prefix}.{key}": value for key, value in values.items()}
 
 
 def _tessellated(water: ca.Water) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    x, y = np.meshgrid(*(np.linspace(-s / 2, s / 2, round(s / WATER_CELL)) for s in water.size))
+    x, y = np.meshgrid(*(np.linspace(-s / 2, s / 2, round(s / _WATER_CELL)) for s in water.size))
     hits = ca.intersect(ca.Scene(water), 0.9999 * np.stack([x, y, 0 * x + 1], -1), (0, 0, -1))
     columns = x.shape[1]
     corner = np.arange(x.size).reshape(x.shape)[:-1, :-1].reshape(-1, 1, 1)
@@ -136,7 +146,11 @@ def _tessellated(water: ca.Water) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _volume(water: ca.Water) -> dict[str, object]:
-    volume = {"type": "clear", "ior": water.ior, "absorption": [water.absorption] * 3}
+    volume = {
+        "type": "clear",
+        "ior": float(ca.optics.ior(water.ior, 550)),
+        "absorption": absorption_rgb(ca.seawater.absorption(water.absorption), _WATER_PATH),
+    }
     if not water.scattering:
         return volume
     return volume | {
@@ -151,8 +165,8 @@ def _material(material: ca.Material) -> dict[str, object]:
     if isinstance(material, ca.Diffuse):
         return {"type": "matte", "kd": [material.albedo] * 3}
     if isinstance(material, ca.Emitter):
-        glow = {"emission": [material.radiance] * 3, "emission.power": 0, "emission.efficency": 0}
-        return {"type": "matte", "kd": [0] * 3} | glow
+        unscaled = {"emission.power": 0, "emission.efficency": 0}  # LuxCore's spelling
+        return {"type": "matte", "kd": [0] * 3, "emission": [material.radiance] * 3} | unscaled
     law = material.ior if isinstance(material.ior, ca.Cauchy) else ca.Cauchy(material.ior, 0)
     glass = {"type": "glass", "exteriorior": 1, "interiorior": law.a}
     return glass | ({"cauchyb": law.b} if law.b else {})
@@ -175,5 +189,5 @@ def _light(light: ca.Light) -> dict[str, object]:
         }
     if not isinstance(light.radiance, ca.Texture):
         return {"type": "constantinfinite", "color": [light.radiance] * 3}
-    turn = np.diag([-1, 1, 1, 1])  # its map starts at +x, and runs the other way round
-    return {"type": "infinite", "file": "sky", "gamma": 1, "transformation": turn}
+    flip = np.diag([-1, 1, 1, 1])  # its map starts at +x, and runs the other way round
+    return {"type": "infinite", "file": "sky", "gamma": 1, "transformation": flip}

@@ -1,18 +1,41 @@
 """Renders a caustica scene of meshes with Mitsuba 3."""
 
 import ctypes.util
+import functools
 import os
 
 import numpy as np
+from rgb_approximation import band_colors
 
 import caustica as ca
 from caustica.spectra import color
 
 _Y_INTEGRAL = 106.75026  # what Mitsuba's film divides by: 1 / MI_CIE_Y_NORMALIZATION
 
+# Mitsuba 3.9.1 works with LLVM 19. It cannot load 14, and aborts on 15 when it compiles a kernel.
+# Later versions are untested, and are the fallback.
+_LLVM_VERSIONS = range(19, 25)
+
+_BAND_NM = np.linspace(410, 690, 16)  # the wavelengths that stand in for dispersion
+
+
+@functools.cache
+def select_llvm() -> None:
+    """Points Dr.Jit at a working LLVM, unless the user has. Call it before importing Mitsuba."""
+    if os.environ.get("DRJIT_LIBLLVM_PATH"):
+        return
+    for version in _LLVM_VERSIONS:
+        if library := ctypes.util.find_library(f"LLVM-{version}"):
+            os.environ["DRJIT_LIBLLVM_PATH"] = library
+            return
+    raise SystemExit(
+        "Mitsuba needs LLVM 19, and aborts with LLVM 15. On Debian or Ubuntu: "
+        "apt install libllvm19. Elsewhere, set DRJIT_LIBLLVM_PATH to that library."
+    )
+
 
 class Mitsuba:
-    """`options` may name another "integrator" or "sampler", and the "nm" to take indices at."""
+    """One Mitsuba scene. Its glass does not disperse, and takes its index at `wavelength_nm`."""
 
     def __init__(
         self,
@@ -21,28 +44,25 @@ class Mitsuba:
         max_depth: int,
         threads: int,
         variant: str,
-        **options: object,
+        integrator: str = "path",
+        sampler: str = "independent",
+        wavelength_nm: float = 550,
     ) -> None:
-        self._options = {"integrator": "path", "sampler": "independent", "nm": 550} | options
-        library = next(
-            filter(None, (ctypes.util.find_library(f"LLVM-{v}") for v in range(21, 14, -1))), ""
-        )
-        os.environ.setdefault("DRJIT_LIBLLVM_PATH", library)
+        select_llvm()
         import drjit
         import mitsuba
 
         mitsuba.set_variant(variant)
         mitsuba.set_log_level(mitsuba.LogLevel.Error)
         drjit.set_thread_count(threads)
-        self._mi = mitsuba
+        self._mi, self._sampler, self._wavelength_nm = mitsuba, sampler, wavelength_nm
         parts = {f"object{i}": self._mesh(item) for i, item in enumerate(scene.objects)}
         parts |= {f"light{i}": self._light(light) for i, light in enumerate(scene.lights)}
-        integrator = {"type": self._options["integrator"], "max_depth": max_depth}
-        self._scene = mitsuba.load_dict(
-            {"type": "scene", "integrator": integrator, "sensor": self._sensor(camera), **parts}
-        )
+        parts["integrator"] = {"type": integrator, "max_depth": max_depth}
+        self._scene = mitsuba.load_dict({"type": "scene", "sensor": self._sensor(camera), **parts})
 
     def render(self, spp: int, seed: int) -> np.ndarray:
+        """Evaluation is lazy: the conversion to NumPy is what runs the kernel."""
         return np.array(self._mi.render(self._scene, spp=spp, seed=seed))
 
     def _sensor(self, camera: ca.Camera) -> dict[str, object]:
@@ -58,14 +78,14 @@ class Mitsuba:
             "fov_axis": "y",
             "to_world": self._mi.ScalarTransform4f().look_at(camera.eye, camera.target, camera.up),
             "film": film,
-            "sampler": {"type": self._options["sampler"]},
+            "sampler": {"type": self._sampler},
         }
 
     def _mesh(self, item: ca.Object) -> object:
         mi, shape, material = self._mi, item.shape, item.material
         properties = mi.Properties()
         if isinstance(material, ca.Glass):
-            index = float(ca.optics.ior(material.ior, self._options["nm"]))
+            index = float(ca.optics.ior(material.ior, self._wavelength_nm))
             bsdf = {"type": "dielectric", "int_ior": index, "ext_ior": 1.0}
         else:
             albedo = _spectrum(getattr(material, "albedo", 0.0))
@@ -82,41 +102,55 @@ class Mitsuba:
 
     def _light(self, light: ca.Environment | ca.Beam) -> dict[str, object]:
         if isinstance(light, ca.Environment):
-            return self._sky(light)
+            return self._environment(light)
         target = np.add(light.origin, light.direction).tolist()
-        place = self._mi.ScalarTransform4f().look_at(light.origin, target, (0, 0, 1))
+        to_world = self._mi.ScalarTransform4f().look_at(light.origin, target, (0, 0, 1))
         irradiance = light.power / (np.pi * light.radius**2)
         return {
             "type": "disk",
-            "to_world": place.scale(light.radius),
+            "to_world": to_world.scale(light.radius),
             "emitter": {"type": "directionalarea", "radiance": irradiance},
         }
 
-    def _sky(self, sky: ca.Environment) -> dict[str, object]:
+    def _environment(self, sky: ca.Environment) -> dict[str, object]:
         if not isinstance(sky.radiance, ca.Texture):
             return {"type": "constant", "radiance": sky.radiance}
         # Mitsuba's map has +y on top and +z at its centre.
-        turn = self._mi.ScalarTransform4f([[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+        axes = [[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]]
         return {
             "type": "envmap",
             "bitmap": self._mi.Bitmap(np.array(sky.radiance.image)),
-            "to_world": turn,
+            "to_world": self._mi.ScalarTransform4f(axes),
         }
 
 
-class Dispersing:
-    """Its glass does not disperse, so this sums one grey render for each of some wavelengths."""
+class BandedMitsuba:
+    """Dispersion, as the sum of one monochrome render for each of 16 wavelengths.
 
-    def __init__(self, *arguments: object, **options: object) -> None:
-        nm = np.linspace(410, 690, 16)
-        self._bands = [Mitsuba(*arguments, "llvm_ad_mono", nm=n, **options) for n in nm]
-        self._colors = color.XYZ_TO_RGB @ (color.observer(nm) * color.d65()(nm))
-        self._colors /= self._colors.sum(axis=1, keepdims=True)
+    `ptracer` is very noisy under an environment light. With it, the bands hold the beams alone,
+    and one further render by `path` adds the other lights.
+    """
+
+    def __init__(
+        self, scene: ca.Scene, camera: ca.Camera, max_depth: int, threads: int, integrator: str
+    ) -> None:
+        def build(lights: list[ca.Light], integrator: str, nm: float = 550) -> Mitsuba:
+            arguments = (ca.Scene(scene.objects, lights), camera, max_depth, threads)
+            return Mitsuba(*arguments, "llvm_ad_mono", integrator, "multijitter", nm)
+
+        banded, self._ambient = scene.lights, None
+        if integrator == "ptracer":
+            banded = [light for light in scene.lights if isinstance(light, ca.Beam)]
+            self._ambient = build([light for light in scene.lights if light not in banded], "path")
+        self._bands = [build(banded, integrator, nm) for nm in _BAND_NM]
+        self._colors = band_colors(_BAND_NM)
 
     def render(self, spp: int, seed: int) -> np.ndarray:
         """`spp` is for each wavelength."""
-        greys = [band.render(spp, 16 * seed + i) for i, band in enumerate(self._bands)]
-        return np.concatenate(greys, axis=-1) @ self._colors.T
+        first = (len(self._bands) + 1) * seed
+        bands = [band.render(spp, first + 1 + i) for i, band in enumerate(self._bands)]
+        image = np.concatenate(bands, axis=-1) @ self._colors.T
+        return image + self._ambient.render(4 * spp, first) if self._ambient else image
 
 
 def _spectrum(value: ca.Spectrum | float, scale: float = 1) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Photons through waves onto a sensor, beside Embree alone; and what one more frame costs.
+"""Photons through waves onto a sensor, beside Embree alone; and the set-up of a later frame.
 
 Everything is on one thread.
 """
@@ -38,12 +38,12 @@ def tessellated(water: ca.Water) -> tuple[np.ndarray, np.ndarray]:
     return vertices, faces
 
 
-def recorded(scene: ca.Scene) -> list[np.ndarray]:
+def recorded_rays(scene: ca.Scene) -> list[np.ndarray]:
     """One batch's two segments, (n, 7) each. They are in Morton order, which suits Embree best."""
     index = np.arange(PHOTONS // BATCHES)
-    place = sum(((index[:, None] >> (2 * bit + np.arange(2))) & 1) << bit for bit in range(9))
-    jitter = np.random.default_rng(0).random(place.shape)
-    origins = np.c_[((place + jitter) / 512 - 0.5) * SIDE, np.zeros(len(index))] - 0.5 * SUN
+    cell = sum(((index[:, None] >> (2 * bit + np.arange(2))) & 1) << bit for bit in range(9))
+    jitter = np.random.default_rng(0).random(cell.shape)
+    origins = np.c_[((cell + jitter) / 512 - 0.5) * SIDE, np.zeros(len(index))] - 0.5 * SUN
     traced = ca.trace(scene, origins, SUN)
     starts = traced.vertices[:, :2] + np.array([[0, 0, 0], [0, 0, -2e-3]])  # clear of the facets
     return [
@@ -58,7 +58,7 @@ def compare(name: str) -> None:
         ca.Sensor((0.4, 0.3, -2), SIDE, width=256, height=256),
     )
     embree = Embree(*tessellated(water))
-    segments = [embree.packed(rays) for rays in recorded(scene)]
+    segments = [embree.packed(rays) for rays in recorded_rays(scene)]
 
     def alone(coherent: bool) -> None:
         for packets in segments * BATCHES:
@@ -70,12 +70,12 @@ def compare(name: str) -> None:
         lambda: alone(False),
     )
     ours, *theirs = in_turn(*jobs)
-    rate, most = PHOTONS / ours / 1e6, PHOTONS / min(theirs) / 1e6
-    print(f"| {name} | {rate:.1f} | {most:.1f} | {rate / most:.2f} |")
+    rate, ceiling = PHOTONS / ours / 1e6, PHOTONS / min(theirs) / 1e6
+    print(f"| {name} | {rate:.1f} | {ceiling:.1f} | {rate / ceiling:.2f} |")
 
 
-def frames(name: str) -> None:
-    """Beside a million triangles."""
+def frame_set_up(name: str) -> None:
+    """Set-up times of an animation, with a static mesh of a million triangles beside the water."""
     scene = ca.Scene(ca.Water(waves=SURFACES[name]), ca.Object(lumpy_ball(501), ca.Diffuse(0.5)))
     camera = ca.Camera((0, -4, 2), (0, 0, 0), width=8, height=8)
     first, *later = (
@@ -90,7 +90,7 @@ def main() -> None:
         compare(name)
     print("\n| Surface | First frame's set-up, ms | Each later one |\n|---|---|---|")
     for name in SURFACES:
-        frames(name)
+        frame_set_up(name)
     lens = ca.Scene(ca.Object(ca.Lens((0, 0, 0), 0.05, -0.05, 0.005, 0.025), ca.Glass("N-BK7")))
     rays = np.random.default_rng(0).uniform(
         (-0.008, -0.008, -1, 400), (0.008, 0.008, -1, 700), (10**6, 4)

@@ -1,4 +1,4 @@
-"""POV-Ray's isosurface: one ray a pixel, and a shadow ray to one lamp."""
+"""POV-Ray's isosurface: one ray a pixel, and a shadow ray to one point light."""
 
 import re
 import subprocess
@@ -13,7 +13,7 @@ _SCENE = """
 #version 3.7;
 global_settings {{ assumed_gamma 1 }}
 camera {{ right -x sky z up y location {eye} angle {fov} look_at 0 }}
-light_source {{ {lamp} rgb 1 }}
+light_source {{ {light} rgb 1 }}
 #declare blend = function(a, b, k) {{ min(a, b) - pow(max(k - abs(a - b), 0), 2) / (4 * k) }}
 #declare corner = function(a, b, c) {{
     sqrt(pow(max(a, 0), 2) + pow(max(b, 0), 2) + pow(max(c, 0), 2)) + min(max(a, b, c), 0)
@@ -32,14 +32,16 @@ def _vector(v: np.ndarray) -> str:
 
 
 def render(
-    function: str, container: str, gradient: float, camera: ca.Camera, lamp: np.ndarray
+    function: str, container: str, gradient: float, camera: ca.Camera, light: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """The seconds that it traces for on one thread, and the cosine to the lamp in each pixel. The
-    camera must be square, and look at the origin."""
+    """Its trace time in seconds on one thread, and each pixel's cosine to the light.
+
+    The camera must be square, and look at the origin.
+    """
     text = _SCENE.format(
         eye=_vector(camera.eye),
         fov=camera.fov_deg,
-        lamp=_vector(lamp),
+        light=_vector(light),
         function=function,
         container=container,
         gradient=gradient,

@@ -1,167 +1,234 @@
-"""Time to equal error beside Mitsuba 3 and LuxCore, as a table and a plot.
+"""Error at equal time beside Mitsuba 3 and LuxCore, as the Markdown tables of the docs.
 
-Each renderer has its own process and they take turns, so only the ratios mean anything.
+A peer that agrees with the reference renders a fixed number of samples, which gives one time and
+one error. caustica renders a series of sample counts, and that curve is read at the peer's time
+and at the peer's error. A peer's time is therefore never extrapolated.
 """
 
 import argparse
+import contextlib
+import functools
 import multiprocessing
 import os
+import statistics
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from entrants import ENTRANTS, Climb
-from scenes import DISPERSIVE, MAX_DEPTH, SCENES
+from mitsuba_peer import select_llvm
+from references import TOLERANCE, Reference
+from renderers import PEERS, timed_render
+from timing import RESULTS, machine
 
-import caustica as ca
-
-RESULTS = Path(__file__).parents[1] / "build" / "benchmarks"
+MAX_EXTRAPOLATION = 10  # how far caustica's curve is extended past its last sample count
 
 
 @dataclass(frozen=True)
 class Race:
-    error: float  # the relative MSE to reach
-    reference_spp: int
-    seconds: float  # about the longest render; LuxCore's photon cache needs more to pay
-    peers: tuple[str, ...]  # the best settings found for each; --peers tries others
+    title: str
+    spp: int  # caustica's largest sample count, which takes about as long as its peers
+    peers: dict[str, int]  # the best settings found on seed 0, and their sample counts
 
 
 RACES = {
-    "cornell": Race(5e-4, 256, 4, ("Mitsuba RGB", "LuxCore path")),
-    "glass": Race(1e-2, 64, 4, ("Mitsuba RGB", "LuxCore path")),
-    "pool": Race(2e-2, 64, 16, ("LuxCore cache",)),
-    "underwater": Race(5e-2, 32, 12, ("LuxCore cache", "LuxCore Metropolis")),
-    "prism": Race(2e-3, 256, 3, ("Mitsuba ptracer", "LuxCore hybrid", "LuxCore Metropolis")),
-    "diamond": Race(2e-1, 256, 4, ("Mitsuba path", "LuxCore hybrid")),
+    "cornell": Race("Cornell box", 256, {"Mitsuba path": 144, "LuxCore path": 32}),
+    "glass": Race("Glass mesh", 64, {"Mitsuba path": 100, "LuxCore path": 32}),
+    "pool": Race("Pool", 256, {"LuxCore cache": 46}),
+    "underwater": Race("Under water", 32, {"LuxCore cache": 14}),
+    "prism": Race("Prism", 512, {"Mitsuba banded ptracer": 36, "LuxCore Metropolis": 128}),
+    "diamond": Race("Diamond", 512, {"Mitsuba banded path": 49, "LuxCore hybrid": 128}),
 }
 
 
 @dataclass(frozen=True)
 class Curve:
+    """One renderer on one scene: the median time and mean error at each sample count.
+
+    Between and beyond the counts, time is linear in the count and error is a power of it.
+    """
+
+    spp: np.ndarray
     seconds: np.ndarray
     errors: np.ndarray
-    apart: float  # the most by which a region of its last picture differs from the reference
 
-    def time_to(self, error: float) -> float:
-        """Between its points on log axes. Beyond them, as if 1 / error grew evenly: from zero, or
-        from its first picture if that is sooner, since set-up is paid only once."""
+    def error_ratio(self, peer: "Curve") -> float:
+        """The peer's error over this one's at the peer's time. NaN if that is off the curve."""
+        spp, seconds, errors = self._extended()
+        count = np.interp(peer.seconds[-1], seconds, spp, left=np.nan, right=np.nan)
+        return peer.errors[-1] / np.exp(np.interp(np.log(count), np.log(spp), np.log(errors)))
+
+    def time_ratio(self, peer: "Curve") -> tuple[float, str]:
+        """The peer's time over this one's to the peer's error, and "> " or "< " for a bound."""
+        spp, seconds, errors = self._extended()
+        error = peer.errors[-1]
+        count = np.exp(np.interp(-np.log(error), -np.log(errors), np.log(spp)))
+        bound = "> " if error > errors[0] else "< " if error < errors[-1] else ""
+        return peer.seconds[-1] / np.interp(count, spp, seconds), bound
+
+    def _extended(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Made monotonic, with one more point along the last segment, no steeper than 1 / spp."""
         # A short run can miss every firefly, so an error counts only if no later one is higher.
-        errors = np.maximum.accumulate(np.maximum(self.errors, 1e-12)[::-1])[::-1]
-        if error < errors[-1]:
-            first, last = self.seconds[[0, -1]]
-            gained = max(1 / errors[-1] - 1 / errors[0], 1e-12)
-            onward = last + (last - first) * (1 / error - 1 / errors[-1]) / gained
-            return min(last * errors[-1] / error, onward if last > first else np.inf)
-        return float(np.exp(np.interp(-np.log(error), -np.log(errors), np.log(self.seconds))))
-
-
-def references(name: str) -> np.ndarray:
-    """Two, each at twice the resolution, so that photons blur it half as much. Kept on disk."""
-    scene, camera = SCENES[name]()
-    spp, width, height = RACES[name].reference_spp, camera.width, camera.height
-    fingerprint = ca.render(scene, camera, spp=1, photons=0).settings["fingerprint"]
-    path = RESULTS / f"{name}-{spp}-{fingerprint}.npy"
-    if not path.exists():
-        fine = ca.Camera(
-            camera.eye, camera.target, camera.up, camera.fov_deg, 2 * width, 2 * height
+        errors = np.maximum.accumulate(self.errors[::-1])[::-1]
+        spp, seconds = self.spp, np.maximum.accumulate(self.seconds)
+        far = MAX_EXTRAPOLATION * spp[-1]
+        rate = (seconds[-1] - seconds[-2]) / (spp[-1] - spp[-2])
+        slope = max(np.log(errors[-1] / errors[-2]) / np.log(spp[-1] / spp[-2]), -1)
+        return (
+            np.append(spp, far),
+            np.append(seconds, seconds[-1] + rate * (far - spp[-1])),
+            np.append(errors, errors[-1] * MAX_EXTRAPOLATION**slope),
         )
-        options = {"spp": spp, "max_depth": MAX_DEPTH[name], "progress": False}
-        pair = [ca.render(scene, fine, seed=seed, **options).rgb for seed in (1000, 1001)]
-        np.save(path, np.reshape(pair, (2, height, 2, width, 2, 3)).mean(axis=(2, 4)))
-    return np.load(path)
 
 
-def region_means(image: np.ndarray) -> np.ndarray:
-    return image.reshape(4, len(image) // 4, 4, -1).mean(axis=(1, 3))
+class Workers(contextlib.ExitStack):
+    """One new process for each renderer. Only one of them works at a time."""
+
+    def __init__(self, kind: str, threads: int) -> None:
+        super().__init__()
+        context = multiprocessing.get_context("spawn")
+        self._pools = defaultdict(lambda: self.enter_context(ProcessPoolExecutor(1, context)))
+        self._kind, self._threads = kind, threads
+
+    def render(
+        self, renderer: str, scene_seed: int, counts: list[int], seed: int
+    ) -> list[tuple[float, np.ndarray]]:
+        job = (renderer, self._kind, scene_seed, counts, seed, self._threads)
+        return self._pools[renderer].submit(timed_render, *job).result()
+
+    def image(self, renderer: str, scene_seed: int, spp: int, seed: int) -> np.ndarray:
+        return self.render(renderer, scene_seed, [spp], seed)[0][1]
 
 
-def judged(climbs: list[Climb], pair: np.ndarray, noise_alone: bool) -> Curve:
-    """The product of the differences from two references leaves out their own noise."""
-    rungs, truth = sorted(set.intersection(*map(set, climbs))), pair.mean(axis=0, dtype=float)
-    seconds, errors = [], []
-    for rung in rungs:
-        images = np.array([climb[rung][1] for climb in climbs], float)
-        if noise_alone:
-            squares = (images - np.roll(images, 1, axis=0)) ** 2 / 2
+def check_agreement(
+    workers: Workers, peer: str, spp: int, references: dict[int, Reference]
+) -> float:
+    """The peer's largest difference in any region, up to the first scene that disagrees."""
+    largest = 0.0
+    for seed, reference in references.items():
+        render = functools.partial(workers.image, peer, seed, spp)
+        largest = max(largest, reference.disagreement(f"{peer} {spp}", render))
+        if largest > TOLERANCE:
+            break
+    return largest
+
+
+def measure(
+    workers: Workers, counts: dict[str, list[int]], references: dict[int, Reference], runs: int
+) -> tuple[dict[str, list[Curve]], dict[str, float]]:
+    """Each renderer's curve on each scene, and the seconds that its first render took extra."""
+    first_scene = next(iter(references))
+    cold = {name: workers.render(name, first_scene, counts[name][:1], 0)[0][0] for name in counts}
+    samples = defaultdict(list)
+    for run in range(runs):
+        for scene_seed, reference in references.items():
+            for name in counts:
+                results = workers.render(name, scene_seed, counts[name], run)
+                samples[name, scene_seed].append([(t, reference.error(x)) for t, x in results])
+    curves = defaultdict(list)
+    for (name, _), rows in samples.items():
+        seconds, errors = np.transpose(rows)
+        curve = Curve(np.array(counts[name]), np.median(seconds, axis=1), errors.mean(axis=1))
+        curves[name].append(curve)
+    return curves, {name: max(cold[name] - curves[name][0].seconds[0], 0) for name in counts}
+
+
+def comparison(ours: list[Curve], theirs: list[Curve]) -> str:
+    """The table's cells for one peer. Each ratio is a geometric mean, then the worst scene's."""
+    pairs = list(zip(ours, theirs, strict=True))
+    errors = [own.error_ratio(peer) for own, peer in pairs]
+    times, bounds = zip(*(own.time_ratio(peer) for own, peer in pairs), strict=True)
+
+    def summary(ratios: list[float], bounds: tuple[str, ...]) -> str:
+        kinds = set(bounds) - {""}
+        if np.isnan(ratios).any() or len(kinds) > 1:
+            return "out of range"
+        mean, worst = statistics.geometric_mean(ratios), np.argmin(ratios)
+        worst_bound = bounds[worst] if "> " in kinds else "".join(kinds)
+        loss = ", a loss" if mean < 1 and "> " not in kinds else ""
+        return f"{''.join(kinds)}{_figure(mean)} ({worst_bound}{_figure(ratios[worst])}){loss}"
+
+    seconds = statistics.geometric_mean(peer.seconds[-1] for peer in theirs)
+    error = statistics.geometric_mean(peer.errors[-1] for peer in theirs)
+    ratios = f"{summary(errors, ('',) * len(errors))} | {summary(times, bounds)}"
+    return f"{seconds:.1f} | {error:.2g} | {ratios}"
+
+
+def _figure(ratio: float) -> str:
+    return f"{ratio:.0f}" if ratio >= 9.95 else f"{ratio:#.2g}"
+
+
+def run_race(kind: str, options: argparse.Namespace) -> dict[str, float]:
+    """Prints the rows for one kind of scene, and returns each renderer's warm-up in seconds."""
+    race = RACES[kind]
+    peers = dict(options.peer or race.peers)
+    # Half the samples at four times the pixels: each reference has twice those of any timed render.
+    references = {s: Reference(kind, s, race.spp // 2, options.cache) for s in options.seeds}
+    with Workers(kind, options.threads) as workers:
+        differences = {p: check_agreement(workers, p, spp, references) for p, spp in peers.items()}
+    counts = {peer: [spp] for peer, spp in peers.items() if differences[peer] <= TOLERANCE}
+    curves, warm_up = {}, {}
+    if counts and not options.prepare:
+        counts["caustica"] = sorted({max(race.spp >> shift, 1) for shift in range(0, 16, 2)})
+        with Workers(kind, options.threads) as workers, tempfile.TemporaryDirectory() as empty:
+            os.environ["DRJIT_CACHE_DIR"] = empty  # so that the warm-up includes compilation
+            curves, warm_up = measure(workers, counts, references, options.runs)
+            del os.environ["DRJIT_CACHE_DIR"]
+    for peer, spp in peers.items():
+        if peer in curves:
+            cells = comparison(curves["caustica"], curves[peer])
         else:
-            squares = (images - pair[0]) * (images - pair[1])
-        errors.append(np.mean(squares / (truth**2 + 0.01)))
-        seconds.append(np.median([climb[rung][0] for climb in climbs]))
-    apart = np.abs(region_means(images.mean(axis=0)) / region_means(truth) - 1).max()
-    return Curve(np.array(seconds), np.array(errors), apart)
+            cells = "| | |" if peer in counts else "| | no ratio | no ratio"
+        print(f"| {race.title} | {peer} | {spp} | {differences[peer]:.1%} | {cells} |", flush=True)
+    return warm_up
 
 
-def run(name: str, entrants: list[str], seconds: float, runs: int, threads: int) -> dict:
-    pair, context = references(name), multiprocessing.get_context("spawn")
-    pools = {entrant: ProcessPoolExecutor(1, context) for entrant in entrants}
-    climbs = {entrant: [] for entrant in entrants}
-    for entrant, pool in pools.items():  # Mitsuba compiles a kernel for each number of samples
-        warming = seconds if entrant.startswith("Mitsuba") else 0
-        if not entrant.startswith("LuxCore"):
-            pool.submit(ENTRANTS[entrant], name, threads, warming, runs).result()
-    for seed in range(runs):
-        for entrant, pool in pools.items():
-            allowed = min(seconds, 4) if entrant == "caustica" else seconds
-            climb = pool.submit(ENTRANTS[entrant], name, threads, allowed, seed).result()
-            climbs[entrant].append(climb)
-    for pool in pools.values():
-        pool.shutdown()
-    last = [own[0][max(own[0])][1] for own in climbs.values()]
-    ca.write_image(RESULTS / f"{name}.png", np.hstack([pair.mean(axis=0), *last]))
-    # Their dispersion is an approximation, which is not held against them.
-    return {
-        entrant: judged(own, pair, name in DISPERSIVE and entrant != "caustica")
-        for entrant, own in climbs.items()
-    }
+def parse_options() -> argparse.Namespace:
+    def peer(text: str) -> tuple[str, int]:
+        name, _, spp = text.partition("=")
+        if name not in PEERS or not spp.isdigit() or not int(spp):
+            raise argparse.ArgumentTypeError(f"give NAME=SPP, with one of: {', '.join(PEERS)}")
+        return name, int(spp)
 
-
-def plot(races: dict[str, dict[str, Curve]]) -> None:
-    from matplotlib.figure import Figure
-
-    rows = -(-len(races) // 3)
-    figure = Figure((11, 3.2 * rows), layout="constrained")
-    colors = {"caustica": "C3", "Mitsuba": "C0", "LuxCore": "C2"}
-    for place, (name, curves) in enumerate(races.items()):
-        axes = figure.add_subplot(rows, 3, place + 1, title=name)
-        for n, (entrant, curve) in enumerate(curves.items()):
-            style = {"color": colors[entrant.split()[0]], "marker": "os^vDP*X"[n % 8]}
-            axes.loglog(curve.seconds, curve.errors, label=entrant, markersize=4, **style)
-        axes.axhline(RACES[name].error, color="grey", linestyle=":")
-        axes.set(xlabel="seconds, with set-up", ylabel="relative MSE")
-        axes.tick_params(which="minor", labelbottom=False, labelleft=False)
-        axes.legend(fontsize="small")
-    figure.savefig(RESULTS / "race.png", dpi=90)
-
-
-def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenes", nargs="*", default=list(RACES), help=", ".join(RACES))
-    parser.add_argument("--seconds", type=float, help="about the longest render")
-    parser.add_argument("--runs", type=int, default=5, help="at least 2")
+    parser.add_argument("kinds", nargs="*", default=list(RACES), help=", ".join(RACES))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="0 is for tuning")
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--peers", nargs="*", choices=list(ENTRANTS), help="instead of the best")
-    asked = parser.parse_args(arguments)
-    if unknown := set(asked.scenes) - set(RACES):
+    parser.add_argument("--peer", type=peer, action="append", help="NAME=SPP, to try other peers")
+    parser.add_argument("--cache", type=Path, default=RESULTS / "references")
+    parser.add_argument("--prepare", action="store_true", help="fill the cache and time nothing")
+    options = parser.parse_args()
+    if unknown := set(options.kinds) - set(RACES):
         parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(RACES)}")
-    if asked.runs < 2:
-        parser.error("--runs must be at least 2, since noise is judged between runs")
-    RESULTS.mkdir(parents=True, exist_ok=True)
-    print("| Scene | Error | Renderer | Seconds | Over caustica's | Regions differ by |")
-    print("|---" * 6 + "|")
-    races = {}
-    for name in asked.scenes:
-        race = RACES[name]
-        entrants = ["caustica", *(race.peers if asked.peers is None else asked.peers)]
-        curves = races[name] = run(
-            name, entrants, asked.seconds or race.seconds, asked.runs, asked.threads
-        )
-        for entrant, curve in curves.items():
-            taken, own = curve.time_to(race.error), curves["caustica"].time_to(race.error)
-            note = ", extrapolated" if taken > curve.seconds[-1] else ""
-            cells = f"{taken:.3g}{note} | {taken / own:.3g} | {curve.apart:.1%}"
-            print(f"| {name} | {race.error:g} | {entrant} | {cells} |", flush=True)
-        plot(races)
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    select_llvm()
+    print(f"{machine(options.threads)}; Mitsuba {version('mitsuba')}, ", end="")
+    print(f"LuxCore {version('pyluxcore')}.\n")
+    print(
+        "| Scene | Peer | Its samples | Regions differ by | Its seconds | Its error "
+        "| Its error over ours, at equal time | Its time over ours, to equal error |\n"
+        + "|---" * 8
+        + "|"
+    )
+    warm_ups = {kind: run_race(kind, options) for kind in options.kinds}
+    if not any(warm_ups.values()):
+        return
+    names = ("caustica", "Mitsuba", "LuxCore")
+    print(f"\n| Warm-up, s | {' | '.join(names)} |\n" + "|---" * 4 + "|")
+    for kind, seconds in warm_ups.items():
+        if seconds:
+            cells = {renderer.split()[0]: f"{value:.2f}" for renderer, value in seconds.items()}
+            print(f"| {RACES[kind].title} |", *(f"{cells.get(name, '')} |" for name in names))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs the benchmarks, and writes their tables to build/benchmarks/results.md, beside the plots."""
+"""Runs the benchmarks, and writes their tables to build/benchmarks/results.md."""
 
 import argparse
 import os
@@ -6,12 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from race import RESULTS
+from timing import RESULTS
 
 FOLDER = Path(__file__).parent
 PARTS = [
     "race",
-    "samples",
     "ceiling",
     "queries",
     "threads",
@@ -52,7 +51,7 @@ def main() -> None:
             (RESULTS / f"{part}.md").write_text("".join(lines))
     tables = (path.read_text() for part in PARTS if (path := RESULTS / f"{part}.md").exists())
     (RESULTS / "results.md").write_text("# The latest run of each benchmark\n" + "".join(tables))
-    print(f"\nThe tables and plots are in {RESULTS}.")
+    print(f"\nThe tables are in {RESULTS}.")
     if failed:
         sys.exit(f"These failed: {', '.join(failed)}")
 

@@ -35,44 +35,44 @@ def pixels(count: int) -> float:
 
 
 def triangles(count: int) -> float:
-    """Of glass, with its set-up."""
+    """A glass mesh, with its set-up."""
     ball, camera = ca.Object(lumpy_ball(round(count**0.5 / 2)), ca.Glass()), glass()[1]
     scene = ca.Scene(ball, floor(-1.15, 8), ca.Sun((1, 1, -2), 3))
     return seconds(lambda: ca.render(scene, camera, spp=8, progress=False))
 
 
 def photons(count: int) -> float:
-    """In a picture."""
+    """Photons in one render."""
     return seconds(lambda: ca.render(*pool(), spp=4, photons=count, progress=False))
 
 
 def lights(count: int) -> float:
-    """Lamps over a glass ball, with their set-up."""
-    places = np.random.default_rng(0).uniform((-4, -4, 2), (4, 4, 3), (count, 3))
-    lamps = [ca.PointLight(place, 10 / count) for place in places]
-    scene = ca.Scene(ca.Object(ca.Sphere((0, 0, 0), 1), ca.Glass()), floor(-1.15, 8), lamps)
+    """Point lights over a glass ball, with their set-up."""
+    positions = np.random.default_rng(0).uniform((-4, -4, 2), (4, 4, 3), (count, 3))
+    point_lights = [ca.PointLight(position, 10 / count) for position in positions]
+    scene = ca.Scene(ca.Object(ca.Sphere((0, 0, 0), 1), ca.Glass()), floor(-1.15, 8), point_lights)
     camera = ca.Camera((0, -4.2, 1.8), (0, 0, -0.2), width=256, height=256)
     return seconds(lambda: ca.render(scene, camera, spp=8, progress=False))
 
 
 def cycles(count: int) -> float:
-    """Of build, render and drop."""
+    """Scenes that are built, rendered and dropped."""
     camera = ca.Camera(SMALL.eye, SMALL.target, width=8, height=8)
     return sum(
         seconds(lambda: ca.render(gallery.still_life()[0], camera, spp=1)) for _ in range(count)
     )
 
 
-def copies(count: int) -> float:
-    """Of a mesh of 90,000 triangles."""
+def instances(count: int) -> float:
+    """Instances of a mesh of 90,000 triangles."""
     ball, clay = lumpy_ball(150), ca.Diffuse(0.5)
-    places = np.random.default_rng(0).uniform(-100, 100, (count, 3))
-    scene = ca.Scene((ca.Object(ball.translate(p), clay) for p in places), ca.Environment(1))
+    positions = np.random.default_rng(0).uniform(-100, 100, (count, 3))
+    scene = ca.Scene((ca.Object(ball.translate(p), clay) for p in positions), ca.Environment(1))
     return seconds(lambda: ca.render(scene, SMALL, spp=1))
 
 
 def large_frame(count: int) -> float:
-    """3840 × 2160 with so many photons. Eight samples take the most blocks for the noise."""
+    """3840 × 2160 with `count` photons. At 8 samples the noise estimate takes the most memory."""
     scene, view = pool()
     camera = ca.Camera(view.eye, view.target, width=3840, height=2160)
     return seconds(lambda: ca.render(scene, camera, spp=8, photons=count, progress=False))
@@ -100,7 +100,7 @@ def measured(case: Callable[[int], float], size: int) -> tuple[float, float]:
     return case(size), peak_megabytes()
 
 
-def alone(case: Callable[[int], float], size: int) -> tuple[float, float]:
+def in_new_process(case: Callable[[int], float], size: int) -> tuple[float, float]:
     with multiprocessing.get_context("spawn").Pool(1) as workers:
         return workers.apply(measured, [case, size])
 
@@ -111,7 +111,7 @@ JOBS = {
     photons: (10**5, 10**6, 10**7),
     lights: (100, 1000, 10_000),
     samples: (40, 400, 4000),
-    copies: (100, 1000, 10_000),
+    instances: (100, 1000, 10_000),
     cycles: (10, 100),
     large_frame: (10**8,),
 }
@@ -121,12 +121,12 @@ def main() -> None:
     print("| Job | Sizes | Seconds | Peak memory, MB |\n|---|---|---|---|")
     for case, sizes in JOBS.items():
         if case.__name__ in (sys.argv[1:] or [case.__name__]):
-            times, peaks = zip(*(alone(case, size) for size in sizes), strict=True)
+            times, peaks = zip(*(in_new_process(case, size) for size in sizes), strict=True)
             columns = ((sizes, ","), (times, ".2f"), (peaks, ".0f"))
             cells = ("; ".join(format(value, form) for value in row) for row, form in columns)
             print(f"| {case.__name__} |", *(f"{cell} |" for cell in cells), flush=True)
     if not sys.argv[1:]:
-        print(f"\nCtrl-C takes up to {alone(interruption, 25)[0]:.2f} s.")
+        print(f"\nCtrl-C takes up to {in_new_process(interruption, 25)[0]:.2f} s.")
 
 
 if __name__ == "__main__":

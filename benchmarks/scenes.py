@@ -1,11 +1,18 @@
-"""Scenes that the peers can render too: grey, but for dispersion, and made of meshes and water."""
+"""Seeded scene generators, limited to what the peers can render: meshes, water and grey surfaces.
 
+Each returns a scene and a camera. Seed 0 is the base layout, on which settings are tuned; other
+seeds perturb its geometry and lighting. Only the documented API is used, so that
+regression.py can build the same scenes with an earlier commit.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 import caustica as ca
-from caustica.gallery.glass import _brilliant
+
+View = tuple[ca.Scene, ca.Camera]
 
 # The Cornell box in millimetres, y up, as measured by Cornell's Program of Computer Graphics.
 _ROOM = {
@@ -22,57 +29,69 @@ _BLOCKS = {
 }
 
 
+def _perturbation(seed: int) -> Callable[..., np.ndarray]:
+    """A function that adds a uniform offset in ±`extent` to a value. Seed 0 adds nothing."""
+    rng = np.random.default_rng(seed)
+
+    def perturb(value: object, extent: object) -> np.ndarray:
+        return value + bool(seed) * np.multiply(extent, rng.uniform(-1, 1, np.shape(value)))
+
+    return perturb
+
+
 def _quads(quads: list[list[tuple[float, float, float]]]) -> ca.Mesh:
     faces = 4 * np.arange(len(quads))[:, None, None] + [[0, 1, 2], [0, 2, 3]]
     return ca.Mesh(np.reshape(quads, (-1, 3)) / 1000, faces.reshape(-1, 3))
 
 
-def cornell_camera(size: int) -> ca.Camera:
-    fov_deg = np.degrees(2 * np.arctan(12.5 / 35))
+def _cornell_camera(size: int) -> ca.Camera:
+    fov_deg = np.degrees(2 * np.arctan(12.5 / 35))  # a 35 mm lens on 25 mm film
     return ca.Camera((0.278, 0.273, -0.8), (0.278, 0.273, 0), (0, 1, 0), fov_deg, size, size)
 
 
-def cornell(
-    white: object = 0.73, green: object = 0.3, red: object = 0.2, light: ca.Emitter | None = None
-) -> tuple[ca.Scene, ca.Camera]:
-    """32 triangles; grey unless colours are given."""
-    plain = [_ROOM[name] for name in ("floor", "ceiling", "back")]
-    for height, outline in _BLOCKS.items():
-        plain.append([(x, height, z) for x, z in outline])
+def cornell(seed: int = 0) -> View:
+    """A grey Cornell box of 32 triangles. The seed moves the blocks and light, and sets albedos."""
+    perturb = _perturbation(seed)
+    white = [_ROOM[name] for name in ("floor", "ceiling", "back")]
+    for base_height, base_outline in _BLOCKS.items():
+        height = perturb(base_height, 60)
+        outline = (base_outline + perturb((0, 0), 40)).tolist()
+        white.append([(x, height, z) for x, z in outline])
         for (x0, z0), (x1, z1) in zip(outline, outline[1:] + outline[:1], strict=True):
-            plain.append([(x0, 0, z0), (x1, 0, z1), (x1, height, z1), (x0, height, z0)])
+            white.append([(x0, 0, z0), (x1, 0, z1), (x1, height, z1), (x0, height, z0)])
+    light = _ROOM["light"] + perturb((0, 0, 0), (120, 0, 120))
+    albedos = perturb((0.73, 0.3, 0.2), 0.12).tolist()
+    walls = (white, [_ROOM["green"]], [_ROOM["red"]])
     scene = ca.Scene(
-        ca.Object(_quads(plain), ca.Diffuse(white)),
-        ca.Object(_quads([_ROOM["green"]]), ca.Diffuse(green)),
-        ca.Object(_quads([_ROOM["red"]]), ca.Diffuse(red)),
-        ca.Object(_quads([_ROOM["light"]]), light or ca.Emitter(15)),
+        map(ca.Object, map(_quads, walls), map(ca.Diffuse, albedos)),
+        ca.Object(_quads([light]), ca.Emitter(15)),
     )
-    return scene, cornell_camera(256)
+    return scene, _cornell_camera(256)
 
 
-def lumpy_ball(rings: int) -> ca.Mesh:
-    """A closed mesh of about 4 rings² triangles, with a radius near 1."""
-    polar, around = np.meshgrid(
+def lumpy_ball(rings: int, phases: tuple[float, float, float] = (0, 1, 2)) -> ca.Mesh:
+    """A closed mesh of about 4 rings² triangles, with a radius near 1 m."""
+    theta, phi = np.meshgrid(
         np.linspace(0, np.pi, rings + 1), np.arange(2 * rings) * np.pi / rings, indexing="ij"
     )
-    x, y, z = np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around), np.cos(polar)
-    radius = (
-        1 + 0.12 * np.sin(5 * x) * np.sin(6 * y + 1) * np.sin(4 * z + 2) + 0.01 * np.sin(25 * z)
-    )
-    index = np.arange(polar.size).reshape(polar.shape)
+    x, y, z = np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)
+    lumps = np.sin(5 * x + phases[0]) * np.sin(6 * y + phases[1]) * np.sin(4 * z + phases[2])
+    radius = 1 + 0.12 * lumps + 0.01 * np.sin(25 * z)
+    index = np.arange(theta.size).reshape(theta.shape)
     a, b = index[:-1], index[1:]
     c, d = np.roll(b, -1, axis=1), np.roll(a, -1, axis=1)
     faces = np.concatenate([np.stack([a, b, c], -1)[:-1], np.stack([a, c, d], -1)[1:]])
     return ca.Mesh((radius * np.array([x, y, z])).reshape(3, -1).T, faces.reshape(-1, 3))
 
 
-def overcast_sky() -> np.ndarray:
-    """A grey 1024 x 512 map with a veiled sun, some 15 degrees across."""
-    polar, around = np.meshgrid(
+def _overcast_sky(sun_theta: float, sun_phi: float) -> np.ndarray:
+    """A grey 1024 × 512 environment map with a veiled sun, about 15 degrees across."""
+    theta, phi = np.meshgrid(
         (np.arange(512) + 0.5) * np.pi / 512, (np.arange(1024) + 0.5) * np.pi / 512, indexing="ij"
     )
-    cosine = np.cos(polar) * np.cos(0.9) + np.sin(polar) * np.sin(0.9) * np.cos(around - 2.2)
-    return (0.3 + 0.2 * np.cos(polar) + 40 * np.exp(120 * (cosine - 1))).astype(np.float32)
+    cosine = np.cos(theta) * np.cos(sun_theta)
+    cosine += np.sin(theta) * np.sin(sun_theta) * np.cos(phi - sun_phi)
+    return (0.3 + 0.2 * np.cos(theta) + 40 * np.exp(120 * (cosine - 1))).astype(np.float32)
 
 
 def floor(height: float, half: float) -> ca.Object:
@@ -85,23 +104,26 @@ def floor(height: float, half: float) -> ca.Object:
     return ca.Object(ca.Mesh(corners, [(0, 1, 2), (0, 2, 3)]), ca.Diffuse(0.5))
 
 
-def glass() -> tuple[ca.Scene, ca.Camera]:
-    """A million triangles of glass over a floor, under an environment map."""
+def glass(seed: int = 0, rings: int = 501) -> View:
+    """4 rings² triangles of glass under an environment map. The seed moves the lumps and sun."""
+    perturb = _perturbation(seed)
     scene = ca.Scene(
-        ca.Object(lumpy_ball(501), ca.Glass(1.5)), floor(-1.15, 8), ca.Environment(overcast_sky())
+        ca.Object(lumpy_ball(rings, perturb((0, 1, 2), np.pi)), ca.Glass()),
+        floor(-1.15, 8),
+        ca.Environment(_overcast_sky(*perturb((0.9, 2.2), (0.3, np.pi)))),
     )
     return scene, ca.Camera((0, -4.2, 1.8), (0, 0, -0.2), width=256, height=256)
 
 
 def _panel(center: tuple, across: tuple, up: tuple) -> ca.Mesh:
-    """It faces along across × up, which are half its edges."""
+    """A quad with half-edges `across` and `up`, and the normal across × up."""
     corners = np.add(center, np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ [across, up])
     return ca.Mesh(corners, [(0, 1, 2), (0, 2, 3)])
 
 
-def _basin(scattering: float) -> ca.Scene:
-    """5 × 4 m and 1.5 m deep, with 14 ripples."""
-    angles = np.random.default_rng(3).uniform(0, 360, (14, 2))
+def _basin(seed: int, **medium: float) -> ca.Scene:
+    """5 × 4 m and 1.5 m deep. The seed sets 14 waves' directions and phases, and moves the sun."""
+    angles = np.random.default_rng(3 + seed).uniform(0, 360, (14, 2))
     ripples = [
         ca.Wave(0.012 * length**1.7, length, *pair)
         for length, pair in zip(np.geomspace(0.3, 1.1, 14), angles, strict=True)
@@ -113,23 +135,28 @@ def _basin(scattering: float) -> ca.Scene:
         tiles.append(_panel((0, 2.25 * side, 0.1), (3, 0, 0), (0, 0.25, 0)))
         tiles.append(_panel((2.75 * side, 0, 0.1), (0.25, 0, 0), (0, 2, 0)))
     return ca.Scene(
-        ca.Water(0, ripples, 1.333, 0.1, scattering, (5.1, 4.1), anisotropy=0.75),
+        ca.Water(waves=ripples, size=(5.1, 4.1), **medium),
         [ca.Object(tile, ca.Diffuse(0.5)) for tile in tiles],
-        ca.Sun((0.3, 0.45, -1), 3),
+        ca.Sun(_perturbation(seed)((0.3, 0.45, -1), (0.3, 0.3, 0)), 3),
         ca.Environment(0.15),
     )
 
 
-def pool() -> tuple[ca.Scene, ca.Camera]:
-    return _basin(0), ca.Camera((-1, -2.2, 2.2), (0.1, 0.2, -0.5), width=256, height=192)
+def pool(seed: int = 0) -> View:
+    """A sunlit pool from above, of the default water: dispersive, with pure water's absorption."""
+    return _basin(seed), ca.Camera((-1, -2.2, 2.2), (0.1, 0.2, -0.5), width=256, height=192)
 
 
-def underwater() -> tuple[ca.Scene, ca.Camera]:
-    return _basin(0.15), ca.Camera((-1.5, -1.8, -0.6), (0.5, 2, -1), (0, 0, 1), 60, 256, 192)
+def underwater(seed: int = 0) -> View:
+    """The same pool from inside, with scattering."""
+    scene = _basin(seed, scattering=0.15, anisotropy=0.75)
+    return scene, ca.Camera((-1.5, -1.8, -0.6), (0.5, 2, -1), (0, 0, 1), 60, 256, 192)
 
 
-def prism() -> tuple[ca.Scene, ca.Camera]:
-    """A white beam through dense flint, onto a screen."""
+def prism(seed: int = 0) -> View:
+    """A white beam through dense flint, onto a screen. The seed moves and resizes the beam."""
+    perturb = _perturbation(seed)
+    origin, radius = perturb((-0.254, -0.148, 0.03), (0, 0.003, 0.015)), perturb(0.006, 0.002)
     outline = [(-0.035, -0.0202), (0.035, -0.0202), (0, 0.0404)]
     corners = [(x, y, z) for z in (0.001, 0.06) for x, y in outline]
     faces = [(0, 2, 1), (3, 4, 5)]
@@ -139,26 +166,29 @@ def prism() -> tuple[ca.Scene, ca.Camera]:
         ca.Object(ca.Mesh(corners, faces), ca.Glass(ca.Cauchy(1.7376, 0.0162))),
         ca.Object(_panel((0.24, -0.16, 0.05), (0.05, 0.05, 0), (0, 0, 0.05)), ca.Diffuse(0.7)),
         floor(0, 1),
-        ca.Beam((-0.254, -0.148, 0.03), (0.84, 0.545, 0), radius=0.006, power=0.004),
+        ca.Beam(origin, (0.84, 0.545, 0), radius=radius, power=0.004),
         ca.Environment(0.05),
     )
     return scene, ca.Camera((-0.1, -0.2, 0.12), (0.2, -0.12, 0.03), (0, 0, 1), 28, 256, 192)
 
 
-def diamond() -> tuple[ca.Scene, ca.Camera]:
-    """A brilliant on its side, under a small lamp."""
-    stone = _brilliant().scale(0.026).rotate((1, 0, 0), 40.75).rotate((0, 0, 1), -35)
+def diamond(seed: int = 0) -> View:
+    """The gallery's brilliant under a small area light. The seed turns it, and moves the light."""
+    perturb = _perturbation(seed)
+    (stone,) = (o.shape for o in ca.gallery.still_life()[0].objects if isinstance(o.shape, ca.Mesh))
+    stone = stone.translate((0.045, 0.025, 1e-4)).rotate((0, 0, 1), perturb(0, 180))
+    light = _panel(perturb((-0.4, 0, 0.4), 0.1), (0, 0.02, 0), (0.014, 0, 0.014))
     scene = ca.Scene(
-        ca.Object(stone.translate((0, 0, 1e-4)), ca.Glass(ca.Cauchy(2.385, 0.0117))),
+        ca.Object(stone, ca.Glass(ca.Cauchy(2.385, 0.0117))),
         floor(0, 1),
-        ca.Object(_panel((-0.4, 0, 0.4), (0, 0.02, 0), (0.014, 0, 0.014)), ca.Emitter(500)),
+        ca.Object(light, ca.Emitter(500)),
         ca.Environment(0.05),
     )
     return scene, ca.Camera((0.01, -0.2, 0.17), (0.01, 0, 0), (0, 0, 1), 28, 256, 192)
 
 
-def measured_cornell(samples: Path) -> tuple[ca.Scene, ca.Camera]:
-    """With Cornell's own geometry and spectra, but a light that reflects nothing."""
+def measured_cornell(samples: Path) -> View:
+    """Cornell's measured geometry and spectra, except that the light reflects nothing."""
     folder = samples / "cornell"
     nm, *albedos = np.loadtxt(folder / "reflectance.csv", delimiter=",", skiprows=1).T
     white, green, red = (ca.Diffuse(ca.Spectrum(nm, albedo)) for albedo in albedos)
@@ -168,10 +198,10 @@ def measured_cornell(samples: Path) -> tuple[ca.Scene, ca.Camera]:
     mesh = ca.Mesh.load(folder / "geometry.obj").scale(1e-3)
     parts = (ca.Mesh(mesh.vertices, pair) for pair in mesh.faces.reshape(-1, 2, 3))
     scene = ca.Scene(map(ca.Object, parts, materials))
-    return scene, cornell_camera(64)
+    return scene, _cornell_camera(64)
 
 
-def glass_spot(samples: Path) -> tuple[ca.Scene, ca.Camera]:
+def glass_spot(samples: Path) -> View:
     """Keenan Crane's cow on a grey floor, under a sunset in Venice."""
     spot = ca.Mesh.load(samples / "spot/spot_triangulated.obj").rotate((1, 0, 0), 90)
     scene = ca.Scene(
@@ -183,4 +213,3 @@ def glass_spot(samples: Path) -> tuple[ca.Scene, ca.Camera]:
 SCENES = {make.__name__: make for make in (cornell, glass, pool, underwater, prism, diamond)}
 MAX_DEPTH = dict.fromkeys(SCENES, 16) | {"cornell": 8, "diamond": 32}
 SAMPLE_SCENES = {"cornell": measured_cornell, "spot": glass_spot}
-DISPERSIVE = {"prism", "diamond"}

@@ -1,4 +1,4 @@
-"""What a sweep adds to a bare loop, what a changed scene costs, and what importing does."""
+"""What a sweep adds to a bare loop, the set-up of a changed scene, and the time to import."""
 
 import functools
 import os
@@ -15,19 +15,19 @@ from timing import seconds
 import caustica as ca
 
 CAMERA = ca.Camera((0, -3, 1.5), (0, 0, 0.3), width=64, height=64)
-STAGE = ca.Scene(ca.Object(ca.Rectangle((0, 0, -1), 9), ca.Diffuse(0.5)), ca.Sun((1, 0, -1), 3))
+BACKDROP = ca.Scene(ca.Object(ca.Rectangle((0, 0, -1), 9), ca.Diffuse(0.5)), ca.Sun((1, 0, -1), 3))
 
 
-def picture(albedo: float, spp: int) -> ca.Frame:
+def render_ball(albedo: float, spp: int) -> ca.Frame:
     ball = ca.Object(ca.Sphere((0, 0, 0), 1), ca.Diffuse(albedo))
-    return ca.render(ca.Scene(STAGE, ball), CAMERA, spp=spp)
+    return ca.render(ca.Scene(BACKDROP, ball), CAMERA, spp=spp)
 
 
 def overhead() -> None:
     print("| Samples | A point, ms | In memory, over a bare loop | To a store |")
     grid = {"albedo": np.linspace(0, 1, 200)}
     for spp in (4, 16):
-        function, runs = functools.partial(picture, spp=spp), []
+        function, runs = functools.partial(render_ball, spp=spp), []
         for _ in range(10):
             with tempfile.TemporaryDirectory() as out:
                 bare = seconds(lambda f=function: [f(albedo) for albedo in grid["albedo"]])
@@ -48,7 +48,7 @@ def reuse() -> None:
         "a diffuse": (ca.Diffuse(0.5), CAMERA),
     }
     for name, (material, camera) in changes.items():
-        frame = ca.render(ca.Scene(STAGE, ca.Object(mesh, material)), camera, spp=1)
+        frame = ca.render(ca.Scene(BACKDROP, ca.Object(mesh, material)), camera, spp=1)
         print(f"| {name} | {frame.stats['seconds']['scene']:.4f} |")
 
 

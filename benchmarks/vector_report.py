@@ -12,19 +12,19 @@ from pathlib import Path
 
 from csrc.builder import CSRC, embree, flags, toolchain
 
-Place = tuple[str, int]  # a file's name, and a line
+Location = tuple[str, int]  # a file name and a line number
 
 
-def lane_loops() -> list[Place]:
+def lane_loops() -> list[Location]:
     return [
         (path.name, number)
-        for path in sorted((CSRC / "cpu").rglob("*.h"))
+        for path in sorted(CSRC.rglob("*.h"))
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if line.lstrip().startswith("EACH_LANE")
     ]
 
 
-def report(source: Path) -> tuple[Counter[Place], Counter[Place]]:
+def report(source: Path) -> tuple[Counter[Location], Counter[Location]]:
     """How many copies of each loop were vectorised, and how many were not.
 
     Without -g, gcc would put a loop at its first inlined statement, rather than at its body.
@@ -36,11 +36,11 @@ def report(source: Path) -> tuple[Counter[Place], Counter[Place]]:
         command = toolchain.compile_command(source, embree.locate())
         subprocess.run([*command, *options, "-o", f"{folder}/x.o"], check=True)
         text = notes.read_text()
-    done, missed, loops = Counter[Place](), Counter[Place](), lane_loops()
+    done, missed, loops = Counter[Location](), Counter[Location](), lane_loops()
     pattern = r"(\w+\.h):(\d+):\d+: (optimized: loop vectorized|missed: couldn't vectorize loop)"
     for name, line, outcome in re.findall(pattern, text):
-        place = (name, int(line)) if (name, int(line)) in loops else (name, int(line) - 1)
-        (done if outcome.startswith("optimized") else missed)[place] += 1
+        location = (name, int(line)) if (name, int(line)) in loops else (name, int(line) - 1)
+        (done if outcome.startswith("optimized") else missed)[location] += 1
     return done, missed
 
 

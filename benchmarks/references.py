@@ -1,0 +1,74 @@
+"""Reference images, the error against them, and the check that a peer renders the same image.
+
+None of this is timed, so it can run on a busy machine. Results are cached on disk by the scene's
+fingerprint; delete the cache after a change to the renderer or to a peer's settings.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from renderers import race_scene
+from scenes import MAX_DEPTH
+
+import caustica as ca
+from caustica.spectra import color
+
+TOLERANCE = 0.03  # the largest relative difference in a region for which images agree
+REGIONS = 4  # along each side of the image
+_BLACK_LEVEL = 0.01  # (W/(m² sr))²: keeps dark pixels from dominating the relative MSE
+_AGREEMENT_RUNS = 8  # averaged, so that a peer's noise is not taken for disagreement
+_FIRST_SEED = 1000  # above those of the timed runs, so that all images are independent
+
+
+def render_reference(scene: ca.Scene, camera: ca.Camera, **options: object) -> np.ndarray:
+    """Two independent renders at twice the resolution, box-filtered down: (2, height, width, 3).
+
+    The photon radius follows the pixel size, so a render's blur counts as error against them.
+    """
+    fine, seeds = camera.resized(2 * camera.width), (_FIRST_SEED, _FIRST_SEED + 1)
+    pair = [ca.render(scene, fine, seed=seed, progress=False, **options).rgb for seed in seeds]
+    return np.reshape(pair, (2, camera.height, 2, camera.width, 2, 3)).mean(axis=(2, 4))
+
+
+def relative_mse(image: np.ndarray, pair: np.ndarray) -> float:
+    """The product of the differences from the two references cancels their own noise."""
+    first, second = image - pair.astype(float)
+    return float(np.mean(first * second / (pair.mean(axis=0) ** 2 + _BLACK_LEVEL)))
+
+
+class Reference:
+    """The cached reference of one of the race's scenes."""
+
+    def __init__(self, kind: str, scene_seed: int, spp: int, cache: Path) -> None:
+        view, depth = race_scene(kind, scene_seed), MAX_DEPTH[kind]
+        probe = ca.render(*view, spp=1, photons=0, max_depth=depth, progress=False)
+        self._prefix = cache / f"{kind}-{scene_seed}-{spp}-{probe.settings['fingerprint'][:12]}"
+        self._pair = self._cached(
+            "reference", lambda: render_reference(*view, spp=spp, max_depth=depth)
+        )
+
+    def error(self, image: np.ndarray) -> float:
+        return relative_mse(image, self._pair)
+
+    def disagreement(self, name: str, render: Callable[[int], np.ndarray]) -> float:
+        """The largest relative difference of X, Y or Z in any region, for `render(seed)`."""
+
+        def render_mean() -> np.ndarray:
+            return np.mean([render(_FIRST_SEED + i) for i in range(_AGREEMENT_RUNS)], axis=0)
+
+        image = self._cached(name.replace(" ", "-"), render_mean)
+        return float(np.abs(_region_xyz(image) / _region_xyz(self._pair.mean(axis=0)) - 1).max())
+
+    def _cached(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        path = Path(f"{self._prefix}-{name}.npy")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.save(path, compute())
+        return np.load(path)
+
+
+def _region_xyz(rgb: np.ndarray) -> np.ndarray:
+    """In XYZ, because spectral colours take sRGB components through zero."""
+    regions = rgb.reshape(REGIONS, len(rgb) // REGIONS, REGIONS, -1, 3)
+    return regions.mean(axis=(1, 3), dtype=float) @ color.RGB_TO_XYZ.T
