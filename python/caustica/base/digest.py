@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .migration import stored_name
 from .values import Value
 
 _PLAIN = (type(None), bool, int, float, complex, str)
@@ -55,7 +56,7 @@ class Digester:
         if isinstance(value, set | frozenset):
             return sorted(map(self, value))
         if isinstance(value, type) or hasattr(value, "__qualname__"):
-            return getattr(value, "__module__", None), value.__qualname__
+            return stored_name(value)
         try:
             recipe = value.__reduce_ex__(4)
         except Exception:  # a lock, a socket or the like has no content to speak of

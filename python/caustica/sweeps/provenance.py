@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 
 from ..base.digest import Digester
+from ..base.migration import stored_name
 from ..base.values import Value
 from ..rendering.frame import Frame
 from .schema import SECONDS
@@ -144,12 +145,7 @@ class Provenance(Digester):
         used = {name: cell.cell_contents for name, cell in cells if cell != type(cell)()}
         if not self._is_user_module(str(scope.get("__name__"))):
             wrapped = [value for value in used.values() if isinstance(value, FunctionType)]
-            return (
-                function.__module__,
-                function.__qualname__,
-                wrapped,
-                vars(function).get("registry"),
-            )
+            return *stored_name(function), wrapped, vars(function).get("registry")
         for inner in _nested_code(code):
             self._names_in_code.update(
                 inner.co_names, (c for c in inner.co_consts if isinstance(c, str))
