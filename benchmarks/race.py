@@ -148,7 +148,8 @@ def comparison(ours: list[Curve], theirs: list[Curve]) -> str:
             return "out of range"
         mean, worst = statistics.geometric_mean(ratios), np.argmin(ratios)
         worst_bound = bounds[worst] if "> " in kinds else "".join(kinds)
-        loss = ", a loss" if mean < 1 and "> " not in kinds else ""
+        losses = sum(r < 1 and bound != "> " for r, bound in zip(ratios, bounds, strict=True))
+        loss = f", loses {losses} of {len(ratios)}" if losses else ""
         return f"{''.join(kinds)}{_figure(mean)} ({worst_bound}{_figure(ratios[worst])}){loss}"
 
     seconds = statistics.geometric_mean(peer.seconds[-1] for peer in theirs)

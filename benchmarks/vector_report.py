@@ -1,8 +1,9 @@
-"""Checks that gcc vectorises every copy of every loop over lanes, for each instruction set.
+"""Checks that gcc vectorises every copy of every loop over lanes, for AVX2 and AVX-512.
 
-Run it with `make vector-report`; it fails if a loop stays scalar in the AVX2 or the AVX-512 build.
+Run it with `make vector-report`; it fails if a loop stays scalar in either build.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -12,12 +13,12 @@ from pathlib import Path
 
 from csrc.builder import CSRC, embree, flags, toolchain
 
-Location = tuple[str, int]  # a file name and a line number
+Location = tuple[str, int]  # a path under csrc and a line number
 
 
 def lane_loops() -> list[Location]:
     return [
-        (path.name, number)
+        (path.relative_to(CSRC).as_posix(), number)
         for path in sorted(CSRC.rglob("*.h"))
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if line.lstrip().startswith("EACH_LANE")
@@ -37,23 +38,25 @@ def report(source: Path) -> tuple[Counter[Location], Counter[Location]]:
         subprocess.run([*command, *options, "-o", f"{folder}/x.o"], check=True)
         text = notes.read_text()
     done, missed, loops = Counter[Location](), Counter[Location](), lane_loops()
-    pattern = r"(\w+\.h):(\d+):\d+: (optimized: loop vectorized|missed: couldn't vectorize loop)"
-    for name, line, outcome in re.findall(pattern, text):
+    pattern = r"(\S+\.h):(\d+):\d+: (optimized: loop vectorized|missed: couldn't vectorize loop)"
+    for path, line, outcome in re.findall(pattern, text):
+        name = os.path.relpath(path, CSRC)
         location = (name, int(line)) if (name, int(line)) in loops else (name, int(line) - 1)
         (done if outcome.startswith("optimized") else missed)[location] += 1
     return done, missed
 
 
 def main() -> int:
-    sources = {path.stem[4:]: path for path in flags.sources() if path.name.startswith("isa_")}
+    paths = [path for path in flags.sources() if path.name in flags.X86_SOURCES]
+    sources = {path.stem.removeprefix("isa_"): path for path in paths}
     reports = {name: report(path) for name, path in sources.items()}
-    print(f"{'vectorised copies':20}", *(f"{name:>10}" for name in reports))
+    print(f"{'vectorised copies':48}", *(f"{name:>10}" for name in reports))
     failed = False
     for loop in lane_loops():
         counts = {name: (done[loop], missed[loop]) for name, (done, missed) in reports.items()}
         cells = (f"{f'{a} of {a + b}':>10}" for a, b in counts.values())
-        print(f"{f'{loop[0]}:{loop[1]}':20}", *cells)
-        failed |= any(b or not a for name, (a, b) in counts.items() if name != "baseline")
+        print(f"{f'{loop[0]}:{loop[1]}':48}", *cells)
+        failed |= any(b or not a for a, b in counts.values())
     return int(failed)
 
 
