@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 from theory import figures
 
 import caustica as ca
-from caustica.backends import launch
+from caustica.backends import host
 from caustica.backends.cuda.driver import gpu
 
 settings.register_profile(
@@ -50,7 +50,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def device(request, monkeypatch):
-    """In a physics test it is the default of every function that takes one."""
+    """In a physics test, the default `device` of every function that takes one."""
     name = getattr(request, "param", "cpu")
     for function in (ca.render, ca.irradiance, ca.intersect, ca.trace, ca.trace_photons):
         monkeypatch.setitem(function.__kwdefaults__, "device", name)
@@ -61,8 +61,8 @@ def device(request, monkeypatch):
 def _reseed(request, monkeypatch):
     """A test that fails with another seed has too few samples for its tolerance."""
     if shift := request.config.getoption("reseed"):
-        key = launch._key
-        monkeypatch.setattr(launch, "_key", lambda seed: key(seed ^ shift << 32))
+        key = host.sampler_key
+        monkeypatch.setattr(host, "sampler_key", lambda seed: key(seed ^ shift << 32))
 
 
 @pytest.fixture(autouse=True)

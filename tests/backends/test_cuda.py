@@ -12,10 +12,9 @@ from theory import assert_same_image, assert_value, icosphere, looking_down, ren
 
 import caustica as ca
 from caustica import gallery
-from caustica.backends.cuda import memory, photons, surveys, views
-from caustica.backends.cuda import render as launches
+from caustica.backends.cuda import backend, camera_paths, light_paths, memory, pilot
 from caustica.backends.cuda.driver import gpu
-from caustica.backends.cuda.job import whole_tapes
+from caustica.backends.cuda.features import inlined_tapes
 from caustica.compile import compiled
 
 pytestmark = pytest.mark.cuda
@@ -34,7 +33,7 @@ def test_both_devices_draw_the_gallery_alike(name):
     """With other random numbers, so the difference is that of two independent renders."""
     options = {"spp": 256, "time": 0.4, "aovs": ["depth", "object_id", "behind_depth"]}
     cpu, cuda = render(*small(name), **options), render(*small(name), seed=1, **options | CUDA)
-    # One sample can catch the sun itself in smooth glass. That pixel's error bar says so.
+    # One sample can catch the sun itself through specular glass. That pixel's error bar says so.
     glints = np.maximum(cpu.stderr, cuda.stderr).max(axis=-1) > 100 * cuda.rgb.mean()
     assert glints.sum() <= 2
     cpu.rgb[glints] = cuda.rgb[glints] = 0
@@ -52,34 +51,35 @@ def test_without_photons_both_devices_take_the_same_paths():
         assert np.median(np.abs(cuda[layer] - cpu[layer])) < 1e-5
 
 
-def test_how_the_work_is_cut_up_changes_nothing(monkeypatch):
+def test_launch_sizes_change_nothing(monkeypatch):
     def draw():
         frame = render(*small("shafts"), spp=20, aovs=LIGHT_LAYERS, bands=[400, 700], **CUDA)
         return frame, frame.stats | {"seconds": 0}
 
     whole, stats = draw()
-    monkeypatch.setattr(launches, "_PHOTONS_AT_ONCE", 1)
-    monkeypatch.setattr(launches, "_FLOATS_AT_ONCE", 1)
-    monkeypatch.setattr(views, "_GATHERS_AT_ONCE", 4000)
-    monkeypatch.setattr(surveys, "_YIELDS", [0.01, 0.01, 0.01])  # so that the heaps overflow
-    cut, cut_stats = draw()
-    assert cut_stats == stats
+    monkeypatch.setattr(backend, "_LIGHT_PATHS_PER_LAUNCH", 1)
+    monkeypatch.setattr(backend, "_SAMPLE_FLOATS_PER_LAUNCH", 1)
+    monkeypatch.setattr(camera_paths, "_GATHERS_PER_LAUNCH", 4000)
+    monkeypatch.setattr(pilot, "_PHOTONS_PER_PATH", (0.01, 0.01))  # so that the buffers overflow
+    monkeypatch.setattr(pilot, "_GATHERS_PER_PATH", 0.01)
+    split, split_stats = draw()
+    assert split_stats == stats
     for layer in whole:
-        np.testing.assert_allclose(cut[layer], whole[layer], rtol=1e-3, atol=1e-6)
+        np.testing.assert_allclose(split[layer], whole[layer], rtol=1e-3, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["sculpture", "orchard"])
 def test_fields_as_straight_line_code_look_the_same(name, monkeypatch):
     scene, camera = small(name)
-    assert whole_tapes(compiled(scene).core)
+    assert inlined_tapes(compiled(scene).core)
     interpreted = render(scene, camera, **CUDA)
-    monkeypatch.setattr(launches, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(backend, "_MIN_SAMPLES_TO_INLINE", 0)
     assert_same_image(render(scene, camera, **CUDA), interpreted, count=2)
 
 
 def test_a_sensor_that_each_photon_crosses_many_times(monkeypatch):
-    """In an integrating sphere, the bounces give albedo / (1 - albedo) times the lamp's own."""
-    monkeypatch.setattr(photons, "_HITS_AT_ONCE", 1 << 12)
+    """In an integrating sphere, the indirect irradiance is albedo / (1 - albedo) of the direct."""
+    monkeypatch.setattr(light_paths, "_SENSOR_HITS_PER_LAUNCH", 1 << 12)
     scene = ca.Scene(
         ca.Object(ca.Sphere((0, 0, 0), 1), ca.Diffuse(0.9)), ca.PointLight((0, 0, 0), 1)
     )
@@ -107,7 +107,7 @@ def test_a_frame_does_not_depend_on_those_before_it():
     assert last.rgb.tobytes() == alone.rgb.tobytes()
 
 
-def test_a_close_view_under_steep_waves_is_surveyed_at_its_own_time():
+def test_a_close_view_under_steep_waves_gets_a_pilot_pass_at_its_own_time():
     """The light that reaches this patch crosses the surface elsewhere at time 0."""
     water = ca.Water(0, [ca.Wave(0.08, 2)], absorption=0)
     scene = ca.Scene(
@@ -118,7 +118,7 @@ def test_a_close_view_under_steep_waves_is_surveyed_at_its_own_time():
     assert cuda.noise < 1.3 * cpu.noise
 
 
-def test_a_lamp_that_the_waves_have_bared_is_no_noisier_than_on_the_cpu():
+def test_a_light_that_the_waves_expose_is_no_noisier_than_on_the_cpu():
     floor = ca.Object(ca.Rectangle((0, 0, -2), 100), ca.Diffuse(0.5))
     scene = ca.Scene(ca.Water(waves=ca.Wave(0.05, 2)), floor, ca.PointLight((0, 0, 0), 5))
     camera = ca.Camera((0, -3, -1), (0, 0, -2), width=48, height=32)
@@ -140,16 +140,16 @@ def test_scene_data_stays_on_the_gpu_between_frames(monkeypatch):
     assert sum(sent) < first / 10
 
 
-def test_all_memory_is_given_back(monkeypatch):
+def test_all_memory_is_freed(monkeypatch):
     live, allocate, free = set(), gpu().allocate, gpu().free
 
-    def noted(size):
+    def tracked(size):
         live.add(address := allocate(size))
         return address
 
-    monkeypatch.setattr(gpu(), "allocate", noted)
+    monkeypatch.setattr(gpu(), "allocate", tracked)
     monkeypatch.setattr(
-        gpu(), "free", lambda address, lent: live.discard(address) or free(address, lent)
+        gpu(), "free", lambda address, exported: live.discard(address) or free(address, exported)
     )
     scene = ca.Scene(ca.Object(icosphere(3).scale(0.51), ca.Glass(1.5)), SCENE)
     frame = ca.render(scene, CAMERA, spp=2, **KEPT)
@@ -165,7 +165,7 @@ def test_running_out_of_memory_is_an_error_and_the_next_render_works():
     assert render(SCENE, CAMERA, spp=1, **CUDA).rgb.any()
 
 
-def test_a_kept_frame_is_the_same_frame(tmp_path):
+def test_a_frame_on_the_device_is_the_same_frame(tmp_path):
     options = {"spp": 4, "aovs": ["depth", "caustic"], "bands": [400, 500, 600]}
     frame, kept = (
         ca.render(SCENE, CAMERA, **options, **CUDA),

@@ -12,12 +12,12 @@ from theory import icosphere
 
 import caustica as ca
 from caustica import _core
-from caustica.backends.accumulator import core_camera
 from caustica.backends.cuda import compiler, driver
-from caustica.backends.cuda.job import runs
-from caustica.backends.cuda.surveys import lasting_survey
-from caustica.backends.launch import core_render
-from caustica.backends.schedule import Schedule
+from caustica.backends.cuda.batching import consecutive_groups
+from caustica.backends.cuda.pilot import shared_pilot
+from caustica.backends.host import camera_row, new_render
+from caustica.backends.planning import PassPlanner
+from caustica.backends.protocol import JobOptions, SceneSource
 from caustica.base import runtime
 from caustica.compile import compiled
 from caustica.compile.detector import Detector
@@ -62,7 +62,7 @@ def test_only_a_gpu_keeps_results():
         ca.render(SCENE, CAMERA, device="cuda", keep_on_device=True, refine=frame)
 
 
-def test_an_array_on_the_gpu_is_not_taken_for_one_value():
+def test_an_array_on_the_gpu_has_no_truth_value():
     array = ca.DeviceArray(None, (2,), np.int32, 0, (4,))
     for use in (bool, lambda a: a == 1, lambda a: a != -1):
         with pytest.raises(TypeError, match="asarray or from_dlpack"):
@@ -103,10 +103,10 @@ def test_a_newer_gpu_gets_ptx_and_a_cache_is_not_needed(cache):
 
 @pytest.mark.core
 def test_a_scene_is_uploaded_whole_and_once():
-    """Every face is in the forest, with its 48 bytes."""
+    """Every face is in the BVH, with its 48 bytes."""
     scene, sent = ca.Scene(ca.Object(icosphere(1), ca.Diffuse(1)), SCENE), []
-    tables = ca.compile.compiled(scene)
-    render = ca.backends.launch.core_render(tables, 1)
+    tables = compiled(scene)
+    render = new_render(tables, JobOptions(threads=1))
 
     def upload(_, size):
         sent.append(size)
@@ -147,7 +147,7 @@ def test_ctrl_c_is_not_lost_while_a_buffer_is_freed():
 
 
 def test_passes_are_grouped_in_order():
-    groups = runs(np.array([3, 3, 9, 1, 1, 1, 1]), 6, longest=3)
+    groups = consecutive_groups(np.array([3, 3, 9, 1, 1, 1, 1]), 6, max_count=3)
     assert [(group.start, group.stop) for group in groups] == [(0, 2), (2, 3), (3, 6), (6, 7)]
 
 
@@ -155,26 +155,26 @@ def floor(z, size=100):
     return ca.Object(ca.Rectangle((0, 0, z), size), ca.Diffuse(0.5))
 
 
-def shares_survey(items, eye, target, time, use_photons=True):
+def shares_pilot(items, eye, target, time, use_photons=True):
     scene, camera = ca.Scene(items), ca.Camera(eye, target)
     tables = compiled(scene, time)
-    viewer = {"camera": core_camera(camera, tables.origin)}
-    one_pass = Schedule(camera, 4, use_photons, None, None, 4).blocks(0, 4)[0][:1]
-    render = core_render(tables, 1, 1, **viewer)
-    return lasting_survey(scene, Detector(), 1, viewer, one_pass, render) is not None
+    source = SceneSource(scene, Detector())
+    options = JobOptions(1, seed=1, camera=camera_row(camera, tables.origin), source=source)
+    typical_pass = PassPlanner(camera, 4, use_photons, frame_spp=4).typical_pass()
+    return shared_pilot(options, new_render(tables, options), typical_pass) is not None
 
 
-def test_frames_share_a_survey_while_it_serves():
+def test_frames_share_a_pilot_pass_while_it_suits_them():
     sun, above, below = ca.Sun((1, 0.2, -1), 3), ((0, -2, 3), (0, 0, 0)), ((0, -3, -1), (0, 0, -2))
     ripples, swell = (ca.Water(waves=ca.Wave(*wave)) for wave in ((0.05, 2), (0.5, 12)))
-    assert shares_survey([floor(-2), sun], *above, time=5)
-    assert shares_survey([ripples, floor(-2), sun], *above, time=0.57)
-    assert shares_survey([ripples, floor(-2), ca.PointLight((0, 0, 1), 5)], *below, time=0.57)
-    # Half a period on, a lamp is out of the water, and so is a floor.
+    assert shares_pilot([floor(-2), sun], *above, time=5)
+    assert shares_pilot([ripples, floor(-2), sun], *above, time=0.57)
+    assert shares_pilot([ripples, floor(-2), ca.PointLight((0, 0, 1), 5)], *below, time=0.57)
+    # Half a period on, a light is out of the water, and so is a floor.
     for use_photons in (True, False):
-        lamp = [ripples, floor(-2), ca.PointLight((0, 0, 0), 5)]
-        assert not shares_survey(lamp, *below, time=0.57, use_photons=use_photons)
-    assert not shares_survey([swell, floor(0, 3), sun], *above, time=1.39)
+        submerged = [ripples, floor(-2), ca.PointLight((0, 0, 0), 5)]
+        assert not shares_pilot(submerged, *below, time=0.57, use_photons=use_photons)
+    assert not shares_pilot([swell, floor(0, 3), sun], *above, time=1.39)
 
 
 def test_compiling_is_not_counted_against_a_time_limit(monkeypatch):

@@ -1,4 +1,5 @@
-"""Work on a Dask cluster: one job that each worker gets once, called with small arguments."""
+"""Runs a function on a Dask cluster. Each worker receives it once, and tasks carry only its
+arguments."""
 
 from __future__ import annotations
 
@@ -20,29 +21,33 @@ from ..base.extras import require
 distributed = require("distributed", "sweep", "a cluster")
 cloudpickle = require("cloudpickle", "sweep", "a cluster")
 
-_CACHED = type(functools.cache(len))
-_unpacking = threading.Lock()
+_CACHED_FUNCTION = type(functools.cache(len))
+_unpickling = threading.Lock()
 
 
-class _Parcel(distributed.WorkerPlugin):  # type: ignore[name-defined, misc]
-    """The scheduler gives a plugin to every worker, also to those that join or restart later.
-    Scattered data would be lost with its worker, and a task's result is sent about many times."""
+class _JobPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, misc]
+    """Carries the pickled job.
 
-    def __init__(self, name: str, packed: bytes) -> None:
-        self.name, self.packed, self.version = name, packed, __version__
+    Dask gives a plugin to every worker, including those that join or restart later. Scattered data
+    would be lost with its worker, and a task's result would be transferred many times.
+    """
+
+    def __init__(self, name: str, pickled: bytes) -> None:
+        self.name, self.pickled, self.version = name, pickled, __version__
         self.job: Callable[..., Any] | None = None
 
 
 def _call(name: str, threads: int, *arguments: object) -> Any:
-    parcel = distributed.get_worker().plugins[name]
-    if parcel.version != __version__:
-        raise RuntimeError(f"a worker has caustica {__version__}, and the caller {parcel.version}")
-    with _unpacking:
-        if parcel.job is None:
-            (parcel.job, imported), parcel.packed = pickle.loads(parcel.packed), b""
+    """The task that a worker runs."""
+    plugin = distributed.get_worker().plugins[name]
+    if plugin.version != __version__:
+        raise RuntimeError(f"a worker has caustica {__version__}, and the caller {plugin.version}")
+    with _unpickling:
+        if plugin.job is None:
+            (plugin.job, imported), plugin.pickled = pickle.loads(plugin.pickled), b""
             sys.modules.update(imported)
     with runtime.default_threads(threads):
-        return parcel.job(*arguments)
+        return plugin.job(*arguments)
 
 
 def checked_client(client: Any) -> Any:
@@ -58,15 +63,15 @@ def _cached(function: Any, options: dict[str, Any]) -> Any:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[name-defined, misc]
     def reducer_override(self, value: Any) -> Any:
-        """A cached function would go by its name, which a worker may not know."""
-        own = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
-        if type(value) is _CACHED and value.__module__ in own:
+        """Pickles the user's cached functions by value. A worker may not know their names."""
+        by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+        if type(value) is _CACHED_FUNCTION and value.__module__ in by_value:
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
 
-def _packed(job: object, own_modules: Iterable[ModuleType]) -> bytes:
-    """With the code of the user's own modules, which workers may not have."""
+def _pickle_job(job: object, own_modules: Iterable[ModuleType]) -> bytes:
+    """Includes the code of the user's own modules, which workers may not have."""
     with contextlib.ExitStack() as stack:
         for module in own_modules:
             if module.__name__ not in {"__main__", *cloudpickle.list_registry_pickle_by_value()}:
@@ -88,9 +93,11 @@ def shipped(
     own_modules: Iterable[ModuleType] = (),
     imported: Mapping[str, ModuleType] = {},
 ) -> Iterator[Callable[..., Any]]:
-    """Yields submit(*arguments, threads=1, **options of Client.submit), which gives a future.
+    """Installs `job` on every worker for the duration of the context.
 
-    `imported` are modules that the job imports as it runs, and that take the place of a worker's.
+    Yields ``submit(*arguments, threads=1, **options)``, which returns the future of one call; the
+    options are those of `Client.submit`. `own_modules` are pickled by value. `imported` are modules
+    that the job imports as it runs, and they replace a worker's modules of the same names.
     """
     name = f"caustica-{uuid.uuid4().hex}"
 
@@ -98,9 +105,9 @@ def shipped(
         key = f"caustica-{uuid.uuid4().hex}"
         return client.submit(_call, name, threads, *arguments, key=key, **options)
 
-    parcel = _Parcel(name, _packed((job, imported), own_modules))
+    plugin = _JobPlugin(name, _pickle_job((job, imported), own_modules))
     try:
-        client.register_plugin(parcel, name=name)
+        client.register_plugin(plugin, name=name)
         yield submit
     finally:
         with contextlib.suppress(Exception):  # the cluster may be gone, which is reported anyway

@@ -1,1 +1,2 @@
-"""Ray queries, ray tracing through optics, photon tracing and irradiance sensors."""
+"""Measurements other than images: ray queries, ray tracing through optics, photon tracing and
+irradiance sensors."""

@@ -1,35 +1,55 @@
-"""Casting the caller's own rays."""
+"""`intersect`: closest-hit queries for the caller's own rays."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..backends.launch import Device, checked_device
+from ..backends.devices import Device, backend_for, checked_device
+from ..backends.protocol import Backend, RayArray, Rows
 from ..base import runtime
-from ..base.values import Floats, finite_array, instance, number, real_array
+from ..base.values import Floats, finite_array, instance, number
 from ..compile import Compiled, compiled
 from ..compile.knots import Knots
 from ..scene.scene import Scene
 
-_BYTES_PER_RAY = 150
+if TYPE_CHECKING:
+    from ..backends.cuda.arrays import DeviceArray
+
+_BYTES_PER_RAY = 150  # a row of QueryHit and a copy of the ray, for the check of memory
+
+# The fields of QueryHit that are those of Hits, in its order, up to `lost`.
+_FIELDS = "t", "position", "normal", "shading", "object", "steps", "portals"
 
 
 @dataclass(frozen=True)
 class Hits:
-    """The first hit of each ray, in the rays' broadcast shape. The arrays are views of one table.
+    """The closest hit of each ray, from `intersect`.
 
-    t: the distance in metres; inf on a miss.
-    position: (..., 3); NaN on a miss.
-    normal: the true unit normal, outward or to the front; zero on a miss.
-    shading_normal: the same, with a mesh's normals and any normal map.
-    object: the index in `scene.objects`; -1 on a miss.
-    steps, portals: the steps that it marched through fields, and the portals that it went through.
-    lost: whether it ran out of steps, or never came out of the portals. It then reads as a miss.
+    Each array has the rays' broadcast shape, written (...), and is a view of one table.
+
+    Attributes
+    ----------
+    t : float64 (...)
+        The distance along the ray, in m; inf on a miss.
+    position : float64 (..., 3)
+        In world coordinates; NaN on a miss.
+    normal : float32 (..., 3)
+        The unit geometric normal, outward or to the front; zero on a miss.
+    shading_normal : float32 (..., 3)
+        The same, with a mesh's vertex normals and any normal map.
+    object : int32 (...)
+        The index in `scene.objects`; -1 on a miss.
+    steps : int32 (...)
+        The marching steps that the ray took through signed distance fields.
+    portals : int32 (...)
+        The number of portals that it went through.
+    lost : bool (...)
+        Whether it ran out of steps, or never left the portals. It then reads as a miss.
     """
 
     t: Floats
@@ -52,67 +72,53 @@ def intersect(
     device: Device = "cpu",
     keep_on_device: bool = False,
 ) -> Hits:
-    """Each ray's first surface, beyond any portals. Both arrays are (..., 3), and broadcast.
+    """Finds the first surface along each ray, beyond any portals.
 
-    With device="cuda" they may be PyTorch's or CuPy's, on the GPU; and with `keep_on_device` each
-    array of the result is a DeviceArray.
+    Parameters
+    ----------
+    scene : Scene
+    origins, directions : array_like (..., 3)
+        They broadcast together. Origins are in m, and directions need not be of unit length. With
+        ``device="cuda"`` they may be PyTorch or CuPy arrays on the GPU.
+    time : float, default 0
+        In s. It moves the waves.
+    threads : int, optional
+        By default, one for each core.
+    device : {"cpu", "cuda"}, default "cpu"
+    keep_on_device : bool, default False
+        Leaves the result on the GPU, with a `DeviceArray` for each array.
+
+    Returns
+    -------
+    Hits
+
+    Raises
+    ------
+    ValueError
+        If a ray is not finite, or its direction is zero.
+    MemoryError
+        If the result would not fit in memory.
     """
     instance("scene", scene, Scene)
-    device = checked_device(device, keep_on_device)
-    starts, headings = _shaped(origins, directions, device)
-    count = math.prod(np.broadcast_shapes(starts.shape, headings.shape)[:-1])
+    backend = backend_for(checked_device(device, keep_on_device))
+    rays = _broadcastable(backend, origins, directions)
+    count = math.prod(np.broadcast_shapes(*(array.shape for array in rays))[:-1])
     runtime.check_memory(f"{count:,} rays", 0 if keep_on_device else count * _BYTES_PER_RAY)
     tables = compiled(scene, number("time", time), Knots(), "none", exact=True)
+    starts, vectors = map(_aligned_floats, rays)
     try:
-        hits = _cast(tables, starts, headings, runtime.thread_count(threads), device, foam=False)
+        result = backend.intersect(tables, starts, vectors, runtime.thread_count(threads), False)
     except ValueError:
-        if isinstance(starts, np.ndarray) and isinstance(headings, np.ndarray):
-            checked_rays(starts, headings)  # says which number it was
+        if isinstance(rays[0], np.ndarray) and isinstance(rays[1], np.ndarray):
+            checked_rays(rays[0], rays[1])  # raises an error that names the argument
         raise
-    names = ("t", "position", "normal", "shading", "object", "steps", "portals")
     if keep_on_device:
-        return Hits(*[*map(hits._member, names), hits._member("is_lost", bool)])
-    hits, can_be_lost = np.asarray(hits), tables.layout.fields or tables.layout.openings
+        field = cast("DeviceArray", result)._field
+        arrays: list[Any] = [*map(field, _FIELDS), field("is_lost", bool)]
+        return Hits(*arrays)
+    hits, can_be_lost = np.asarray(result), tables.layout.fields or tables.layout.openings
     lost = hits["is_lost"] != 0 if can_be_lost else np.zeros(hits.shape, bool)
-    t, position, normal, shading, ids, steps, portals = (hits[name] for name in names)
-    return Hits(t, position, normal, shading, ids, steps, portals, lost)
-
-
-def _vectors(name: str, given: ArrayLike, device: Device) -> Any:
-    if not hasattr(given, "__cuda_array_interface__"):
-        return real_array(name, given)
-    if device == "cpu":
-        raise TypeError(f'{name} are on the GPU, where only intersect(device="cuda") takes them')
-    from ..backends.cuda.rays import Foreign
-
-    return Foreign(name, given)
-
-
-def _shaped(origins: ArrayLike, directions: ArrayLike, device: Device = "cpu") -> tuple[Any, Any]:
-    """Arrays that broadcast; not copies."""
-    starts, headings = (
-        _vectors("origins", origins, device),
-        _vectors("directions", directions, device),
-    )
-    for name, array in (("origins", starts), ("directions", headings)):
-        if array.shape[-1:] != (3,):
-            raise ValueError(f"{name} must have shape (..., 3), not {array.shape}")
-    try:
-        np.broadcast_shapes(starts.shape, headings.shape)
-    except ValueError:
-        raise ValueError(
-            f"origins {starts.shape} and directions {headings.shape} do not broadcast"
-        ) from None
-    return starts, headings
-
-
-def checked_rays(origins: ArrayLike, directions: ArrayLike) -> tuple[Floats, Floats]:
-    """Arrays that broadcast, with no direction far from unit length."""
-    starts, headings = map(finite_array, ("origins", "directions"), _shaped(origins, directions))
-    longest = np.maximum.reduce(np.abs(np.moveaxis(headings, -1, 0)))[..., None]
-    if not longest.all():
-        raise ValueError("directions must not be zero")
-    return starts, headings / longest
+    return Hits(*[*(hits[name] for name in _FIELDS), lost])
 
 
 def cast_rays(
@@ -123,37 +129,43 @@ def cast_rays(
     *,
     foam: bool = False,
     device: Device = "cpu",
-) -> NDArray[Any]:
-    """The core's own hit records, in the scene's coordinates and ids."""
-    return np.asarray(_cast(tables, origins, directions, threads, device, foam))
+) -> Rows:
+    """`intersect` for a compiled scene: rows of QueryHit, in the scene's coordinates and ids."""
+    starts, vectors = map(_aligned_floats, (origins, directions))
+    return np.asarray(backend_for(device).intersect(tables, starts, vectors, threads, foam))
 
 
-def _floats(array: Any) -> Any:
+def checked_rays(origins: ArrayLike, directions: ArrayLike) -> tuple[Floats, Floats]:
+    """Finite host arrays that broadcast. Each direction is scaled to a largest component of 1."""
+    rays = map(np.asarray, _broadcastable(backend_for("cpu"), origins, directions))
+    starts, vectors = map(finite_array, ("origins", "directions"), rays)
+    largest = np.maximum.reduce(np.abs(np.moveaxis(vectors, -1, 0)))[..., None]
+    if not largest.all():
+        raise ValueError("directions must not be zero")
+    return starts, vectors / largest
+
+
+def _broadcastable(
+    backend: Backend, origins: ArrayLike, directions: ArrayLike
+) -> tuple[RayArray, RayArray]:
+    """Checks the shapes, without a copy."""
+    starts = backend.ray_array("origins", origins)
+    vectors = backend.ray_array("directions", directions)
+    for name, array in (("origins", starts), ("directions", vectors)):
+        if array.shape[-1:] != (3,):
+            raise ValueError(f"{name} must have shape (..., 3), not {array.shape}")
+    try:
+        np.broadcast_shapes(starts.shape, vectors.shape)
+    except ValueError:
+        raise ValueError(
+            f"origins {starts.shape} and directions {vectors.shape} do not broadcast"
+        ) from None
+    return starts, vectors
+
+
+def _aligned_floats(array: RayArray) -> RayArray:
+    """A host array as aligned float32 or float64, copied only if it is neither."""
     if not isinstance(array, np.ndarray):
         return array
     with np.errstate(over="ignore"):
         return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, "A")
-
-
-def _cast(
-    tables: Compiled, origins: Any, directions: Any, threads: int, device: Device, foam: bool
-) -> Any:
-    """The same, where the device has left them."""
-    rays = _floats(origins), _floats(directions)
-    if device == "cuda":
-        from ..backends.cuda.rays import first_hits
-
-        return first_hits(tables, *rays, foam)
-    shape = np.broadcast_shapes(origins.shape, directions.shape)
-    starts, headings = (np.broadcast_to(a, shape).reshape(-1, 3) for a in rays)
-    hits = tables.core.intersect(
-        starts,
-        headings,
-        tuple(tables.origin),
-        tables.ids,
-        foam,
-        runtime.INSTRUCTION_SET,
-        threads,
-        runtime.poll(),
-    )
-    return hits.reshape(shape[:-1])

@@ -1,25 +1,27 @@
-"""The three ways in which a sensor measures. Each path of light belongs to one.
+"""The irradiance on a sensor, as the sum of three estimators that partition the paths of light.
 
-photons: traced from the lights and counted where they land, with no blur.
-surroundings: photons from all round would mostly miss, so the sensor looks out for the even part of
-    the sky and for broad emitters.
-echoes: it also looks out for light from a medium, and for diffused light that comes by way of glass
-    or a mirror, and gathers photons as a camera does. See csrc/cameras/sensor.h.
+Light tracing
+    Photons are counted in the cell where they land, with no blur.
+Path tracing of broad lights
+    Photons from all around would mostly miss, so camera paths from the sensor find the dim part of
+    the sky and any large emitters.
+Specular-indirect light
+    Camera paths also find light whose last scattering event is in a medium, or is specular and
+    follows a diffuse one (csrc/cameras/sensor.h). They merge with photons as in a render.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _core
-from ..backends.accumulator import MAX_SPP
-from ..backends.launch import Core, Device, new_film, new_render
-from ..base import runtime
+from ..backends.planning import MAX_SPP, sensor_camera_passes, sensor_photon_pass
+from ..backends.protocol import Backend, Job, JobOptions, Report, Rows
+from ..backends.scheduler import run_passes, run_sensor_photons
+from ..backends.seeds import MAX_SEED
 from ..base.tables import struct
 from ..base.values import Floats, axes_facing
 from ..compile import Compiled, compiled, layout_of
@@ -29,18 +31,19 @@ from ..compile.lights import SensorShare
 from ..scene.scene import Scene
 from ..shading.lights import Environment
 from ..shading.materials import Emitter
+from .sensors import Sensor
 
-if TYPE_CHECKING:
-    from .sensors import Sensor
+# The channels of a radiometer, as in Detector.channels.
+TOTAL, XYZ, BANDS = 0, slice(1, 4), slice(4, None)
 
-_PHOTONS_AT_ONCE = 1 << 16  # for each two threads; their hits then stay in the cache
-_BANDS = 16  # of wavelength, which gathered photons share with the paths that gather them
-_ECHO_PHOTONS = 1 << 11, 1 << 17  # the fewest and the most in a pass
-_BLUR = 0.1  # radians, at the fewest
+# A sensor is lifted off the surfaces near it by these multiples of their rounding error and of
+# their inflation at contacts, so that it is in front of any hit on them.
+_ERROR_MARGIN, _INFLATION_MARGIN = 4, 2
+_MIN_LIFT_SCALE = 1 / 1024  # of its size; gives a sensor through the origin a rounding error too
 
 
-class Meter:
-    """Batches of W/m² by cell and channel: watts, X, Y, Z, and then the bands."""
+class SensorEstimator:
+    """Gives independent estimates of W/m², each of `shape`: (height, width, channels)."""
 
     def __init__(
         self,
@@ -50,20 +53,62 @@ class Meter:
         time: float,
         seed: int,
         threads: int,
-        device: Device,
+        backend: Backend,
     ) -> None:
-        self._sensor = sensor
-        self._at_once = _PHOTONS_AT_ONCE * (min(-(-threads // 2), 16) if device == "cpu" else 1024)
-        self._axes = axes_facing(sensor.normal, sensor.up)
-        self.shape = sensor.height, sensor.width, 4 + len(detector.bands.names)
-        broad = self._broad_emitters(scene)
+        self._sensor, self._axes = sensor, axes_facing(sensor.normal, sensor.up)
+        self.shape = sensor.height, sensor.width, BANDS.start + len(detector.bands.names)
+        broad = _broad_emitters(scene, sensor)
 
-        def lit(way: Literal["photons", "surroundings", "echoes"]) -> Compiled:
-            return compiled(scene, time, detector, SensorShare(way, broad))
+        def tables_for(estimator: Literal["photons", "surroundings", "echoes"]) -> Compiled:
+            return compiled(scene, time, detector, SensorShare(estimator, broad))
 
-        tables = lit("photons")
-        center, self._has_caustics = self._lifted(tables), tables.photon_depth < math.inf
-        row = struct(
+        tables = tables_for("photons")
+        center = self._lifted_center(tables)
+        options = JobOptions(threads, seed, sensor=self._sensor_row(center))
+        self._light_job = backend.upload(tables, options)
+        self._camera_jobs: list[tuple[Job, bool]] = []  # each with whether it uses photons
+        if broad or any(isinstance(light, Environment) for light in scene.lights):
+            options = JobOptions(threads, seed, camera=self._camera_row(center, False))
+            self._camera_jobs.append((backend.upload(tables_for("surroundings"), options), False))
+        if tables.has_echoes and any(s.share and not s.fields.get("width") for s in tables.sources):
+            other_seed = (seed + 1) & MAX_SEED  # independent of the light tracer's photons
+            options = JobOptions(threads, other_seed, camera=self._camera_row(center, True))
+            has_caustics = tables.photon_depth < math.inf
+            self._camera_jobs.append((backend.upload(tables_for("echoes"), options), has_caustics))
+
+    def stats(self) -> dict[str, int]:
+        parts = [self._light_job.stats(), *(job.stats() for job, _ in self._camera_jobs)]
+        names = "rays", "unfinished_rays", "lost_rays"
+        return {name: sum(part[name] for part in parts) for name in names}
+
+    def batch(self, index: int, paths: int, report: Report) -> Floats:
+        """An estimate from about that many paths of each kind. The first must have index 0."""
+        total = self._trace_light_paths(index, paths, report)
+        for job, uses_photons in self._camera_jobs:
+            total += self._trace_camera_paths(job, index, paths, uses_photons)
+        return total
+
+    def _trace_light_paths(self, index: int, paths: int, report: Report) -> Floats:
+        sensor, watts = self._sensor, np.zeros(self.shape)
+        one_pass = sensor_photon_pass(index, paths)
+        if index == 0:
+            self._light_job.run_pilot(one_pass)
+        run_sensor_photons(self._light_job, one_pass, watts, report)
+        return watts * (sensor.width * sensor.height / math.prod(sensor.size))
+
+    def _trace_camera_paths(self, job: Job, index: int, paths: int, uses_photons: bool) -> Floats:
+        """Directions are cosine-distributed, so the irradiance is π times the mean radiance."""
+        spp = min(math.ceil(paths / (self._sensor.width * self._sensor.height)), MAX_SPP)
+        passes = sensor_camera_passes(index, spp, paths if uses_photons else 0)
+        if index == 0:
+            job.run_pilot(passes[:1])
+        film, no_blocks = job.new_film(layers=1), np.full(len(passes), _core.NONE)
+        run_passes(job, film, passes, no_blocks, 0, lambda _: None)
+        return film.channel_sums() * (np.pi / spp)
+
+    def _sensor_row(self, center: Floats) -> Rows:
+        sensor = self._sensor
+        return struct(
             "Sensor",
             center=center,
             axes=self._axes,
@@ -71,82 +116,9 @@ class Meter:
             width=sensor.width,
             height=sensor.height,
         )
-        self._cores = {"photons": new_render(tables, threads, seed, sensor=row, device=device)}
-        if broad or any(isinstance(light, Environment) for light in scene.lights):
-            self._cores["surroundings"] = new_render(
-                lit("surroundings"),
-                threads,
-                seed,
-                camera=self._camera(center, False),
-                device=device,
-            )
-        if tables.has_echoes and any(s.share and not s.fields.get("width") for s in tables.sources):
-            self._cores["echoes"] = new_render(
-                lit("echoes"),
-                threads,
-                seed + 1 & 2**64 - 1,
-                camera=self._camera(center, True),
-                device=device,
-            )
 
-    @property
-    def stats(self) -> dict[str, int]:
-        parts = [core.stats() for core in self._cores.values()]
-        return {
-            name: sum(p[name] for p in parts) for name in ("rays", "unfinished_rays", "lost_rays")
-        }
-
-    def batch(self, index: int, count: int, report: Callable[[float], None]) -> Floats:
-        """Independent of the others; the first must have index 0."""
-        sums = self._count_photons(index, count, report)
-        for way in ("surroundings", "echoes"):
-            if way in self._cores:
-                sums += self._look_out(
-                    self._cores[way], index, count, gathers=way == "echoes" and self._has_caustics
-                )
-        return sums
-
-    def _count_photons(self, index: int, count: int, report: Callable[[float], None]) -> Floats:
-        core, sensor, watts = self._cores["photons"], self._sensor, np.zeros(self.shape)
-        batch = struct("Pass", sample_count=1, shares=1, band_width=1, number=index, photons=count)
-        if index == 0:
-            core.pilot(batch, runtime.poll())
-        at_once = self._at_once
-        for first in range(0, count, at_once):
-            core.add_sensor_photons(
-                batch, first, min(at_once, count - first), watts, runtime.poll()
-            )
-            report(min((first + at_once) / count, 1))
-        return watts * (sensor.width * sensor.height / math.prod(sensor.size))
-
-    def _look_out(self, core: Core, index: int, count: int, *, gathers: bool) -> Floats:
-        sensor, bands = self._sensor, _BANDS if gathers else 1
-        samples = min(-(-count // (sensor.width * sensor.height)), MAX_SPP)
-        passes = np.repeat(
-            struct(
-                "Pass",
-                first_sample=index * MAX_SPP,
-                sample_count=samples,
-                shares=bands,
-                band_width=1 / bands,
-            ),
-            bands,
-        )
-        passes["share"], passes["band_low"] = np.arange(bands), np.arange(bands) / bands
-        if gathers:
-            passes["number"], passes["photons"] = (
-                index * bands + np.arange(bands),
-                np.clip(count // bands, *_ECHO_PHOTONS),
-            )
-            passes["blur"] = _BLUR * min(_ECHO_PHOTONS[0] * bands / count, 1) ** (1 / 6)
-        if index == 0:
-            core.pilot(passes[:1], runtime.poll())
-        film = new_film(core, self.shape[:2], 1, self.shape[2])
-        film.add(core, passes, np.full(bands, _core.NONE), 0, lambda _: None)
-        radiance: Floats = film.channel_sums()
-        return radiance * (np.pi / samples)
-
-    def _camera(self, center: Floats, wants_echoes: bool) -> NDArray[Any]:
+    def _camera_row(self, center: Floats, only_specular_indirect: bool) -> Rows:
+        """A camera whose pixels are the cells, each of which sees the whole hemisphere."""
         sensor, (right, up, normal) = self._sensor, self._axes
         across, down = right * sensor.size[0], -up * sensor.size[1]
         return struct(
@@ -160,31 +132,26 @@ class Meter:
             width=sensor.width,
             height=sensor.height,
             is_diffuse=True,
-            only_specular_indirect=wants_echoes,
+            only_specular_indirect=only_specular_indirect,
         )
 
-    def _broad_emitters(self, scene: Scene) -> frozenset[int]:
-        """Those that are wider than the sensor, and than their distance from it."""
-        layout = layout_of(scene)
-        distance = np.linalg.norm(layout.center + layout.origin - self._sensor.center, axis=1)
-        broad = 2 * np.linalg.norm(layout.half, axis=1) > np.maximum(
-            distance, math.hypot(*self._sensor.size)
-        )
-        return frozenset(
-            i
-            for i in np.flatnonzero(broad).tolist()
-            if isinstance(layout.objects[i].material, Emitter)
-        )
-
-    def _lifted(self, tables: Compiled) -> Floats:
-        """Its centre, moved just clear of any surface that it lies on."""
-        layout, normal = tables.layout, self._axes[2]
+    def _lifted_center(self, tables: Compiled) -> Floats:
+        """The centre in the core's coordinates, moved just clear of any surface that it lies on."""
+        layout, normal, size = tables.layout, self._axes[2], self._sensor.size
         center = self._sensor.center - tables.origin
-        half = np.abs(self._axes[:2]).T @ self._sensor.size / 2
-        blur = 4 * layout.slack + 2 * tables.swell
-        near = (np.abs(layout.center - center) <= layout.half + half + blur).all(axis=1)
-        own = SLACK * (np.abs(center) + half + max(self._sensor.size) / 1024)
-        lifted: Floats = center + normal * (
-            (blur[near].max(axis=0, initial=0) + own) @ np.abs(normal)
-        )
+        half = np.abs(self._axes[:2]).T @ size / 2
+        margins = _ERROR_MARGIN * layout.slack + _INFLATION_MARGIN * tables.swell
+        is_near = (np.abs(layout.center - center) <= layout.half + half + margins).all(axis=1)
+        own_error = SLACK * (np.abs(center) + half + max(size) * _MIN_LIFT_SCALE)
+        offset = (margins[is_near].max(axis=0, initial=0) + own_error) @ np.abs(normal)
+        lifted: Floats = center + normal * offset
         return lifted
+
+
+def _broad_emitters(scene: Scene, sensor: Sensor) -> frozenset[int]:
+    """The emitters that are larger than the sensor, and than their distance from it."""
+    layout = layout_of(scene)
+    distance = np.linalg.norm(layout.center + layout.origin - sensor.center, axis=1)
+    diameter = 2 * np.linalg.norm(layout.half, axis=1)
+    broad = np.flatnonzero(diameter > np.maximum(distance, math.hypot(*sensor.size))).tolist()
+    return frozenset(i for i in broad if isinstance(layout.objects[i].material, Emitter))

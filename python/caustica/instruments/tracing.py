@@ -1,4 +1,4 @@
-"""`trace`: the caller's rays through glass, mirrors and portals, with nothing left to chance."""
+"""`trace`: deterministic ray tracing through glass, mirrors and portals."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..backends.launch import Device, checked_device, new_render
+from ..backends.devices import Device, backend_for, checked_device
+from ..backends.protocol import JobOptions, Rows
 from ..base import runtime
 from ..base.values import Floats, instance, integer, number
 from ..compile import Compiled, compiled
@@ -19,55 +20,80 @@ from ..scene.scene import Scene
 from ..spectra.spectrum import wavelengths
 from .rays import checked_rays
 
-_BYTES_PER_RAY = 400
+_DEFAULT_WAVELENGTH_NM = 587.56  # the helium d line, at which glasses are specified
+_MIN_WAVELENGTH_NM = 30  # a smaller number was meant as micrometres or metres
+_DEFAULT_VERTICES, _MAX_VERTICES = 1000, 10**6  # bound the time spent on a trapped ray
+_BYTES_PER_RAY, _BYTES_PER_VERTEX = 400, 80  # with temporaries, for the check of memory
 
 
 class Traces:
-    """Where each ray went. The arrays have the rays' broadcast shape, and lengths are in metres.
+    """The path of each ray, from `trace`.
 
-    position: (..., 3) its last vertex: the surface that stopped it, or the last that turned it.
-    direction: (..., 3) its unit direction at the end.
-    normal: (..., 3) the outward shading normal at that vertex.
-    throughput: the share of its power left by Fresnel's equations, mirrors and media.
-    optical_length, length: to its last vertex, with and without the index.
-    water_length: the part of `length` in `Water`; inf if it is lost in the deep.
-    object: the index in `scene.objects` of what stopped it; -1 if it left the scene.
-    count: how many `vertices` it has, with its origin.
-    trapped: whether it was still going after `max_vertices`, or was lost in a field or in portals.
-    wavelength_nm, time: as given.
+    Each array has the rays' broadcast shape, written (...). Lengths are in m.
+
+    Attributes
+    ----------
+    position : float64 (..., 3)
+        The last vertex: where the ray was stopped, or else last reflected or refracted.
+    direction : float64 (..., 3)
+        Its final unit direction.
+    normal : float32 (..., 3)
+        The outward shading normal at that vertex.
+    throughput : float64 (...)
+        The fraction of its power left by the Fresnel equations, mirrors and media.
+    optical_length, length : float64 (...)
+        The path's length up to that vertex, with and without the refractive index as a weight.
+    water_length : float64 (...)
+        The part of `length` that is in `Water`; inf if the ray ends in bottomless water.
+    object : int32 (...)
+        The index in `scene.objects` of what stopped it; -1 if it left the scene.
+    count : int32 (...)
+        The number of its `vertices`, including its origin.
+    trapped : bool (...)
+        Whether it was still going after `max_vertices`, or was lost in a signed distance field or
+        in portals.
+    wavelength_nm : float64 (...)
+    time : float
+        In s.
     """
 
     def __init__(self, rays: _Rays) -> None:
         self._rays = rays
-        tracks, _ = rays.trace_rays(room=0)
+        traced, _ = rays.trace(stored_vertices=0)
         self.wavelength_nm: Floats = rays.wavelength_nm
         self.time = rays.time
-        self.position: Floats = tracks["position"] + rays.tables.origin
-        self.direction: Floats = tracks["direction"].copy()
-        self.normal: NDArray[np.float32] = tracks["normal"].copy()
-        self.throughput: Floats = tracks["throughput"].astype(np.float64)
-        self.optical_length: Floats = tracks["optical_length"].copy()
-        self.length: Floats = tracks["length"].copy()
-        self.water_length: Floats = tracks["water_length"].copy()
-        self.object: NDArray[np.int32] = rays.tables.ids[tracks["object"]]
-        self.count: NDArray[np.int32] = tracks["count"] + 1
-        self.trapped: NDArray[np.bool_] = tracks["fate"] == _core.FATE_TRAPPED
-        self._refractions: NDArray[np.int32] = tracks["events"].copy()
+        self.position: Floats = traced["position"] + rays.tables.origin
+        self.direction: Floats = traced["direction"].copy()
+        self.normal: NDArray[np.float32] = traced["normal"].copy()
+        self.throughput: Floats = traced["throughput"].astype(np.float64)
+        self.optical_length: Floats = traced["optical_length"].copy()
+        self.length: Floats = traced["length"].copy()
+        self.water_length: Floats = traced["water_length"].copy()
+        self.object: NDArray[np.int32] = rays.tables.ids[traced["object"]]
+        self.count: NDArray[np.int32] = traced["count"] + 1
+        self.trapped: NDArray[np.bool_] = traced["fate"] == _core.FATE_TRAPPED
+        self._refractions: NDArray[np.int32] = traced["events"].copy()
+        # The last vertex and direction, mapped back through any portals to the origin's side.
         self._apparent = (
-            tracks["apparent_position"] + rays.tables.origin,
-            tracks["apparent_direction"].copy(),
+            traced["apparent_position"] + rays.tables.origin,
+            traced["apparent_direction"].copy(),
         )
 
     @cached_property
-    def _hits(self) -> NDArray[Any]:
-        most = int(self.count.max(initial=1))
-        runtime.check_memory(f"{most:,} vertices for each ray", self.count.size * most * 80)
-        return self._rays.trace_rays(room=most - 1)[1]
+    def _hits(self) -> Rows:
+        """The rows of Vertex after each origin."""
+        longest = int(self.count.max(initial=1))
+        size = self.count.size * longest * _BYTES_PER_VERTEX
+        runtime.check_memory(f"{longest:,} vertices for each ray", size)
+        return self._rays.trace(stored_vertices=longest - 1)[1]
 
     @cached_property
     def vertices(self) -> Floats:
-        """(..., the greatest count, 3): the origin and each vertex in turn, then NaN. A portal
-        gives two: where the ray goes in, and where it comes out."""
+        """(..., max(count), 3): the origin and each vertex in turn, padded with NaN.
+
+        A portal gives two vertices, the entry and the exit. The rays are traced again when this is
+        first read.
+        """
         hits = self._hits["position"] + self._rays.tables.origin
         points = np.concatenate([self._rays.origins[..., None, :], hits], -2)
         points[np.arange(points.shape[-2]) >= np.expand_dims(self.count, -1)] = np.nan
@@ -75,18 +101,17 @@ class Traces:
 
     @cached_property
     def leaps(self) -> NDArray[np.bool_]:
-        """(..., the greatest count): whether each vertex is where the ray goes into a portal."""
+        """(..., max(count)): whether each vertex is the entry to a portal."""
         return np.append(self._hits["is_exit"], np.zeros((*self.count.shape, 1)), -1).astype(bool)
 
     @cached_property
     def directions(self) -> Floats:
-        """Like `vertices`: the unit direction onward from each; from the last, `direction`."""
+        """(..., max(count), 3): the unit direction in which the ray leaves each vertex."""
         steps = np.diff(self.vertices, axis=-2, append=np.nan)
         with np.errstate(invalid="ignore"):
             steps /= np.linalg.norm(steps, axis=-1, keepdims=True)
-        steps[np.arange(1, steps.shape[-2] + 1) == np.expand_dims(self.count, -1)] = (
-            self.direction.reshape(-1, 3)
-        )
+        is_last = np.arange(1, steps.shape[-2] + 1) == np.expand_dims(self.count, -1)
+        steps[is_last] = self.direction.reshape(-1, 3)
         steps[self.leaps] = steps[np.roll(self.leaps, 1, axis=-1)]
         return steps
 
@@ -97,7 +122,10 @@ class Traces:
 
 
 class _Rays:
-    """All that is needed to follow them again, so that vertices cost nothing unless asked for."""
+    """The inputs of a trace, kept so that its vertices cost nothing unless they are read.
+
+    `options` are the last three arguments of `Job.trace_rays`.
+    """
 
     def __init__(
         self,
@@ -119,10 +147,8 @@ class _Rays:
             ) from None
         runtime.check_memory(f"{math.prod(shape):,} rays", math.prod(shape) * _BYTES_PER_RAY)
         self._scene, self._knots, self.time = scene, Knots.through(nm), time
-        self.origins, self.wavelength_nm = (
-            np.broadcast_to(origins, (*shape, 3)),
-            np.broadcast_to(nm, shape),
-        )
+        self.origins = np.broadcast_to(origins, (*shape, 3))
+        self.wavelength_nm = np.broadcast_to(nm, shape)
         self._directions, self._bins = directions, self._knots.locate(nm)
         self._threads, self._device, self._options = threads, device, options
 
@@ -133,65 +159,78 @@ class _Rays:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "tables"}
 
-    def trace_rays(self, room: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    def trace(self, stored_vertices: int) -> tuple[Rows, Rows]:
+        """Rows of TracedRay, and that many rows of Vertex for each."""
         shape = self.wavelength_nm.shape
-        tracks, vertices = (
-            np.zeros(shape, _core.dtypes["TracedRay"]),
-            np.zeros((*shape, room), _core.dtypes["Vertex"]),
-        )
-        tracks["position"], tracks["direction"] = (
-            self.origins - self.tables.origin,
-            self._directions,
-        )
-        tracks["bin"], tracks["bin_offset"] = self._bins
-        new_render(self.tables, self._threads, device=self._device).trace_rays(
-            tracks, vertices, *self._options, runtime.poll()
-        )
-        return tracks, vertices
+        traced = np.zeros(shape, _core.dtypes["TracedRay"])
+        traced["position"] = self.origins - self.tables.origin
+        traced["direction"] = self._directions
+        traced["bin"], traced["bin_offset"] = self._bins
+        vertices = np.zeros((*shape, stored_vertices), _core.dtypes["Vertex"])
+        job = backend_for(self._device).upload(self.tables, JobOptions(self._threads))
+        job.trace_rays(traced, vertices, *self._options)
+        return traced, vertices
 
 
 def trace(
     scene: Scene,
     origins: ArrayLike,
     directions: ArrayLike,
-    wavelength_nm: ArrayLike = 587.56,
+    wavelength_nm: ArrayLike = _DEFAULT_WAVELENGTH_NM,
     events: str | None = None,
     *,
     time: float = 0,
-    max_vertices: int = 1000,
+    max_vertices: int = _DEFAULT_VERTICES,
     threads: int | None = None,
     device: Device = "cpu",
 ) -> Traces:
     """Follows each ray until an opaque surface stops it or it leaves the scene.
 
-    `origins` and `directions` are (..., 3), and broadcast with `wavelength_nm`. Mirrors and metals
-    reflect. Glass and water transmit unless they cannot; or `events`, such as "TRT", says what each
-    of the first glass surfaces does. A "T" that cannot happen ends the ray there, with a throughput
-    of 0. Roughness and foam are ignored, and light that a medium scatters counts as lost.
+    Mirrors and metals reflect. Glass and water transmit, unless there is total internal reflection
+    or `events` says otherwise. Roughness and foam are ignored, and light that a medium scatters
+    counts as lost.
+
+    Parameters
+    ----------
+    scene : Scene
+    origins, directions : array_like (..., 3)
+        Origins are in m, and directions need not be of unit length.
+    wavelength_nm : array_like, default 587.56
+        It broadcasts with the rays. The default is the helium d line.
+    events : str, optional
+        A letter for each of the first glass surfaces: "T" to transmit or "R" to reflect, so "TRT"
+        is a rainbow's ray. An impossible "T" ends the ray there, with a throughput of 0.
+    time : float, default 0
+        In s. It moves the waves.
+    max_vertices : int, default 1000
+        A ray that is still going after this many is `trapped`.
+    threads : int, optional
+        By default, one for each core.
+    device : {"cpu", "cuda"}, default "cpu"
+
+    Returns
+    -------
+    Traces
+
+    Raises
+    ------
+    ValueError
+        If a ray is not finite or has no direction, or a wavelength is beyond a material's data.
     """
     instance("scene", scene, Scene)
     letters = "" if events is None else instance("events", events, str).upper()
     if set(letters) - {"T", "R"}:
         raise ValueError(f"events must be letters T (transmit) and R (reflect), not {events!r:.60}")
     nm = wavelengths(wavelength_nm)
-    if nm.min(initial=30) < 30:
+    if (nm < _MIN_WAVELENGTH_NM).any():
         raise ValueError(f"wavelength_nm must be in nanometres, but has {nm.min():g}")
-    options = letters.encode(), integer("max_vertices", max_vertices, 1, 10**6), True
+    options = letters.encode(), integer("max_vertices", max_vertices, 1, _MAX_VERTICES), True
     rays = checked_rays(origins, directions)
-    return Traces(
-        _Rays(
-            scene,
-            *rays,
-            nm,
-            number("time", time),
-            runtime.thread_count(threads),
-            checked_device(device),
-            options,
-        )
-    )
+    time, threads = number("time", time), runtime.thread_count(threads)
+    return Traces(_Rays(scene, *rays, nm, time, threads, checked_device(device), options))
 
 
-def look_through(
+def trace_through_dielectrics(
     scene: Scene,
     origins: Floats,
     directions: Floats,
@@ -199,9 +238,6 @@ def look_through(
     threads: int,
     device: Device = "cpu",
 ) -> Traces:
-    """To the first surface that is not glass or water, at the d line."""
-    return Traces(
-        _Rays(
-            scene, origins, directions, np.array(587.56), time, threads, device, (b"", 1000, False)
-        )
-    )
+    """Follows rays at the d line to the first surface that is not glass or water."""
+    nm, options = np.array(_DEFAULT_WAVELENGTH_NM), (b"", _DEFAULT_VERTICES, False)
+    return Traces(_Rays(scene, origins, directions, nm, time, threads, device, options))

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..backends.cuda.arrays import DeviceArray
-from .frame import MAIN_LAYERS, Frame
+from ..backends.protocol import Array
+from .frame import Frame
+from .layers import MAIN_LAYERS
 
 
 class DeviceFrame(Frame):
@@ -17,13 +18,13 @@ class DeviceFrame(Frame):
 
     def __init__(
         self,
-        layers: Mapping[str, NDArray[Any] | DeviceArray],
+        layers: Mapping[str, Array],
         bands: tuple[str, ...],
         stats: dict[str, Any],
         settings: dict[str, Any],
     ) -> None:
         self._layers = {
-            name: layer if isinstance(layer, DeviceArray) else DeviceArray.of(layer)
+            name: layer if isinstance(layer, DeviceArray) else DeviceArray.of(np.asarray(layer))
             for name, layer in layers.items()
         }
         self.bands, self.stats, self.settings = bands, stats, settings
@@ -39,7 +40,7 @@ class DeviceFrame(Frame):
         return iter(self._layers)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets a plain Frame."""
+        """Pickles as a plain Frame."""
         names = *MAIN_LAYERS, "aovs", "bands", "stats", "settings"
         return object.__new__, (Frame,), {name: getattr(self, name) for name in names}
 
@@ -48,5 +49,5 @@ class DeviceFrame(Frame):
         return self._layers["rgb"].shape
 
     def on_device(self, layer: str = "rgb") -> DeviceArray:
-        self._check_has(layer)
+        self._check_layer(layer)
         return self._layers[layer]

@@ -23,24 +23,40 @@ from ..imaging.files import (
 )
 from ..imaging.preview import Picture, picture
 from ..imaging.tone_mapping import ToneMap, tone_map
+from .layers import AOVS, MAIN_LAYERS
 
 if TYPE_CHECKING:
     from ..backends.cuda.arrays import DeviceArray
 
-MAIN_LAYERS = ("rgb", "xyz", "stderr")
+# A pixel counts as no darker than the mean over this, so that black ones do not dominate the noise.
+_DARK_PIXEL_RATIO = 10
+_MAX_STOPS = 100  # of exposure, either way; keeps its factor within float32
 
 
 class Frame:
-    """A rendered image with its noise, extra layers and a record of how it was made.
+    """A rendered image with its standard error, extra layers and a record of how it was made.
 
-    Attributes:
-        rgb: linear sRGB, float32 (height, width, 3). Out-of-gamut colours have negative parts.
-        xyz: the same image in CIE 1931 XYZ.
-        stderr: the standard error of each `rgb` value.
-        aovs: the layers asked for with `render(..., aovs=[...])`, also at `frame[name]`.
-        bands: the names of the channels of `spectral`, if `render` was given `bands`.
-        stats: counts and timings.
-        settings: the arguments of the render.
+    `render` returns one. ``frame[name]`` is a layer, iteration gives the layers' names, and as an
+    array a frame is its `rgb`. The constructor takes the attributes as keywords, of which the first
+    three are required.
+
+    Attributes
+    ----------
+    rgb : float32 (height, width, 3)
+        Radiance as linear sRGB, where white light of L W/(m² sr) is (L, L, L). Colours outside the
+        gamut have negative components.
+    xyz : float32 (height, width, 3)
+        The same image in CIE 1931 XYZ.
+    stderr : float32 (height, width, 3)
+        The standard error of each value of `rgb`.
+    aovs : dict of str to ndarray (height, width, ...)
+        The layers asked for with ``render(..., aovs=[...])``.
+    bands : tuple of str
+        The names of the channels of `spectral`, if `render` was given `bands`.
+    stats : dict
+        Counts and timings.
+    settings : dict
+        The arguments of the render.
     """
 
     def __init__(
@@ -79,9 +95,11 @@ class Frame:
 
     @property
     def noise(self) -> float:
-        """The root mean square of `stderr` over each pixel's level: the mean of its channels, or a
-        tenth of the whole picture's if that is more."""
-        return noise_of(self.rgb, self.stderr)
+        """The relative noise of the whole image: the root mean square of `stderr` over brightness.
+
+        A pixel's brightness is the mean of its channels, or a tenth of the image's if that is more.
+        """
+        return relative_noise(self.rgb, self.stderr)
 
     @property
     def spectral(self) -> NDArray[Any]:
@@ -97,22 +115,34 @@ class Frame:
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name in iter(self)
 
-    def _check_has(self, name: str) -> None:
+    def _check_layer(self, name: str) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a Frame is indexed by layer name; for pixels, use frame.rgb[{name}]")
         if name not in self:
-            from .aovs import ALL
-
-            hint = f"; pass aovs=[{name!r}] to render" * (name in ALL)
+            hint = f"; pass aovs=[{name!r}] to render" * (name in AOVS)
             raise KeyError(f"this frame has no {name!r}, only {', '.join(self)}{hint}")
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        self._check_has(name)
+        self._check_layer(name)
         layer: NDArray[Any] = getattr(self, name) if name in MAIN_LAYERS else self.aovs[name]
         return layer
 
     def on_device(self, layer: str = "rgb") -> DeviceArray:
-        """A layer in the GPU's memory, for `torch.from_dlpack` or `cupy.from_dlpack`."""
+        """A layer in the GPU's memory, for `torch.from_dlpack` or `cupy.from_dlpack`.
+
+        Parameters
+        ----------
+        layer : str, default "rgb"
+
+        Returns
+        -------
+        DeviceArray
+
+        Raises
+        ------
+        ValueError
+            Unless the frame was rendered with ``keep_on_device=True``.
+        """
         raise ValueError(
             'this frame is on the host: render with device="cuda", keep_on_device=True'
         )
@@ -131,22 +161,43 @@ class Frame:
         return self.show()._repr_png_()
 
     def show(self, exposure: float = 0, tonemap: ToneMap = "filmic", layer: str = "rgb") -> Picture:
-        """A picture of one layer, which Jupyter displays. The frame's data is left alone.
+        """A picture of one layer, which Jupyter displays. The frame is not changed.
 
-        `exposure` is in stops. `tonemap` is "filmic", "reinhard", or None to clip; it applies to
-        light, and not to layers such as depth, normal and object_id, which get their own colours.
+        Parameters
+        ----------
+        exposure : float, default 0
+            In stops.
+        tonemap : {"filmic", "reinhard", None}, default "filmic"
+            None clips. It applies to radiance; layers such as depth, normal and object_id are shown
+            in false colour.
+        layer : str, default "rgb"
+
+        Returns
+        -------
+        Picture
         """
         return picture(layer, self[layer], exposure, tonemap)
 
     def save(self, path: PathLike, *, exposure: float = 0, tonemap: ToneMap = None) -> Path:
-        """Write the frame in the format that the extension names, and return the path.
+        """Writes the frame in the format that the extension names.
 
-        An EXR holds every layer exactly, with the settings and stats, and so takes no `exposure`
-        or `tonemap`. Other formats hold `rgb`, after `exposure` (in stops) and `tonemap`; without
-        a tone map, PNG and JPEG are plain sRGB, clipped at 1.
+        An EXR holds every layer exactly, with the settings and the stats. Other formats hold `rgb`.
+
+        Parameters
+        ----------
+        path : str or path-like
+        exposure : float, default 0
+            In stops. Not for an EXR.
+        tonemap : {"filmic", "reinhard", None}, default None
+            Without one, PNG and JPEG are plain sRGB, clipped at 1. Not for an EXR.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
         """
         path = as_path(path)
-        exposure = number("exposure", exposure, -100, 100)
+        exposure = number("exposure", exposure, -_MAX_STOPS, _MAX_STOPS)
         if path.suffix.lower() != ".exr":
             if tonemap is not None:
                 return write_image(path, tone_map(self.rgb, tonemap, exposure=exposure))
@@ -161,7 +212,7 @@ class Frame:
             "bands": self.bands,
             "aovs": {name: layer.dtype.name for name, layer in self.aovs.items()},
         }
-        metadata = {f"caustica:{k}": json.dumps(v, default=_plain) for k, v in records.items()}
+        metadata = {f"caustica:{k}": json.dumps(v, default=_to_json) for k, v in records.items()}
         metadata |= {"caustica:version": __version__, "Software": f"caustica {__version__}"}
         return write_layers(
             path, {name: self[name] for name in self}, metadata, {"spectral": self.bands}
@@ -169,7 +220,21 @@ class Frame:
 
     @classmethod
     def load(cls, path: PathLike) -> Frame:
-        """The frame that `save` wrote to an EXR."""
+        """Reads an EXR that `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path-like
+
+        Returns
+        -------
+        Frame
+
+        Raises
+        ------
+        ValueError
+            If it is another kind of image. `read_image` and `read_layers` read those.
+        """
         metadata, layers = read_metadata(path), read_layers(path)
         try:
             types = json.loads(metadata["caustica:aovs"])
@@ -190,11 +255,13 @@ class Frame:
             ) from error
 
 
-def noise_of(rgb: NDArray[np.floating], stderr: NDArray[np.floating]) -> float:
-    levels = np.abs(rgb.mean(axis=2, dtype=np.float64, keepdims=True))
-    return float(np.sqrt(np.mean((stderr / np.maximum(levels, levels.mean() / 10 or 1)) ** 2)))
+def relative_noise(rgb: NDArray[np.floating], stderr: NDArray[np.floating]) -> float:
+    """See `Frame.noise`."""
+    brightness = np.abs(rgb.mean(axis=2, dtype=np.float64, keepdims=True))
+    floor = brightness.mean() / _DARK_PIXEL_RATIO or 1
+    return float(np.sqrt(np.mean((stderr / np.maximum(brightness, floor)) ** 2)))
 
 
-def _plain(value: object) -> object:
+def _to_json(value: object) -> object:
     """What JSON stores for a value that it has no type for."""
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)

@@ -1,2 +1,2 @@
-"""The core's work on an NVIDIA GPU. This schedules it and owns its memory; the kernels are in
-csrc/cuda."""
+"""The CUDA back end. This package compiles and launches the kernels of csrc/backends/cuda, and owns
+their memory. `backend` is its entry point."""

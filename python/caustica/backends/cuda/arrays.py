@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 from .driver import gpu
 from .memory import Buffer
 
-_DLPACK_CUDA = 2
-_DEVICE_OFFSETS = {b"dltensor": 8, b"dltensor_versioned": 40}  # in the capsule's struct
+_DLPACK_CUDA = 2  # kDLCUDA in dlpack.h
+_DEVICE_OFFSETS = {b"dltensor": 8, b"dltensor_versioned": 40}  # bytes, to a tensor's DLDevice
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -24,8 +24,16 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 
 
 class DeviceArray:
-    """An array in the GPU's memory. `torch.from_dlpack` and `cupy.from_dlpack` share it without a
-    copy, and `np.asarray` brings it to the host."""
+    """An array in the GPU's memory, from a call with ``keep_on_device=True``.
+
+    `torch.from_dlpack` and `cupy.from_dlpack` share its memory without a copy. `np.asarray`,
+    `pickle` and `copy` give a NumPy array on the host. It has no operators.
+
+    Attributes
+    ----------
+    shape : tuple of int
+    dtype : numpy.dtype
+    """
 
     def __init__(
         self,
@@ -40,26 +48,23 @@ class DeviceArray:
 
     @classmethod
     def empty(cls, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
-        size = np.dtype(dtype).itemsize
-        return cls(Buffer(size * math.prod(shape)), shape, dtype, 0, packed_strides(shape, size))
+        """An uninitialised array in C order."""
+        strides = packed_strides(shape, np.dtype(dtype).itemsize)
+        return cls(Buffer.empty(dtype, math.prod(shape)), shape, dtype, 0, strides)
 
     @classmethod
     def of(cls, array: NDArray[Any]) -> DeviceArray:
-        return cls(
-            Buffer.of(array),
-            array.shape,
-            array.dtype,
-            0,
-            packed_strides(array.shape, array.itemsize),
-        )
+        """A copy of a NumPy array, in C order."""
+        strides = packed_strides(array.shape, array.itemsize)
+        return cls(Buffer.of(array), array.shape, array.dtype, 0, strides)
 
-    def _member(self, name: str, dtype: DTypeLike | None = None) -> DeviceArray:
-        """Of an array of structs; or its first bytes, as `dtype`."""
+    def _field(self, name: str, dtype: DTypeLike | None = None) -> DeviceArray:
+        """A view of one field of a structured array; or of its first bytes, as `dtype`."""
         assert self.dtype.fields is not None
-        member, offset = self.dtype.fields[name][:2]
-        strides = self._strides + packed_strides(member.shape, member.base.itemsize)
+        field, offset = self.dtype.fields[name][:2]
+        strides = self._strides + packed_strides(field.shape, field.base.itemsize)
         return DeviceArray(
-            self._buffer, self.shape + member.shape, dtype or member.base, offset, strides
+            self._buffer, self.shape + field.shape, dtype or field.base, offset, strides
         )
 
     def __repr__(self) -> str:
@@ -69,7 +74,7 @@ class DeviceArray:
         raise TypeError("a DeviceArray has no operators: use np.asarray or from_dlpack first")
 
     def __eq__(self, _: object) -> NoReturn:
-        """Or `hits.object != -1` would be one True, where a mask is wanted."""
+        """Otherwise `hits.object != -1` would give a single True where a mask is expected."""
         self.__bool__()
 
     __hash__ = object.__hash__
@@ -77,7 +82,7 @@ class DeviceArray:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("an array on the GPU must be copied to the host")
-        if self._buffer.is_lent:
+        if self._buffer.is_exported:
             gpu().call("cuCtxSynchronize")
         if not self._buffer.size:
             return np.zeros(self.shape, dtype or self.dtype)
@@ -87,14 +92,14 @@ class DeviceArray:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets a NumPy array."""
+        """Pickles as a NumPy array."""
         return np.asarray, (np.asarray(self),)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        """All work on it is done, so there is no stream to wait for."""
+        """Waits for all queued work, so that the consumer has no stream to wait for."""
         gpu().wait()
-        self._buffer.is_lent = True
+        self._buffer.is_exported = True
         data = self._buffer.address + self._offset, False
         layout = {"shape": self.shape, "typestr": self.dtype.str, "strides": self._strides}
         return layout | {"data": data, "version": 3, "stream": None}
@@ -112,19 +117,22 @@ class DeviceArray:
     ) -> Any:
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a DeviceArray is shared as it is; np.asarray copies it to the host")
-        # NumPy makes the capsule, and never reads the data. Only its device is then wrong.
+        # NumPy builds the capsule without reading the data. Its device is then corrected.
         options: dict[str, Any] = {"max_version": max_version} if max_version else {}
-        capsule = np.asarray(_Disguise(self)).__dlpack__(**options)
+        capsule = np.asarray(_AsHostArray(self)).__dlpack__(**options)
         name = _capsule_name(capsule)
-        place = _capsule_pointer(capsule, name) + _DEVICE_OFFSETS[name]
-        (ctypes.c_int32 * 2).from_address(place)[:] = list(self.__dlpack_device__())
+        device = _capsule_pointer(capsule, name) + _DEVICE_OFFSETS[name]
+        (ctypes.c_int32 * 2).from_address(device)[:] = list(self.__dlpack_device__())
         return capsule
 
 
-class _Disguise:
+class _AsHostArray:
+    """Presents the GPU's memory to NumPy as if it were the host's. It must not be read."""
+
     def __init__(self, array: DeviceArray) -> None:
-        self._kept, self.__array_interface__ = array, array.__cuda_array_interface__
+        self._owner, self.__array_interface__ = array, array.__cuda_array_interface__
 
 
 def packed_strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    """The strides of C order, in bytes."""
     return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))

@@ -1,4 +1,4 @@
-"""Compiles the kernels for what a scene has, and keeps them on disk."""
+"""Compiles kernels with NVRTC, and caches them on disk."""
 
 from __future__ import annotations
 
@@ -9,32 +9,23 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...base.extras import require
 from .driver import DeviceError
+from .features import DEFAULTS, Macros
 
 SOURCES = Path(__file__).with_name("csrc")
 
-OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]  # 'unused'
-_ROUGH = ["--prec-div=false", "--prec-sqrt=false"]  # to within two units in the last place
-_SAMPLED = {"camera_paths", "light_paths", "sensor_paths", "gather"}  # whose noise hides that
-_FEATURES = [
-    "SHAPES",
-    "INSTANCES",
-    "GLASS",
-    "GLOSS",
-    "SCATTERING",
-    "WATER",
-    "COMPLEX_WAVES",
-    "FOAM",
-    "PORTALS",
-    "PHOTONS",
-]
-DEFAULTS = {f"WITH_{name}": 0 for name in _FEATURES} | {"FIELD_REGISTERS": 0, "THREADS": 512}
+# The suppressed warnings are about unused variables and functions.
+_OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]
+# Division and square roots to within 2 ulp, for the files whose Monte Carlo noise hides that.
+_FAST_MATH = ["--prec-div=false", "--prec-sqrt=false"]
+_MONTE_CARLO_FILES = {"camera_paths", "light_paths", "sensor_paths", "gather"}
 
-Macros = Mapping[str, int | str]
+_KEY_DIGITS = 24  # hexadecimal, in a cached file's name: too many to collide
+_CHECKSUM_BYTES = 32  # a cached file starts with the SHA-256 of the rest
 
 
 def cache_folder() -> Path:
@@ -44,15 +35,16 @@ def cache_folder() -> Path:
 
 
 def compiled(name: str, macros: Macros, architecture: int, driver: int) -> bytes:
-    """csrc/backends/cuda/`name`.cu, for a GPU and the major version of its driver."""
-    options = [*OPTIONS, *_ROUGH * (name in _SAMPLED)]
+    """The code of csrc/backends/cuda/`name`.cu, for an architecture such as 90 and the major
+    version of a driver."""
+    options = [*_OPTIONS, *_FAST_MATH * (name in _MONTE_CARLO_FILES)]
     header = "".join(f"#define {k} {v}\n" for k, v in sorted({**DEFAULTS, **macros}.items()))
     key = hashlib.sha256(repr((_source_digest(), header, options, architecture, driver)).encode())
-    path = cache_folder() / f"{name}-{key.hexdigest()[:24]}.kernel"
-    if code := _stored(path):
+    path = cache_folder() / f"{name}-{key.hexdigest()[:_KEY_DIGITS]}.kernel"
+    if code := _read_cached(path):
         return code
-    with _alone_with(path):
-        if not (code := _stored(path)):
+    with _locked(path):
+        if not (code := _read_cached(path)):
             code = _run_nvrtc(name, header, architecture, options)
             with contextlib.suppress(OSError):  # it is only a cache
                 path.write_bytes(hashlib.sha256(code).digest() + code)
@@ -69,15 +61,10 @@ def _run_nvrtc(name: str, header: str, architecture: int, options: list[str]) ->
         output, script = Path(folder, "kernel"), Path(__file__).with_name("nvrtc.py")
         Path(folder, "macros.h").write_text(header, "ascii")
         options = [*options, f"--pre-include={folder}/macros.h"]
-        words = [
-            output,
-            SOURCES / "backends/cuda" / f"{name}.cu",
-            architecture,
-            f"-I{SOURCES}",
-            *options,
-        ]
+        source = SOURCES / "backends/cuda" / f"{name}.cu"
+        arguments = [output, source, architecture, f"-I{SOURCES}", *options]
         result = subprocess.run(
-            [sys.executable, "-P", script, *map(str, words)],
+            [sys.executable, "-P", script, *map(str, arguments)],
             capture_output=True,
             text=True,
             check=False,
@@ -96,18 +83,19 @@ def _source_digest() -> str:
     return digest.hexdigest()
 
 
-def _stored(path: Path) -> bytes | None:
-    """None unless it is whole."""
+def _read_cached(path: Path) -> bytes | None:
+    """None if the file is missing or damaged."""
     with contextlib.suppress(OSError):
         data = path.read_bytes()
-        if data[:32] == hashlib.sha256(data[32:]).digest():
-            return data[32:]
+        checksum, code = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+        if checksum == hashlib.sha256(code).digest():
+            return code
     return None
 
 
 @contextlib.contextmanager
-def _alone_with(path: Path) -> Iterator[None]:
-    """So that a sweep's workers compile each kernel once between them."""
+def _locked(path: Path) -> Iterator[None]:
+    """Locks a file, so that only one of a sweep's workers compiles each kernel."""
     import fcntl
 
     with contextlib.ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""NVIDIA's driver: the first visible GPU, its memory, and one stream that all work goes to."""
+"""The CUDA driver API through ctypes: the first visible GPU, a memory pool and a stream."""
 
 from __future__ import annotations
 
@@ -9,22 +9,33 @@ import time
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any
 
-_DRIVER, _LEAST_VERSION = "libcuda.so.1", 12000
+_DRIVER = "libcuda.so.1"
+_MIN_VERSION = 12000  # CUDA 12.0, which came with driver 525
 
 # From cuda.h.
 _OUT_OF_MEMORY, _NOT_INITIALIZED, _NO_DEVICE, _NOT_READY = 2, 3, 100, 600
 _MULTIPROCESSORS, _MAJOR, _MINOR = 16, 75, 76
 _NON_BLOCKING, _NO_TIMING, _PINNED, _ON_DEVICE, _RELEASE_THRESHOLD = 1, 2, 1, 1, 4
+_POOL_PROPS_INTS = 22  # the size of CUmemPoolProps
+_MAX_NAME_BYTES = 256
 
-_MOST_KEPT = 8 << 30  # bytes of free memory that wait for the next frame; or an eighth of all
+# The pool keeps freed memory for the next frame: up to these bytes, and this part of the GPU's.
+_MAX_POOL_BYTES, _POOL_DIVISOR = 8 << 30, 8
+
+# A wait spins at first, so that short kernels lose no time. It then sleeps between polls, for a
+# small part of the time so far.
+_SPIN_SECONDS, _SLEEP_FRACTION, _MAX_SLEEP_SECONDS = 0.02, 1 / 200, 0.01
 
 
 class DeviceError(RuntimeError):
-    """There is no GPU to use, or it has failed."""
+    """Raised by a call with ``device="cuda"`` if there is no usable GPU, or CUDA fails."""
 
 
 class Gpu:
-    """In the primary context, which PyTorch and CuPy use too."""
+    """Works in the primary context, which PyTorch and CuPy share.
+
+    All work is queued on `stream`. `side_stream` only cancels a running kernel.
+    """
 
     def __init__(self) -> None:
         try:
@@ -34,44 +45,41 @@ class Gpu:
                 f'device="cuda" needs an NVIDIA GPU, and its driver was not found ({error})'
             ) from None
         self._pid, self._context = os.getpid(), c_void_p()
-        self.driver_version = self._ask(c_int, "cuDriverGetVersion").value
-        if self.driver_version < _LEAST_VERSION:
+        self.driver_version = self._query(c_int, "cuDriverGetVersion").value
+        if self.driver_version < _MIN_VERSION:
             raise DeviceError('device="cuda" needs NVIDIA\'s driver 525 or later')
         self.call("cuInit", 0)
-        device = self._ask(c_int, "cuDeviceGet", 0)
+        device = self._query(c_int, "cuDeviceGet", 0)
         self.multiprocessors, major, minor = (
-            self._ask(c_int, "cuDeviceGetAttribute", attribute, device).value
+            self._query(c_int, "cuDeviceGetAttribute", attribute, device).value
             for attribute in (_MULTIPROCESSORS, _MAJOR, _MINOR)
         )
         self.architecture = 10 * major + minor
-        self.call("cuDeviceGetName", name := ctypes.create_string_buffer(256), 256, device)
+        name = ctypes.create_string_buffer(_MAX_NAME_BYTES)
+        self.call("cuDeviceGetName", name, _MAX_NAME_BYTES, device)
         self.name = name.value.decode()
-        self.total_memory = self._ask(c_size_t, "cuDeviceTotalMem_v2", device).value
-        self._context = self._ask(c_void_p, "cuDevicePrimaryCtxRetain", device)
+        self.total_memory = self._query(c_size_t, "cuDeviceTotalMem_v2", device).value
+        self._context = self._query(c_void_p, "cuDevicePrimaryCtxRetain", device)
         self.stream, self.side_stream = (
-            self._ask(c_void_p, "cuStreamCreate", _NON_BLOCKING) for _ in range(2)
+            self._query(c_void_p, "cuStreamCreate", _NON_BLOCKING) for _ in range(2)
         )
-        properties = (c_int * 22)(_PINNED, 0, _ON_DEVICE, device.value)  # a CUmemPoolProps
-        self._pool = self._ask(c_void_p, "cuMemPoolCreate", properties)
-        kept = c_uint64(min(_MOST_KEPT, self.total_memory // 8))
-        self.call("cuMemPoolSetAttribute", self._pool, _RELEASE_THRESHOLD, byref(kept))
-
-    @property
-    def is_ours(self) -> bool:
-        """It is not in a forked child."""
-        return os.getpid() == self._pid
+        properties = (c_int * _POOL_PROPS_INTS)(_PINNED, 0, _ON_DEVICE, device.value)
+        self._pool = self._query(c_void_p, "cuMemPoolCreate", properties)
+        threshold = c_uint64(min(_MAX_POOL_BYTES, self.total_memory // _POOL_DIVISOR))
+        self.call("cuMemPoolSetAttribute", self._pool, _RELEASE_THRESHOLD, byref(threshold))
 
     def call(self, name: str, *arguments: object) -> None:
+        """Calls a function of the driver, and raises if it fails."""
         self._check(name, self._status(name, *arguments))
 
-    def _ask(self, kind: type[Any], name: str, *arguments: object) -> Any:
-        """For a function whose first argument is its result."""
+    def _query(self, kind: type[Any], name: str, *arguments: object) -> Any:
+        """Calls a function that writes a result of type `kind` through its first argument."""
         self.call(name, byref(result := kind()), *arguments)
         return result
 
     def _status(self, name: str, *arguments: object) -> int:
-        """Leaves the thread's own context as it was."""
-        if not self.is_ours:
+        """Calls a function and returns its CUresult. The thread's current context is restored."""
+        if os.getpid() != self._pid:  # in a forked child
             return _NOT_INITIALIZED
         if not self._context:
             return int(getattr(self._driver, name)(*arguments))
@@ -81,9 +89,9 @@ class Gpu:
         finally:
             self._driver.cuCtxPopCurrent_v2(None)
 
-    def _check(self, name: str, status: int, need: str = "") -> None:
+    def _check(self, name: str, status: int, detail: str = "") -> None:
         if status == _OUT_OF_MEMORY:
-            raise MemoryError(f"the GPU ran out of memory{need}")
+            raise MemoryError(f"the GPU ran out of memory{detail}")
         if status == _NO_DEVICE:
             raise DeviceError(
                 'device="cuda" needs an NVIDIA GPU, and the driver shows none; '
@@ -110,22 +118,22 @@ class Gpu:
         self._check(name, status)
         return address.value
 
-    def free(self, address: int, is_lent: bool) -> None:
-        """If it was lent, another library may still be at work on it."""
-        if is_lent:
+    def free(self, address: int, is_exported: bool) -> None:
+        """Exported memory may still be in use on another library's stream, so that waits."""
+        if is_exported:
             self._status("cuCtxSynchronize")
         self._status("cuMemFreeAsync", c_uint64(address), self.stream)
 
     def wait(self) -> None:
-        """For all work so far. Unlike the driver's own waits, Ctrl-C ends it."""
-        event, start = self._ask(c_void_p, "cuEventCreate", _NO_TIMING), time.perf_counter()
+        """Waits for all queued work. It polls, since Ctrl-C cannot end the driver's own waits."""
+        event, start = self._query(c_void_p, "cuEventCreate", _NO_TIMING), time.perf_counter()
         try:
             self.call("cuEventRecord", event, self.stream)
             while (status := self._status("cuEventQuery", event)) == _NOT_READY:
-                if (waited := time.perf_counter() - start) > 0.02:
-                    time.sleep(min(waited / 200, 0.01))
+                if (waited := time.perf_counter() - start) > _SPIN_SECONDS:
+                    time.sleep(min(waited * _SLEEP_FRACTION, _MAX_SLEEP_SECONDS))
             self._check("a kernel", status)
-            self.call("cuEventSynchronize", event)  # which is when spare memory is given back
+            self.call("cuEventSynchronize", event)  # lets the pool release its excess
         finally:
             self._status("cuEventDestroy_v2", event)
 
@@ -135,6 +143,7 @@ _opened: list[Gpu] = []
 
 
 def gpu() -> Gpu:
+    """The process's GPU, opened on first use."""
     if not _opened:
         with _opening:
             _opened[:] = _opened or [Gpu()]

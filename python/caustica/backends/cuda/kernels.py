@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import threading
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 from typing import Any, TypeAlias
@@ -11,27 +12,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base import runtime
-from .compiler import Macros, compiled
+from .compiler import compiled
 from .driver import gpu
+from .features import Macros
 from .memory import Buffer, write
 
-# None is a null pointer. An int is an int32_t, a float a double, and an array a struct.
+# A Buffer is a pointer, and None a null one. An int is an int32_t, a float a double, and an array a
+# struct passed by value.
 Argument: TypeAlias = Buffer | NDArray[Any] | np.generic | int | float | None
 
-_USUAL_THREADS = 256
+_ELEMENTWISE_THREADS = 256  # in a block of `for_each`, whose kernels need few registers
 
 
 class Module:
-    """One file's kernels."""
+    """The kernels of one file, and the LaunchParams in its constant memory."""
 
     def __init__(self, code: bytes) -> None:
-        self._handle, self._setting, self._size = c_void_p(), c_uint64(), c_size_t()
+        self._handle, self._params_address, self._params_size = c_void_p(), c_uint64(), c_size_t()
         gpu().call("cuModuleLoadData", byref(self._handle), code)
-        place = byref(self._setting), byref(self._size)
-        gpu().call("cuModuleGetGlobal_v2", *place, self._handle, b"setting")
+        result = byref(self._params_address), byref(self._params_size)
+        gpu().call("cuModuleGetGlobal_v2", *result, self._handle, b"params")
         self._functions: dict[str, c_void_p] = {}
         self._lock = threading.Lock()
-        self._latest: bytes | None = None
+        self._params: bytes | None = None
 
     def _function(self, name: str) -> c_void_p:
         if name not in self._functions:
@@ -44,30 +47,31 @@ class Module:
     def launch(
         self,
         name: str,
-        setting: bytes | None,
+        params: bytes | None,
         blocks: int | tuple[int, int],
         threads: int,
         *arguments: Argument,
     ) -> None:
-        """`setting` is None for a kernel that reads none."""
-        across, down = blocks if isinstance(blocks, tuple) else (blocks, 1)
+        """Queues a kernel. `params` is None if it reads none, and is sent only if it changed."""
+        grid_x, grid_y = blocks if isinstance(blocks, tuple) else (blocks, 1)
         values = [_as_array(argument) for argument in arguments]
         pointers = (c_void_p * len(values))(*(value.ctypes.data for value in values))
         with self._lock:
-            if setting is not None and setting is not self._latest:
-                assert len(setting) == self._size.value
-                self._latest = None
-                write(self._setting.value, setting, len(setting))
-                self._latest = setting
-            if across * down > 0:
-                grid = across, down, 1, threads, 1, 1, 0
+            if params is not None and params is not self._params:
+                assert len(params) == self._params_size.value
+                self._params = None
+                write(self._params_address.value, params, len(params))
+                self._params = params
+            if grid_x * grid_y > 0:
+                grid = grid_x, grid_y, 1, threads, 1, 1, 0  # and no dynamic shared memory
                 gpu().call(
                     "cuLaunchKernel", self._function(name), *grid, gpu().stream, pointers, None
                 )
 
-    def for_each(self, name: str, setting: bytes | None, count: int, *arguments: Argument) -> None:
-        """With at least `count` threads."""
-        self.launch(name, setting, -(-count // _USUAL_THREADS), _USUAL_THREADS, *arguments)
+    def for_each(self, name: str, params: bytes | None, count: int, *arguments: Argument) -> None:
+        """Launches at least `count` threads."""
+        blocks = math.ceil(count / _ELEMENTWISE_THREADS)
+        self.launch(name, params, blocks, _ELEMENTWISE_THREADS, *arguments)
 
 
 def _as_array(argument: Argument) -> NDArray[Any]:
@@ -79,11 +83,13 @@ def _as_array(argument: Argument) -> NDArray[Any]:
 
 
 def module(name: str, macros: Macros | None = None) -> Module:
+    """csrc/backends/cuda/`name`.cu, compiled and loaded once for each set of macros."""
     return _module(name, tuple(sorted((macros or {}).items())))
 
 
 @functools.cache
 def _module(name: str, macros: tuple[tuple[str, int | str], ...]) -> Module:
     with runtime.off_the_clock():
-        code = compiled(name, dict(macros), gpu().architecture, gpu().driver_version // 1000)
+        driver_major = gpu().driver_version // 1000
+        code = compiled(name, dict(macros), gpu().architecture, driver_major)
     return Module(code)

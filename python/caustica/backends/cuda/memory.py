@@ -13,10 +13,13 @@ from .driver import gpu
 
 
 class Buffer:
-    """Its index is its address. It is freed in the stream's order, so it may be dropped while a
-    kernel still needs it."""
+    """`size` bytes of the GPU's memory, which convert to their address as an integer.
 
-    address, is_lent = 0, False
+    Freeing is stream-ordered, so a buffer may be dropped once its kernels have been launched.
+    `is_exported` says that another library may be using it on another stream.
+    """
+
+    address, is_exported = 0, False
 
     def __init__(self, size: int) -> None:
         self._gpu, self.size = gpu(), size
@@ -25,25 +28,31 @@ class Buffer:
     @_core.finalizer
     def __del__(self) -> None:
         if self.address:
-            self._gpu.free(self.address, self.is_lent)
+            self._gpu.free(self.address, self.is_exported)
 
     def __index__(self) -> int:
         return self.address
 
     @classmethod
-    def zeros(cls, size: int) -> Buffer:
-        buffer = cls(size)
-        if size:
+    def empty(cls, dtype: DTypeLike, count: int) -> Buffer:
+        return cls(np.dtype(dtype).itemsize * count)
+
+    @classmethod
+    def zeros(cls, dtype: DTypeLike, count: int) -> Buffer:
+        buffer = cls.empty(dtype, count)
+        if size := buffer.size:
             gpu().call("cuMemsetD8Async", c_uint64(buffer.address), 0, c_size_t(size), gpu().stream)
         return buffer
 
     @classmethod
     def of(cls, array: NDArray[Any]) -> Buffer:
+        """A copy of an array, in C order."""
         array = np.ascontiguousarray(array)
         return cls.of_bytes(array.ctypes.data, array.nbytes)
 
     @classmethod
     def of_bytes(cls, address: int, size: int) -> Buffer:
+        """A copy of host memory."""
         buffer = cls(size)
         write(buffer.address, address, size)
         return buffer
@@ -51,12 +60,11 @@ class Buffer:
     def read(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         return self.read_into(np.empty(shape, dtype))
 
-    def count(self) -> int:
-        """For a counter of 64 bits."""
+    def read_counter(self) -> int:
         return int(self.read(1, np.uint64)[0])
 
     def read_into(self, array: NDArray[Any]) -> NDArray[Any]:
-        """Once all work so far is done."""
+        """Waits for all queued work, and copies the start of the buffer."""
         assert array.flags.c_contiguous and array.nbytes <= self.size
         self._gpu.wait()
         if array.size:
@@ -69,7 +77,7 @@ class Buffer:
 
 
 def write(to: int, source: int | bytes, size: int, stream: c_void_p | None = None) -> None:
-    """The driver has read the source by the time that this returns, since it is not pinned."""
+    """Copies to the GPU. The source is pageable, so the driver has read it when this returns."""
     data = c_void_p(source) if isinstance(source, int) else source
     if size:
         gpu().call(

@@ -1,6 +1,6 @@
 """Compiles one file with NVRTC: `python nvrtc.py OUTPUT SOURCE ARCHITECTURE OPTION...`.
 
-It is a script, since NVRTC cannot be interrupted and a process can.
+It runs as a subprocess, because a call to NVRTC cannot be interrupted.
 """
 
 import ctypes
@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def main(output: str, source: str, architecture: str, *options: str) -> str | None:
-    """Returns what went wrong, if anything. `architecture` is a number such as 90."""
+    """Returns an error message, or None. `architecture` is a number such as 90."""
     from cuda.pathfinder import DynamicLibNotFoundError, load_nvidia_dynamic_lib
 
     try:
@@ -18,11 +18,11 @@ def main(output: str, source: str, architecture: str, *options: str) -> str | No
         return "NVRTC was not found. In caustica's folder, run: pip install '.[cuda]'"
     count, program = ctypes.c_int(), ctypes.c_void_p()
     nvrtc.nvrtcGetNumSupportedArchs(ctypes.byref(count))
-    known = (ctypes.c_int * count.value)()
-    nvrtc.nvrtcGetSupportedArchs(known)
-    # For a GPU that is newer than NVRTC, the driver finishes the job.
-    is_known = int(architecture) in known[:]
-    target = f"sm_{architecture}" if is_known else f"compute_{max(known)}"
+    supported = (ctypes.c_int * count.value)()
+    nvrtc.nvrtcGetSupportedArchs(supported)
+    # A GPU that is newer than NVRTC gets PTX, which its driver compiles.
+    is_supported = int(architecture) in supported[:]
+    target = f"sm_{architecture}" if is_supported else f"compute_{max(supported)}"
 
     def result(name: str) -> bytes:
         size = ctypes.c_size_t()
@@ -33,13 +33,13 @@ def main(output: str, source: str, architecture: str, *options: str) -> str | No
 
     text, name = Path(source).read_bytes(), Path(source).name.encode()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), text, name, 0, None, None)
-    words = [word.encode() for word in (f"--gpu-architecture={target}", *options)]
-    failed = nvrtc.nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words))
+    flags = [word.encode() for word in (f"--gpu-architecture={target}", *options)]
+    failed = nvrtc.nvrtcCompileProgram(program, len(flags), (ctypes.c_char_p * len(flags))(*flags))
     log = result("ProgramLog").rstrip(b"\0").decode(errors="replace")
     if failed:
         return log or f"NVRTC failed with error {failed}"
     print(log, end="")
-    Path(output).write_bytes(result("CUBIN" if is_known else "PTX"))
+    Path(output).write_bytes(result("CUBIN" if is_supported else "PTX"))
     return None
 
 

@@ -1,0 +1,1 @@
+"""The CPU back end: a thin layer over the core, whose threads and SIMD code are in C."""

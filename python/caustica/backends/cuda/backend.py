@@ -1,0 +1,184 @@
+"""`protocol.Backend` and `protocol.Job` on a GPU. The methods are documented there."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from time import perf_counter
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...base.tables import struct
+from ...base.values import Floats, real_array
+from ...compile import Compiled
+from ..host import film_shape, new_render
+from ..protocol import (
+    Blocks,
+    Film,
+    JobOptions,
+    Passes,
+    PilotEstimates,
+    RayArray,
+    Report,
+    Rows,
+    Stats,
+)
+from .arrays import DeviceArray
+from .batching import camera_launches, consecutive_groups
+from .camera_paths import SampleBuffer, trace_camera_paths
+from .driver import gpu
+from .features import inlined_tapes
+from .film import CudaFilm
+from .intersect import ForeignArray, closest_hits
+from .launcher import Launcher
+from .light_paths import LightPaths, PhotonMaps, sensor_watts
+from .memory import Buffer
+from .pilot import Pilot, run_pilot, shared_pilot
+
+# Launches are as large as these bounds on their memory allow.
+_LIGHT_PATHS_PER_LAUNCH = 1 << 23
+_VOLUME_MEMORY_FACTOR = 3  # a light path's memory with a volume photon map, over that without
+_SAMPLE_FLOATS_PER_LAUNCH = 1 << 27
+
+_SENSOR_PHOTONS_PER_LAUNCH = 1 << 26  # the most that the fixed-point sums of film.cu can hold
+
+# Camera samples from which SDF tapes are inlined. Compiling them then takes no longer than the CPU
+# would take to render.
+_MIN_SAMPLES_TO_INLINE = 1 << 26
+
+
+class CudaBackend:
+    @property
+    def instruction_set(self) -> str:
+        return f"sm_{gpu().architecture}"
+
+    def upload(self, tables: Compiled, options: JobOptions) -> CudaJob:
+        return CudaJob(tables, options)
+
+    def ray_array(self, name: str, given: ArrayLike) -> RayArray:
+        if hasattr(given, "__cuda_array_interface__"):
+            return ForeignArray(name, given)
+        return real_array(name, given)
+
+    def intersect(
+        self, tables: Compiled, origins: RayArray, directions: RayArray, threads: int, foam: bool
+    ) -> DeviceArray:
+        return closest_hits(tables, origins, directions, foam)
+
+
+class CudaJob:
+    sensor_photons_per_launch = _SENSOR_PHOTONS_PER_LAUNCH
+
+    def __init__(self, tables: Compiled, options: JobOptions) -> None:
+        gpu()  # without one, fail before the pilot pass
+        self._tables, self._options = tables, options
+        self._render = new_render(tables, options)
+        self._pilot: Pilot | None = None
+        self._photons_stored = 0
+        self._seconds = dict.fromkeys(("survey", "photons", "photon_map", "camera"), 0.0)
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        """The upload waits for the first launch, since it includes the pilot's results."""
+        piloted = self._pilot.render if self._pilot else self._render
+        return Launcher(self._tables.core, self._render, piloted)
+
+    def run_pilot(self, typical_pass: Passes) -> PilotEstimates:
+        start = perf_counter()
+        shared = shared_pilot(self._options, self._render, typical_pass)
+        self._pilot = shared or run_pilot(self._tables, self._render, typical_pass)
+        self._seconds["survey"] += perf_counter() - start
+        return self._pilot.estimates
+
+    def new_film(self, layers: int) -> CudaFilm:
+        return CudaFilm(film_shape(self._tables, self._options), layers)
+
+    def plan_launches(self, passes: Passes, blocks: Blocks) -> list[slice]:
+        """As many passes as have room for their photon maps. Also chooses the kernels for them."""
+        assert self._pilot is not None
+        height, width, _ = film_shape(self._tables, self._options)
+        spp = int(passes["sample_count"][passes["share"] == 0].sum())
+        if height * width * spp >= _MIN_SAMPLES_TO_INLINE:
+            self._launcher.macros.update(inlined_tapes(self._tables.core))
+        has_volume_map = len(self._pilot.photons_per_path) > 1
+        max_paths = _LIGHT_PATHS_PER_LAUNCH // (_VOLUME_MEMORY_FACTOR if has_volume_map else 1)
+        limit = max_paths if self._has_photons(passes) else math.inf
+        return consecutive_groups(passes["photons"], limit)
+
+    def render(
+        self, passes: Passes, blocks: Blocks, film: Film, weight: float, report: Report
+    ) -> None:
+        assert self._pilot is not None and isinstance(film, CudaFilm)
+        maps = self._photon_maps(passes, self._pilot) if self._has_photons(passes) else []
+        height, width, channels = film_shape(self._tables, self._options)
+        floats_per_path = 3 * film.layers + channels
+        max_paths = _SAMPLE_FLOATS_PER_LAUNCH // floats_per_path
+        total, done = int(passes["sample_count"].sum()), 0
+        for ranges in camera_launches(passes, blocks, height * width, max_paths):
+            start = perf_counter()
+            samples = SampleBuffer.empty(ranges, film.layers, floats_per_path)
+            trace_camera_paths(self._launcher, samples, maps, self._pilot)
+            self._seconds["camera"] += perf_counter() - start
+            film.add(samples, self._launcher.params, weight)
+            done += int(ranges["pass"]["sample_count"].sum())
+            report(done / total)
+
+    def _has_photons(self, passes: Passes) -> bool:
+        return self._launcher.has_guide and bool(passes["photons"].any())
+
+    def _photon_maps(self, passes: Passes, pilot: Pilot) -> list[PhotonMaps]:
+        start = perf_counter()
+        light_paths = LightPaths(self._launcher, passes, pilot)
+        traced = perf_counter()
+        maps = light_paths.build_maps()
+        gpu().wait()
+        self._photons_stored += light_paths.stored
+        self._seconds["photons"] += traced - start
+        self._seconds["photon_map"] += perf_counter() - traced
+        return maps
+
+    def add_sensor_photons(self, one_pass: Passes, first: int, count: int, watts: Floats) -> None:
+        if self._launcher.has_guide:
+            watts += sensor_watts(self._launcher, one_pass, first, count, watts.shape)
+
+    def trace_rays(
+        self, rays: Rows, vertices: Rows, events: bytes, max_vertices: int, through_mirrors: bool
+    ) -> None:
+        device_rays, device_vertices = Buffer.of(rays), Buffer.zeros(vertices.dtype, vertices.size)
+        device_events = Buffer.of(np.frombuffer(events, np.uint8))
+        task = struct(
+            "TraceTask",
+            rays=device_rays.address,
+            count=rays.size,
+            events=device_events.address,
+            event_count=len(events),
+            max_vertices=max_vertices,
+            through_mirrors=through_mirrors,
+            vertices=device_vertices.address,
+            room=vertices.shape[-1],
+        )
+        self._launcher.launch_instrument("trace", "trace_all_rays", rays.size, task)
+        device_rays.read_into(rays)
+        device_vertices.read_into(vertices)
+
+    def trace_particles(self, particles: Rows, center: Floats, radius: float) -> None:
+        rows, count = Buffer.of(particles), len(particles)
+        task = struct("ParticleTask", particles=rows.address, count=count, region=(*center, radius))
+        self._launcher.launch_instrument("particles", "trace_all_particles", count, task)
+        rows.read_into(particles)
+
+    def stats(self) -> Stats:
+        is_uploaded = "_launcher" in vars(self)
+        (counts,) = self._launcher.counts if is_uploaded else struct("Counts")
+        return {
+            "rays": int(counts["rays"] + counts["shadow_rays"]),
+            "shadow_rays": int(counts["shadow_rays"]),
+            "photons_stored": self._photons_stored,
+            "invalid_samples": int(counts["invalid"]),
+            "march_steps": int(counts["steps"]),
+            "unfinished_rays": int(counts["unfinished"]),
+            "lost_rays": int(counts["lost"]),
+            "rays_by_portal_depth": np.trim_zeros(counts["by_depth"], "b").tolist(),
+            "seconds": dict(self._seconds),
+        }

@@ -1,0 +1,86 @@
+"""Camera paths on the GPU, and the photon gathers that they defer to a kernel of their own."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ...base.tables import struct
+from ..protocol import Rows
+from .driver import gpu
+from .features import THREADS
+from .kernels import module
+from .launcher import Launcher
+from .light_paths import PhotonMaps
+from .memory import Buffer
+from .pilot import Pilot
+
+# The queue of deferred gathers has at most this many slots, and this part of the GPU's memory.
+_GATHERS_PER_LAUNCH = 1 << 25
+_MEMORY_DIVISOR = 10
+# Its size for each path follows the last launch's use, with headroom so that few launches repeat.
+_GATHER_HEADROOM = 1.25
+_GATHER_DECAY = 0.7  # the least factor from one launch to the next, which may see more surfaces
+_MIN_GATHERS_PER_PATH = 0.01  # keeps it above zero
+
+
+class SampleBuffer(NamedTuple):
+    """The radiance of each camera path of one launch, before it is added to its pixel."""
+
+    ranges: Rows  # of PassRange
+    device_ranges: Buffer  # their copy
+    values: Buffer  # float32 (paths, 3 * layers + channels)
+    layers: int
+
+    @classmethod
+    def empty(cls, ranges: Rows, layers: int, floats_per_path: int) -> SampleBuffer:
+        floats = floats_per_path * int(ranges["end"][-1])
+        return cls(ranges, Buffer.of(ranges), Buffer.empty(np.float32, floats), layers)
+
+
+def trace_camera_paths(
+    launcher: Launcher, samples: SampleBuffer, maps: list[PhotonMaps], pilot: Pilot
+) -> None:
+    """Fills `samples`. `maps` are as from `LightPaths.build_maps`, or empty for path tracing."""
+    kernel = "camera_paths", "trace_camera_paths"
+    ranges, output = samples.device_ranges, (samples.values, samples.layers)
+    total = int(samples.ranges["end"][-1])
+    if not maps:
+        no_photons = None, None, struct("GatherQueue")
+        launcher.launch_persistent(*kernel, range(total), ranges, *no_photons, *output)
+        return
+
+    shares = int(samples.ranges["pass"]["shares"][0])  # one in so many path numbers is traced
+    slot, film = _core.dtypes["GatherSlot"], module("film")
+    max_slots = min(_GATHERS_PER_LAUNCH, gpu().total_memory // (_MEMORY_DIVISOR * slot.itemsize))
+    last_gathers, first = Buffer.zeros(np.int32, total), 0
+    while first < total:
+        per_path = pilot.gathers_per_path
+        paths = range(first, min(first + math.ceil(max_slots * shares / per_path), total))
+        capacity = math.ceil(len(paths) * per_path / shares)
+        slots, counter = Buffer.empty(slot, capacity), Buffer.zeros(np.uint64, 1)
+        queue = struct(
+            "GatherQueue",
+            slots=slots.address,
+            last=last_gathers.address,
+            size=counter.address,
+            capacity=capacity,
+        )
+        photons = maps[0].rows, maps[-1].rows, queue
+        launcher.launch_persistent(*kernel, paths, ranges, *photons, *output, WITH_PHOTONS=1)
+        later_count, first_count = divmod(counter.read_counter(), _core.LATER_UNIT)
+        count = first_count + later_count
+        needed = _GATHER_HEADROOM * count * shares / len(paths)
+        pilot.gathers_per_path = max(needed, _GATHER_DECAY * per_path, _MIN_GATHERS_PER_PATH)
+        if count > capacity:
+            launcher.discard_counts()
+        else:
+            work = first_count, maps[0].rows, queue
+            launcher.launch_persistent("gather", "gather_all", range(count), *work, THREADS=THREADS)
+            results = first, paths.stop, queue, *output
+            film.for_each("add_gathers", launcher.params, len(paths), *results)
+            first = paths.stop
+        del slots  # before the next launch allocates its own

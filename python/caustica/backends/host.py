@@ -1,0 +1,57 @@
+"""The host's copy of a job. The CPU renders with it; a GPU uses it for the pilot pass."""
+
+from __future__ import annotations
+
+import math
+
+from .. import _core
+from ..base import runtime
+from ..base.tables import struct
+from ..base.values import Floats
+from ..compile import Compiled
+from ..scene.camera import Camera
+from .protocol import JobOptions, Rows
+from .seeds import sampler_key
+
+NO_DEPTH_LIMIT = 1 << 30  # path segments: never reached, and within an int32
+
+
+def new_render(tables: Compiled, options: JobOptions) -> _core.Render:
+    return _core.Render(
+        tables.core,
+        struct("Camera", width=1, height=1) if options.camera is None else options.camera,
+        struct("Sensor") if options.sensor is None else options.sensor,
+        sampler_key(options.seed),
+        options.max_depth or NO_DEPTH_LIMIT,
+        options.without_caustics,
+        runtime.INSTRUCTION_SET,
+        options.threads,
+    )
+
+
+def film_shape(tables: Compiled, options: JobOptions) -> tuple[int, int, int]:
+    """The height and width of a job's camera, and the number of its detector's channels."""
+    assert options.camera is not None
+    (camera,) = options.camera
+    return int(camera["height"]), int(camera["width"]), len(tables.wavelengths.channels)
+
+
+def camera_row(camera: Camera, origin: Floats) -> Rows:
+    """The core's Camera, in coordinates centred on `origin`."""
+    origins, directions = camera._projection()
+    if camera.aperture:  # a thin lens's directions end on the plane of focus
+        directions = directions * (camera.focus_distance or math.dist(camera.eye, camera.target))
+    lens_x, lens_y, _ = camera._axes() * camera.aperture / 2
+    return struct(
+        "Camera",
+        origin=origins[0] - origin,
+        origin_dx=origins[1],
+        origin_dy=origins[2],
+        direction=directions[0],
+        direction_dx=directions[1],
+        direction_dy=directions[2],
+        lens_x=lens_x,
+        lens_y=lens_y,
+        width=camera.width,
+        height=camera.height,
+    )

@@ -1,0 +1,207 @@
+"""How samples are divided into passes, and each pass's wavelengths, photons and merge radius.
+
+A *round* is a number of samples per pixel that covers the spectrum, and any shutter interval,
+evenly. It is divided into *blocks*, whose differences estimate its variance, and those into
+*passes*. A pass is some samples of every pixel with the photon map that they share (Pass in
+csrc/wavefront/wavefront.h). Its camera paths and light paths draw their hero wavelengths from one
+narrow band. If there are more bands than samples, several passes each take one `share` of a sample.
+
+Nothing here depends on the device.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from ..base.tables import struct
+from ..base.values import cross
+from ..scene.camera import Camera
+from ..scene.motion import radical_inverse
+from .protocol import Blocks, Passes
+
+MAX_SPP = 1 << 24  # sample indices are 32 bits, and each round gets this many of them
+MAX_ROUNDS = 255  # so that those indices do not overflow
+MAX_BLOCKS = 8  # in a round, as in csrc/integrators/variance.h
+
+_MIN_BANDS = 16  # in a round; with fewer, photons seen through coloured glass would lose colour
+_TARGET_BANDS = 32  # in a round that has that many samples per pixel
+_CAMERA_SAMPLES_PER_PASS = 1 << 18  # beyond this, a pass's photon map would outgrow the caches
+_PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this many samples
+
+# Light paths in a pass, unless the caller sets their number. Faint caustics are mostly small and
+# need few, so the number per camera sample follows the fraction of the image that photons carry.
+_MIN_PHOTONS, _MAX_PHOTONS = 1 << 13, 1 << 21  # the first fills a map; the second bounds its memory
+_PHOTONS_PER_FRACTION = 2.0  # light paths per camera sample, over that fraction
+_MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE = 0.1, 1
+
+_PHOTONS_PER_MERGE = 8.0  # sets the radius, supposing that all photons land evenly in the view
+_MIN_RADIUS_PX = 0.25  # with less, camera samples would miss a sharp focus
+_MAX_RADIUS_PX = 1.5  # bounds the visible blur
+# The radius goes as N^(-1/6) over N passes, which takes both bias and variance to zero (Knaus and
+# Zwicker 2011).
+_RADIUS_EXPONENT = 1 / 6
+# After a diffuse bounce, where blur is hardly visible, the radius also grows by this angle times
+# the distance. It starts to shrink at _BLUR_SPP samples per pixel.
+_BLUR_RADIANS, _BLUR_SPP = 0.1, 64
+
+# Light paths in a pass of a sensor's camera paths. Its blur starts to shrink above the minimum, and
+# the maximum bounds the map's memory.
+_MIN_SENSOR_PHOTONS, _MAX_SENSOR_PHOTONS = 1 << 11, 1 << 17
+
+
+def block_count(samples: int) -> int:
+    """The number of blocks for that many samples or moments: 1, 2, 4 or 8."""
+    return min(MAX_BLOCKS, _floor_power_of_two(samples))
+
+
+@dataclass(frozen=True)
+class PassPlanner:
+    """Plans the passes of `spp` samples per pixel of a camera."""
+
+    camera: Camera
+    spp: int
+    use_photons: bool
+    photons: int | None = None  # light paths for all `spp` samples; None is automatic
+    radius: float | None = None  # of merges, in m; None is automatic
+    frame_spp: int = 0  # of the whole frame, of which these samples may be a part
+    photon_fraction: float = 1  # of the image's radiance, that photons carry
+
+    @property
+    def _pixels(self) -> int:
+        return self.camera.width * self.camera.height
+
+    def typical_pass(self) -> Passes:
+        """One row, for the pilot pass."""
+        return self.passes(0, min(self.spp, _PILOT_SPP))[0][:1]
+
+    def passes(self, first_sample: int, count: int, first_number: int = 0) -> tuple[Passes, Blocks]:
+        """Passes that cover the spectrum evenly with `count` samples, and the block of each.
+
+        They are numbered from `first_number`, and a pass's number seeds its light paths.
+        """
+        blocks = block_count(count)
+        ranges_per_block, shares = self._subdivision(count, blocks)
+        ranges = blocks * ranges_per_block
+        edges = np.arange(ranges + 1) * count // ranges
+
+        passes = np.zeros((ranges, shares), _core.dtypes["Pass"])
+        samples = np.diff(edges)[:, None]
+        passes["first_sample"], passes["sample_count"] = first_sample + edges[:-1, None], samples
+        passes["share"], passes["shares"] = np.arange(shares), shares
+        passes["number"] = first_number + np.arange(passes.size).reshape(passes.shape)
+        passes["band_width"] = 1
+        if self.use_photons:
+            order = _bit_reversal(ranges)  # so that each block spans the spectrum
+            before = (np.cumsum(samples[order]) - samples[order, 0])[order, None]
+            passes["band_width"] = samples / shares / count
+            passes["band_low"] = (before + samples * np.arange(shares) / shares) / count
+            passes["photons"] = self._photon_counts(samples / shares)
+        self._set_radius(passes, count)
+        if self.use_photons and self.photons is None:  # after the radius, which must not grow
+            wanted = _PHOTONS_PER_FRACTION * self.photon_fraction
+            per_sample = np.clip(wanted, _MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE)
+            passes["photons"] = np.maximum(passes["photons"] * per_sample, _MIN_PHOTONS)
+        return passes.ravel(), np.repeat(np.arange(blocks), ranges_per_block * shares)
+
+    def _subdivision(self, count: int, blocks: int) -> tuple[int, int]:
+        """The ranges of samples in each block, and the passes that share each range."""
+        if not self.use_photons:
+            return 1, 1
+        wanted = max(_TARGET_BANDS, self._pixels * count // _CAMERA_SAMPLES_PER_PASS)
+        if self.photons is not None:
+            wanted = max(wanted, self.photons * count // self.spp // _MAX_PHOTONS)
+        ranges = _floor_power_of_two(min(wanted, count) // blocks)
+        return ranges, math.ceil(max(_MIN_BANDS, wanted if self.photons else 0) / (blocks * ranges))
+
+    def _photon_counts(self, spp: NDArray[np.floating]) -> NDArray[np.floating]:
+        """For passes with these samples per pixel."""
+        if self.photons is not None:
+            return np.clip(np.ceil(self.photons * spp / self.spp), 1, _core.MAX_PHOTONS_PER_PASS)
+        return np.clip(self._pixels * spp, _MIN_PHOTONS, _MAX_PHOTONS)
+
+    def _set_radius(self, passes: Passes, count: int) -> None:
+        """The merge radius is a fraction of a pixel's footprint, whatever the scene's size.
+
+        It does not shrink from pass to pass within a round, as each has its own wavelengths.
+        """
+        if self.radius is not None:
+            passes["radius"] = self.radius
+            return
+        per_pixel = max(passes["photons"].mean(), 1) / self._pixels
+        radius_px = math.sqrt(_PHOTONS_PER_MERGE / (math.pi * per_pixel))
+        radius_px = min(max(radius_px, _MIN_RADIUS_PX), _MAX_RADIUS_PX)
+        radius_px *= _shrinkage(_TARGET_BANDS, len(passes))
+        radius_px *= _shrinkage(max(count, _TARGET_BANDS), max(self.frame_spp, 1))
+        origins, directions = self.camera._projection()
+        passes["radius"] = radius_px * math.sqrt(math.hypot(*cross(*origins[1:])))
+        passes["spread"] = radius_px * math.sqrt(math.hypot(*cross(*directions[1:])))
+        passes["blur"] = _BLUR_RADIANS * _shrinkage(_BLUR_SPP, max(count, self.frame_spp))
+
+
+def sensor_photon_pass(batch: int, photons: int) -> Passes:
+    """The pass of a batch of light paths toward a sensor, over the whole spectrum."""
+    return struct("Pass", sample_count=1, shares=1, band_width=1, number=batch, photons=photons)
+
+
+def sensor_camera_passes(batch: int, spp: int, photons: int) -> Passes:
+    """The passes of a batch of `spp` camera paths from each cell of a sensor.
+
+    They merge with about `photons` light paths in all, which may be 0.
+    """
+    bands = _MIN_BANDS if photons else 1
+    first = struct(
+        "Pass", first_sample=batch * MAX_SPP, sample_count=spp, shares=bands, band_width=1 / bands
+    )
+    passes = np.repeat(first, bands)
+    passes["share"], passes["band_low"] = np.arange(bands), np.arange(bands) / bands
+    if photons:
+        passes["number"] = batch * bands + np.arange(bands)
+        passes["photons"] = np.clip(photons // bands, _MIN_SENSOR_PHOTONS, _MAX_SENSOR_PHOTONS)
+        passes["blur"] = _BLUR_RADIANS * _shrinkage(_MIN_SENSOR_PHOTONS * bands, photons)
+    return passes
+
+
+class Moment(NamedTuple):
+    """Some of a round's samples, all at one time."""
+
+    time: float  # from 0 to 1 over the shutter interval
+    samples: int
+    block: int
+
+
+def plan_moments(samples: int, max_moments: int, jitter: float) -> list[Moment]:
+    """Stratifies a round's samples over the shutter interval, so that each block spans it.
+
+    A stratum's length is proportional to its samples. One `jitter` in [0, 1) serves all the strata,
+    since uneven gaps between times would show as ghost images.
+    """
+    count = min(samples, max_moments)
+    counts = np.diff(np.arange(count + 1) * samples // count)
+    order = np.argsort([radical_inverse(i, 2) for i in range(count)])
+    times = np.empty(count)
+    times[order] = (np.cumsum(counts[order]) - jitter * counts[order]) / samples
+    blocks = np.arange(count) * block_count(count) // count
+    return list(map(Moment, times.tolist(), counts.tolist(), blocks.tolist()))
+
+
+def _shrinkage(threshold: float, count: float) -> float:
+    """The factor on a radius at `count` passes or samples: 1 up to `threshold`."""
+    return float(min(1, threshold / count) ** _RADIUS_EXPONENT)
+
+
+def _floor_power_of_two(number: int) -> int:
+    return 1 << number.bit_length() - 1
+
+
+def _bit_reversal(count: int) -> NDArray[np.intp]:
+    """The bit-reversal permutation of a power of two. It is its own inverse."""
+    order = np.zeros(1, np.intp)
+    while len(order) < count:
+        order = np.concatenate([2 * order, 2 * order + 1])
+    return order

@@ -1,0 +1,154 @@
+"""What a device must provide to the scheduler and the instruments.
+
+A `Backend` uploads a compiled scene as a `Job`, and a job renders passes into a `Film`. Arrays
+described as "rows of X" have the dtype `_core.dtypes["X"]`, the layout of the C struct X.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..base.values import Floats
+from ..compile import Compiled
+from ..compile.detector import Detector
+from ..scene.scene import Scene
+
+Rows: TypeAlias = NDArray[Any]  # a structured array of one of the core's structs
+Passes: TypeAlias = Rows  # rows of Pass
+Blocks: TypeAlias = NDArray[np.intp]  # each pass's block of samples, or _core.NONE
+Report: TypeAlias = Callable[[float], object]  # takes the fraction done, from 0 to 1
+Stats: TypeAlias = dict[str, Any]  # counters, and "seconds" by phase, as in Frame.stats
+
+
+class RayArray(Protocol):
+    """Origins or directions, (..., 3), in memory that the back end can read."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+class Array(Protocol):
+    """A result in the device's memory. `np.asarray` brings it to the host."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __array__(self) -> NDArray[Any]: ...
+
+
+class SceneSource(NamedTuple):
+    """What a job's tables were compiled from, so that they can be compiled for another time."""
+
+    scene: Scene
+    detector: Detector
+
+
+class JobOptions(NamedTuple):
+    """The parameters of a job that stay fixed from pass to pass."""
+
+    threads: int  # on the host
+    seed: int = 0
+    camera: Rows | None = None  # one row of Camera, for `Job.render`
+    sensor: Rows | None = None  # one row of Sensor, for `Job.add_sensor_photons`
+    max_depth: int | None = None  # in path segments
+    without_caustics: bool = False
+    source: SceneSource | None = None  # if given, frames of one view may share a pilot pass
+
+
+class PilotEstimates(NamedTuple):
+    """What the pilot pass measured. Radiances are rough means over the image."""
+
+    radius: float  # the mean merge radius at the first merges of paths, in m; 0 if there were none
+    non_caustic: float  # all radiance but that of caustics
+    caustic: float
+    by_photons: float  # the part of `caustic` that the MIS weights give to photons
+
+
+class Film(Protocol):
+    """Per-pixel sums over samples: XYZ in one or three layers, and the detector's channels.
+
+    Samples come in rounds. The variance of a round is estimated from the differences between up to
+    eight blocks of its samples (csrc/integrators/variance.h).
+    """
+
+    def begin_round(self, blocks: int) -> None:
+        """Clears the sums of that many blocks."""
+
+    def end_round(self, block_samples: Floats) -> None:
+        """Accumulates the round's variance, given the samples per pixel in each block."""
+
+    def image(self, samples: int, matrix: Floats, layer: int | None = None) -> Array:
+        """`matrix` times the mean XYZ of one layer or of all: float32 (height, width, 3)."""
+
+    def stderr(self, samples: int) -> Array:
+        """The standard error of the mean linear sRGB: float32 (height, width, 3)."""
+
+    def spectral(self, samples: int) -> Array:
+        """The mean of each channel: float32 (height, width, channels)."""
+
+    def channel_sums(self) -> Floats:
+        """The sum of each channel, on the host: float64 (height, width, channels)."""
+
+
+class Job(Protocol):
+    """A scene on a device, with the camera or sensor that measures it."""
+
+    def run_pilot(self, typical_pass: Passes) -> PilotEstimates:
+        """Learns the light selection probabilities and, if the pass has photons, the emission
+        guide. Called once, before `render` or `add_sensor_photons`."""
+
+    def new_film(self, layers: int) -> Film:
+        """An empty film for this camera. Other jobs of this back end and size may add to it."""
+
+    def plan_launches(self, passes: Passes, blocks: Blocks) -> list[slice]:
+        """Divides the passes, in order, into the groups that `render` takes at once."""
+
+    def render(
+        self, passes: Passes, blocks: Blocks, film: Film, weight: float, report: Report
+    ) -> None:
+        """Adds one such group to the film, and `weight` times each pass to its block."""
+
+    @property
+    def sensor_photons_per_launch(self) -> int:
+        """The largest `count` for `add_sensor_photons`."""
+
+    def add_sensor_photons(self, one_pass: Passes, first: int, count: int, watts: Floats) -> None:
+        """Traces `count` of the pass's photons, from number `first`, and adds those that reach the
+        sensor to `watts`, (height, width, channels)."""
+
+    def trace_rays(
+        self, rays: Rows, vertices: Rows, events: bytes, max_vertices: int, through_mirrors: bool
+    ) -> None:
+        """Follows rows of TracedRay in place, and fills each one's rows of Vertex."""
+
+    def trace_particles(self, particles: Rows, center: Floats, radius: float) -> None:
+        """Follows rows of Particle in place. Infinite lights shine on the given sphere."""
+
+    def stats(self) -> Stats:
+        """The counts and times so far."""
+
+
+class Backend(Protocol):
+    """A kind of device."""
+
+    @property
+    def instruction_set(self) -> str:
+        """Such as "avx2" or "sm_90"."""
+
+    def upload(self, tables: Compiled, options: JobOptions) -> Job:
+        """A job in this scene. Tables that the device already holds are not sent again."""
+
+    def ray_array(self, name: str, given: ArrayLike) -> RayArray:
+        """The argument `name` in a form that `intersect` takes, without a copy."""
+
+    def intersect(
+        self, tables: Compiled, origins: RayArray, directions: RayArray, threads: int, foam: bool
+    ) -> Array:
+        """The closest hit of each ray, as rows of QueryHit in the rays' broadcast shape.
+
+        The rays are aligned float32 or float64. With `foam`, its coverage is measured too.
+        """

@@ -1,0 +1,57 @@
+"""The colours of materials, as linear sRGB under the illuminant D65."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..backends.protocol import Rows
+from ..base.values import Floats
+from ..compile import Compiled
+from ..shading.materials import Emitter, Glass, Metal
+from ..shading.optics import fresnel
+from ..spectra import color
+from ..spectra.catalogue import metal_ior
+from ..spectra.spectrum import Spectrum
+
+_QUADRATURE_NM = np.arange(360.25, 780, 0.5)  # the midpoint rule over the range of D65
+
+
+def reflectance_rgb(reflectance: Spectrum) -> Floats:
+    """Normalised so that a reflectance of 1 has a luminance of 1."""
+    weights = color.observer(_QUADRATURE_NM) * color.d65()(_QUADRATURE_NM)
+    rgb: Floats = color.XYZ_TO_RGB @ (weights @ reflectance(_QUADRATURE_NM)) / weights[1].sum()
+    return rgb
+
+
+@functools.cache
+def metal_color(name: str) -> Floats:
+    """The Fresnel reflectance at normal incidence."""
+    nm = color.d65().wavelength_nm
+    n, k = metal_ior(name, nm)
+    return reflectance_rgb(Spectrum(nm, fresnel(1, n + 1j * k)))
+
+
+def hit_colors(tables: Compiled, hits: Rows) -> NDArray[np.float32]:
+    """The material's colour parameter, with any texture, at each row of QueryHit."""
+    colors: NDArray[np.float32] = hits["rgb"].copy()
+    for row in np.unique(hits["row"]).tolist():
+        if row in tables.spectrum_of_row:
+            colors[hits["row"] == row] *= reflectance_rgb(tables.spectrum_of_row[row])
+    return colors
+
+
+def hit_albedos(tables: Compiled, hits: Rows) -> NDArray[np.float32]:
+    """As `hit_colors`; but glass is white, an emitter is black and a metal is `metal_color`."""
+    ids = hits["material"]  # 0 is the vacuum
+    overrides = np.full((len(tables.materials) + 1, 3), np.nan)
+    for i in np.unique(ids[ids > 0]).tolist():
+        material = tables.materials[i - 1]
+        if isinstance(material, Metal):
+            overrides[i] = metal_color(material.name)
+        elif isinstance(material, Glass | Emitter):
+            overrides[i] = isinstance(material, Glass)
+    override = overrides[ids]
+    return np.where(np.isnan(override), hit_colors(tables, hits), override).astype(np.float32)
