@@ -13,9 +13,10 @@ from .geometry.shapes import Box, Cylinder, Disk, Rectangle, Shape, Sphere
 from .geometry.waves import HeightField, Ripple, Wave
 from .imaging.comparison import Comparison, compare
 from .imaging.files import read_image, write_image
+from .instruments.irradiance import irradiance
 from .instruments.photons import Photons, trace_photons
 from .instruments.rays import Hits, intersect
-from .instruments.sensors import Irradiance, Sensor, irradiance
+from .instruments.sensors import Irradiance, Sensor
 from .instruments.tracing import Traces, trace
 from .interactive import interact
 from .loading import LoadWarning, Model, load

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..backends.accumulator import MAX_SPP
+from ..backends.planning import MAX_SPP
 from ..base.extras import require
 from ..base.values import integer, number
 from ..imaging.tone_mapping import ToneMap, tone_map

@@ -21,7 +21,7 @@ from ..base.values import Floats, axes_facing, instance
 from ..compile import layout_of
 from ..compile.layout import Layout
 from ..instruments.rays import intersect
-from ..instruments.tracing import look_through
+from ..instruments.tracing import trace_through_dielectrics
 from ..scene.camera import Camera
 from ..scene.scene import Object, Scene
 from ..shading.lights import PointLight, SpotLight
@@ -246,7 +246,10 @@ def _interior_views(scene: Scene, layout: Layout, width: int, height: int) -> li
     views = [_fit_box(subject, d, width, height, _INTERIOR) for d in _SCENE_DIRECTIONS]
     limit = _INTERIOR_EXTENT * half
     eyes = np.clip([view.eye for view in views], center - limit, center + limit)
-    covered = look_through(scene, eyes, np.tile((0.0, 0, 1), (len(eyes), 1)), 0, 1).object >= 0
+    covered = (
+        trace_through_dielectrics(scene, eyes, np.tile((0.0, 0, 1), (len(eyes), 1)), 0, 1).object
+        >= 0
+    )
     return [
         Camera(eye, view.target, fov_deg=_INTERIOR.fov_deg, width=width, height=height)
         for eye, view, is_covered in zip(eyes, views, covered, strict=True)
@@ -281,7 +284,9 @@ def _score_view(scene: Scene, view: Camera) -> tuple[float, int]:
     right, up, back = view._axes()
     directions = x * right + y * up - back
     first = intersect(scene, view.eye, directions)
-    behind = look_through(scene, np.broadcast_to(view.eye, directions.shape), directions, 0, 1)
+    behind = trace_through_dielectrics(
+        scene, np.broadcast_to(view.eye, directions.shape), directions, 0, 1
+    )
     ids = np.concatenate([first.object, behind.object])
     coverage = np.unique(ids[ids >= 0], return_counts=True)[1]
     # Penalises a view that is mostly blocked less than halfway to its target.

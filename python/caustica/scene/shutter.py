@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..backends.schedule import MAX_BLOCKS
+from ..backends.planning import MAX_BLOCKS
 from ..base.values import Value, instance, integer, number, value_type
 from .camera import Camera
 from .motion import Path, camera_path, scene_path

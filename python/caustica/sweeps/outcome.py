@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backends import launch
+from ..backends.seeds import seeds_used
 from ..base import progress
 from ..rendering.frame import Frame
 from .plan import Index, Plan, check_name
@@ -48,7 +48,7 @@ class Outcome:
 def evaluate_point(function: Callable[..., object], plan: Plan, index: Index) -> Outcome:
     """Calls the function, with its progress bars off. An exception becomes the outcome's error."""
     seeds: list[int] = []
-    tokens = launch.seeds_used.set(seeds), progress.is_nested.set(True)
+    tokens = seeds_used.set(seeds), progress.is_nested.set(True)
     start = time.perf_counter()
     try:
         outcome = _to_outcome(function(**plan.arguments(index)), {*plan.axes, *plan.parameters})
@@ -56,7 +56,7 @@ def evaluate_point(function: Callable[..., object], plan: Plan, index: Index) ->
         frames = error.__traceback__ and error.__traceback__.tb_next  # omits this frame
         outcome = Outcome(error="".join(traceback.format_exception(None, error, frames)))
     finally:
-        launch.seeds_used.reset(tokens[0])
+        seeds_used.reset(tokens[0])
         progress.is_nested.reset(tokens[1])
     outcome.seconds, outcome.seed = time.perf_counter() - start, next(iter(seeds), None)
     return outcome

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caustica.compile import Compiled
-from caustica.rendering.aovs import hit_colors
+from caustica.rendering.albedo import hit_colors
 
 from ..scene.world import World
 from .raster import Raster

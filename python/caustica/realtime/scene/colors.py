@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from caustica.base.values import Floats
-from caustica.rendering.aovs import under_white
+from caustica.rendering.albedo import reflectance_rgb
 from caustica.shading.materials import Coefficient
 from caustica.shading.textures import Checker, Color, Texture
 from caustica.spectra import color as colorimetry
@@ -34,7 +34,11 @@ def rgb_of(color: Color | None, *, is_light: bool = False) -> Floats:
 
 @functools.lru_cache(64)
 def _spectrum_rgb(spectrum: Spectrum, is_light: bool) -> Floats:
-    return colorimetry.XYZ_TO_RGB @ colorimetry.xyz(spectrum) if is_light else under_white(spectrum)
+    return (
+        colorimetry.XYZ_TO_RGB @ colorimetry.xyz(spectrum)
+        if is_light
+        else reflectance_rgb(spectrum)
+    )
 
 
 def coefficient_rgb(value: Coefficient, *, is_scattering: bool = False) -> Floats:

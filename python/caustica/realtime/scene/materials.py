@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from caustica.base.values import Floats
-from caustica.rendering.aovs import metal_color
+from caustica.rendering.albedo import metal_color
 from caustica.shading import optics
 from caustica.shading.materials import Emitter, Glass, Material, Metal, Mirror, Plastic
 from caustica.shading.textures import Checker, Color, NormalMap, Texture

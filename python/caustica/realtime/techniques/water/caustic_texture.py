@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from caustica.base.values import MAX_STRENGTH, finite_array, instance, integer, length, number, unit
 from caustica.geometry.waves import angular_frequency
-from caustica.instruments.sensors import Sensor, irradiance
+from caustica.instruments.irradiance import irradiance
+from caustica.instruments.sensors import Sensor
 from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.media import Media
 from caustica.realtime.pipeline.shaders import Image
