@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #define C(name) {#name, name}
+#define SHAPE_CONSTANT(name) {#name, name},
 #define OPERATION_CONSTANT(name, operands, constants) C(name),
 static const struct {
     const char *name;
@@ -12,8 +13,7 @@ static const struct {
 } constants[] = {
     C(NONE), C(BINS), C(WAVELENGTHS), C(ENERGY_TABLE_NODES), C(MAX_THREADS), C(MAX_LIGHTS),
     C(MAX_PHOTONS_PER_PASS), C(ROW_ONE), C(FIXED_ROWS),
-    C(SHAPE_SPHERE), C(SHAPE_BOX), C(SHAPE_CYLINDER), C(SHAPE_TUBE), C(SHAPE_RECTANGLE),
-    C(SHAPE_DISK), C(SHAPE_LENS), C(SHAPE_FIELD), C(SHAPE_WATER), C(SHAPE_MESH), C(SHAPE_INSTANCE),
+    EACH_SHAPE(SHAPE_CONSTANT)
     C(MATERIAL_DIFFUSE), C(MATERIAL_MIRROR), C(MATERIAL_METAL), C(MATERIAL_PLASTIC),
     C(MATERIAL_GLASS), C(MATERIAL_EMITTER),
     C(LIGHT_POINT), C(LIGHT_BEAM), C(LIGHT_SPHERE), C(LIGHT_FLAT), C(LIGHT_MESH), C(LIGHT_SHAPE), C(LIGHT_SUN),

@@ -1,4 +1,4 @@
-/* A batch of rays as a structure of arrays. */
+/* A batch of rays and their hits, as a structure of arrays. */
 #pragma once
 
 #include "base/lanes.h"
@@ -17,20 +17,21 @@ KERNEL void set3(Vec3Lanes *v, int32_t i, Vec3 value) {
     v->z[i] = value.z;
 }
 
-/* The surface that each ray of a batch hit. */
+/* The SurfacePoint of each ray's hit. */
 typedef struct {
     Vec3Lanes position, normal, shading, error_bound;
     Lanes(float) u, v, offset_epsilon;
+    Lanes(float) strain; /* of the waves, for foam; set only for hits on PART_SURFACE of water */
 } SurfaceLanes;
 
 typedef struct {
     Vec3Lanes origin, direction;
-    Lanes(float) t; /* how far to look; then, how far the hit is */
-    Lanes(int32_t) object, part;
+    Lanes(float) t; /* t_max; after a cast, the hit distance, or negative if occluded */
+    Lanes(int32_t) object, part; /* these and u, v are as in Hit */
     Lanes(float) u, v;
-    Lanes(int32_t) owner; /* a path, or a lane of a queue */
-    Lanes(int32_t) steps; /* through fields; this and the next are set if there are any */
-    Lanes(bool) is_lost;  /* it ran out of them at t, and has no object */
+    Lanes(int32_t) owner; /* the path or queue lane that the ray belongs to */
+    Lanes(int32_t) steps; /* SDF marching steps; set, like is_lost, only if there are SDFs */
+    Lanes(bool) is_lost;  /* the march ran out of steps at t, without a hit */
     LaneCount count;
     SurfaceLanes surfaces;
 } RayBatch;
@@ -43,8 +44,8 @@ KERNEL void push_ray(RayBatch *rays, int32_t owner, Vec3 origin, Vec3 direction,
     rays->owner[i] = owner;
 }
 
-/* Empties the batch and returns how many rays it held. They can still be read in order while at
- * most one new ray is pushed for each. */
+/* Empties the batch and returns its former count. The old rays can still be read in order, provided
+ * that at most one new ray is pushed for each one read. */
 KERNEL LaneCount drain(RayBatch *rays) {
     LaneCount count = rays->count;
     rays->count = 0;

@@ -9,6 +9,9 @@
 #define TINY 1e-30f /* keeps a denominator from zero */
 #define BELOW_ONE 0x1.fffffep-1f
 
+/* Bounds the relative rounding error of a computed coordinate: at least eight float32 ulps. */
+#define POSITION_ERROR 0x1p-20f
+
 typedef struct {
     float x, y;
 } Vec2;

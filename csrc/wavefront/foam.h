@@ -21,7 +21,7 @@ STAGE void find_foam(CastContext context, RayBatch *rays, const uint32_t *bits, 
         Vec2 p = vec2(rays->surfaces.position.x[i], rays->surfaces.position.y[i]);
         float threshold = foam_threshold(water, p);
         reach[i] = foam_probe_length(water, threshold);
-        if (is_breaking(scene, water, p, rays->surfaces.u[i], threshold))
+        if (is_breaking(scene, water, p, rays->surfaces.strain[i], threshold))
             rays->part[i] = PART_FOAM;
         else if (reach[i] > 0)
             near[count++] = i;

@@ -19,8 +19,8 @@ static void bound_shape(const struct RTCBoundsFunctionArguments *args) {
 
 static ShapeHit test_shape(const Accelerator *accel, unsigned shape, void *packet, int n, int i) {
     const Object *object = &accel->scene->objects[accel->shapes[shape]];
-    return hit_shape(object->shape, object, vector_of(packet, n, ORG_X, i),
-                     vector_of(packet, n, DIR_X, i));
+    return shape_intersect(object->shape, object, vector_of(packet, n, ORG_X, i),
+                           vector_of(packet, n, DIR_X, i));
 }
 
 /* Reports the object and its part where Embree would put a geometry and a primitive. */

@@ -158,7 +158,7 @@ KERNEL Hit meet_object(const Scene *scene, int32_t index, Vec3 origin, Vec3 dire
                        bool any) {
     const Object *object = &scene->objects[index];
     if (!WITH_INSTANCES || (WITH_SHAPES && !is_mesh(object))) {
-        ShapeHit at = hit_shape(object->shape, object, origin, direction);
+        ShapeHit at = shape_intersect(object->shape, object, origin, direction);
         return at.t < hit.t ? Hit{any ? -1 : at.t, index, at.part, hit.uv} : hit;
     }
     float scale_factor = 1;

@@ -9,6 +9,7 @@ struct CastResult {
     float t;
     int32_t object, part, steps;
     SurfacePoint surface;
+    float strain;
     bool is_lost;
 };
 
@@ -20,8 +21,9 @@ static __device__ __noinline__ CastResult cast_one(ThreadTeam *team, Vec3 origin
     push_ray(&rays, 0, origin, direction, t);
     find_hits({.scene = &scene, .team = team, .is_light = is_light, .mixes_paints = mixes_paints},
               &rays, wanted);
-    return {rays.t[0],     rays.object[0],       rays.part[0],
-            rays.steps[0], surface_of(&rays, 0), rays.is_lost[0]};
+    return {rays.t[0],      rays.object[0],       rays.part[0],
+            rays.steps[0],  surface_of(&rays, 0), rays.surfaces.strain[0],
+            rays.is_lost[0]};
 }
 
 STAGE void cast(CastContext context, RayBatch *rays, HitKind wanted) {
@@ -34,4 +36,5 @@ STAGE void cast(CastContext context, RayBatch *rays, HitKind wanted) {
     set_raw_surface(rays, 0,
                     {s.surface.position, s.surface.normal, s.surface.shading, s.surface.uv, {}});
     rays->surfaces.offset_epsilon[0] = s.surface.offset_epsilon;
+    rays->surfaces.strain[0] = s.strain;
 }

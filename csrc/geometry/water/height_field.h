@@ -1,33 +1,47 @@
-/* The height of a water surface, and how far a ray can safely go toward it. */
+/* The terms of a water height field (see scene/water_tables.h), and the safe step for marching a
+ * ray toward it. */
 #pragma once
 
 #include "math/warp.h"
 #include "scene/texture.h"
 
-/* The parts of a body of water are those of a box, and then these. */
+/* Parts 0 to 2 of a body of water are its walls, numbered as a box's faces. */
 enum { PART_SURFACE = 3, PART_FOAM };
 
-/* A height above the level, with its gradient. */
+/* Floor on det(I + J), which vanishes where Gerstner displacement pinches a crest to a cusp. */
+#define MIN_GERSTNER_DETERMINANT 1e-6f
+
+/* In widths beyond a ripple's radius. Its Gaussian envelope has underflowed to 0 by then. */
+#define RIPPLE_CUTOFF 10
+
+/* The rounding error of a wave's phase, as a displacement relative to the position. */
+#define WAVE_PHASE_ERROR 0x1p-21f
+
+/* Makes the step unbounded, rather than 0 / 0, for a ray parallel to flat water. */
+#define WATER_MIN_GAP_RATE 1e-12f
+
+/* A height above the water level in metres, and its gradient in x and y. */
 typedef struct {
     float height;
     Vec2 slope;
-} Rise;
+} HeightSample;
 
-KERNEL Rise add_rise(Rise a, Rise b) {
-    Rise r = {a.height + b.height, vec2(a.slope.x + b.slope.x, a.slope.y + b.slope.y)};
+KERNEL HeightSample add_heights(HeightSample a, HeightSample b) {
+    HeightSample r = {a.height + b.height, vec2(a.slope.x + b.slope.x, a.slope.y + b.slope.y)};
     return r;
 }
 
-/* Sums over trains, for the water whose place at rest is given. Derivatives are by that place. */
+/* A sinusoid, or a sum of them, at a rest position: the one before Gerstner displacement.
+ * Derivatives are with respect to that position. */
 typedef struct {
-    Rise rise;
-    float strain; /* the downward acceleration over g; a crest breaks near 0.4 */
-    Vec2 moved;
-    float xx, xy, yy; /* the Jacobian of `moved` */
-} Orbit;
+    HeightSample surface;
+    float strain; /* downward acceleration over g; a crest breaks near 0.4 */
+    Vec2 displacement;
+    float xx, xy, yy; /* J, the symmetric Jacobian of `displacement` */
+} WaveSample;
 
-/* (cos, sin) of any number of turns. A GPU's own are as good as the polynomials, for a wave. */
-KERNEL Vec2 wave_at(float turns) {
+/* (cos, sin) of any angle in turns. A GPU's fast intrinsics are accurate enough for waves. */
+KERNEL Vec2 wave_cos_sin(float turns) {
 #ifdef __CUDACC__
     float angle = 2 * PI * (turns - rintf(turns));
     return vec2(__cosf(angle), __sinf(angle));
@@ -36,99 +50,108 @@ KERNEL Vec2 wave_at(float turns) {
 #endif
 }
 
-KERNEL Orbit train_at(const Sinusoid *w, Vec2 p) {
-    Vec2 turn = wave_at(w->k.x * p.x + w->k.y * p.y + w->phase);
-    float fall = -2 * PI * w->amplitude * turn.y, squeeze = -2 * PI * turn.x;
-    Orbit o = {{w->amplitude * turn.x, vec2(fall * w->k.x, fall * w->k.y)},
-               turn.x * (2 * PI * w->amplitude * sqrtf(w->k.x * w->k.x + w->k.y * w->k.y)),
-               vec2(-w->displacement.x * turn.y, -w->displacement.y * turn.y),
-               squeeze * (w->displacement.x * w->k.x),
-               squeeze * (w->displacement.x * w->k.y),
-               squeeze * (w->displacement.y * w->k.y)};
+KERNEL WaveSample sinusoid_at(const Sinusoid *w, Vec2 p) {
+    Vec2 phasor = wave_cos_sin(w->k.x * p.x + w->k.y * p.y + w->phase);
+    float dz_dphase = -2 * PI * w->amplitude * phasor.y, gradient_scale = -2 * PI * phasor.x;
+    WaveSample o = {{w->amplitude * phasor.x, vec2(dz_dphase * w->k.x, dz_dphase * w->k.y)},
+                    phasor.x * (2 * PI * w->amplitude * sqrtf(w->k.x * w->k.x + w->k.y * w->k.y)),
+                    vec2(-w->displacement.x * phasor.y, -w->displacement.y * phasor.y),
+                    gradient_scale * (w->displacement.x * w->k.x),
+                    gradient_scale * (w->displacement.x * w->k.y),
+                    gradient_scale * (w->displacement.y * w->k.y)};
     return o;
 }
 
-/* From a step or a gradient in the plane to one in the places at rest, or back: J is symmetric. */
-KERNEL Vec2 unsqueeze(Orbit o, Vec2 v) {
-    float rate = 1 / maxf((1 + o.xx) * (1 + o.yy) - o.xy * o.xy, 1e-6f);
-    return vec2(((1 + o.yy) * v.x - o.xy * v.y) * rate, ((1 + o.xx) * v.y - o.xy * v.x) * rate);
+/* (I + J)^-1 v. It maps a displaced step to a step of the rest position and, as J is symmetric, a
+ * gradient at rest to a displaced one. */
+KERNEL Vec2 solve_jacobian(WaveSample o, Vec2 v) {
+    float inv_det = 1 / maxf((1 + o.xx) * (1 + o.yy) - o.xy * o.xy, MIN_GERSTNER_DETERMINANT);
+    return vec2(((1 + o.yy) * v.x - o.xy * v.y) * inv_det,
+                ((1 + o.xx) * v.y - o.xy * v.x) * inv_det);
 }
 
-KERNEL Rise ring_at(const Ripple *w, Vec2 p) {
+KERNEL HeightSample ripple_at(const Ripple *w, Vec2 p) {
     float x = p.x - w->center.x, y = p.y - w->center.y;
     float r = sqrtf(x * x + y * y + w->core_radius * w->core_radius),
-          off = minf((r - w->radius) / w->width, 10);
-    float size = w->amplitude * exp_neg(off * off) / sqrtf(r);
-    Vec2 turn = wave_at(w->k * r + w->phase);
-    float outward = -size * (turn.x * (2 * off / w->width + 0.5f / r) + 2 * PI * w->k * turn.y) / r;
-    Rise rise = {size * turn.x, vec2(outward * x, outward * y)};
-    return rise;
+          offset = minf((r - w->radius) / w->width, RIPPLE_CUTOFF);
+    float envelope = w->amplitude * exp_neg(offset * offset) / sqrtf(r);
+    Vec2 phasor = wave_cos_sin(w->k * r + w->phase);
+    float radial_slope =
+        -envelope * (phasor.x * (2 * offset / w->width + 0.5f / r) + 2 * PI * w->k * phasor.y) / r;
+    HeightSample surface = {envelope * phasor.x, vec2(radial_slope * x, radial_slope * y)};
+    return surface;
 }
 
-/* Where a point lies in a grid: the first of its 4 x 4 coefficients, and how far across the cell.
- */
+/* The cell of a HeightGrid that holds a point. */
 typedef struct {
-    int32_t first;
-    Vec2 within;
-} GridPlace;
+    int32_t first; /* of its 4 x 4 B-spline coefficients */
+    Vec2 fraction; /* in [0, 1]^2 */
+} GridCell;
 
-KERNEL GridPlace grid_place(const HeightGrid *g, Vec2 p) {
+KERNEL GridCell find_grid_cell(const HeightGrid *g, Vec2 p) {
     float x = fract(g->frequency.x * p.x + g->phase.x) * (float)g->columns;
     float y = fract(g->frequency.y * p.y + g->phase.y) * (float)g->rows;
     int32_t column = mini((int32_t)x, g->columns - 1), row = mini((int32_t)y, g->rows - 1);
-    GridPlace at = {row * (g->columns + 3) + column, vec2(x - (float)column, y - (float)row)};
+    GridCell at = {row * (g->columns + 3) + column, vec2(x - (float)column, y - (float)row)};
     return at;
 }
 
-/* A cubic B-spline through four coefficients, and its derivative. */
-KERNEL Vec2 spline(float a, float b, float c, float d, float t) {
-    float linear = 0.5f * (c - a), bend = 0.5f * (a + c) - b,
-          twist = (1.f / 6) * (d - a) + 0.5f * (b - c);
-    return vec2(b + (1.f / 3) * bend + t * (linear + t * (bend + t * twist)),
-                linear + t * (2 * bend + 3 * t * twist));
+/* A uniform cubic B-spline segment at t in [0, 1]: (value, derivative). */
+KERNEL Vec2 bspline_segment(float a, float b, float c, float d, float t) {
+    float linear = 0.5f * (c - a), quadratic = 0.5f * (a + c) - b,
+          cubic_term = (1.f / 6) * (d - a) + 0.5f * (b - c);
+    return vec2(b + (1.f / 3) * quadratic + t * (linear + t * (quadratic + t * cubic_term)),
+                linear + t * (2 * quadratic + 3 * t * cubic_term));
 }
 
-/* Down the four columns: their heights, and their slopes along y. `values` are heights or strains.
- */
-KERNEL void grid_columns(const HeightGrid *g, const float *values, GridPlace at, float *height,
-                         float *slope) {
-    int64_t stride = g->columns + 3;
-    const float *a = values + at.first, *b = a + stride, *c = b + stride, *d = c + stride;
+/* First pass of the bicubic: the value and y derivative of each of the cell's four columns.
+ * `values` holds heights or strains. */
+KERNEL void grid_interpolate_columns(const HeightGrid *g, const float *values, GridCell at,
+                                     float *height, float *slope) {
+    int64_t min_relative_step = g->columns + 3;
+    const float *a = values + at.first, *b = a + min_relative_step, *c = b + min_relative_step,
+                *d = c + min_relative_step;
     IN_PARALLEL
     for (int k = 0; k < 4; k++) {
-        height[k] = spline(a[k], b[k], c[k], d[k], at.within.y).x;
-        slope[k] = spline(a[k], b[k], c[k], d[k], at.within.y).y;
+        height[k] = bspline_segment(a[k], b[k], c[k], d[k], at.fraction.y).x;
+        slope[k] = bspline_segment(a[k], b[k], c[k], d[k], at.fraction.y).y;
     }
 }
 
-/* And then across them. */
-KERNEL Rise grid_rise(const HeightGrid *g, const float *h, const float *s, float t) {
-    Vec2 across = spline(h[0], h[1], h[2], h[3], t);
-    Rise r = {across.x,
-              vec2(across.y * (g->frequency.x * (float)g->columns),
-                   spline(s[0], s[1], s[2], s[3], t).x * (g->frequency.y * (float)g->rows))};
+/* Second pass: interpolates the columns' values h and y derivatives s along x. */
+KERNEL HeightSample grid_interpolate_row(const HeightGrid *g, const float *h, const float *s,
+                                         float t) {
+    Vec2 along_x = bspline_segment(h[0], h[1], h[2], h[3], t);
+    HeightSample r = {along_x.x, vec2(along_x.y * (g->frequency.x * (float)g->columns),
+                                      bspline_segment(s[0], s[1], s[2], s[3], t).x *
+                                          (g->frequency.y * (float)g->rows))};
     return r;
 }
 
-KERNEL Rise grid_at(const HeightGrid *g, const float *values, Vec2 p) {
-    GridPlace at = grid_place(g, p);
+KERNEL HeightSample grid_at(const HeightGrid *g, const float *values, Vec2 p) {
+    GridCell at = find_grid_cell(g, p);
     float height[4], slope[4];
-    grid_columns(g, values, at, height, slope);
-    return grid_rise(g, height, slope, at.within.x);
+    grid_interpolate_columns(g, values, at, height, slope);
+    return grid_interpolate_row(g, height, slope, at.fraction.x);
 }
 
-/* Bounds the rounding error of a height at p. */
+/* A bound on the rounding error of the height at p, in metres. */
 KERNEL float height_error(const Water *w, Vec2 p) {
-    return w->error_bound + 0x1p-21f * w->total.slope * (fabsf(p.x) + fabsf(p.y));
+    return w->error_bound + WAVE_PHASE_ERROR * w->total.slope * (fabsf(p.x) + fabsf(p.y));
 }
 
-/* How far a ray can go without crossing a surface that is `gap` above or below it. The gap grows at
- * `opening` for each metre now, and at `climb` were the surface level; `run` is the ray's
- * horizontal speed. The bound on curvature makes the last steps converge as fast as Newton's. */
-KERNEL float safe_step(float gap, float opening, float climb, float run, float slope,
-                       float curvature) {
-    float bend = curvature * run * run, root = sqrtf(opening * opening + 2 * bend * gap);
-    float by_curvature = selectf(opening < 0, 2 * gap, opening + root + 1e-12f) /
-                         maxf(selectf(opening < 0, root - opening, bend), TINY);
-    return minf(maxf(by_curvature, gap / maxf(slope * run - climb, TINY)), FAR);
+/* A distance that a ray can advance without crossing a surface that is `gap` metres above or below
+ * it.
+ *
+ * Per metre of ray, the gap grows by `gap_rate` here and would grow by `level_gap_rate` over level
+ * water, and the ray moves `horizontal` in the plane. The result is the larger of the first-order
+ * (Lipschitz) step from `slope` and the second-order step from `curvature`. The latter converges as
+ * fast as Newton's method. */
+KERNEL float water_safe_step(float gap, float gap_rate, float level_gap_rate, float horizontal,
+                             float slope, float curvature) {
+    float quadratic = curvature * horizontal * horizontal,
+          root = sqrtf(gap_rate * gap_rate + 2 * quadratic * gap);
+    float by_curvature = selectf(gap_rate < 0, 2 * gap, gap_rate + root + WATER_MIN_GAP_RATE) /
+                         maxf(selectf(gap_rate < 0, root - gap_rate, quadratic), TINY);
+    return minf(maxf(by_curvature, gap / maxf(slope * horizontal - level_gap_rate, TINY)), FAR);
 }

@@ -7,7 +7,7 @@
 
 KERNEL void test_lane(ShapeKind kind, const Object *object, int32_t index, RayBatch *rays,
                       int32_t i) {
-    ShapeHit hit = hit_shape(kind, object, get3(&rays->origin, i), get3(&rays->direction, i));
+    ShapeHit hit = shape_intersect(kind, object, get3(&rays->origin, i), get3(&rays->direction, i));
     bool nearer = hit.t < rays->t[i];
     rays->t[i] = minf(hit.t, rays->t[i]);
     rays->object[i] = selecti(nearer, index, rays->object[i]);
@@ -21,31 +21,19 @@ KERNEL void test_all(ShapeKind kind, const Scene *scene, int32_t index, RayBatch
         test_lane(kind, &object, index, rays, i);
 }
 
+/* One SIMD loop for each kind, in which the kind is a constant. */
+#define SHAPE_LOOP(kind)                                                                           \
+    case kind:                                                                                     \
+        test_all(kind, scene, index, rays);                                                        \
+        break;
+
 static void test_loose(const Accelerator *accel, RayBatch *rays, bool any) {
     const Scene *scene = accel->scene;
     for (int32_t s = 0; s < accel->loose_count; s++) {
         int32_t index = accel->shapes[s];
         switch (scene->objects[index].shape) {
-        case SHAPE_SPHERE:
-            test_all(SHAPE_SPHERE, scene, index, rays);
-            break;
-        case SHAPE_BOX:
-            test_all(SHAPE_BOX, scene, index, rays);
-            break;
-        case SHAPE_CYLINDER:
-            test_all(SHAPE_CYLINDER, scene, index, rays);
-            break;
-        case SHAPE_TUBE:
-            test_all(SHAPE_TUBE, scene, index, rays);
-            break;
-        case SHAPE_RECTANGLE:
-            test_all(SHAPE_RECTANGLE, scene, index, rays);
-            break;
-        case SHAPE_LENS:
-            test_all(SHAPE_LENS, scene, index, rays);
-            break;
-        default:
-            test_all(SHAPE_DISK, scene, index, rays);
+            EACH_ANALYTIC_SHAPE(SHAPE_LOOP)
+            EACH_NON_ANALYTIC_SHAPE(SHAPE_CASE) break;
         }
     }
     if (accel->loose_faces)
