@@ -14,7 +14,7 @@ import caustica as ca
 
 CAMERA = ca.Camera((0, -3, 1.5), (0, 0, 0.3), width=24, height=24)
 FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 9), ca.Diffuse(0.5))
-LAMP = ca.Object(ca.Rectangle((1, 0, 2), 1, (0, 0, -1)), ca.Emitter(9))
+AREA_LIGHT = ca.Object(ca.Rectangle((1, 0, 2), 1, (0, 0, -1)), ca.Emitter(9))
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +100,7 @@ def test_what_cannot_travel_is_named(client):
 
 
 def test_a_split_frame_is_right_and_so_are_its_error_bars(client):
-    scene = ca.Scene(FLOOR, LAMP, ca.Object(ca.Sphere((0, 0, 0.5), 0.5), ca.Diffuse(0.7)))
+    scene = ca.Scene(FLOOR, AREA_LIGHT, ca.Object(ca.Sphere((0, 0, 0.5), 0.5), ca.Diffuse(0.7)))
     options = {"spp": 33, "aovs": ["direct", "depth"]}
     split = [ca.render(scene, CAMERA, seed=s, client=client, **options) for s in range(16)]
     whole = [ca.render(scene, CAMERA, seed=s, **options) for s in range(16)]

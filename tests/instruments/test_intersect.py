@@ -1,4 +1,4 @@
-"""Rays against shapes, and the cameras that make rays."""
+"""`intersect` against shapes and meshes, and the rays that cameras generate."""
 
 import pickle
 
@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.core, pytest.mark.physics]
 
 GREY = ca.Diffuse(0.5)
 
-# Each shape, a function that is negative inside it, and where that function applies.
+# Each shape, with an implicit function that is negative inside it.
 SOLIDS = {
     "sphere": (ca.Sphere((0, 0, 0), 1), lambda p: np.linalg.norm(p, axis=-1) - 1),
     "box": (ca.Box((0, 0, 0), (2, 1, 1.5)), lambda p: (np.abs(p) - (1, 0.5, 0.75)).max(axis=-1)),
@@ -50,30 +50,32 @@ def first_root(inside, origins, directions):
     return np.where(changes.any(axis=1), low, np.inf)
 
 
-@pytest.mark.parametrize("crowd", [0, 40], ids=["alone", "in Embree"])
+@pytest.mark.parametrize("other_shapes", [0, 40], ids=["alone", "in Embree"])
 @pytest.mark.parametrize("name", SOLIDS)
-def test_hits_agree_with_a_root_search(name, crowd):
+def test_hits_agree_with_a_root_search(name, other_shapes):
     shape, inside = SOLIDS[name]
     rng = np.random.default_rng(0)
-    stretch, turn, offset = (
+    factors, orientation, offset = (
         np.array([1.5, -0.6, 1]),
         Rotation.from_rotvec([0.3, 0.6, 0.6]),
         np.array([3, -2, 1]),
     )
-    moved = shape.scale(stretch).rotate((1, 2, 2), np.degrees(0.9)).translate(offset)
+    moved = shape.scale(factors).rotate((1, 2, 2), np.degrees(0.9)).translate(offset)
 
     def field(p):
-        return inside(turn.inv().apply((p - offset).reshape(-1, 3)).reshape(p.shape) / stretch)
+        return inside(
+            orientation.inv().apply((p - offset).reshape(-1, 3)).reshape(p.shape) / factors
+        )
 
     origins = offset + rng.normal(0, 1.3, (400, 3))
     directions = offset + rng.normal(0, 0.5, (400, 3)) - origins
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    others = [ca.Object(ca.Sphere((i, 0, 900), 1e-3), GREY) for i in range(crowd)]
+    others = [ca.Object(ca.Sphere((i, 0, 900), 1e-3), GREY) for i in range(other_shapes)]
     hits = ca.intersect(ca.Scene(ca.Object(moved, GREY), others), origins, 7 * directions)
     expected = first_root(field, origins, directions)
     found = np.isfinite(expected)
     assert (np.isfinite(hits.t) != found).sum() <= 1  # the search can step over a corner
-    tolerance = 1e-3 if crowd else 1e-5  # float32, about an origin among the small spheres
+    tolerance = 1e-3 if other_shapes else 1e-5  # float32, about an origin among the small spheres
     np.testing.assert_allclose(hits.t[found], expected[found], rtol=1e-4, atol=tolerance)
     at = (origins + np.where(found, expected, 0)[:, None] * directions)[found]
     np.testing.assert_allclose(hits.position[found], at, atol=3 * tolerance)
@@ -105,7 +107,7 @@ def test_flat_shapes_and_open_cylinders():
     )
 
 
-def test_misses_shapes_and_ids():
+def test_misses_array_shapes_and_ids():
     scene = ca.Scene(
         ca.Object(ca.Mesh([], []), GREY),
         ca.Sun((0, 0, -1), 1),
@@ -122,7 +124,7 @@ def test_misses_shapes_and_ids():
     assert ca.intersect(ca.Scene(), (0, 0, 0), (0, 0, 1)).object == -1
 
 
-def test_touching_glass_is_not_swollen_for_rays():
+def test_touching_glass_is_not_inflated_for_ray_queries():
     scene = ca.Scene(
         ca.Object(ca.Box((0, 0, 1), 2), ca.Glass()), ca.Object(ca.Rectangle((0, 0, 0), 100), GREY)
     )
@@ -136,8 +138,8 @@ def test_a_closed_mesh_is_watertight(subdivisions, exponent, shift):
     center = np.array([shift, 0.3, -0.2]) * scale * 100
     scene = ca.Scene(ca.Object(ball.scale(scale).translate(center), GREY))
     corners = ball.vertices[ball.faces]
-    through_seams = np.concatenate([ball.vertices, (corners[:, 0] + corners[:, 1]) / 2])
-    assert np.isfinite(ca.intersect(scene, center, through_seams).t).all()
+    through_edges = np.concatenate([ball.vertices, (corners[:, 0] + corners[:, 1]) / 2])
+    assert np.isfinite(ca.intersect(scene, center, through_edges).t).all()
 
 
 def nearest_triangle(corners, origins, directions):
@@ -162,8 +164,8 @@ SOUPS = {
 
 @pytest.mark.parametrize("instructions", _core.instruction_sets())
 @pytest.mark.parametrize("name", SOUPS)
-def test_the_tree_finds_the_nearest_face(name, instructions, monkeypatch):
-    """The last face is an object of its own, which is not in the tree."""
+def test_the_bvh_finds_the_closest_face(name, instructions, monkeypatch):
+    """The last face is an object of its own, which is not in the BVH."""
     monkeypatch.setattr(runtime, "INSTRUCTION_SET", instructions)
     rng = np.random.default_rng(1)
     corners = np.concatenate([SOUPS[name](rng), rng.normal(size=(1, 3, 3))])
@@ -171,7 +173,7 @@ def test_the_tree_finds_the_nearest_face(name, instructions, monkeypatch):
     scene = ca.Scene(ca.Object(ca.Mesh(p, np.arange(len(p)).reshape(-1, 3)), GREY) for p in parts)
     origins, directions = rng.normal(size=(2, 300, 3))
     directions[:200] -= 3 * origins[:200]
-    for rays in (origins, directions):  # some close together, as a camera's are
+    for rays in (origins, directions):  # some are coherent, like a camera's
         rays[:96] = rays[:96:16].repeat(16, axis=0) + 0.01 * rays[:96]
     directions[270:] = np.tile([*np.eye(3), *-np.eye(3)], (5, 1))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
@@ -188,20 +190,20 @@ def test_a_resized_camera_has_the_same_view():
     k = [[500, 3, 300], [0, 400, 200], [0, 0, 1]]
     calibrated = ca.Camera.from_opencv(k, (0, 0, 0), (0, 0, 0), 640, 360)
     for camera in (calibrated, ca.Camera((0, 0, 0), (0, 0, 1))):
-        place = camera.project((0.1, 0.2, 2)) + 0.5
+        pixel = camera.project((0.1, 0.2, 2)) + 0.5
         for resized, shift in [(camera.resized(320), 0), (camera.resized(100, 180), -110)]:
             np.testing.assert_allclose(
-                resized.project((0.1, 0.2, 2)) + 0.5, place / 2 + np.array([shift, 0])
+                resized.project((0.1, 0.2, 2)) + 0.5, pixel / 2 + np.array([shift, 0])
             )
 
 
 def test_ten_thousand_copies_share_one_mesh():
     ball = icosphere(3)
-    places = np.indices((100, 100, 1)).reshape(3, -1).T * 3.0
+    centers = np.indices((100, 100, 1)).reshape(3, -1).T * 3.0
     scene = ca.Scene(
-        ca.Object(ball.rotate((0, 0, 1), i).translate(p), GREY) for i, p in enumerate(places)
+        ca.Object(ball.rotate((0, 0, 1), i).translate(p), GREY) for i, p in enumerate(centers)
     )
-    hits = ca.intersect(scene, places + np.array([0, 0, 5]), (0, 0, -1))
+    hits = ca.intersect(scene, centers + np.array([0, 0, 5]), (0, 0, -1))
     assert hits.object.tolist() == list(range(10_000))
     np.testing.assert_allclose(hits.t, 4, atol=0.01)
     assert len(pickle.dumps(scene)) < 400 * 10_000  # a copy's own arrays would take 46 kB

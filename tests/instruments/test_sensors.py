@@ -78,14 +78,16 @@ def test_orientation_colour_and_units():
     assert np.asarray(result).shape == result.stderr.shape == (4, 8) and "W>" in repr(result)
 
 
-@pytest.mark.parametrize("turn", [0, 33])
+@pytest.mark.parametrize("tilt_deg", [0, 33])
 @pytest.mark.parametrize("size", [1, 1000])
-def test_a_sensor_may_lie_on_a_surface(turn, size):
-    normal = np.array([0, -np.sin(np.radians(turn)), np.cos(np.radians(turn))])
+def test_a_sensor_may_lie_on_a_surface(tilt_deg, size):
+    normal = np.array([0, -np.sin(np.radians(tilt_deg)), np.cos(np.radians(tilt_deg))])
     sun = ca.Sun(-normal, 1, diameter_deg=0)
 
     def block(material):
-        return ca.Object(ca.Box((0, 0, -0.05), (size, size, 0.1)).rotate((1, 0, 0), turn), material)
+        return ca.Object(
+            ca.Box((0, 0, -0.05), (size, size, 0.1)).rotate((1, 0, 0), tilt_deg), material
+        )
 
     def on(material, depth=0, side=1):
         return measure(block(material), sun, sensor=cell(-depth * normal, 0.3, side * normal))
@@ -97,9 +99,9 @@ def test_a_sensor_may_lie_on_a_surface(turn, size):
 
 
 @pytest.mark.parametrize("floor_size", [0.01, 1, 1e4])
-def test_light_from_afar_is_counted_before_the_floor_takes_it(floor_size):
-    lamp = ca.PointLight((30, 0, 40), 2500)
-    assert_measures(measure(floor(0.5, 0, floor_size), lamp), 0.8)
+def test_light_from_afar_is_counted_before_the_floor_absorbs_it(floor_size):
+    source = ca.PointLight((30, 0, 40), 2500)
+    assert_measures(measure(floor(0.5, 0, floor_size), source), 0.8)
 
 
 @pytest.mark.parametrize("size", [1e-4, 0.02])
@@ -113,20 +115,20 @@ def test_a_small_sensor_in_a_room_counts_every_bounce(size):
     [ca.Metal("gold", 0.2), ca.Plastic(0.5, 0.2, 3), ca.Glass(1.5, 0.3), ca.Glass(1.5)],
     ids=["metal", "plastic", "frosted", "glass"],
 )
-def test_a_sensor_agrees_with_a_camera_on_what_an_object_sends_it(material):
+def test_a_sensor_agrees_with_a_camera_on_the_light_that_an_object_scatters(material):
     ball = ca.Object(icosphere(3).scale(0.5).translate((0, 0, 0.7)), material)
-    lamp = ca.Object(ca.Rectangle((1.6, 0, 0.6), 1.2, (-1, 0, 0.1)), ca.Emitter(9))
+    source = ca.Object(ca.Rectangle((1.6, 0, 0.6), 1.2, (-1, 0, 0.1)), ca.Emitter(9))
     patch = ca.Object(ca.Rectangle((-0.4, 0, 0), 0.8), ca.Diffuse(0.01))
     camera = looking_down(0.8, 0.01, size=32, at=(-0.4, 0))
-    seen = render(ca.Scene(ball, lamp, patch), camera, spp=4096, integrator="path").rgb.mean()
+    seen = render(ca.Scene(ball, source, patch), camera, spp=4096, integrator="path").rgb.mean()
     assert_value(
-        measure(ball, lamp, patch, sensor=cell((-0.4, 0, 0), 0.8), photons=4e6).rgb.mean(),
+        measure(ball, source, patch, sensor=cell((-0.4, 0, 0), 0.8), photons=4e6).rgb.mean(),
         100 * np.pi * seen,
     )
 
 
 @pytest.mark.parametrize(("height", "depth"), [(1, 1), (0.3, 4)])
-def test_a_lamp_over_water(height, depth):
+def test_a_point_light_over_water(height, depth):
     result = measure(
         clear(), floor(0, -depth), ca.PointLight((0, 0, height), 1), sensor=cell((0, 0, -depth))
     )
@@ -185,10 +187,10 @@ def test_a_radiometer_of_any_size_in_a_sunlit_medium(size):
     assert_measures(measure(scene, sensor=cell((0, 0, -2), size), photons=1e6), 0.6610)
 
 
-def test_a_prism_sorts_a_white_beam():
-    prism, way = ca.Object(ca.Prism((0, 0, 0), 0.1, 0.1), ca.Glass("N-BK7")), np.radians(20)
-    heading = np.array([np.cos(way), np.sin(way), 0])
-    beam = ca.Beam(np.array([-0.025, 0.0144, 0]) - heading, heading, 0.001, 2)
+def test_a_prism_disperses_a_white_beam():
+    prism, angle = ca.Object(ca.Prism((0, 0, 0), 0.1, 0.1), ca.Glass("N-BK7")), np.radians(20)
+    direction = np.array([np.cos(angle), np.sin(angle), 0])
+    beam = ca.Beam(np.array([-0.025, 0.0144, 0]) - direction, direction, 0.001, 2)
     out = np.array([np.cos(np.radians(-19)), np.sin(np.radians(-19)), 0])
     sensor = ca.Sensor(
         np.array([0.025, 0.0144, 0]) + 2 * out, (0.16, 0.01), -out, width=80, height=1
@@ -256,33 +258,35 @@ def test_light_beyond_a_materials_data_is_refused():
 )
 def test_emitted_is_absorbed_plus_escaped(light, watts):
     ball = ca.Object(ca.Sphere((0, 0, 0), 0.5), ca.Glass("F2", 0.1, 1, 2))
-    ends = ca.trace_photons(
+    traced = ca.trace_photons(
         ca.Scene(light, ball, floor(0.5, size=3)), 20_000, region=ca.Sphere((0, 0, 0), 3)
     )
-    assert_value(ends.emitted, watts, 2e-3)
-    assert ends.absorbed > 0 and ends.absorbed + ends.escaped == pytest.approx(ends.emitted)
+    assert_value(traced.emitted, watts, 2e-3)
+    assert traced.absorbed > 0 and traced.absorbed + traced.escaped == pytest.approx(traced.emitted)
 
 
-def test_photons_end_where_and_as_theory_says():
+def test_photons_end_as_theory_predicts():
     red = ca.Spectrum([599, 601], [0, 1])
     lights = (
         ca.PointLight((0, 0, 1), 1),
         ca.Beam((5, 0, 1), (0, 0, -1), 0.1, 4 * np.pi, ca.Spectrum.line(532)),
     )
-    ends = ca.trace_photons(
+    traced = ca.trace_photons(
         ca.Scene(lights, ca.Object(ca.Rectangle((0, 0, 0), 1e5), ca.Diffuse(red))), 400_000
     )
-    laser, nm = ends.wavelength_nm == 532, np.arange(360.5, 780)
-    assert_value(ends.power[laser & ends.is_absorbed].sum(), 4 * np.pi)
+    laser, nm = traced.wavelength_nm == 532, np.arange(360.5, 780)
+    assert_value(traced.power[laser & traced.is_absorbed].sum(), 4 * np.pi)
     assert_value(
-        ends.power[~laser & ends.is_absorbed].sum(), 2 * np.pi * color.d65()(nm[nm < 600]).sum()
+        traced.power[~laser & traced.is_absorbed].sum(), 2 * np.pi * color.d65()(nm[nm < 600]).sum()
     )
-    near = ends.is_absorbed & (np.hypot(*ends.position.T[:2]) < 1)
+    near = traced.is_absorbed & (np.hypot(*traced.position.T[:2]) < 1)
     assert_value(
-        ends.power[near].sum() / ends.power[~laser & ends.is_absorbed].sum(), 1 - 0.5**0.5, 0.02
+        traced.power[near].sum() / traced.power[~laser & traced.is_absorbed].sum(),
+        1 - 0.5**0.5,
+        0.02,
     )
-    assert np.ptp(ends.power) < 1e-3 * ends.power.max()
-    assert (ends.object == np.where(ends.is_absorbed, 0, -1)).all() and len(ends) == 400_000
+    assert np.ptp(traced.power) < 1e-3 * traced.power.max()
+    assert (traced.object == np.where(traced.is_absorbed, 0, -1)).all() and len(traced) == 400_000
 
 
 def test_a_scene_with_no_light():

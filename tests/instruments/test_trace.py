@@ -26,9 +26,11 @@ def assert_angle(measured, expected):
 @pytest.mark.parametrize(("nm", "expected"), [(486.13, 39.141), (587.56, 38.654), (656.27, 38.438)])
 def test_a_prisms_deviation(nm, expected):
     prism = ca.Scene(ca.Object(ca.Prism((0, 0, 0), 0.1, 0.1), ca.Glass("N-BK7")))
-    way = np.array([np.cos(np.radians(20)), np.sin(np.radians(20)), 0])  # 50° to the face's normal
-    traced = ca.trace(prism, np.array([-0.025, 0.0144, 0]) - way, way, nm)
-    assert_angle(degrees_between(traced.direction, way), expected)
+    direction = np.array(
+        [np.cos(np.radians(20)), np.sin(np.radians(20)), 0]
+    )  # 50° to the face's normal
+    traced = ca.trace(prism, np.array([-0.025, 0.0144, 0]) - direction, direction, nm)
+    assert_angle(degrees_between(traced.direction, direction), expected)
 
 
 def test_every_ray_has_its_own_wavelength():
@@ -39,8 +41,8 @@ def test_every_ray_has_its_own_wavelength():
     inside = 1 / np.sqrt(1 - (0.8 / n) ** 2)
     np.testing.assert_allclose(traced.optical_length, 0.5 / 0.6 + n * inside, rtol=1e-5)
     np.testing.assert_allclose(traced.length, 0.5 / 0.6 + inside, rtol=1e-5)
-    left = (1 - fresnel(0.6, n)) ** 2 * np.exp(-(nm - 300) / 1000 * inside)
-    np.testing.assert_allclose(traced.throughput, left, rtol=1e-4)
+    transmitted = (1 - fresnel(0.6, n)) ** 2 * np.exp(-(nm - 300) / 1000 * inside)
+    np.testing.assert_allclose(traced.throughput, transmitted, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("nm", "millimetres"), [(587.56, 96.75), (385, 93.81)])
@@ -53,12 +55,12 @@ def test_a_plano_convex_lens_focal_length(nm, millimetres):
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-3, 0), (1e3, 0), (1, 5400)])
 def test_a_slab_shifts_a_ray(scale, offset):
     slab = ca.Object(ca.Box((offset, offset, offset), np.multiply((9, 9, 1), scale)), ca.Glass(1.5))
-    origin, way = np.multiply((-2, 0, 2), scale) + offset, np.array([1, 0, -1]) / 2**0.5
-    traced = ca.trace(ca.Scene(slab), origin, way)
-    bent = np.arcsin(0.5**0.5 / 1.5)
-    shift = np.linalg.norm(np.cross(traced.position - origin, way)) / scale
-    assert_value(shift, np.sin(np.pi / 4 - bent) / np.cos(bent), 1e-4)
-    assert degrees_between(traced.direction, way) < 1e-3
+    origin, direction = np.multiply((-2, 0, 2), scale) + offset, np.array([1, 0, -1]) / 2**0.5
+    traced = ca.trace(ca.Scene(slab), origin, direction)
+    refracted = np.arcsin(0.5**0.5 / 1.5)
+    shift = np.linalg.norm(np.cross(traced.position - origin, direction)) / scale
+    assert_value(shift, np.sin(np.pi / 4 - refracted) / np.cos(refracted), 1e-4)
+    assert degrees_between(traced.direction, direction) < 1e-3
 
 
 @pytest.mark.parametrize(("n", "reflections"), [(1.333, 1), (1.333, 2), (1.5, 1)])
@@ -76,10 +78,12 @@ def test_rainbows(n, reflections):
     angles = degrees_between(traced.direction, np.array([-1.0, 0, 0]))
     cosine = np.sqrt((n * n - 1) / (reflections * (reflections + 2)))
     i, r = np.arccos(cosine), np.arcsin(np.sqrt(1 - cosine**2) / n)
-    turn = np.degrees(2 * (i - r) + reflections * (np.pi - 2 * r))
-    assert_angle(angles.max() if reflections == 1 else angles.min(), abs(180 - turn))
-    share = fresnel(np.sqrt(1 - heights**2), n)
-    np.testing.assert_allclose(traced.throughput, (1 - share) ** 2 * share**reflections, rtol=1e-4)
+    deviation = np.degrees(2 * (i - r) + reflections * (np.pi - 2 * r))
+    assert_angle(angles.max() if reflections == 1 else angles.min(), abs(180 - deviation))
+    reflectance = fresnel(np.sqrt(1 - heights**2), n)
+    np.testing.assert_allclose(
+        traced.throughput, (1 - reflectance) ** 2 * reflectance**reflections, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("water", ["box", "Water"])
@@ -102,13 +106,13 @@ def test_a_thin_shell_of_glass_hides_nothing():
         ca.Object(ca.Sphere((0, 0, 0), 1), ca.Diffuse(1)),
         ca.Object(ca.Sphere((0, 0, 0), 1 + 4e-5), ca.Glass(1.5)),
     )
-    way, aside = np.random.default_rng(0).normal(size=(2, 100_000, 3))
-    way /= np.linalg.norm(way, axis=1, keepdims=True)
-    aside = np.cross(way, aside)
-    aside *= np.linspace(0, 0.99999, len(way))[:, None] ** 0.5 / np.linalg.norm(
-        aside, axis=1, keepdims=True
+    direction, lateral = np.random.default_rng(0).normal(size=(2, 100_000, 3))
+    direction /= np.linalg.norm(direction, axis=1, keepdims=True)
+    lateral = np.cross(direction, lateral)
+    lateral *= np.linspace(0, 0.99999, len(direction))[:, None] ** 0.5 / np.linalg.norm(
+        lateral, axis=1, keepdims=True
     )
-    traced = ca.trace(scene, aside - 3 * way, way)
+    traced = ca.trace(scene, lateral - 3 * direction, direction)
     assert (traced.object == 0).all() and (traced.count == 3).all()
 
 
@@ -119,8 +123,8 @@ def test_a_mirror_ring_makes_a_nephroid():
         ca.Scene(ring), np.outer(2 * np.sin(angle), (0, 1, 0)), (1, 0, 0), max_vertices=2
     )
     curve = 0.5 * (3 * np.exp(1j * angle) - np.exp(3j * angle))  # its cusp is at R / 2
-    start, way = (a[:, 1, 0] + 1j * a[:, 1, 1] for a in (traced.vertices, traced.directions))
-    np.testing.assert_allclose(start + way * np.cos(angle), curve, atol=1e-4)
+    start, direction = (a[:, 1, 0] + 1j * a[:, 1, 1] for a in (traced.vertices, traced.directions))
+    np.testing.assert_allclose(start + direction * np.cos(angle), curve, atol=1e-4)
     assert traced.trapped.all()
     np.testing.assert_allclose(traced.throughput, 0.9, rtol=1e-6)
 
@@ -132,12 +136,12 @@ def test_a_metal_reflects_by_fresnel():
     np.testing.assert_allclose(traced.throughput, fresnel(0.6, n + 1j * k), rtol=1e-4)
 
 
-def through_surfaces(point, way, surfaces):
+def through_surfaces(point, direction, surfaces):
     """In float64. A surface is its vertex, radius and conic constant, and the index after it."""
     n, optical = 1, 0
     for vertex, radius, conic, after in surfaces:
 
-        def above(t, p=point, d=way, vertex=vertex, c=1 / radius, conic=conic):
+        def above(t, p=point, d=direction, vertex=vertex, c=1 / radius, conic=conic):
             x, y, z = p + t * d
             return (
                 z
@@ -145,44 +149,44 @@ def through_surfaces(point, way, surfaces):
                 - c * (x * x + y * y) / (1 + np.sqrt(1 - (1 + conic) * c * c * (x * x + y * y)))
             )
 
-        t = optimize.newton(above, (vertex - point[2]) / way[2], tol=1e-13)
-        point, optical = point + t * way, optical + n * t
+        t = optimize.newton(above, (vertex - point[2]) / direction[2], tol=1e-13)
+        point, optical = point + t * direction, optical + n * t
         normal = np.array(
             [-point[0] / radius, -point[1] / radius, 1 - (1 + conic) * (point[2] - vertex) / radius]
         )
         normal /= np.linalg.norm(normal)
-        along = (way - (way @ normal) * normal) * n / after
-        way, n = along + np.sqrt(1 - along @ along) * normal, after
-    return point, way, optical
+        tangential = (direction - (direction @ normal) * normal) * n / after
+        direction, n = tangential + np.sqrt(1 - tangential @ tangential) * normal, after
+    return point, direction, optical
 
 
 @pytest.mark.parametrize("conics", [(0, 0, 0), (-0.6, 1.5, -4)])
-@pytest.mark.parametrize("turn", [0, 37])
-def test_a_cemented_doublet_agrees_with_a_float64_trace(conics, turn):
+@pytest.mark.parametrize("tilt_deg", [0, 37])
+def test_a_cemented_doublet_agrees_with_a_float64_trace(conics, tilt_deg):
     radii, rng = (0.0628, -0.0457, -0.1282), np.random.default_rng(1)
     crown = ca.Lens((0, 0, 0.002), *radii[:2], 0.004, 0.0254, (0, 0, 1), *conics[:2])
     flint = ca.Lens((0, 0, 0.00525), *radii[1:], 0.0025, 0.0254, (0, 0, 1), *conics[1:])
     scene = ca.Scene(
-        ca.Object(s.rotate((1, 0, 0), turn), ca.Glass(g))
+        ca.Object(s.rotate((1, 0, 0), tilt_deg), ca.Glass(g))
         for s, g in ((crown, "N-BK7"), (flint, "F2"))
     )
-    c, s = np.cos(np.radians(turn)), np.sin(np.radians(turn))
-    turned = np.array([[1, 0, 0], [0, c, s], [0, -s, c]])
+    c, s = np.cos(np.radians(tilt_deg)), np.sin(np.radians(tilt_deg))
+    rotation = np.array([[1, 0, 0], [0, c, s], [0, -s, c]])
     origins, nm = (
         rng.uniform(-1, 1, (200, 3)) * (0.007, 0.007, 0) - (0, 0, 0.01),
         rng.uniform(400, 900, 200),
     )
-    ways = rng.uniform(-0.08, 0.08, (200, 3)) + np.array([0, 0, 1])
-    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
-    traced = ca.trace(scene, origins @ turned, ways @ turned, nm)
+    directions = rng.uniform(-0.08, 0.08, (200, 3)) + np.array([0, 0, 1])
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    traced = ca.trace(scene, origins @ rotation, directions @ rotation, nm)
     assert (traced.count == 4).all()
     for i in range(200):
         indices = ca.optics.ior("N-BK7", nm[i]), ca.optics.ior("F2", nm[i]), 1
-        point, way, optical = through_surfaces(
-            origins[i], ways[i], zip((0, 0.004, 0.0065), radii, conics, indices, strict=True)
+        point, direction, optical = through_surfaces(
+            origins[i], directions[i], zip((0, 0.004, 0.0065), radii, conics, indices, strict=True)
         )
-        assert degrees_between(traced.direction[i], way @ turned) < 1e-3
-        np.testing.assert_allclose(traced.position[i], point @ turned, atol=1e-6)
+        assert degrees_between(traced.direction[i], direction @ rotation) < 1e-3
+        np.testing.assert_allclose(traced.position[i], point @ rotation, atol=1e-6)
         assert traced.optical_length[i] == pytest.approx(optical, rel=1e-4)
 
 
@@ -190,11 +194,11 @@ def test_a_hyperbolic_face_has_no_spherical_aberration():
     lens = ca.Lens((0, 0, 0), None, -0.02, 0.012, 0.04, conic2=-(1.5**2))
     origins = np.outer(np.linspace(0.001, 0.0199, 50), (1, 0, 0)) - (0, 0, 1)
     traced = ca.trace(ca.Scene(ca.Object(lens, ca.Glass(1.5))), origins, (0, 0, 1))
-    onward = -traced.position[:, 0] / traced.direction[:, 0]
+    to_focus = -traced.position[:, 0] / traced.direction[:, 0]
     np.testing.assert_allclose(
-        traced.position[:, 2] + onward * traced.direction[:, 2], 0.046, rtol=1e-5
+        traced.position[:, 2] + to_focus * traced.direction[:, 2], 0.046, rtol=1e-5
     )
-    assert np.ptp(traced.optical_length + onward) < 1e-7
+    assert np.ptp(traced.optical_length + to_focus) < 1e-7
 
 
 LENSES = [
@@ -209,14 +213,16 @@ LENSES = [
 @given(st.integers(0, 2**32))
 def test_a_lens_is_closed(lens, seed):
     rng, scene = np.random.default_rng(seed), ca.Scene(ca.Object(lens, ca.Glass(1.5)))
-    ways = rng.normal(size=(500, 3))
-    leaving = ca.intersect(scene, (0, 0, 0), ways)
-    assert ((leaving.normal * ways).sum(axis=1) > 0).all()
-    entering = ca.intersect(scene, 50 * ways / np.linalg.norm(ways, axis=1, keepdims=True), -ways)
+    directions = rng.normal(size=(500, 3))
+    leaving = ca.intersect(scene, (0, 0, 0), directions)
+    assert ((leaving.normal * directions).sum(axis=1) > 0).all()
+    entering = ca.intersect(
+        scene, 50 * directions / np.linalg.norm(directions, axis=1, keepdims=True), -directions
+    )
     assert (entering.t <= 50 - leaving.t + 1e-3).all()
 
 
-def test_shapes_ends_and_lazy_vertices():
+def test_array_shapes_end_points_and_lazy_vertices():
     block = ca.Object(ca.Box((0, 0, 0), (2, 2, 1)), ca.Glass(1.5))
     scene = ca.Scene(block, ca.Object(ca.Rectangle((0, 0, -2), 4), ca.Diffuse(1)))
     traced = ca.trace(scene, [[(0, 0, 1)], [(9, 0, 1)]], (0, 0, -5), [400, 500, 600])

@@ -1,4 +1,4 @@
-"""Photons, against closed forms and against the unbiased path tracer."""
+"""Photon mapping, against closed forms and against the unbiased path tracer."""
 
 import numpy as np
 import pytest
@@ -61,7 +61,7 @@ def test_a_vast_pool_is_no_noisier(at, diameter_deg):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_an_even_caustic_has_no_blotches(seed):
-    """A hole in the photon guide shows as a patch with several times the noise of the rest."""
+    """A hole in the emission guide shows as a patch with several times the noise of the rest."""
     pane = ca.Object(ca.Box((0, 0, 1), (9, 9, 0.01)), ca.Glass(1.001))
     scene = ca.Scene(FLOOR, pane, LIGHTS["parallel sun"])
     green = render(scene, looking_down(1.9, 0.5, size=256), spp=8, seed=seed).rgb[..., 1]
@@ -69,18 +69,18 @@ def test_an_even_caustic_has_no_blotches(seed):
     assert patches.max() < 2 * np.median(patches)
 
 
-@pytest.mark.parametrize("lamp", ["point", "sphere"])
-def test_hidden_lamps_cost_little(lamp):
-    places = np.random.default_rng(0).uniform(-0.4, 0.4, (50, 3)) + np.array([8, 0, 3])
-    lamps = [
+@pytest.mark.parametrize("kind", ["point", "sphere"])
+def test_occluded_lights_cost_little(kind):
+    positions = np.random.default_rng(0).uniform(-0.4, 0.4, (50, 3)) + np.array([8, 0, 3])
+    lights = [
         ca.PointLight(p, 1000)
-        if lamp == "point"
+        if kind == "point"
         else ca.Object(ca.Sphere(p, 0.02), ca.Emitter(1e6))
-        for p in places
+        for p in positions
     ]
     box = ca.Object(ca.Box((8, 0, 3), 1), ca.Diffuse(0))
     camera = looking_down(1, size=48, tilt_deg=5)
-    frame = render(ca.Scene(pool(), box, lamps), camera, spp=128)
+    frame = render(ca.Scene(pool(), box, lights), camera, spp=128)
     assert_everywhere(frame, pool_radiance(0.5, 1.333, 0, 5))
     assert noise(frame) < 2 * noise(render(pool(), camera, spp=128))
 
@@ -135,7 +135,7 @@ UNDER_THE_PANE = looking_down(1, height=0.5, size=32)
 
 @pytest.mark.parametrize("integrator", ["auto", "path"])
 @pytest.mark.parametrize("light", LIGHTS)
-def test_a_pane_of_index_one_is_no_pane(light, integrator):
+def test_a_pane_of_index_one_has_no_effect(light, integrator):
     pane = ca.Object(ca.Box((0, 0, 1), (9, 9, 0.1)), ca.Glass(1))
     frames = [
         render(ca.Scene(FLOOR, LIGHTS[light], panes), UNDER_THE_PANE, integrator=integrator)
@@ -147,7 +147,7 @@ def test_a_pane_of_index_one_is_no_pane(light, integrator):
 @pytest.mark.core
 @pytest.mark.parametrize("light", LIGHTS)
 def test_photons_from_every_light_carry_its_power(light):
-    """A pane that barely bends still blocks light samples, and leaves the work to photons."""
+    """A pane that barely refracts still blocks shadow rays, so photons carry all the light."""
     pane = ca.Object(ca.Box((0, 0, 1), (9, 9, 0.01)), ca.Glass(1.001))
     frame = render(ca.Scene(FLOOR, LIGHTS[light], pane), UNDER_THE_PANE, spp=128)
     assert frame.stats["photons"] > 0
@@ -167,15 +167,15 @@ def test_point_light_over_water(n):
     assert_everywhere(frame, (1 - fresnel(1, n)) / (1 + 1 / n) ** 2 / np.pi)
 
 
-def test_a_lamp_inside_glass_shines_out():
-    """At the centre of a ball every ray leaves in the end, unbent."""
+def test_a_light_inside_glass_shines_out():
+    """From the centre of a sphere, every ray eventually leaves without deflection."""
     scene = ca.Scene(
         FLOOR, ca.Object(ca.Sphere((0, 0, 2), 0.3), ca.Glass(1.7)), ca.PointLight((0, 0, 2), 4)
     )
     assert_everywhere(render(scene, looking_down(0.05, height=0.5), spp=256), 0.6 / np.pi)
 
 
-def test_a_mirror_makes_a_second_lamp():
+def test_a_mirror_makes_a_second_light():
     wall = ca.Object(ca.Rectangle((1, 0, 1), 2, (-1, 0, 0)), ca.Mirror(0.8))
     frame = render(
         ca.Scene(FLOOR, wall, ca.PointLight((0, 0, 1), 1)),
@@ -187,7 +187,7 @@ def test_a_mirror_makes_a_second_lamp():
 
 
 @pytest.mark.parametrize("far", [3, 300])
-def test_a_tiny_lens_far_from_its_lamp_is_found(far):
+def test_a_tiny_lens_far_from_its_light_is_found(far):
     """On a floor a kilometre wide, beside another that the camera cannot see."""
     chips = [ca.Object(ca.Box((x, 0, 0.01), (0.01, 0.01, 0.001)), ca.Glass(1.5)) for x in (0, 40)]
     scene = ca.Scene(
@@ -201,20 +201,23 @@ def test_a_tiny_lens_far_from_its_lamp_is_found(far):
 
 @pytest.mark.parametrize("roughness", [0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5])
 def test_a_caustic_on_a_glossy_receiver(roughness):
-    """The light that it reflects is that of the same lamp unhindered, at every roughness."""
+    """At every roughness, it reflects as much as it would without the pane."""
     receiver = ca.Object(ca.Rectangle((0, 0, 0), 4), ca.Mirror(1, roughness))
-    lamp = ca.PointLight((0, 2, 2), 5)
+    light = ca.PointLight((0, 2, 2), 5)
     pane = ca.Object(ca.Box((0, 1.5, 1.5), (3, 0.01, 2.5)), ca.Glass(1.001))
     camera = ca.Camera((0, -2, 2), (0, 0, 0), fov_deg=8, width=32, height=32)
-    frame = render(ca.Scene(receiver, lamp, pane), camera, spp=512)
-    assert_value(frame.rgb.mean(), render(ca.Scene(receiver, lamp), camera, spp=256).rgb.mean())
+    frame = render(ca.Scene(receiver, light, pane), camera, spp=512)
+    assert_value(frame.rgb.mean(), render(ca.Scene(receiver, light), camera, spp=256).rgb.mean())
 
 
 CASTERS = {
-    "coarse smooth glass": (icosphere(1), ca.Glass(1.5)),
-    "very coarse smooth glass": (icosphere(0), ca.Glass(1.5)),
-    "smooth rough glass": (icosphere(1), ca.Glass(1.5, 0.15)),
-    "smooth metal": (icosphere(0).scale((1, 4, 4)).translate((2, 0, -1)), ca.Metal("gold", 0.05)),
+    "coarse smooth-shaded glass": (icosphere(1), ca.Glass(1.5)),
+    "very coarse smooth-shaded glass": (icosphere(0), ca.Glass(1.5)),
+    "smooth-shaded rough glass": (icosphere(1), ca.Glass(1.5, 0.15)),
+    "smooth-shaded metal": (
+        icosphere(0).scale((1, 4, 4)).translate((2, 0, -1)),
+        ca.Metal("gold", 0.05),
+    ),
     "flint": (ca.Sphere((0, 0, 0), 1), ca.Glass("N-SF11")),
     "plastic": (ca.Box((1.5, 0, 0), (0.1, 4, 3)), ca.Plastic(0.3, 0, ior=10)),
 }
@@ -222,7 +225,7 @@ CASTERS = {
 
 @pytest.mark.parametrize("name", CASTERS)
 def test_photons_agree_with_the_path_tracer(name):
-    """The lamp is large enough for a quiet reference, and the gather for photons to dominate."""
+    """A large light gives a low-noise reference, and a large radius lets photons dominate."""
     shape, material = CASTERS[name]
     scene = ca.Scene(
         ca.Object(ca.Rectangle((0, 0, 0), 6), ca.Diffuse(0.7)),
@@ -244,7 +247,7 @@ def test_light_does_not_leak_under_a_thin_wall():
 
 @pytest.mark.parametrize("radius", [None, 0.1])
 def test_edges_are_not_darkened(radius):
-    """The strip is no wider than a gather."""
+    """The strip is no wider than the merge kernel."""
     scene = ca.Scene(
         ca.Object(ca.Box((0, 0, 1), (4, 4, 0.01)), ca.Glass(1.001)),
         ca.Object(ca.Rectangle((0, 0, 0), (2, 0.05)), ca.Diffuse(1)),
@@ -287,7 +290,7 @@ def test_count_and_radius_can_be_set():
     assert not render(pool(), looking_down(1), photons=0).rgb.any()
 
 
-def test_scenes_with_nothing_specular_pay_nothing():
+def test_scenes_with_nothing_specular_trace_no_photons():
     scene = ca.Scene(
         FLOOR, LIGHTS["point"], ca.Object(ca.Sphere((0, 0, 1), 0.3), ca.Metal("gold", 0.5))
     )
@@ -307,7 +310,7 @@ def test_the_noise_from_a_frosted_bulb_has_no_step():
     assert (noises[1:] < 2 * noises[:-1]).all()
 
 
-THIN_LIGHTS = {  # of 1 W
+NARROW_LIGHTS = {  # of 1 W
     "beam": ca.Beam((0.003, 0.002, 0.4), (0, 0, -1), 0.001, 1),
     "beam of a pixel": ca.Beam((0.003, 0.002, 0.4), (0, 0, -1), 0.02, 1),
     "spot": ca.SpotLight(
@@ -316,16 +319,16 @@ THIN_LIGHTS = {  # of 1 W
 }
 
 
-@pytest.mark.parametrize("light", THIN_LIGHTS)
+@pytest.mark.parametrize("light", NARROW_LIGHTS)
 def test_a_laser_spot_smaller_than_a_pixel_is_seen(light):
-    scene = ca.Scene(FLOOR, THIN_LIGHTS[light])
+    scene = ca.Scene(FLOOR, NARROW_LIGHTS[light])
     frame = render(scene, looking_down(1, size=32), spp=4096, max_depth=2, aovs=["direct"])
     assert_value(frame["direct"].mean(), 0.6 / np.pi)
 
 
-@pytest.mark.parametrize("light", THIN_LIGHTS)
+@pytest.mark.parametrize("light", NARROW_LIGHTS)
 def test_a_laser_lights_an_integrating_sphere(light):
-    scene = ca.Scene(ca.Object(ca.Sphere((0, 0, 0), 1), ca.Diffuse(0.5)), THIN_LIGHTS[light])
+    scene = ca.Scene(ca.Object(ca.Sphere((0, 0, 0), 1), ca.Diffuse(0.5)), NARROW_LIGHTS[light])
     camera = ca.Camera((0, 0, 0), (0, 1, 1), width=96, height=96)
     assert_value(render(scene, camera, spp=512).rgb.mean(), 0.5**2 / (1 - 0.5) / (4 * np.pi**2))
 
@@ -344,7 +347,7 @@ GROUNDS = {
 
 @pytest.mark.parametrize("tilt_deg", [0, 3])
 @pytest.mark.parametrize("ground", GROUNDS)
-def test_a_vast_ground_leaves_a_marble_its_caustic(ground, tilt_deg):
+def test_a_vast_ground_preserves_the_caustic_of_a_marble(ground, tilt_deg):
     def on(shape):
         ball = ca.Sphere((0, 0, 0.005), 0.005)
         scene = ca.Scene(

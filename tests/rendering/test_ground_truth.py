@@ -23,12 +23,12 @@ CAMERA = ca.Camera((0, -2, 2), (0, 0, 0), width=24, height=16)
 @pytest.mark.core
 def test_a_floor_behind_flat_water(tmp_path):
     frame = render(ca.Scene(clear(), floor(0.5, -1.5)), CAMERA, spp=1, aovs=BEHIND)
-    eye, way = CAMERA.rays()
-    above = -2 / way[..., 2:]
-    bent = way / 1.333
-    bent[..., 2] = -np.sqrt(1 - (bent[..., :2] ** 2).sum(axis=-1))
-    below = -1.5 / bent[..., 2:]
-    seen = eye + above * way + below * bent
+    eye, direction = CAMERA.rays()
+    above = -2 / direction[..., 2:]
+    refracted = direction / 1.333
+    refracted[..., 2] = -np.sqrt(1 - (refracted[..., :2] ** 2).sum(axis=-1))
+    below = -1.5 / refracted[..., 2:]
+    seen = eye + above * direction + below * refracted
     np.testing.assert_allclose(frame["behind_position"], seen, atol=1e-4)
     np.testing.assert_allclose(frame["behind_depth"], (above + below)[..., 0], rtol=1e-5)
     np.testing.assert_allclose(frame["water_length"], below[..., 0], rtol=1e-5)
@@ -61,7 +61,7 @@ def test_where_there_is_no_glass_nothing_changes():
     assert not frame["flow"].any() and not frame["water_length"].any()
 
 
-def test_the_sky_through_a_window_and_the_deep():
+def test_the_sky_through_a_window_and_bottomless_water():
     window = ca.Object(ca.Box((0, 0, 0), (9, 9, 0.5)), ca.Glass())
     frame = render(ca.Scene(window), CAMERA, spp=1, aovs=BEHIND)
     assert np.isinf(frame["behind_depth"]).all() and np.abs(frame["flow"]).max() < 1e-3
@@ -80,19 +80,19 @@ def test_the_sky_through_a_window_and_the_deep():
     ids=["pinhole", "parallel", "opencv"],
 )
 def test_a_camera_projects_its_rays_onto_their_pixels(camera):
-    origins, ways = camera.rays()
+    origins, directions = camera.rays()
     pixels = np.stack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)), -1)
-    np.testing.assert_allclose(camera.project(origins + 3 * ways), pixels, atol=1e-9)
-    assert np.isnan(camera.project(origins - ways)).all()
+    np.testing.assert_allclose(camera.project(origins + 3 * directions), pixels, atol=1e-9)
+    assert np.isnan(camera.project(origins - directions)).all()
 
 
 def test_without_caustics_a_floor_is_lit_as_under_calm_water():
-    things = (
+    items = (
         floor(0.5),
         ca.Object(ca.Sphere((-0.3, 0, 0.3), 0.15), ca.Diffuse(0)),
         ca.Sun((0.5, 0, -1), 3),
     )
-    wavy, calm = ca.Scene(clear(waves=ca.Wave(0.01, 0.4, 20)), things), ca.Scene(clear(), things)
+    wavy, calm = ca.Scene(clear(waves=ca.Wave(0.01, 0.4, 20)), items), ca.Scene(clear(), items)
     camera = ca.Camera.orthographic((0, 0, -0.5), (0, 0, -1), 1.2, width=48, height=48)
     options = {"spp": 512, "max_depth": 3}
     plain, expected = (
@@ -111,7 +111,7 @@ def test_without_caustics_a_floor_is_lit_as_under_calm_water():
         ca.Sun((0, 0, -1), 1),
         ca.Object(ca.Disk((0, 0, 100), 3, (0, 0, -1)), ca.Emitter(1e4 / 9 / np.pi)),
     ],
-    ids=["sun", "panel"],
+    ids=["sun", "area"],
 )
 def test_without_caustics_a_lens_casts_a_pale_shadow(light):
     scene = ca.Scene(ca.Object(ca.Sphere((0, 0, 1.5), 1), ca.Glass(1.5)), floor(0.01, 0), light)

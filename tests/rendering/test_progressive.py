@@ -1,4 +1,4 @@
-"""Adding samples to a frame, rendering to a target, and scenes that share a hierarchy."""
+"""Adding samples to a frame, rendering to a target, and scenes that share a BVH."""
 
 import gc
 import pickle
@@ -14,11 +14,11 @@ from caustica.compile import surfaces
 
 CAMERA = ca.Camera((0, -3, 1.5), (0, 0, 0.3), width=24, height=24)
 FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 9), ca.Diffuse(0.5))
-LAMP = ca.Object(ca.Rectangle((1, 0, 2), 1, (0, 0, -1)), ca.Emitter(9))
+AREA_LIGHT = ca.Object(ca.Rectangle((1, 0, 2), 1, (0, 0, -1)), ca.Emitter(9))
 
 
 def scene_with(material, shape=None):
-    return ca.Scene(FLOOR, LAMP, ca.Object(shape or ca.Sphere((0, 0, 0.5), 0.5), material))
+    return ca.Scene(FLOOR, AREA_LIGHT, ca.Object(shape or ca.Sphere((0, 0, 0.5), 0.5), material))
 
 
 SCENE = scene_with(ca.Diffuse(0.7))
@@ -108,7 +108,7 @@ def test_digests_follow_content_alone():
     assert list(map(digest, pickle.loads(pickle.dumps(values)))) == list(map(digest, values))
 
 
-def hierarchy(scene):
+def bvh_of(scene):
     return scene._cached(ca.compile._geometries)[False].surfaces
 
 
@@ -128,27 +128,27 @@ def hierarchy(scene):
     ],
     ids=["opaque", "glass", "emitter"],
 )
-def test_another_material_gives_the_same_bytes_on_a_shared_hierarchy(shape, materials):
+def test_another_material_gives_the_same_bytes_on_a_shared_bvh(shape, materials):
     first, second, fresh = (scene_with(materials[i], shape.scale(0.5)) for i in (0, 1, 1))
     render(first, CAMERA, spp=1)
     shared = render(second, CAMERA, spp=2)
     if isinstance(shape, ca.Mesh):
-        assert hierarchy(first) is hierarchy(second)
+        assert bvh_of(first) is bvh_of(second)
     surfaces._kept.clear()
     assert render(fresh, CAMERA, spp=2).rgb.tobytes() == shared.rgb.tobytes()
 
 
-def test_a_hierarchy_is_kept_no_longer_than_its_mesh():
-    mesh, kept = icosphere(2), []
+def test_a_bvh_is_kept_no_longer_than_its_mesh():
+    mesh, refs = icosphere(2), []
     for height in (1, 2):
         scene = scene_with(ca.Mirror(), mesh.translate((0, 0, height)))
         render(scene, CAMERA, spp=1)
-        kept.append(weakref.ref(hierarchy(scene)))
+        refs.append(weakref.ref(bvh_of(scene)))
     gc.disable()
     try:
         del scene
-        assert [link() is None for link in kept] == [True, False]
+        assert [ref() is None for ref in refs] == [True, False]
         del mesh
-        assert kept[1]() is None
+        assert refs[1]() is None
     finally:
         gc.enable()

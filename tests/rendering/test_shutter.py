@@ -15,15 +15,15 @@ CAMERA = ca.Camera.orthographic((0, 0, 5), (0, 0, 0), 1, width=32, height=4)  # 
 X = (np.arange(32) + 0.5) / 4 - 4
 FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 100), ca.Diffuse(0.5))
 BALL = ca.Sphere((0, 0, 0), 1)
-LAMP = ca.Emitter(1)
+EMITTER = ca.Emitter(1)
 
 
 def edge_at(x):
-    return ca.Scene(ca.Object(ca.Rectangle((x - 10, 0, 0), 20), LAMP))
+    return ca.Scene(ca.Object(ca.Rectangle((x - 10, 0, 0), 20), EMITTER))
 
 
-def shares(frame):
-    """Of an emitter's luminance."""
+def coverage(frame):
+    """The fraction of the time that an emitter covers each pixel."""
     return frame.xyz[..., 1] / render(edge_at(9), CAMERA, spp=64).xyz[..., 1].mean()
 
 
@@ -49,14 +49,14 @@ def sliding(**options):
 )
 def test_a_moving_edge_leaves_a_linear_ramp(shutter, spp, start):
     frame = render(edge_at(2), CAMERA, shutter=shutter, spp=spp)
-    np.testing.assert_allclose(shares(frame).mean(axis=0), ramp(start, 2), atol=0.03)
+    np.testing.assert_allclose(coverage(frame).mean(axis=0), ramp(start, 2), atol=0.03)
 
 
-def test_a_turning_blade_keeps_its_length_and_its_hub():
+def test_a_rotating_blade_keeps_its_length_and_its_hub():
     blade = ca.Rectangle((0.6, 0, 0), (0.8, 0.2))
-    start, end = (ca.Scene(ca.Object(blade.rotate((0, 0, 1), a), LAMP)) for a in (-80, 80))
+    start, end = (ca.Scene(ca.Object(blade.rotate((0, 0, 1), a), EMITTER)) for a in (-80, 80))
     camera = looking_down(2.4, size=24)
-    seen = shares(render(end, camera, shutter=ca.Shutter(start, moments=64), spp=1024))
+    seen = coverage(render(end, camera, shutter=ca.Shutter(start, moments=64), spp=1024))
     x, y, _ = np.moveaxis(camera.rays()[0], -1, 0)
     radius = np.hypot(x, y)
     swept = (radius > 0.5) & (radius < 0.9) & (np.abs(y) < x)
@@ -66,16 +66,16 @@ def test_a_turning_blade_keeps_its_length_and_its_hub():
     assert not seen[(radius > 1.08) | (radius < 0.12)].any()
 
 
-def test_an_orbiting_camera_sees_what_turns_with_it_stand_still():
-    def turned(angle):
+def test_an_orbiting_camera_sees_what_rotates_with_it_stand_still():
+    def rotated(angle):
         x, y = np.cos(np.radians(angle)), np.sin(np.radians(angle))
         box = ca.Box((1, 0.5, 0), 1).rotate((0, 0, 1), angle)
-        return ca.Scene(ca.Object(box, LAMP)), ca.Camera(
+        return ca.Scene(ca.Object(box, EMITTER)), ca.Camera(
             (5 * x, 5 * y, 1), (0, 0, 0), width=16, height=16
         )
 
-    frame = render(*turned(120), shutter=ca.Shutter(*turned(0)), spp=16)
-    np.testing.assert_allclose(shares(frame), shares(render(*turned(0), spp=16)), atol=0.07)
+    frame = render(*rotated(120), shutter=ca.Shutter(*rotated(0)), spp=16)
+    np.testing.assert_allclose(coverage(frame), coverage(render(*rotated(0), spp=16)), atol=0.07)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_an_orbiting_camera_sees_what_turns_with_it_stand_still():
     ],
 )
 def test_steady_motion_is_followed_exactly(shape):
-    start, between, end = (ca.Scene(ca.Object(shape(t), LAMP)) for t in (0, 0.3, 1))
+    start, between, end = (ca.Scene(ca.Object(shape(t), EMITTER)) for t in (0, 0.3, 1))
     found = ca.Shutter(start)._path(end, CAMERA, 0)(0.3)[0]
     rays = ca.Camera((5, 4, 3), (0.2, 0.4, 0.5), fov_deg=20, width=16, height=16).rays()
     expected = ca.intersect(between, *rays).t
@@ -135,7 +135,7 @@ def test_the_error_bars_fit_the_spread_between_seeds():
     assert 0.6 < np.sqrt(((a.rgb - b.rgb) ** 2).mean() / (a.stderr**2 + b.stderr**2).mean()) < 1.3
 
 
-def test_light_is_of_the_whole_time_and_surfaces_are_of_its_end():
+def test_radiance_spans_the_interval_and_geometric_aovs_show_its_end():
     options = {
         "spp": 16,
         "aovs": ["object_id", "direct", "indirect", "caustic"],
@@ -195,8 +195,8 @@ def test_it_is_a_value():
         ({"scene": ca.Scene()}, "as many items"),
         ({"scene": ca.Scene(ca.Sun((0, 0, -1), 1))}, "from Sun to Object"),
         ({"scene": ca.Scene(ca.Object(BALL, ca.Emitter(2)))}, "item 0 .* material changes"),
-        ({"scene": ca.Scene(ca.Object(ca.Box((0, 0, 0), 1), LAMP))}, "shape changes"),
-        ({"scene": ca.Scene(ca.Object(BALL.scale((1, 1, -1)), LAMP))}, "mirrored"),
+        ({"scene": ca.Scene(ca.Object(ca.Box((0, 0, 0), 1), EMITTER))}, "shape changes"),
+        ({"scene": ca.Scene(ca.Object(BALL.scale((1, 1, -1)), EMITTER))}, "mirrored"),
         ({"camera": CAMERA.resized(8)}, "8 × 1"),
         ({"camera": ca.Camera((0, 0, 5), (0, 0, 0), width=32, height=4)}, "same kind"),
         ({"scene": CAMERA}, "scene must be a Scene"),
@@ -207,4 +207,4 @@ def test_it_is_a_value():
 )
 def test_mistakes_are_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        ca.render(ca.Scene(ca.Object(BALL, LAMP)), CAMERA, shutter=ca.Shutter(**options))
+        ca.render(ca.Scene(ca.Object(BALL, EMITTER)), CAMERA, shutter=ca.Shutter(**options))

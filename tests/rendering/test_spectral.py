@@ -54,8 +54,10 @@ def test_a_cameras_own_curves():
 def test_monochromatic_light_beyond_the_visible(nm):
     n = ca.optics.ior("fused silica", nm)
     window = ca.Object(ca.Box((0, 0, 0), (9, 9, 0.1)), ca.Glass("fused silica"))
-    lamp = ca.Object(ca.Rectangle((0, 0, -1), 9), ca.Emitter(2, ca.Spectrum.line(nm)))
-    frame = render(ca.Scene(window, lamp), looking_down(1), spp=256, bands=[nm - 10, nm, nm + 10])
+    emitter = ca.Object(ca.Rectangle((0, 0, -1), 9), ca.Emitter(2, ca.Spectrum.line(nm)))
+    frame = render(
+        ca.Scene(window, emitter), looking_down(1), spp=256, bands=[nm - 10, nm, nm + 10]
+    )
     assert not frame.spectral[..., 0].any()
     assert_value(frame.spectral[..., 1].mean(), 2 * 2 * n / (n * n + 1), 1e-3)
 
@@ -106,10 +108,10 @@ def test_daylight_has_the_strength_and_colours_of_a_clear_day():
 
 @pytest.mark.parametrize("direction", [(1, 0, -1), (-0.3, 2, -0.5)])
 def test_the_sky_glows_round_its_sun_and_scales_with_it(direction):
-    def toward(way, irradiance):
+    def toward(view_direction, irradiance):
         sky = ca.Sky(ca.Sun(direction, irradiance), turbidity=4)
         return render(
-            ca.Scene(sky), ca.Camera((0, 0, 0), way, fov_deg=1, width=4, height=4)
+            ca.Scene(sky), ca.Camera((0, 0, 0), view_direction, fov_deg=1, width=4, height=4)
         ).rgb.mean()
 
     x, y, z = np.negative(direction)

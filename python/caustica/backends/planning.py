@@ -36,9 +36,10 @@ _PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this ma
 
 # Light paths in a pass, unless the caller sets their number. Faint caustics are mostly small and
 # need few, so the number per camera sample follows the fraction of the image that photons carry.
-_MIN_PHOTONS, _MAX_PHOTONS = 1 << 13, 1 << 21  # the first fills a map; the second bounds its memory
-_PHOTONS_PER_FRACTION = 2.0  # light paths per camera sample, over that fraction
-_MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE = 0.1, 1
+_MIN_PHOTONS = 1 << 13  # amortises the fixed cost of a pass
+_MAX_PHOTONS = 1 << 21  # bounds the memory of its photon map
+_PHOTONS_PER_FRACTION = 2.0  # times that fraction: light paths per camera sample
+_MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE = 0.1, 1  # the pilot's fraction is only rough
 
 _PHOTONS_PER_MERGE = 8.0  # sets the radius, supposing that all photons land evenly in the view
 _MIN_RADIUS_PX = 0.25  # with less, camera samples would miss a sharp focus

@@ -1,4 +1,5 @@
-"""The light that a laser's spot throws on a wall, which bounces alone would find too seldom."""
+"""Vertex connection: the light that a laser's spot casts on a wall, which BSDF sampling alone would
+find too seldom."""
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def wall_radiance(absorption=0.0):
 
 @pytest.mark.parametrize(("laser", "depth"), [(STRAIGHT, 3), (MIRRORED, 4)])
 def test_a_spot_lights_a_wall_with_little_noise(laser, depth):
-    """A bounce finds even its blurred image less than once in 200 tries."""
+    """Fewer than one BSDF sample in 200 finds even its blurred image."""
     scene = ca.Scene(FLOOR, WALL, laser)
     ratio = render(scene, VIEW, spp=128, max_depth=depth).xyz[..., 1] / wall_radiance()
     assert_value(ratio.mean(), 1)
@@ -36,13 +37,13 @@ def test_a_spot_lights_a_wall_with_little_noise(laser, depth):
     assert render(scene, VIEW, spp=4, max_depth=depth - 1).rgb.max() == 0
 
 
-def test_a_medium_dims_that_light():
+def test_a_medium_attenuates_connections():
     scene = ca.Scene(FLOOR, WALL, STRAIGHT, ca.Fog(0, absorption=0.4))
     seen = render(scene, VIEW, spp=128, max_depth=3).xyz[..., 1]
     assert_value(seen.mean(), wall_radiance(0.4).mean())
 
 
-def test_a_screen_casts_a_shadow_in_it():
+def test_a_screen_occludes_connections():
     screen = ca.Object(ca.Rectangle((0.5, 0.25, 0.35), 0.5, (1, 0, 0)), ca.Diffuse(0))
     ratio = render(ca.Scene(FLOOR, WALL, STRAIGHT, screen), VIEW, spp=128, max_depth=3).xyz[..., 1]
     ratio = ratio / wall_radiance()
@@ -50,13 +51,13 @@ def test_a_screen_casts_a_shadow_in_it():
     assert_value(ratio[:, 13:].mean(), 1)
 
 
-@pytest.mark.parametrize("pane", [False, True], ids=["linked", "gathered"])
+@pytest.mark.parametrize("pane", [False, True], ids=["connected", "merged"])
 @pytest.mark.parametrize(
-    "matt", [ca.Diffuse, lambda a: ca.Plastic(a, 0, 1)], ids=["bare", "coated"]
+    "material", [ca.Diffuse, lambda a: ca.Plastic(a, 0, 1)], ids=["bare", "coated"]
 )
-def test_the_colour_under_the_spot_is_what_counts(matt, pane):
-    """It is on a cell far smaller than a gather. A coat of index 1 is none."""
-    floor = ca.Object(ca.Rectangle((0, 0, 0), 0.63), matt(ca.Checker(0.6, 0.05, 63)))
+def test_the_albedo_is_that_under_the_spot(material, pane):
+    """The spot is on a cell far smaller than the merge radius. A coat of index 1 has no effect."""
+    floor = ca.Object(ca.Rectangle((0, 0, 0), 0.63), material(ca.Checker(0.6, 0.05, 63)))
     between = [ca.Object(ca.Box((0.5, 0, 0.35), (0.1, 1, 0.6)), ca.Glass(1))] * pane
     scene = ca.Scene(floor, WALL, STRAIGHT, between)
     frame = render(scene, VIEW, spp=4096 if pane else 128, max_depth=3)
@@ -66,7 +67,7 @@ def test_the_colour_under_the_spot_is_what_counts(matt, pane):
 
 
 @pytest.mark.parametrize("obstacle", ["a pane of index 1", "a portal that leads straight on"])
-def test_bounces_still_find_it_where_no_link_can(obstacle):
+def test_bsdf_sampling_finds_the_spot_where_connections_cannot(obstacle):
     if "pane" in obstacle:
         between = ca.Object(ca.Box((0.5, 0, 0.35), (0.1, 1, 0.6)), ca.Glass(1))
     else:

@@ -1,4 +1,4 @@
-"""Photons find a small view in a vast scene, by any route and with any seed."""
+"""The emission guide finds a small view in a large scene, by any path and with any seed."""
 
 import numpy as np
 import pytest
@@ -18,7 +18,7 @@ def sea(**options):
 
 
 def irradiance_under_card(height, x, *items, seed):
-    """The card is all that can catch a photon, and the sun does not see its underside."""
+    """Only the card stores photons, and the sun does not light its underside directly."""
     card = ca.Object(ca.Rectangle((x, 0, height), SIDE), ca.Diffuse(ALBEDO))
     eye = x, 0, height - 0.1
     camera = ca.Camera.orthographic(eye, (x, 0, height), SIDE, up=(0, 1, 0), width=32, height=32)
@@ -45,7 +45,7 @@ def test_the_suns_reflection_in_vast_ground(ground, reflectance, seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_the_suns_reflection_in_a_swell(seed):
-    """Beside a million rays in the wave's own plane."""
+    """The reference is a million rays traced in the plane of the wave."""
     amplitude, length, height, at = 0.2, 60, 10, 5
     x, step = np.linspace(-60, 10, 1_000_000, retstep=True)
     phase = 2 * np.pi * x / length
@@ -59,7 +59,7 @@ def test_the_suns_reflection_in_a_swell(seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_sunlight_by_way_of_the_sea_and_a_sunken_mirror(seed):
+def test_sunlight_through_the_sea_and_off_a_submerged_mirror(seed):
     mirror = ca.Object(ca.Rectangle((0, 0, -10), 2), ca.Mirror(1))
     at = 5 * np.tan(np.arcsin(np.cos(ELEVATION) / INDEX))
     entering = np.sin(ELEVATION) * (1 - fresnel(np.sin(ELEVATION), INDEX))
