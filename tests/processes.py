@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def run(code, *arguments):
-    """In a process of its own, which must end cleanly and say nothing."""
+    """Returns the stdout of `code`, whose process must exit with 0 and an empty stderr."""
     prelude = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
     prelude += "import caustica as ca, numpy as np\nfrom scenes import CAMERA, SCENE, icosphere\n"
     command = [

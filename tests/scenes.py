@@ -20,6 +20,7 @@ LIGHT_LAYERS = ["direct", "indirect", "caustic"]
 
 
 def clear(**options):
+    """Water without dispersion or absorption."""
     return ca.Water(**{"ior": 1.333, "absorption": 0, **options})
 
 

@@ -1,4 +1,4 @@
-"""Closed forms and float64 references that owe nothing to the renderer, and checks against them."""
+"""Closed forms and float64 references, independent of the renderer, and assertions on images."""
 
 import numpy as np
 from scipy import integrate
@@ -11,23 +11,23 @@ figures = []  # (measured, expected), which `pytest --figures` prints
 def fresnel(cosine, eta):
     """Unpolarised reflectance from Snell's law and the amplitudes; eta may be complex."""
     cosine = np.asarray(cosine, dtype=complex)
-    beyond = np.sqrt(1 - (1 - cosine**2) / eta**2)
-    s = (cosine - eta * beyond) / (cosine + eta * beyond)
-    p = (eta * cosine - beyond) / (eta * cosine + beyond)
+    cos_t = np.sqrt(1 - (1 - cosine**2) / eta**2)
+    s = (cosine - eta * cos_t) / (cosine + eta * cos_t)
+    p = (eta * cosine - cos_t) / (eta * cosine + cos_t)
     return (np.abs(s) ** 2 + np.abs(p) ** 2) / 2
 
 
 def diffuse_reflectance(eta):
-    """The share of evenly diffuse light that a smooth interface sends back."""
+    """The hemispherical reflectance of a smooth interface under uniform radiance."""
     critical = np.sqrt(max(1 - eta**2, 0))
     return critical**2 + integrate.quad(lambda c: 2 * c * fresnel(c, eta), critical, 1)[0]
 
 
 def pool_radiance(albedo, n, sun_deg, view_deg):
-    """A flat pool's floor under a sun of 1, seen from the air."""
+    """The radiance of a flat pool's diffuse floor under a sun of 1 W/m², seen from the air."""
     sun, view = np.cos(np.radians([sun_deg, view_deg]))
-    through = (1 - fresnel(sun, n)) * (1 - fresnel(view, n))
-    return sun * albedo * through / (np.pi * n**2 * (1 - diffuse_reflectance(1 / n) * albedo))
+    transmittance = (1 - fresnel(sun, n)) * (1 - fresnel(view, n))
+    return sun * albedo * transmittance / (np.pi * n**2 * (1 - diffuse_reflectance(1 / n) * albedo))
 
 
 def icosphere(subdivisions, smooth=True):
@@ -44,7 +44,7 @@ def looking_down(extent, height=5, size=16, at=(0, 0), tilt_deg=0):
 
 
 def render(scene, camera, **options):
-    """Also checks that no sample was lost."""
+    """`ca.render`, asserting that every sample was finite."""
     frame = ca.render(scene, camera, **options)
     assert frame.stats["invalid_samples"] == 0
     assert np.isfinite(frame.rgb).all()
@@ -58,12 +58,12 @@ def assert_value(measured, expected, tolerance=0.01):
 
 
 def assert_within_error_bars(difference, stderr, scale):
-    """Nearly every pixel is within five of its own standard errors, or float32's reach."""
+    """Nearly every pixel is within five of its own standard errors, or float32's precision."""
     assert (np.abs(difference) <= 5 * stderr + 1e-4 * scale).mean() >= 0.97
 
 
 def assert_everywhere(frame, expected, tolerance=0.01):
-    """Every pixel has the expected value: each channel's mean does, and the rest is noise."""
+    """Each channel's mean has the expected value, and the pixels differ from it only by noise."""
     assert_value(frame.rgb.mean(axis=(0, 1), dtype=float), expected, tolerance)
     assert_within_error_bars(frame.rgb - expected, frame.stderr, np.max(expected))
 

@@ -1,4 +1,4 @@
-"""The optics of one interface, over arrays that broadcast."""
+"""Refractive indices, Fresnel reflectance and Snell's law, over arrays that broadcast."""
 
 from .shading.optics import fresnel, ior, refract
 

@@ -1,4 +1,4 @@
-"""Living in someone else's process: signals, threads, forks, memory and the floating-point mode."""
+"""Behaviour within a host process: signals, threads, forks, memory and the floating-point mode."""
 
 import ctypes
 import ctypes.util
@@ -32,7 +32,7 @@ def test_ctrl_c_stops_a_render_and_the_next_one_works(options, threads):
 
 
 @pytest.mark.core
-def test_a_cancelled_build_leaves_nothing_broken(monkeypatch):
+def test_an_interrupted_bvh_build_can_be_retried(monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
 
@@ -48,22 +48,22 @@ def test_a_cancelled_build_leaves_nothing_broken(monkeypatch):
 
 
 @pytest.mark.core
-def test_threads_render_side_by_side():
-    def draw(seed, scene):
+def test_threads_render_concurrently():
+    def render_bytes(seed, scene):
         return ca.render(scene, CAMERA, spp=2, seed=seed).rgb.tobytes()
 
     shared = ca.Scene(SCENE)  # not yet built
     with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(draw, range(8), [shared, ca.Scene(SCENE)] * 4))
-    assert together == [draw(seed, SCENE) for seed in range(8)]
+        together = list(pool.map(render_bytes, range(8), [shared, ca.Scene(SCENE)] * 4))
+    assert together == [render_bytes(seed, SCENE) for seed in range(8)]
 
 
-def test_exit_does_not_wait_for_or_trip_over_a_daemon_thread():
+def test_exit_is_clean_while_a_daemon_thread_renders():
     code = """
         import threading, time
         options = {"spp": 10**7, "integrator": "path"}
         threading.Thread(target=lambda: ca.render(SCENE, CAMERA, **options), daemon=True).start()
-        time.sleep(0.5)  # which needs the GIL back
+        time.sleep(0.5)  # returns only if the render has released the GIL
         print("done")
     """
     assert run(code) == "done\n"
@@ -109,7 +109,7 @@ def test_a_child_forked_in_mid_build_can_build():
 
 
 @pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's /proc")
-def test_a_thousand_scenes_leave_nothing_behind():
+def test_a_thousand_scenes_leak_no_memory():
     code = """
         ball, camera = icosphere(2), ca.Camera((0, -3, 2), (0, 0, 0), width=4, height=4)
         def pages_after(cycles):
@@ -139,7 +139,7 @@ def test_a_render_frees_its_memory_without_the_cycle_collector():
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x86's constants")
 @pytest.mark.parametrize("rounding", [0, 0x800], ids=["nearest", "upward"])
-def test_the_floating_point_mode_is_left_as_found(rounding):
+def test_the_floating_point_mode_is_restored(rounding):
     libm = ctypes.CDLL(ctypes.util.find_library("m"))
     libm.fesetround(rounding)
     try:

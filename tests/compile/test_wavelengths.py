@@ -1,3 +1,5 @@
+"""Wavelength bins, against direct integration of the spectra."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -46,7 +48,7 @@ SPECTRA = {
     "deep red": Spectrum([700, 900], [1, 1]),
     "spiked": Spectrum([400, 545, 546, 547, 700], [1, 1, 100, 1, 1]),
 }
-CROWDS = {
+OTHER_LIGHTS = {
     "alone": [],
     "laser": [(Spectrum.line(532), 1e12)],
     "everything": [(spectrum, 1e6) for spectrum in SPECTRA.values()],
@@ -55,15 +57,15 @@ CROWDS = {
 }
 
 
-@pytest.mark.parametrize("crowd", CROWDS)
-def test_white_is_exact_and_rgb_comes_back(crowd):
-    primaries = rgb_of_primaries(Wavelengths([(None, 1e-3), *CROWDS[crowd]]))
+@pytest.mark.parametrize("others", OTHER_LIGHTS)
+def test_white_is_exact_and_rgb_round_trips(others):
+    primaries = rgb_of_primaries(Wavelengths([(None, 1e-3), *OTHER_LIGHTS[others]]))
     np.testing.assert_allclose(primaries.sum(axis=1), 1, atol=1e-9)
     np.testing.assert_allclose(primaries, np.eye(3), atol=1e-3)
 
 
 @pytest.mark.parametrize("name", SPECTRA)
-def test_a_single_light_is_exact_and_evenly_sampled(name):
+def test_a_single_light_is_exact_and_importance_sampled(name):
     spectrum = SPECTRA[name]
     bins = Wavelengths([(spectrum, 1)])
     assert xyz(bins, spectrum) == pytest.approx(expected_xyz(spectrum), rel=1e-4)
@@ -71,7 +73,7 @@ def test_a_single_light_is_exact_and_evenly_sampled(name):
 
 
 @pytest.mark.parametrize("name", SPECTRA)
-def test_a_weak_light_among_strong_ones_is_right(name):
+def test_a_weak_light_among_strong_ones_is_accurate(name):
     spectrum = SPECTRA[name]
     others = [(other, 1e9) for other in (None, *SPECTRA.values()) if other is not spectrum]
     bins = Wavelengths([(spectrum, 0), *others])
@@ -127,13 +129,13 @@ def test_invisible_lights_are_black(spectrum):
     assert not Wavelengths([(spectrum, 1e9), (None, 1)]).emission(spectrum).any()
 
 
-def test_equal_spectra_are_merged_and_daylight_is_cached():
+def test_equal_spectra_are_merged_and_d65_is_cached():
     many = Wavelengths([(None, 3000), *((Spectrum.line(532), 1) for _ in range(1000))])
     assert many.low == pytest.approx(Wavelengths([(None, 3), (Spectrum.line(532), 1)]).low)
     assert Wavelengths([]).observer is Wavelengths([(None, 5), (None, 2)]).observer
 
 
-def test_noise_is_near_the_least_possible():
+def test_variance_is_near_the_minimum():
     # By Cauchy-Schwarz, no density gives a mean square below (∫ |rgb| dλ)².
     def length(nm):
         return np.linalg.norm(color.XYZ_TO_RGB @ color.observer(nm), axis=0) * color.d65()(nm)
@@ -154,7 +156,7 @@ spectra = st.one_of(
 
 
 @given(st.lists(st.tuples(spectra, st.floats(0, 1e308)), max_size=6))
-def test_any_lights_give_sound_tables(lights):
+def test_any_lights_give_valid_tables(lights):
     bins = Wavelengths(lights)
     assert bins.observer.shape == bins.rgb_basis.shape == (3, BINS)
     assert ((bins.low >= 360) & (bins.low <= bins.high) & (bins.high <= 830)).all()

@@ -30,7 +30,7 @@ def door(y, facing, size=2, x=0):
 
 
 def moved(shape):
-    """Far away, and turned."""
+    """Rotated, and translated far away."""
     return shape.rotate((1, 2, 3), 70).translate(FAR)
 
 
@@ -43,7 +43,7 @@ def moved_direction(direction):
 
 
 @pytest.mark.core
-def test_a_window_carries_rays_on_from_either_side():
+def test_a_window_teleports_rays_from_either_side():
     ball = ca.Object(ca.Sphere((10, 3, 0), 1), WHITE)
     behind = ca.Object(ca.Sphere((10, -5, 0), 1), WHITE)
     scene = ca.Scene(ca.Portal(door(0, -1), offset=(10, 0, 0)), ball, behind)
@@ -56,19 +56,19 @@ def test_a_window_carries_rays_on_from_either_side():
 
 
 @pytest.mark.core
-@pytest.mark.parametrize("zoom", [1, 0.25, 3])
-def test_a_pair_turns_moves_and_scales(zoom):
-    a, b = door(0, -1, (2, 1)), moved(door(0, 1, (2, 1)).scale(zoom))
-    wall = ca.Object(moved(door(2, -1, 10).scale(zoom)), WHITE)
+@pytest.mark.parametrize("scale", [1, 0.25, 3])
+def test_a_pair_rotates_translates_and_scales(scale):
+    a, b = door(0, -1, (2, 1)), moved(door(0, 1, (2, 1)).scale(scale))
+    wall = ca.Object(moved(door(2, -1, 10).scale(scale)), WHITE)
     scene = ca.Scene(ca.Portal.pair(a, b), wall)
     direction = np.array([0.3, 1, 0.2])
-    end = moved_point(zoom * 3 * direction + (0, -zoom, 0))
+    end = moved_point(scale * 3 * direction + (0, -scale, 0))
     hit = ca.intersect(scene, (0, -1, 0), direction)
     np.testing.assert_allclose(hit.position, end, atol=1e-4)
     ray = ca.trace(scene, (0, -1, 0), direction)
     np.testing.assert_allclose(ray.position, end, atol=1e-4)
-    assert_value(ray.length, (1 + 2 * zoom) * np.linalg.norm(direction), 1e-4)
-    back = ca.trace(scene, end - 0.1 * zoom * ray.direction, -ray.direction)
+    assert_value(ray.length, (1 + 2 * scale) * np.linalg.norm(direction), 1e-4)
+    back = ca.trace(scene, end - 0.1 * scale * ray.direction, -ray.direction)
     np.testing.assert_allclose(back.direction, -direction / np.linalg.norm(direction), atol=1e-5)
 
 
@@ -142,38 +142,38 @@ def test_light_follows_a_chain_of_portals():
     assert frame.stats["rays_by_portal_depth"][:3] == [64 * 64] * 3
 
 
-@pytest.mark.parametrize("zoom", [0.5, 2])
-def test_a_scaling_portal_keeps_radiance_and_so_scales_power(zoom):
-    exit = door(0, 1, 2 * zoom).translate(FAR)
+@pytest.mark.parametrize("scale", [0.5, 2])
+def test_a_scaling_portal_keeps_radiance_and_so_scales_power(scale):
+    exit = door(0, 1, 2 * scale).translate(FAR)
     scene = ca.Scene(
         ca.Portal.pair(door(0, -1), exit),
         ca.Object(ca.Box(FAR, 9), BLACK),
         ca.Beam((0, -1, 0), (0, 1, 0), 0.5, 3),
     )
     sensor = ca.Sensor(far(1), 4, (0, -1, 0))
-    assert_value(ca.irradiance(scene, sensor, photons=50_000).power, 3 * zoom**2)
+    assert_value(ca.irradiance(scene, sensor, photons=50_000).power, 3 * scale**2)
     ends = ca.trace_photons(scene, 1000)
-    assert_value(ends.absorbed, 3 * zoom**2, 1e-3)
+    assert_value(ends.absorbed, 3 * scale**2, 1e-3)
     assert_value(ends.emitted + ends.gained, ends.absorbed + ends.escaped, 1e-5)
 
-    wall = ca.Object(door(zoom, -1, 4).translate(FAR), WHITE)
-    lamp = ca.Scene(scene.portals, scene.objects[0], wall, ca.PointLight((0, -1, 0), 1))
-    eye = far(zoom / 2)
-    camera = ca.Camera.orthographic(eye, far(zoom), 0.01, width=8, height=8)
-    assert_everywhere(render(lamp, camera, max_depth=2), 0.25 / np.pi, 0.003)
+    wall = ca.Object(door(scale, -1, 4).translate(FAR), WHITE)
+    light = ca.Scene(scene.portals, scene.objects[0], wall, ca.PointLight((0, -1, 0), 1))
+    eye = far(scale / 2)
+    camera = ca.Camera.orthographic(eye, far(scale), 0.01, width=8, height=8)
+    assert_everywhere(render(light, camera, max_depth=2), 0.25 / np.pi, 0.003)
 
 
 def test_a_window_copies_the_light_that_it_shows():
     scene = ca.Scene(
         ca.Portal(door(0, 1).translate(FAR), -FAR), ca.Beam((0, -1, 0), (0, 1, 0), 0.5, 3)
     )
-    for place in ((0, 1, 0), far(1)):
-        sensor = ca.Sensor(place, 2, (0, -1, 0))
+    for position in ((0, 1, 0), far(1)):
+        sensor = ca.Sensor(position, 2, (0, -1, 0))
         assert_value(ca.irradiance(scene, sensor, photons=100_000).power, 3)
 
 
 def half_room(side, move):
-    """Of a box from -1 to 1, with y of that sign."""
+    """The half of a box from -1 to 1 in which y has the sign of `side`."""
     walls = [
         ((0, side / 2, -1), (0, 0, 1), (2, 1), 0.6),
         ((0, side / 2, 1), (0, 0, -1), (2, 1), 0.5),
@@ -187,20 +187,20 @@ def half_room(side, move):
     ]
 
 
-def room(is_cut, lamp, *others):
-    """The lamp and a glass ball are in the half that moves, and the caustic in the other."""
+def room(is_cut, light, *others):
+    """The light and a glass ball are in the half that moves, and the caustic in the other."""
     move = moved if is_cut else lambda shape: shape
-    place = (0.1, 0.8, 0.3)
-    lamps = {
-        "point": ca.PointLight(moved_point(place) if is_cut else place, 2),
-        "ball": ca.Object(move(ca.Sphere(place, 0.12)), ca.Emitter(40)),
-        "panel": ca.Object(move(ca.Rectangle(place, 0.3, (0, -1, -1))), ca.Emitter(40)),
+    position = (0.1, 0.8, 0.3)
+    lights = {
+        "point": ca.PointLight(moved_point(position) if is_cut else position, 2),
+        "ball": ca.Object(move(ca.Sphere(position, 0.12)), ca.Emitter(40)),
+        "panel": ca.Object(move(ca.Rectangle(position, 0.3, (0, -1, -1))), ca.Emitter(40)),
     }
     return ca.Scene(
         half_room(-1, lambda shape: shape),
         half_room(1, move),
         ca.Object(move(ca.Sphere((0, 0.3, -0.2), 0.25)), ca.Glass("N-BK7")),
-        lamps[lamp],
+        lights[light],
         ca.Portal.pair(door(0, -1), moved(door(0, 1))) if is_cut else [],
         others,
     )
@@ -210,7 +210,7 @@ ROOM_VIEW = ca.Camera((0, -0.95, 0.2), (0, 0, -0.6), fov_deg=80, width=48, heigh
 
 
 @pytest.mark.parametrize(
-    ("lamp", "integrator", "others"),
+    ("light", "integrator", "others"),
     [
         ("point", "auto", []),
         ("ball", "auto", []),
@@ -219,11 +219,15 @@ ROOM_VIEW = ca.Camera((0, -0.95, 0.2), (0, 0, -0.6), fov_deg=80, width=48, heigh
     ],
     ids=["point", "ball", "panel", "fog"],
 )
-def test_a_room_cut_in_two_looks_as_it_did_whole(lamp, integrator, others):
+def test_a_room_cut_in_two_matches_the_whole_room(light, integrator, others):
     spp = 512 if integrator == "path" else 128
     cut, whole = (
         render(
-            room(is_cut, lamp, *others), ROOM_VIEW, spp=spp, integrator=integrator, aovs=["caustic"]
+            room(is_cut, light, *others),
+            ROOM_VIEW,
+            spp=spp,
+            integrator=integrator,
+            aovs=["caustic"],
         )
         for is_cut in (True, False)
     )
@@ -265,8 +269,8 @@ def test_a_window_in_air_looks_under_water():
 
 def test_a_portal_shows_in_a_mirror():
     mirror = ca.Object(ca.Rectangle((0, 0, 0), 1, (0, -1, 1)), ca.Mirror(0.5))
-    lamp = ca.Object(door(-3, 1).translate(FAR), ca.Emitter(2))
-    scene = ca.Scene(mirror, lamp, ca.Portal(door(-2, 1), FAR))
+    light = ca.Object(door(-3, 1).translate(FAR), ca.Emitter(2))
+    scene = ca.Scene(mirror, light, ca.Portal(door(-2, 1), FAR))
     assert_everywhere(render(scene, looking_down(0.2, size=8)), 1)
 
 
@@ -289,7 +293,7 @@ def test_rays_between_facing_portals_are_lost_and_counted():
 
 
 @pytest.mark.parametrize("integrator", ["auto", "path"])
-def test_an_endless_corridor_is_lit_by_every_copy_of_its_lamp(integrator):
+def test_an_infinite_corridor_is_lit_by_every_copy_of_its_light(integrator):
     floor = ca.Object(ca.Rectangle((0, 0, -1), 2), WHITE)
     scene = ca.Scene(CORRIDOR, floor, ca.PointLight((0, 0, 0), 1))
     camera = ca.Camera.orthographic((0, 0, -0.5), (0, 0, -1), 0.01, width=16, height=16)
@@ -308,18 +312,18 @@ def test_photons_bring_light_from_beyond_the_last_route():
 
 
 def test_many_portals():
-    """More than there are routes for."""
-    places = [(3.0 * (i % 15), 3.0 * (i // 15)) for i in range(150)]
-    windows = [ca.Portal(ca.Rectangle((x, y, 1), 1), (0, 0, 10)) for x, y in places]
+    """More portals than the route table holds."""
+    centers = [(3.0 * (i % 15), 3.0 * (i // 15)) for i in range(150)]
+    windows = [ca.Portal(ca.Rectangle((x, y, 1), 1), (0, 0, 10)) for x, y in centers]
     roof = ca.Object(ca.Rectangle((20, 15, 2), 200), BLACK)
     floor = ca.Object(ca.Rectangle((20, 15, 0), 200), WHITE)
     scene = ca.Scene(windows, roof, floor, ca.Sun((0, 0, -1), np.pi))
-    frame = render(scene, looking_down(3, 0.5, 48, at=places[77]), max_depth=2)
+    frame = render(scene, looking_down(3, 0.5, 48, at=centers[77]), max_depth=2)
     assert_value(frame.rgb.mean(), 1 / 9)
     assert_value(region_means(frame.rgb, 6)[2:4, 2:4], 1, 0.02)
 
 
-def test_doors_fit_however_they_are_triangulated():
+def test_doors_match_however_they_are_triangulated():
     rim = [(-1, 0, -1), (0.3, 0, -1), (1, 0, -1), (1, 0, 1), (-1, 0, 1)]
     fan = ca.Mesh([*rim, (0.2, 0, 0.1)], [(5, i, (i + 1) % 5) for i in range(5)])
     scene = ca.Scene(ca.Portal.pair(fan, door(0, 1, x=5)), ca.Object(door(1, -1, 20), WHITE))
@@ -357,6 +361,6 @@ BENT = ca.Mesh([(0, 0, 0), (1, 0, 0), (1, 1, 0.1), (0, 1, 0)], [(0, 1, 2), (0, 2
         (lambda: ca.Portal.pair(door(0, 1), door(1, 1, 1e4)), "differ in size"),
     ],
 )
-def test_degenerate_portals_are_refused(make, message):
+def test_degenerate_portals_are_rejected(make, message):
     with pytest.raises(ValueError, match=message):
         make()

@@ -33,18 +33,22 @@ def omega(wavelength, depth=np.inf):
 
 
 def phase(wave, x, y, time=0, depth=np.inf):
-    way = np.radians(wave.direction_deg)
-    along = 2 * np.pi / wave.wavelength * (x * np.cos(way) + y * np.sin(way))
+    heading = np.radians(wave.direction_deg)
+    along = 2 * np.pi / wave.wavelength * (x * np.cos(heading) + y * np.sin(heading))
     return along - omega(wave.wavelength, depth) * time + np.radians(wave.phase_deg)
 
 
 def gerstner(waves, u, v, time=0):
-    """Where the water from (u, v) is."""
+    """The position of the surface particle whose rest position is (u, v)."""
     x, y, z = u, v, 0
     for w in waves:
-        angle, way = phase(w, u, v, time), np.radians(w.direction_deg)
-        back = w.steepness * w.amplitude * np.sin(angle)
-        x, y, z = x - back * np.cos(way), y - back * np.sin(way), z + w.amplitude * np.cos(angle)
+        angle, heading = phase(w, u, v, time), np.radians(w.direction_deg)
+        displacement = w.steepness * w.amplitude * np.sin(angle)
+        x, y, z = (
+            x - displacement * np.cos(heading),
+            y - displacement * np.sin(heading),
+            z + w.amplitude * np.cos(angle),
+        )
     return x, y, z
 
 
@@ -53,7 +57,7 @@ POINTS = np.random.default_rng(0).uniform(-3, 3, (2, 2000))
 
 @pytest.mark.parametrize("depth", [None, 0.15])
 @pytest.mark.parametrize(("far", "time"), [(0, 0), (0, 1.7), (5400, -3), (0, 1e5)])
-def test_sines_move_by_the_dispersion_relation(depth, far, time):
+def test_sinusoids_follow_the_dispersion_relation(depth, far, time):
     waves = [ca.Wave(0.02, 0.6), ca.Wave(0.05, 3, 110, 40), ca.Wave(1e-4, 0.02, -30)]
     x, y = POINTS + far
     expected = 2 + sum(w.amplitude * np.cos(phase(w, x, y, time, depth or np.inf)) for w in waves)
@@ -87,9 +91,9 @@ def test_a_steady_ripple_spreads_at_the_phase_velocity():
 
 def test_a_packet_spreads_at_the_group_velocity():
     water, r = ca.Water(waves=ca.Ripple((0, 0), 0.01, 0.3, radius=2)), np.linspace(0.1, 9, 9001)
-    middles = [np.average(r, weights=r * water.height(r, 0, time) ** 2) for time in (0, 10)]
+    centroids = [np.average(r, weights=r * water.height(r, 0, time) ** 2) for time in (0, 10)]
     speed = (omega(0.2999) - omega(0.3001)) / (2 * np.pi * (1 / 0.2999 - 1 / 0.3001))
-    np.testing.assert_allclose(middles, [2, 2 + 10 * speed], atol=2e-3)
+    np.testing.assert_allclose(centroids, [2, 2 + 10 * speed], atol=2e-3)
     assert water.height(2, 0) == pytest.approx(0.01, rel=1e-3)
 
 
@@ -104,7 +108,7 @@ def test_an_array_spans_a_pool_and_sloshes():
     np.testing.assert_allclose(frozen.height(x, y, 0.3), mode, atol=1e-6)
 
 
-def test_a_periodic_field_is_smooth_between_its_samples():
+def test_a_periodic_height_field_is_smooth_between_its_samples():
     field = ca.HeightField(
         np.cos(np.arange(16) * np.pi / 8) * np.full((2, 1), 0.01), 1, periodic=True
     )
@@ -147,10 +151,12 @@ def test_an_ocean_runs_downwind_sharpens_its_crests_and_follows_its_seed():
     x, y = np.random.default_rng(1).uniform(-300, 300, (2, 100_000))
     water = ca.Water(waves=ca.Ocean(direction_deg=90, choppiness=1))
     now = water.height(x, y)
-    downwind, upwind = (np.corrcoef(now, water.height(x, y + way, 0.3))[0, 1] for way in (1, -1))
+    downwind, upwind = (
+        np.corrcoef(now, water.height(x, y + heading, 0.3))[0, 1] for heading in (1, -1)
+    )
     assert downwind > 0.8 > 0.5 > upwind
-    bend = water.height(x, y + 0.02) + water.height(x, y - 0.02) - 2 * now
-    assert np.mean(bend**3) < -0.3 * bend.std() ** 3
+    second_difference = water.height(x, y + 0.02) + water.height(x, y - 0.02) - 2 * now
+    assert np.mean(second_difference**3) < -0.3 * second_difference.std() ** 3
     other = ca.Water(waves=ca.Ocean(direction_deg=90, choppiness=1, seed=1)).height(x, y)
     assert abs(np.corrcoef(now, other)[0, 1]) < 0.2
 
@@ -165,7 +171,7 @@ SURFACES = {
 
 @pytest.mark.core
 @pytest.mark.parametrize("name", SURFACES)
-def test_rays_meet_the_first_crossing_of_the_height(name):
+def test_rays_hit_the_first_crossing_of_the_height_field(name):
     """From above, below and between the crests, steep and grazing."""
     water, rng = ca.Water(waves=SURFACES[name]), np.random.default_rng(2)
     origins = rng.uniform(-1, 1, (300, 3)) * (2, 2, 0.3)
@@ -188,7 +194,7 @@ def test_rays_meet_the_first_crossing_of_the_height(name):
 
 @pytest.mark.parametrize("name", SURFACES)
 @pytest.mark.parametrize("far", [0, 5e3, 1e6])
-def test_no_ray_crosses_the_surface_unnoticed(name, far):
+def test_the_surface_is_watertight(name, far):
     scene = ca.Scene(ca.Water(waves=[*SURFACES[name][:1]]))
     directions = np.random.default_rng(0).uniform((-1, -1, 0.02), 1, (30_000, 3))
     for side in (1, -1):
@@ -221,7 +227,7 @@ def test_a_pool_seen_from_the_air(bounds, sun, view):
     assert_everywhere(frame, pool_radiance(0.5, 1.333, sun, view))
 
 
-def test_a_vast_floor_is_no_noisier():
+def test_a_huge_floor_adds_no_variance():
     sun, camera = ca.Sun((0.643, 0, -0.766), 1), looking_down(1, size=48, at=(3, 4), tilt_deg=20)
     small, vast = (
         render(ca.Scene(clear(), floor(0.5, size=s), sun), camera, spp=128) for s in (40, 1e4)
@@ -244,7 +250,7 @@ def test_snells_window():
 
 
 def test_snells_window_has_a_red_rim():
-    """Only wavelengths beyond 600 nm get in here."""
+    """At this angle only wavelengths above 600 nm are transmitted."""
     angle = np.degrees(np.arcsin(1 / ca.optics.ior("water", 600)))
     red, green, blue = from_below(ca.Scene(ca.Water(absorption=0), SKY), angle).rgb.mean(
         axis=(0, 1)
@@ -254,8 +260,8 @@ def test_snells_window_has_a_red_rim():
 
 @pytest.mark.core
 @pytest.mark.parametrize("name", SURFACES)
-def test_waves_vanish_over_a_white_floor_under_an_even_sky(name):
-    """Out to the horizon, where waves hide and mirror each other."""
+def test_waves_pass_a_white_furnace_test(name):
+    """Out to the horizon, where waves occlude and reflect each other."""
     scene = ca.Scene(clear(waves=SURFACES[name]), floor(1, size=1e9), SKY)
     frame = render(
         scene, ca.Camera((0, -3, 0.6), (0, 9, 0), fov_deg=12, width=24, height=24), spp=64
@@ -277,7 +283,7 @@ def test_a_camera_half_under_water():
     assert_value([frame.rgb[:4].mean(), frame.rgb[4:].mean()], [1, np.exp(-1)])
 
 
-def test_a_lamp_under_water_lights_what_is_above():
+def test_a_point_light_under_water_lights_a_ceiling():
     ceiling = ca.Object(ca.Rectangle((0, 0, 1), 50), ca.Diffuse(1))
     scene = ca.Scene(clear(), ceiling, ca.PointLight((0, 0, -1), 1))
     camera = ca.Camera.orthographic((0, 0, 0.5), (0, 0, 1), 0.02, width=16, height=16)
@@ -285,8 +291,8 @@ def test_a_lamp_under_water_lights_what_is_above():
     assert_everywhere(render(scene, camera, spp=256, max_depth=3), expected)
 
 
-def test_a_still_pool_is_a_box_of_glass_with_things_across_its_surface():
-    things = (
+def test_a_still_pool_equals_a_glass_box_with_objects_across_its_surface():
+    items = (
         floor(0.6, size=6),
         ca.Object(ca.Sphere((0.3, 0, 0), 0.4), ca.Glass(1.7)),
         ca.Object(ca.Cylinder((-0.6, 0, -1), (-0.4, 0, 0.7), 0.1), ca.Diffuse(0.3)),
@@ -296,7 +302,7 @@ def test_a_still_pool_is_a_box_of_glass_with_things_across_its_surface():
     camera = ca.Camera((1, -4, 2), (0, 0, -0.4), width=48, height=48)
     box = ca.Object(ca.Box((0, 0, -0.5), (2, 2, 1)), ca.Glass(1.333, absorption=0.2))
     frames = [
-        render(ca.Scene(w, things), camera, spp=256)
+        render(ca.Scene(w, items), camera, spp=256)
         for w in (clear(size=2, depth=1, absorption=0.2), box)
     ]
     assert_same_image(*frames, count=2)
@@ -312,11 +318,11 @@ def test_still_water_covers_a_floor_at_its_level():
     assert (frame["object_id"] == 0).all()
 
 
-def test_time_moves_the_picture_and_rebuilds_nothing(monkeypatch):
+def test_changing_the_time_recompiles_only_the_water(monkeypatch):
     scene, camera = ca.Scene(ca.Water(waves=ca.Wave(0.02, 0.6)), floor(0.5), SKY), looking_down(1)
     first = render(scene, camera, spp=1, aovs="position")
     monkeypatch.setattr(_core, "Scene", None)
-    monkeypatch.setattr(ca.compile, "add_materials", None)
+    monkeypatch.setattr(ca.compile.compiler, "add_materials", None)
     x, y, z = np.moveaxis(
         render(scene, camera, spp=1, time=0.2, aovs="position")["position"], -1, 0
     )
@@ -336,11 +342,11 @@ def test_time_moves_the_picture_and_rebuilds_nothing(monkeypatch):
 )
 def test_measured_absorption(name, nm, per_metre):
     scene = ca.Scene(ca.Water(ior=1, absorption=name), floor(0, -0.01 / per_metre))
-    left = ca.trace(scene, (0, 0, 1), (0, 0, -1), nm).throughput
-    assert -np.log(left) == pytest.approx(0.01, rel=2e-3)
+    transmittance = ca.trace(scene, (0, 0, 1), (0, 0, -1), nm).throughput
+    assert -np.log(transmittance) == pytest.approx(0.01, rel=2e-3)
 
 
-def test_jerlov_types_keep_the_shape_of_pure_water_and_grow_murkier():
+def test_jerlov_types_keep_the_shape_of_pure_water_and_increase_in_scattering():
     nm = np.arange(400, 750)
     for name in ca.WATER_TYPES[1:]:
         excess = ca.seawater.absorption(name)(nm) - ca.seawater.absorption("pure")(nm)
@@ -412,6 +418,6 @@ def test_water_is_a_value():
         (lambda: ca.trace(ca.Scene(ca.Water()), (0, 0, 1), (0, 0, -1), 300), "data for 360-1129"),
     ],
 )
-def test_mistakes_are_explained(build, message):
+def test_invalid_arguments_are_explained(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()

@@ -1,1 +1,1 @@
-"""Immutable values, argument checks, digests, progress bars and optional dependencies."""
+"""Immutable values, validators, digests, stored-data migration and the runtime environment."""

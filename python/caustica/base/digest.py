@@ -1,4 +1,7 @@
-"""Digests of content, which are the same in any process."""
+"""Content digests that are equal across processes and releases.
+
+Frames and sweep stores record them, so a change to what is hashed invalidates stored data.
+"""
 
 from __future__ import annotations
 
@@ -11,42 +14,48 @@ import numpy as np
 from .migration import stored_name
 from .values import Value
 
-_PLAIN = (type(None), bool, int, float, complex, str)
+_SCALARS = (type(None), bool, int, float, complex, str)  # digested as their repr
+_HEX_DIGITS = 32  # 128 bits of SHA-256
+_PICKLE_PROTOCOL = 4  # fixed, so that digests do not follow Python's default
 
 
 class Digester:
-    """Knows scene values, arrays, containers and whatever pickles."""
+    """Digests scene values, arrays, containers and any picklable object, with memoisation."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[object, str]] = {}  # each is kept, so that its id stays its
+        # By id. The object is held too, so that its id cannot be reused.
+        self._memo: dict[int, tuple[object, str]] = {}
 
     def __call__(self, value: Any) -> str:
-        if type(value) in _PLAIN:
+        if type(value) in _SCALARS:
             return repr(value)
         if isinstance(value, Value):
             if "_digest" not in vars(value):
                 value._set(_digest=self._hashed(value, value._content()))
             return str(vars(value)["_digest"])
-        if id(value) not in self._known:
-            self._known[id(value)] = value, "itself"
-            self._known[id(value)] = value, self._hashed(value, self._parts(value))
-        return self._known[id(value)][1]
+        if id(value) not in self._memo:
+            self._memo[id(value)] = (
+                value,
+                "itself",
+            )  # stands for the object within a reference cycle
+            self._memo[id(value)] = value, self._hashed(value, self._parts(value))
+        return self._memo[id(value)][1]
 
     def _hashed(self, value: object, parts: Any) -> str:
         if not isinstance(parts, bytes | memoryview):
             parts = ",".join(map(self, parts)).encode(errors="backslashreplace")
         digest = hashlib.sha256(type(value).__qualname__.encode() + b":")
         digest.update(parts)
-        return digest.hexdigest()[:32]
+        return digest.hexdigest()[:_HEX_DIGITS]
 
     def _parts(self, value: Any) -> Any:
-        """Bytes; or the things that it is made of."""
+        """The content of `value`: bytes, or components to digest recursively."""
         if isinstance(value, np.ndarray | np.generic):
             array = np.asarray(value, order="C")
-            rest = array.shape, getattr(value, "__dict__", None)  # such as a mask, or a unit
+            metadata = array.shape, getattr(value, "__dict__", None)  # such as a mask or a unit
             if array.dtype.hasobject:
-                return *rest, *array.flat
-            return *rest, str(array.dtype), array.reshape(-1).view(np.uint8).data
+                return *metadata, *array.flat
+            return *metadata, str(array.dtype), array.reshape(-1).view(np.uint8).data
         if isinstance(value, bytes | bytearray | memoryview):
             return memoryview(value)
         if type(value) in (tuple, list):
@@ -58,13 +67,14 @@ class Digester:
         if isinstance(value, type) or hasattr(value, "__qualname__"):
             return stored_name(value)
         try:
-            recipe = value.__reduce_ex__(4)
-        except Exception:  # a lock, a socket or the like has no content to speak of
+            reduced = value.__reduce_ex__(_PICKLE_PROTOCOL)
+        except Exception:  # unpicklable, such as a lock or a socket: only its type counts
             return ()
-        if isinstance(recipe, str):
-            return [recipe]
-        return *recipe[:3], *(list(items or ()) for items in recipe[3:5])
+        if isinstance(reduced, str):
+            return [reduced]
+        return *reduced[:3], *(list(items or ()) for items in reduced[3:5])
 
 
 def digest(*values: object) -> str:
+    """A hexadecimal digest of the content of `values`."""
     return Digester()(values)

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def require(module: str, extra: str, purpose: str) -> Any:
-    """The module; or an error with the line that installs it."""
+    """Imports `module`, or raises an error that gives the command to install `extra`."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""How calls into the core run on this machine."""
+"""The execution environment of calls into the core: instruction set, threads, clock, memory."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import _core
 from .values import integer
 
-Poll = Callable[[float], object]
+Poll = Callable[[float], object]  # called by the core with the completed fraction
 
 
 def _choose_instruction_set() -> str:
@@ -32,6 +32,7 @@ _default_threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 @contextlib.contextmanager
 def default_threads(count: int) -> Iterator[None]:
+    """Sets the thread count of calls in this context that are given none."""
     token = _default_threads.set(count)
     try:
         yield
@@ -40,7 +41,7 @@ def default_threads(count: int) -> Iterator[None]:
 
 
 def thread_count(threads: int | None) -> int:
-    """As asked; or as `default_threads` says; or one for each core that this process may use."""
+    """`threads` if given, else the `default_threads`, else the cores available to this process."""
     threads = _default_threads.get() if threads is None else threads
     if threads is not None:
         return integer("threads", threads, 1, _core.MAX_THREADS)
@@ -49,32 +50,32 @@ def thread_count(threads: int | None) -> int:
 
 
 def poll(report: Poll = float) -> Poll | None:
-    """What the core should call back, which is also when it handles Ctrl-C.
+    """The callback to pass to the core, which also checks for Ctrl-C when it polls.
 
-    Only the main thread gets signals. Another must not take the GIL in mid-call: at exit, Python
-    would end it there, under its running helpers.
+    None on other threads than the main one. They receive no signals, and must not take the GIL
+    during a call: at exit, Python would terminate them there while their workers still run.
     """
     return report if threading.current_thread() is threading.main_thread() else None
 
 
-_seconds_off: ContextVar[float] = ContextVar("seconds_off", default=0.0)
+_excluded_seconds: ContextVar[float] = ContextVar("excluded_seconds", default=0.0)
 
 
 def clock() -> float:
-    """The seconds that a time limit counts."""
-    return time.perf_counter() - _seconds_off.get()
+    """A monotonic time in seconds for time limits, which stops during `off_the_clock`."""
+    return time.perf_counter() - _excluded_seconds.get()
 
 
 @contextlib.contextmanager
 def off_the_clock() -> Iterator[None]:
-    """For work that is done once on a machine, and would leave a first render no time."""
+    """Excludes one-time work, such as compiling kernels, from a render's time limit."""
     start = time.perf_counter()
     yield
-    _seconds_off.set(_seconds_off.get() + time.perf_counter() - start)
+    _excluded_seconds.set(_excluded_seconds.get() + time.perf_counter() - start)
 
 
 def available_memory() -> float:
-    """In bytes: the machine's, or less in a container that has a limit."""
+    """The physical memory in bytes, or the container's limit if that is less."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     with contextlib.suppress(OSError, ValueError):  # not Linux, or "max"
         return min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
@@ -82,7 +83,10 @@ def available_memory() -> float:
 
 
 def check_memory(what: str, size: float) -> None:
-    """Refuses `size` bytes that cannot fit, since Linux would grant them and then kill us."""
+    """Raises MemoryError if `size` bytes cannot fit.
+
+    Linux overcommits, so the allocation itself would succeed and the process be killed later.
+    """
     memory = available_memory()
     if size > memory:
         raise MemoryError(

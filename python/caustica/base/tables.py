@@ -1,4 +1,4 @@
-"""Tables that grow as a scene is compiled."""
+"""Building the core's flat tables, as NumPy arrays with the dtypes of its C structs."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .values import Floats
 
-# Each table's C type, as in csrc/scene/tables.h.
-_TYPES = {
+# Each table's row type, as in csrc/scene/tables.h.
+_ROW_TYPES = {
     "meshes": "Mesh",
     "faces": "Face",
     "vertices": "Vec3",
@@ -41,14 +41,17 @@ _TYPES = {
     "grids": "HeightGrid",
     "heights": "float",
 }
-ALL_TABLES = tuple(_TYPES)
-GEOMETRY_TABLES, OPTICS_TABLES = ALL_TABLES[:11], ALL_TABLES[11:21]
+ALL_TABLES = tuple(_ROW_TYPES)
+_FIRST_OPTICS, _FIRST_WATER = ALL_TABLES.index("objects"), ALL_TABLES.index("waters")
+GEOMETRY_TABLES = ALL_TABLES[:_FIRST_OPTICS]  # depend on the shapes only
+OPTICS_TABLES = ALL_TABLES[_FIRST_OPTICS:_FIRST_WATER]  # also on materials, lights and wavelengths
+WATER_TABLES = ALL_TABLES[_FIRST_WATER:]  # also on the time
 
-FAR = 1e18  # the core's infinity
+FAR = 1e18  # m: stands for infinity in the core; its square is finite in float32
 
 
 def struct(c_type: str, **fields: object) -> NDArray[Any]:
-    """One row, zero but for `fields`."""
+    """A one-row array of the C struct `c_type`. Fields that are not given are zero."""
     row = np.zeros(1, _core.dtypes[c_type])
     for name, value in fields.items():
         row[name] = value
@@ -56,32 +59,35 @@ def struct(c_type: str, **fields: object) -> NDArray[Any]:
 
 
 def cumulative(weights: Floats) -> Floats:
-    """Cdfs along the last axis, from 0 to exactly 1; even where the weights are all zero."""
+    """CDFs along the last axis, from 0 to exactly 1. All-zero weights give a uniform CDF."""
     weights = np.where(weights.any(axis=-1, keepdims=True), weights, 1)
     sums = np.cumsum(weights, axis=-1, dtype=np.float64)
     return np.concatenate([np.zeros_like(sums[..., :1]), sums / sums[..., -1:]], axis=-1)
 
 
-class Store:
+class TableBuilder:
+    """Accumulates the rows of tables. `count` is the number of rows so far, by table name."""
+
     def __init__(self) -> None:
         self._parts: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
         self.count: Counter[str] = Counter()
 
     def extend(self, table: str, rows: ArrayLike) -> int:
         """Appends rows, and returns the index of the first."""
-        part = np.asarray(rows, dtype=_core.dtypes[_TYPES[table]].base)
+        part = np.asarray(rows, dtype=_core.dtypes[_ROW_TYPES[table]].base)
         self._parts[table].append(part)
         self.count[table] += len(part)
         return self.count[table] - len(part)
 
     def add(self, table: str, **fields: object) -> int:
-        return self.extend(table, struct(_TYPES[table], **fields))
+        """Appends one row, and returns its index."""
+        return self.extend(table, struct(_ROW_TYPES[table], **fields))
 
     def tables(self, names: Iterable[str]) -> dict[str, NDArray[Any]]:
-        """Takes them out of the store, to keep the peak of memory low."""
+        """Removes and returns the named tables, freeing their parts to limit peak memory."""
         tables = {}
         for table in names:
-            parts, dtype = self._parts.pop(table, []), _core.dtypes[_TYPES[table]]
+            parts, dtype = self._parts.pop(table, []), _core.dtypes[_ROW_TYPES[table]]
             if len(parts) == 1:
                 tables[table] = np.ascontiguousarray(parts[0])
             else:

@@ -1,4 +1,8 @@
-"""The base of every scene value, and the checks that turn arguments into fields."""
+"""`Value`, the base class of immutable scene values; argument validators; and vector helpers.
+
+A validator takes the argument's name, for its error message, and returns the value in canonical
+form. It raises TypeError for a wrong type and ValueError for a wrong value.
+"""
 
 from __future__ import annotations
 
@@ -16,10 +20,15 @@ Vector: TypeAlias = tuple[float, float, float]
 Floats: TypeAlias = NDArray[np.float64]
 _T = TypeVar("_T")
 
-# The core computes in float32; these keep its squares and products finite.
-MIN_LENGTH = 1e-9
-MAX_LENGTH = 1e9
-MAX_STRENGTH = 1e15
+# The core computes in float32; these limits keep its squares and products finite.
+MIN_LENGTH = 1e-9  # m
+MAX_LENGTH = 1e9  # m
+MAX_STRENGTH = 1e15  # in the unit of any radiometric quantity
+
+_HASHED_ENTRIES = 16  # of an array, evenly strided, so that hashing takes constant time
+_MAX_PRINTED_ENTRIES = 12  # a 3 x 4 matrix; a larger array prints as its shape
+_MIN_SINE_SQUARED = 1e-18  # an up vector within 1e-9 rad of the normal is parallel to it
+_MIN_SIMILARITY = 0.5  # difflib's ratio, for a name to be suggested
 
 
 class Value:
@@ -37,6 +46,7 @@ class Value:
     _added_fields: ClassVar[dict[str, Any]] = {}  # name -> default; filled in by `value_type`
 
     def _set(self, **fields: object) -> None:
+        """Assigns attributes, bypassing the frozen dataclass."""
         self.__dict__.update(fields)
 
     def _fields(self) -> dict[str, Any]:
@@ -48,26 +58,26 @@ class Value:
         return [
             {name: value} if name in defaults else value  # named, as others may be left out
             for name, value in self._fields().items()
-            if name not in defaults or not _same(value, defaults[name])
+            if name not in defaults or not same_value(value, defaults[name])
         ]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Value) or type(other) is not type(self):
             return NotImplemented
-        return all(map(_same, self._fields().values(), other._fields().values()))
+        return all(map(same_value, self._fields().values(), other._fields().values()))
 
     def __hash__(self) -> int:
         return hash((type(self).__name__, *map(_hashable, self._fields().values())))
 
     def __repr__(self) -> str:
-        given = (f"{k}={_brief(v)}" for k, v in self._fields().items() if v is not None)
+        given = (f"{k}={_short_repr(v)}" for k, v in self._fields().items() if v is not None)
         return f"{type(self).__name__}({', '.join(given)})"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._fields()  # without cached properties
+        return self._fields()  # leaves out cached properties
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for value in state.values():
@@ -93,21 +103,22 @@ def value_type(cls: type[_T]) -> type[_T]:
     return cls
 
 
-def _same(a: object, b: object) -> bool:
+def same_value(a: object, b: object) -> bool:
+    """``a == b``, with arrays compared as a whole."""
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         return a is b or np.array_equal(cast(Any, a), cast(Any, b))
     return a is b or a == b
 
 
 def _hashable(value: object) -> object:
-    if isinstance(value, np.ndarray):  # a spread of entries: a huge array hashes at once
-        return value.shape, tuple(value.flat[:: value.size // 16 + 1].tolist())
+    if isinstance(value, np.ndarray):
+        return value.shape, tuple(value.flat[:: value.size // _HASHED_ENTRIES + 1].tolist())
     return value
 
 
-def _brief(value: object) -> str:
+def _short_repr(value: object) -> str:
     if isinstance(value, np.ndarray):
-        if value.size <= 12:
+        if value.size <= _MAX_PRINTED_ENTRIES:
             return repr(value.tolist())
         return f"<array {' x '.join(map(str, value.shape))}>"
     return repr(value)
@@ -148,20 +159,20 @@ def integer(name: str, value: object, low: int, high: int) -> int:
 
 
 def length(name: str, value: object) -> float:
-    """A size in metres."""
+    """A positive length in metres."""
     number(name, value, 0, above=True)
     return number(name, value, MIN_LENGTH, MAX_LENGTH)
 
 
 def strength(name: str, value: object) -> float:
-    """A radiometric quantity."""
+    """A non-negative radiometric quantity, such as a radiance or a power."""
     if isinstance(value, tuple | list | Value) and name != "strength":
         raise TypeError(f"{name} must be one number; a colour goes in color=")
     return number(name, value, 0, MAX_STRENGTH)
 
 
 def lengths(name: str, value: ArrayLike, count: int) -> tuple[float, ...]:
-    """`count` sizes in metres; one number stands for all."""
+    """`count` positive lengths in metres; a scalar is broadcast."""
     array = finite_array(name, value)
     if array.shape not in ((), (count,)):
         raise ValueError(f"{name} must be a number or {count} numbers, not shape {array.shape}")
@@ -169,6 +180,7 @@ def lengths(name: str, value: ArrayLike, count: int) -> tuple[float, ...]:
 
 
 def instance(name: str, value: object, kind: type[_T]) -> _T:
+    """An instance of `kind`."""
     if not isinstance(value, kind):
         given = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
         raise TypeError(f"{name} must be a {kind.__name__}, not {given}")
@@ -203,7 +215,7 @@ def finite_array(
 
 
 def vector(name: str, value: ArrayLike) -> Vector:
-    """Three coordinates."""
+    """A 3-vector, each component within MAX_LENGTH."""
     array = finite_array(name, value)
     if array.shape != (3,):
         raise ValueError(f"{name} must have 3 components, not shape {array.shape}")
@@ -214,7 +226,7 @@ def vector(name: str, value: ArrayLike) -> Vector:
 
 
 def plane_point(name: str, value: ArrayLike) -> tuple[float, float]:
-    """An x and a y."""
+    """A point (x, y) in metres."""
     array = finite_array(name, value)
     if array.shape != (2,):
         raise ValueError(f"{name} must be an (x, y), not shape {array.shape}")
@@ -222,13 +234,14 @@ def plane_point(name: str, value: ArrayLike) -> tuple[float, float]:
 
 
 def flag(name: str, value: object) -> bool:
+    """A bool; other truthy values are rejected."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r:.60}")
     return bool(value)
 
 
 def direction(name: str, value: ArrayLike) -> Vector:
-    """Three components, not all zero, kept as given; `unit` normalises them."""
+    """A non-zero 3-vector. It is not normalised; see `unit`."""
     result = vector(name, value)
     if not any(result):
         raise ValueError(f"{name} must not be zero")
@@ -236,16 +249,20 @@ def direction(name: str, value: ArrayLike) -> Vector:
 
 
 def unit(v: ArrayLike) -> Floats:
+    """`v` normalised, without overflow or underflow."""
     scaled: Floats = np.asarray(v, dtype=np.float64) / np.abs(v).max()
     return scaled / np.sqrt(scaled @ scaled)
 
 
 def axes_facing(normal: ArrayLike, up: ArrayLike | None) -> Floats:
-    """Rows right, up and `normal`. Up is +z if not given, or +y if it runs along the normal."""
+    """An orthonormal frame with rows (right, up, normal).
+
+    `up` defaults to +z. If it is parallel to the normal, +y is used, or failing that +z.
+    """
     z = unit(normal)
     for candidate in (unit((0, 0, 1) if up is None else up), (0, 1, 0), (0, 0, 1)):
         right = cross(candidate, z)
-        if right @ right > 1e-18:
+        if right @ right > _MIN_SINE_SQUARED:
             break
     right = unit(right)
     return np.array([right, cross(z, right), z])
@@ -258,9 +275,10 @@ def cross(a: Iterable[float], b: Iterable[float]) -> Floats:
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> ValueError:
-    """The error for a name that is not in `known`, with the nearest ones."""
+    """The error for a name that is not in `known`, with suggestions of similar names."""
     by_lower = {k.lower(): k for k in known}
-    near = [by_lower[k] for k in difflib.get_close_matches(name.lower(), by_lower, cutoff=0.5)]
+    matches = difflib.get_close_matches(name.lower(), by_lower, cutoff=_MIN_SIMILARITY)
+    near = [by_lower[match] for match in matches]
     hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
     names = ", ".join(by_lower.values()) or "none"
     return ValueError(f"unknown {kind} {name!r}.{hint} Known: {names}")

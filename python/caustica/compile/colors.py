@@ -1,4 +1,4 @@
-"""Spectra and textures as the core's rows and colours."""
+"""Compiles colours, spectra and textures."""
 
 from __future__ import annotations
 
@@ -6,37 +6,41 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..base.tables import Store
+from ..base.tables import TableBuilder
 from ..base.values import Vector
 from ..shading.textures import Checker, Color, NormalMap, Texture
 from ..spectra.spectrum import Spectrum
 from .knots import Knots
 from .wavelengths import BINS, Wavelengths
 
-CoreColor = tuple[Vector, int, int]  # rgb, row, texture
+CoreColor = tuple[Vector, int, int]  # the core's Color: RGB, spectrum row, texture
 WHITE: CoreColor = ((1, 1, 1), _core.ROW_ONE, _core.NONE)
 
 
-class Palette:
-    """Adds each distinct spectrum and texture to the store once."""
+class ColorBuilder:
+    """Converts colours to the core's form, adding each distinct spectrum and texture once."""
 
-    def __init__(self, store: Store, wavelengths: Wavelengths | Knots) -> None:
+    def __init__(self, builder: TableBuilder, wavelengths: Wavelengths | Knots) -> None:
         self.wavelengths = wavelengths
         self.spectrum_of_row: dict[int, Spectrum] = {}
-        self._store = store
+        self._builder = builder
         self._rows = {np.ones(BINS, np.float32).tobytes(): _core.ROW_ONE}
         self._spectra: dict[Spectrum, int] = {}
         self._textures: dict[Texture | Checker | NormalMap, int] = {}
+        # The rows at fixed indices, from ROW_ONE on.
         fixed = np.array([np.ones(BINS), *wavelengths.rgb_basis, *wavelengths.observer])
-        store.extend("spectra", fixed[:, wavelengths.hues])
-        store.extend("responses", wavelengths.channels.T.ravel())
+        builder.extend("spectra", fixed[:, wavelengths.path_bins])
+        builder.extend("responses", wavelengths.channels.T.ravel())
 
     def row(self, values: ArrayLike) -> int:
-        """Equal values get one row, which is how the core knows two indices to match."""
+        """The row of the spectrum table for per-bin `values`.
+
+        Equal values share a row: the core detects index-matched media by comparing rows.
+        """
         row = np.broadcast_to(values, BINS).astype(np.float32)
         key = row.tobytes()
         if key not in self._rows:
-            self._rows[key] = self._store.extend("spectra", row[None, self.wavelengths.hues])
+            self._rows[key] = self._builder.extend("spectra", row[None, self.wavelengths.path_bins])
         return self._rows[key]
 
     def color(self, color: Color) -> CoreColor:
@@ -50,7 +54,7 @@ class Palette:
         return color if isinstance(color, tuple) else (color,) * 3, _core.ROW_ONE, _core.NONE
 
     def filter(self, color: Color | None) -> CoreColor:
-        """The part of a light's colour that multiplies its spectrum."""
+        """The factor that a light's colour applies to its emission spectrum."""
         return WHITE if color is None or isinstance(color, Spectrum) else self.color(color)
 
     def texture(self, texture: Texture | Checker | NormalMap) -> int:
@@ -61,18 +65,18 @@ class Palette:
     def _add_texture(self, texture: Texture | Checker | NormalMap) -> int:
         if isinstance(texture, Checker):
             even, odd = self.color(texture.first), self.color(texture.second)
-            return self._store.add(
+            return self._builder.add(
                 "textures", repeat=texture.cells, first_texel=_core.NONE, even=even, odd=odd
             )
         height, width, _ = texture.image.shape
-        first = self._store.extend("texels", texture.image.reshape(-1, 3))
-        return self._store.add(
+        first = self._builder.extend("texels", texture.image.reshape(-1, 3))
+        return self._builder.add(
             "textures", repeat=texture.repeat, first_texel=first, width=width, height=height
         )
 
 
 def brightness(color: Color | None) -> float:
-    """Roughly, how much a light's colour scales its strength."""
+    """The approximate mean of the factor that a light's colour applies to its strength."""
     if isinstance(color, Texture):
         return float(color.image.mean(dtype=np.float64))
     if isinstance(color, Checker):

@@ -1,4 +1,4 @@
-"""Wavelengths for rays that each bring their own."""
+"""Wavelength bins for `trace` and `intersect`, whose rays are given their wavelengths."""
 
 from __future__ import annotations
 
@@ -15,23 +15,27 @@ from ..spectra.dispersion import D_LINE_NM, Dispersion
 from ..spectra.spectrum import Spectrum
 from .wavelengths import BINS
 
-_NEXT = np.minimum(np.arange(BINS) + 1, BINS - 1)
+_NEXT = np.minimum(np.arange(BINS) + 1, BINS - 1)  # the bin after each
+_PLACEHOLDER_IOR = 1.5  # where no ray refracts, any index will do
 
 
 @dataclass(frozen=True)
 class Knots:
-    """Stands in for `Wavelengths`. A bin runs from one knot to the next, and its first two hues are
-    those two knots. With no knots, indices are only placeholders: enough for `intersect`."""
+    """The interface of `Wavelengths`, over interpolation knots `nm`.
+
+    A bin spans from one knot to the next, and a path's first two wavelengths are those knots.
+    Without knots, refractive indices are placeholders, which suffices for `intersect`.
+    """
 
     nm: tuple[float, ...] = ()
 
-    hues = np.column_stack([np.arange(BINS), _NEXT, _NEXT, _NEXT])
+    path_bins = np.column_stack([np.arange(BINS), _NEXT, _NEXT, _NEXT])
     observer = np.zeros((3, BINS))
     channels = np.zeros((0, BINS))
 
     @classmethod
     def through(cls, nm: Floats) -> Knots:
-        """The wavelengths themselves if they are few; or else an even spread."""
+        """The distinct wavelengths if at most BINS, or else a geometric series over their range."""
         distinct = np.unique(nm)
         if len(distinct) > BINS:
             distinct = np.geomspace(distinct[0], distinct[-1], BINS)
@@ -50,13 +54,13 @@ class Knots:
         return color.rgb_basis(self.low)
 
     def locate(self, nm: Floats) -> tuple[NDArray[np.intp], Floats]:
-        """The bin of each wavelength, and how far across it."""
+        """The bin of each wavelength, and its fractional position in the bin."""
         bins = np.searchsorted(self.nm, nm, side="right") - 1
         low, high = self.low[bins], self.high[bins]
         return bins, (nm - low) / np.where(high > low, high - low, 1)
 
     def indices(self, law: Dispersion) -> tuple[Floats, Floats]:
-        index = law(self.low) if self.nm else np.full(BINS, 1.5)
+        index = law(self.low) if self.nm else np.full(BINS, _PLACEHOLDER_IOR)
         return index, index[_NEXT]
 
     def average(self, function: Callable[[Floats], Floats]) -> Floats:

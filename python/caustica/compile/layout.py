@@ -1,4 +1,4 @@
-"""Where every object is, as arrays over all of them, about an origin that keeps float32 exact."""
+"""The placement of all objects as arrays, about an origin chosen for float32 precision."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..base.values import Floats, Value
 from ..geometry.lens import Faces
 from ..geometry.mesh import Triangles
 from ..geometry.shapes import Shape, affine
-from ..scene.portals import Portal, Threshold
+from ..scene.portals import Portal, PortalSurface
 from ..scene.scene import Object
 from ..scene.water import Water
 from ..sdf import Marched
@@ -26,28 +26,48 @@ _KINDS: dict[type, int] = {
     Faces: _core.SHAPE_LENS,
     Marched: _core.SHAPE_FIELD,
 }
-_MAX_REACH = 1e10
-_MIN_SIZE = 1e-10
 
-# Of a point's distance from the origin: eight float32 steps, above the error of any hit.
-SLACK = 2.0**-20
+# In m, after transforms. Beyond these, squares and products in the core leave float32's range.
+_MIN_SIZE, _MAX_EXTENT = 1e-10, 1e10
+
+# Bounds the error of a hit point, relative to its distance from the origin: 8 float32 ulps.
+RELATIVE_ERROR = 2.0**-20
+_MIN_ERROR_EXTENT = 2.0**-10  # of an object's size: gives a flat axis an error bound too
+
+_SEA_WEIGHT = 1e-12  # in choosing the origin: a sea counts only if there is nothing else
+_BOTTOM_MARGIN = 1 / 16  # of its depth: how far bottomless water's box extends below all else
+# The nominal box of unbounded water, before it is extended past the other objects.
+_SEA_WIDTH_OVER_WAVES, _MIN_SEA_WIDTH = 8, 1  # times the waves' height bound; and in m
+_DEPTH_OVER_WIDTH = 1 / 4
 
 
 class Layout:
-    """The objects that have a surface.
+    """The core's objects, as arrays over all n of them. Lengths are in metres.
 
-    ids: each one's index in the scene, where a portal or a painted field may have several.
-    kinds, triangles: its unit shape, and its mesh or None. A mesh's own space is centred on its
-        bounds, with a half size of at most 1 (see `own_space`).
-    lenses, waters, fields, openings: by place here, the faces of each lens, and each of the others.
-    linear, center: the affine from its own space to the world, less `origin`.
-    half: the half size of its bounds about `center`.
-    finest: the size of the smallest object, or the least side of any water.
-    slack: a bound on the rounding error of its points, by axis.
+    Attributes
+    ----------
+    ids : (n,) int32
+        The index in `Scene.objects`. A portal or a painted field may have several entries.
+    objects, triangles : list
+        The Object or Water; and its mesh or None.
+    kinds : (n,) int32
+        The ShapeKind. Local space spans [-1, 1]³, also for a mesh (see `local_frame`).
+    lenses, waters, fields, openings : dict
+        By object index: the conics of each lens, and each water, field and portal surface.
+    origin : (3,)
+        The world position of the core's origin.
+    linear, center : (n, 3, 3), (n, 3)
+        The affine from local space to the world, relative to `origin`.
+    half, size : (n, 3), (n,)
+        The half extents of the bounding box about `center`, and the largest of them.
+    min_size : float
+        The smallest `size`, or the smallest half extent of any water.
+    error_bound : (n, 3)
+        A bound on the rounding error of points on the surface, by axis.
     """
 
     def __init__(self, items: Sequence[Object | Water | Portal]) -> None:
-        parts = list(placed(items))
+        parts = list(parts_of(items))
         self.ids = np.array([p.id for p in parts], dtype=np.int32)
         self.objects = [p.item for p in parts]
         self.triangles = [p.base if isinstance(p.base, Triangles) else None for p in parts]
@@ -61,100 +81,103 @@ class Layout:
 
         matrices = np.array([p.matrix for p in parts]).reshape(-1, 3, 4)
         self.linear, center = matrices[:, :, :3], matrices[:, :, 3]
-        own_half = np.where(self.is_flat[:, None], [1.0, 1, 0], 1)
-        spaces: dict[int, tuple[Floats, float]] = {}
+        local_half = np.where(self.is_flat[:, None], [1.0, 1, 0], 1)
+        frames: dict[int, tuple[Floats, float]] = {}
         for i, mesh in enumerate(self.triangles):
             if mesh is not None:
-                middle, unit = spaces.get(id(mesh)) or spaces.setdefault(id(mesh), own_space(mesh))
+                if id(mesh) not in frames:
+                    frames[id(mesh)] = local_frame(mesh)
+                middle, unit = frames[id(mesh)]
                 center[i] += self.linear[i] @ middle
                 self.linear[i] *= unit
-                own_half[i] = (mesh.bounds[1] - middle) / unit
+                local_half[i] = (mesh.bounds[1] - middle) / unit
         for i, shape in self.fields.items():
             center[i] += self.linear[i] @ shape.field._space.center
             self.linear[i] *= shape.field._space.half
-        self.half = np.einsum("nij,nj->ni", np.abs(self.linear), own_half)
-        round_ones = self.kinds == _core.SHAPE_SPHERE
-        self.half[round_ones] = np.linalg.norm(self.linear[round_ones], axis=2)
+        self.half = np.einsum("nij,nj->ni", np.abs(self.linear), local_half)
+        is_sphere = self.kinds == _core.SHAPE_SPHERE
+        self.half[is_sphere] = np.linalg.norm(self.linear[is_sphere], axis=2)
         self._check_range(center)
-        self._widen_waters(center)
+        self._extend_waters(center)
 
         self.size = self.half.max(axis=1)
-        self.finest = min(
+        self.min_size = min(
             self.size.min(initial=np.inf), self.half[list(self.waters)].min(initial=np.inf)
         )
-        anchors, weights = center.copy(), 1 / self.size
+        anchors, weights = center.copy(), 1 / self.size  # small objects need the precision most
         for i, water in self.waters.items():
-            anchors[i], weights[i] = (
-                (*water.center, water.level),
-                weights[i] * (1 if water.size else 1e-12),
-            )
+            anchors[i] = *water.center, water.level
+            weights[i] *= 1 if water.size else _SEA_WEIGHT
         self.origin = _weighted_median(anchors, weights)
         self.center = center - self.origin
-        self.slack = SLACK * (np.abs(self.center) + self.half + self.size[:, None] / 1024)
-
-    def _widen_waters(self, center: Floats) -> None:
-        """Where water has no end, its box here goes just past everything else."""
-        low, high = (
-            (center - self.half).min(axis=0, initial=np.inf),
-            (center + self.half).max(axis=0, initial=-np.inf),
+        self.error_bound = RELATIVE_ERROR * (
+            np.abs(self.center) + self.half + self.size[:, None] * _MIN_ERROR_EXTENT
         )
+
+    def _extend_waters(self, center: Floats) -> None:
+        """Extends the box of unbounded water just past all the other objects."""
+        low = (center - self.half).min(axis=0, initial=np.inf)
+        high = (center + self.half).max(axis=0, initial=-np.inf)
         for i, water in self.waters.items():
             start, end = center[i] - self.half[i], center[i] + self.half[i]
             if water.size is None:
                 start[:2], end[:2] = low[:2], high[:2]
             if water.size is None or water.depth is None:
-                start[2] = low[2] - (water.level - low[2]) / 16
+                start[2] = low[2] - (water.level - low[2]) * _BOTTOM_MARGIN
             center[i], self.half[i] = (start + end) / 2, (end - start) / 2
             self.linear[i] = np.diag(self.half[i])
 
     def _check_range(self, center: Floats) -> None:
-        thinnest = np.linalg.norm(self.linear, axis=1).min(axis=1)
-        bad = ((np.abs(center) + self.half).max(axis=1) > _MAX_REACH) | (thinnest < _MIN_SIZE)
+        shortest_axis = np.linalg.norm(self.linear, axis=1).min(axis=1)
+        bad = ((np.abs(center) + self.half).max(axis=1) > _MAX_EXTENT) | (shortest_axis < _MIN_SIZE)
         if bad.any():
             raise ValueError(
                 f"object {self.ids[bad][0]} is out of range: shapes must be larger than "
-                f"{_MIN_SIZE:g} m, and lie within {_MAX_REACH:g} m of the origin"
+                f"{_MIN_SIZE:g} m, and lie within {_MAX_EXTENT:g} m of the origin"
             )
 
 
-class _Placed(NamedTuple):
-    id: int
+class Part(NamedTuple):
+    """One object of the core."""
+
+    id: int  # in `Scene.objects`
     item: Object | Water
-    base: int | Value
-    matrix: Floats
+    base: int | Value  # the ShapeKind of a unit shape; or a mesh, a lens or a field
+    matrix: Floats  # 3 x 4, from the base to the world
     opening: Opening | None = None
 
 
-def placed(items: Sequence[Object | Water | Portal]) -> Iterator[_Placed]:
+def parts_of(items: Sequence[Object | Water | Portal]) -> Iterator[Part]:
+    """Splits portals into their surfaces and painted fields into solids; drops empty shapes."""
     doors = {(item.shape, item.exit) for item in items if isinstance(item, Portal)}
     solids: dict[tuple[Marched, Material], list[tuple[Shape, Material]]] = {}
     for i, item in enumerate(items):
         if isinstance(item, Water):
-            yield _Placed(i, item, *_water_placement(item))
+            yield Part(i, item, *_water_placement(item))
         elif isinstance(item, Portal):
             for opening in openings_of(item, doors):
-                yield _Placed(
-                    i, Object(opening.shape, Threshold(0)), *opening.shape._placement(), opening
-                )
+                surface = Object(opening.shape, PortalSurface(0))
+                yield Part(i, surface, *opening.shape._placement(), opening)
         else:
             base, matrix = item.shape._placement()
             if not isinstance(base, Marched):
                 if _has_extent(base):
-                    yield _Placed(i, item, base, matrix)
+                    yield Part(i, item, base, matrix)
                 continue
             if (base, item.material) not in solids:
                 solids[base, item.material] = list(solids_of(base, item.material))
             for shape, material in solids[base, item.material]:
-                if _has_extent(own := shape._placement()[0]):
-                    yield _Placed(i, Object(shape, material, priority=item.priority), own, matrix)
+                if _has_extent(solid := shape._placement()[0]):
+                    yield Part(i, Object(shape, material, priority=item.priority), solid, matrix)
 
 
 def _water_placement(item: Water) -> tuple[int, Floats]:
-    reach = sum(wave._reach for wave in item.waves)
-    width, breadth = item.size or (max(8 * reach, 1),) * 2
-    depth = item.depth if item.size and item.depth else min(width, breadth) / 4
-    half = np.array([width, breadth, depth + reach]) / 2
-    return _core.SHAPE_WATER, affine(np.diag(half), (*item.center, item.level + reach - half[2]))
+    wave_height = sum(wave._reach for wave in item.waves)
+    width, breadth = item.size or (max(_SEA_WIDTH_OVER_WAVES * wave_height, _MIN_SEA_WIDTH),) * 2
+    depth = item.depth if item.size and item.depth else min(width, breadth) * _DEPTH_OVER_WIDTH
+    half = np.array([width, breadth, depth + wave_height]) / 2
+    center = *item.center, item.level + wave_height - half[2]
+    return _core.SHAPE_WATER, affine(np.diag(half), center)
 
 
 def _has_extent(base: int | Value) -> bool:
@@ -163,14 +186,14 @@ def _has_extent(base: int | Value) -> bool:
     return len(base.faces) > 0 and bool((base.bounds[1] > base.bounds[0]).any())
 
 
-def own_space(mesh: Triangles) -> tuple[Floats, float]:
-    """The origin and the unit of length of a mesh's own space, in its vertices' coordinates."""
+def local_frame(mesh: Triangles) -> tuple[Floats, float]:
+    """The origin and the unit of length of a mesh's local space, in its vertices' coordinates."""
     low, high = mesh.bounds
     return (low + high) / 2, float((high - low).max()) / 2
 
 
 def _weighted_median(points: Floats, weights: Floats) -> Floats:
-    """By axis. Weighted toward the small objects, which need the precision."""
+    """The weighted median along each axis."""
     if not len(points):
         return np.zeros(3)
     order = np.argsort(points, axis=0, kind="stable")

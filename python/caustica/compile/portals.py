@@ -1,4 +1,7 @@
-"""Portals as the core's rows, with the routes through them that light samples follow."""
+"""Compiles portals, and the routes through them that next-event estimation follows.
+
+A route is a chain of portals that one straight ray could pass through in turn.
+"""
 
 from __future__ import annotations
 
@@ -9,149 +12,174 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..base.tables import Store
+from ..base.tables import TableBuilder
 from ..base.values import Floats
 from ..geometry.shapes import Shape, affine
 from ..scene.portals import Outline, Portal
 
-# Routes are listed to the greatest length at which there are no more than this, up to the next.
+# Each route adds to the cost of next-event estimation. They are listed by length, for as long as
+# all routes of a length fit these limits. Photons carry the light along longer ones.
 _MAX_ROUTES, _MAX_ROUTE_LENGTH = 96, 16
+_MIN_ROUTE_SCALE, _MAX_ROUTE_SCALE = 1e-6, 1e6  # beyond these, float32 cannot resolve both ends
+_COPLANAR_TOLERANCE = 1e-6  # of a portal's size: one this close to its plane is not in front of it
+_MIN_CLEARANCE = 2.0**-20  # of the exit's size: 8 float32 ulps
 
 
 class Opening(NamedTuple):
-    """One surface of a portal."""
+    """One surface of a portal; `kind` is the core's PortalKind."""
 
     portal: Portal
     kind: int
 
     @property
     def shape(self) -> Shape:
-        """An outlet faces as the rays that come out of it go."""
+        """An outlet's normal is the direction of the rays that leave it."""
         portal = self.portal
         if self.kind != _core.PORTAL_OUTLET:
             return portal.shape
         if portal.exit is not None:
             return portal.exit
         entrance, exit = portal._ends
-        flip = np.eye(3) - 2 * np.outer(entrance.axes[2], entrance.axes[2])
-        return portal.shape._moved(affine(flip, exit.center - flip @ entrance.center))
+        mirror = np.eye(3) - 2 * np.outer(entrance.axes[2], entrance.axes[2])
+        return portal.shape._moved(affine(mirror, exit.center - mirror @ entrance.center))
 
 
 def openings_of(portal: Portal, doors: set[tuple[Shape, Shape | None]]) -> Iterator[Opening]:
-    """A door without its partner is a window too. `doors` has the shape and the exit of each."""
+    """A paired door has one surface; any other portal has a window and an outlet.
+
+    `doors` holds the (shape, exit) of every portal in the scene.
+    """
     is_paired = (portal.exit, portal.shape) in doors
     for kind in [_core.PORTAL_DOOR] if is_paired else [_core.PORTAL_WINDOW, _core.PORTAL_OUTLET]:
         yield Opening(portal, kind)
 
 
-class _Leap(NamedTuple):
-    turn: Floats
+class _Similarity(NamedTuple):
+    """The map p -> end + scale_factor * rotation (p - start)."""
+
+    rotation: Floats
     start: Floats
     end: Floats
-    zoom: float
+    scale_factor: float
 
     def __call__(self, point: Floats) -> Floats:
-        return self.end + self.zoom * self.turn @ (point - self.start)
+        return self.end + self.scale_factor * self.rotation @ (point - self.start)
 
-    def then(self, other: _Leap) -> _Leap:
-        return _Leap(other.turn @ self.turn, self.start, other(self.end), self.zoom * other.zoom)
+    def then(self, other: _Similarity) -> _Similarity:
+        return _Similarity(
+            other.rotation @ self.rotation,
+            self.start,
+            other(self.end),
+            self.scale_factor * other.scale_factor,
+        )
 
     @property
     def row(self) -> tuple[Any, ...]:
-        return self.turn.T, self.start, self.end, self.zoom
+        return self.rotation.T, self.start, self.end, self.scale_factor
 
 
-class _Gate(NamedTuple):
-    """A portal, entered from one side."""
+class _PortalSide(NamedTuple):
+    """A portal, entered from the front (`side` 1) or from the back (-1)."""
 
     row: int
     side: int
-    leap: _Leap
+    mapping: _Similarity
     entrance: Outline
     exit: Outline
 
-    def leads_to(self, other: _Gate) -> bool:
+    def leads_to(self, other: _PortalSide) -> bool:
         """Whether a straight ray from its exit can enter the other."""
         ahead = (other.entrance.corners - self.exit.center) @ self.exit.axes[2] * self.side
         before = (self.exit.corners - other.entrance.center) @ other.entrance.axes[2] * other.side
-        return bool(min(ahead.max(), before.max()) > 1e-6 * self.exit.size)
+        return bool(min(ahead.max(), before.max()) > _COPLANAR_TOLERANCE * self.exit.size)
 
 
 class _Route(NamedTuple):
-    first: _Gate
-    last: _Gate
-    leap: _Leap
-    rest: int
+    first: _PortalSide
+    last: _PortalSide
+    mapping: _Similarity
+    tail: int  # the index of the route without `first`, or NONE
 
 
 def add_portals(
-    store: Store, objects: NDArray[Any], openings: dict[int, Opening], origin: Floats, blur: Floats
+    builder: TableBuilder,
+    objects: NDArray[Any],
+    openings: dict[int, Opening],
+    origin: Floats,
+    uncertainty: Floats,
 ) -> bool:
-    """`openings` and `blur`, the doubt in each surface's place, are by object. Returns whether
-    there are routes too long to be listed."""
+    """Adds the portals and routes, and returns whether the list of routes is truncated.
+
+    `openings` and `uncertainty`, a bound in metres on each surface's position, are by object.
+    """
     exits: dict[tuple[object, ...], int] = {
         (o.portal.shape, o.portal.exit, o.portal.offset, o.kind == _core.PORTAL_OUTLET): i
         for i, o in openings.items()
     }
-    gates = []
+    sides = []
     for i, (portal, kind) in openings.items():
         entrance, exit = (
             o._replace(center=o.center - origin, corners=o.corners - origin) for o in portal._ends
         )
-        turn, zoom = portal._leap
+        rotation, scale_factor = portal._similarity
         if kind == _core.PORTAL_OUTLET:
-            entrance, exit, turn, zoom = exit, entrance, turn.T, 1 / zoom
-        ends = (
-            (portal.exit, portal.shape)
-            if kind == _core.PORTAL_DOOR
-            else (portal.shape, portal.exit)
-        )
-        far = exits[(*ends, portal.offset, kind == _core.PORTAL_WINDOW)]
-        leap, is_two_sided = _Leap(turn, entrance.center, exit.center, zoom), portal.exit is None
-        objects["portal"][i] = row = store.add(
+            entrance, exit, rotation, scale_factor = exit, entrance, rotation.T, 1 / scale_factor
+        ends = (portal.shape, portal.exit)[:: -1 if kind == _core.PORTAL_DOOR else 1]
+        far_end = exits[(*ends, portal.offset, kind == _core.PORTAL_WINDOW)]
+        mapping = _Similarity(rotation, entrance.center, exit.center, scale_factor)
+        is_two_sided = portal.exit is None
+        objects["portal"][i] = row = builder.add(
             "portals",
-            mapping=leap.row,
+            mapping=mapping.row,
             normal=entrance.axes[2],
-            clearance=max(blur[far] @ np.abs(exit.axes[2]), exit.size * 2.0**-20),
+            clearance=max(uncertainty[far_end] @ np.abs(exit.axes[2]), exit.size * _MIN_CLEARANCE),
             kind=kind,
             is_two_sided=is_two_sided,
         )
         if kind != _core.PORTAL_OUTLET:
-            gates += [
-                _Gate(row, side, leap, entrance, exit) for side in (1, -1)[: 1 + is_two_sided]
+            sides += [
+                _PortalSide(row, side, mapping, entrance, exit)
+                for side in (1, -1)[: 1 + is_two_sided]
             ]
-    routes, is_cut_short = _routes(gates)
-    for first, last, leap, rest in routes:
-        onward = -first.side * leap.turn @ first.entrance.axes[2]
-        store.add(
+    routes, is_truncated = _routes(sides)
+    for first, last, mapping, tail in routes:
+        normal = -first.side * mapping.rotation @ first.entrance.axes[2]
+        builder.add(
             "routes",
-            mapping=leap.row,
-            entrance=(leap(first.entrance.center), onward, leap.zoom * _radius(first.entrance)),
-            exit=(last.exit.center, last.side * last.exit.axes[2], _radius(last.exit)),
+            mapping=mapping.row,
+            entrance=(
+                mapping(first.entrance.center),
+                normal,
+                mapping.scale_factor * _bounding_radius(first.entrance),
+            ),
+            exit=(last.exit.center, last.side * last.exit.axes[2], _bounding_radius(last.exit)),
             portal=first.row,
             side=first.side,
-            tail=rest,
-            is_truncated=is_cut_short,
+            tail=tail,
+            is_truncated=is_truncated,
         )
-    return is_cut_short
+    return is_truncated
 
 
-def _radius(outline: Outline) -> float:
+def _bounding_radius(outline: Outline) -> float:
     return float(np.linalg.norm(outline.corners - outline.center, axis=1).max())
 
 
-def _routes(gates: Sequence[_Gate]) -> tuple[list[_Route], bool]:
-    routes, start = [_Route(gate, gate, gate.leap, _core.NONE) for gate in gates], 0
+def _routes(sides: Sequence[_PortalSide]) -> tuple[list[_Route], bool]:
+    """The routes in order of length, and whether longer ones exist."""
+    routes, start = [_Route(entry, entry, entry.mapping, _core.NONE) for entry in sides], 0
     if len(routes) > _MAX_ROUTES:
         return routes, True
     for length in range(1, _MAX_ROUTE_LENGTH + 1):
         longer = [
-            _Route(gate, route.last, gate.leap.then(route.leap), index)
+            _Route(entry, route.last, entry.mapping.then(route.mapping), index)
             for index, route in enumerate(routes[start:], start)
-            for gate in gates
-            if gate.leads_to(route.first)
+            for entry in sides
+            if entry.leads_to(route.first)
         ]
-        is_extreme = any(not 1e-6 < route.leap.zoom < 1e6 for route in longer)
+        is_extreme = any(
+            not _MIN_ROUTE_SCALE < route.mapping.scale_factor < _MAX_ROUTE_SCALE for route in longer
+        )
         if (
             not longer
             or is_extreme

@@ -1,4 +1,4 @@
-"""The part of a scene that takes long to build, kept for the next that has the same shapes."""
+"""The geometry tables and their BVH, cached for other scenes that have the same shapes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import _core
 from ..base import runtime
 from ..base.digest import digest
-from ..base.tables import GEOMETRY_TABLES, Store
+from ..base.tables import GEOMETRY_TABLES, TableBuilder
 from ..geometry.mesh import Triangles
 from ..sdf import Marched
 from ..shading.materials import Emitter, Glass
@@ -22,59 +22,61 @@ from .geometry import add_geometry
 from .layout import Layout
 from .portals import add_portals
 
-_KEPT = 4
+_MAX_CACHED = 4  # BVHs; bounds the memory held after their scenes are gone
+_PORTAL_ERROR_FACTOR = 3  # error bounds that a ray leaving a portal must clear, besides dilation
 
 
 class Surfaces:
-    """Rows and the hierarchy. It refers to no mesh, so that it can be dropped when one is."""
+    """Geometry tables and BVH. It holds no Mesh, so that the cache can evict it when one dies."""
 
     def __init__(self, layout: Layout, exact: bool) -> None:
-        store, self.contacts = Store(), find_contacts(layout)
+        builder, self.contacts = TableBuilder(), find_contacts(layout)
         is_portal = np.isin(np.arange(len(layout.ids)), list(layout.openings))[:, None]
-        self.would_swell = (self.contacts.swell * ~is_portal).any()
-        self.swell = self.contacts.swell * (is_portal | (not exact))
-        self.objects, self.area = add_geometry(store, layout, self.swell)
+        self.needs_dilation = (self.contacts.dilation * ~is_portal).any()
+        self.dilation = self.contacts.dilation * (is_portal | (not exact))
+        self.objects, self.area = add_geometry(builder, layout, self.dilation)
         self.objects["priority"] = self.contacts.rank
-        add_fields(store, layout, self.objects)
-        blur = self.swell + 3 * layout.slack
-        self.has_long_routes = add_portals(
-            store, self.objects, layout.openings, layout.origin, blur
+        add_fields(builder, layout, self.objects)
+        uncertainty = self.dilation + _PORTAL_ERROR_FACTOR * layout.error_bound
+        self.has_truncated_routes = add_portals(
+            builder, self.objects, layout.openings, layout.origin, uncertainty
         )
-        self.face_count, self.cdfs = store.count["faces"], store.tables(["cdfs"])["cdfs"]
-        self._base: _core.Scene | dict[str, NDArray[Any]] = store.tables(GEOMETRY_TABLES)
+        self.face_count, self.cdfs = builder.count["faces"], builder.tables(["cdfs"])["cdfs"]
+        self._base: _core.Scene | dict[str, NDArray[Any]] = builder.tables(GEOMETRY_TABLES)
 
     def core_with(self, tables: dict[str, NDArray[Any]]) -> _core.Scene:
+        """The core's scene with the other `tables`. The first call builds the BVH."""
         if isinstance(self._base, dict):
             self._base = _core.Scene(self._base | tables, runtime.poll())
             return self._base
         return self._base.with_tables(tables)
 
 
-# By key, the latest last: each with weak references to its meshes and fields, by their ids.
-_kept: dict[bytes, tuple[Surfaces, dict[int, weakref.ref[Triangles | Marched]]]] = {}
+# Least recently used first. Each entry has weak references to its meshes and fields, by id.
+_cache: dict[bytes, tuple[Surfaces, dict[int, weakref.ref[Triangles | Marched]]]] = {}
 
 
 def surfaces_of(layout: Layout, exact: bool) -> Surfaces:
-    """Only the latest that is made of any one mesh or field is kept, and only while that lives."""
+    """Cached. A mesh or a field stays in only its latest entry, and only while it is alive."""
     parts: dict[int, Triangles | Marched] = {
         id(part): part for part in (*layout.triangles, *layout.fields.values()) if part is not None
     }
     key = _key(layout, exact)
-    if found := _kept.pop(key, None):
-        _kept[key] = found
+    if found := _cache.pop(key, None):
+        _cache[key] = found
         return found[0]
-    for age, (other, (_, theirs)) in enumerate(reversed(_kept.copy().items()), 1):
-        if age >= _KEPT or (other[0] == key[0] and not theirs.keys().isdisjoint(parts)):
-            _kept.pop(other, None)
-    surfaces, drop = Surfaces(layout, exact), _kept.pop
-    links = {i: weakref.ref(part, lambda _: drop(key, None)) for i, part in parts.items()}
-    _kept[key] = surfaces, links
+    for age, (other, (_, other_parts)) in enumerate(reversed(_cache.copy().items()), 1):
+        if age >= _MAX_CACHED or (other[0] == key[0] and not other_parts.keys().isdisjoint(parts)):
+            _cache.pop(other, None)
+    surfaces, drop = Surfaces(layout, exact), _cache.pop
+    references = {i: weakref.ref(part, lambda _: drop(key, None)) for i, part in parts.items()}
+    _cache[key] = surfaces, references
     return surfaces
 
 
 def _key(layout: Layout, exact: bool) -> bytes:
-    """Of all that Surfaces reads. Its first byte is `exact`."""
-    roles = [
+    """A hash of every input of `Surfaces`. Its first byte is `exact`."""
+    traits = [
         (isinstance(o.material, Glass), isinstance(o.material, Emitter), o.priority, id(mesh))
         for o, mesh in zip(layout.objects, layout.triangles, strict=True)
     ]
@@ -85,6 +87,6 @@ def _key(layout: Layout, exact: bool) -> bytes:
         digest(layout.lenses, layout.openings),
     )
     hashed = hashlib.sha256(repr(others).encode())
-    for array in (layout.kinds, layout.linear, layout.center, layout.origin, roles):
+    for array in (layout.kinds, layout.linear, layout.center, layout.origin, traits):
         hashed.update(np.ascontiguousarray(array).tobytes())
     return bytes([exact]) + hashed.digest()

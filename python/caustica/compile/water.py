@@ -1,4 +1,8 @@
-"""Water at one moment, as the core's rows. Nothing else in a scene depends on time."""
+"""Compiles the water surfaces at one time. Nothing else in a scene depends on time.
+
+Each `_add_*` of a wave component returns bounds on its (height, slope, curvature), from which ray
+marching takes safe steps. Phases are in turns, reduced in float64 before the core rounds them.
+"""
 
 from __future__ import annotations
 
@@ -9,98 +13,116 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..base.tables import FAR, Store
+from ..base.tables import FAR, WATER_TABLES, TableBuilder
 from ..base.values import Floats
 from ..geometry import spline
 from ..geometry.waves import Ripple, Tile, Tiled, Trains, Wave, angular_frequency, group_velocity
 from ..scene.water import Water
-from .layout import SLACK, Layout
+from .layout import RELATIVE_ERROR, Layout
 
-_TABLES = ("waters", "sinusoids", "ripples", "grids", "heights")
+_COMPONENTS = ("sinusoid", "ripple", "grid")  # each has a table, of which a water owns a range
+
+# The error bound of a height is relative to the sum of the level and the terms below.
+_HEIGHT_ERROR = RELATIVE_ERROR / 4  # 2 float32 ulps
+_AMPLITUDE_ERROR_WEIGHT = 8  # on the waves' height: their sum accumulates rounding
+_MIN_SIZE_ERROR_WEIGHT = 1 / 16  # on the smallest object's size: flat water at 0 needs a bound too
+_SURFACE_MARGIN = 8  # error bounds, by which the box and a still surface are raised
+
+# A ripple's bounds are maxima over radial samples of its envelope.
+_CORE_RADIUS = 1 / 4  # of the wavelength; removes the 1 / sqrt(r) singularity at the centre
+_ENVELOPE_WIDTHS = 6  # either side of the peak; the Gaussian is negligible beyond
+_ENVELOPE_SAMPLES = 400
+_ENVELOPE_MARGIN = 1.05  # for maxima between the samples
 
 
-def water_tables(layout: Layout, swell: Floats, time: float) -> dict[str, NDArray[Any]]:
-    store = Store()
+def water_tables(layout: Layout, dilation: Floats, time: float) -> dict[str, NDArray[Any]]:
+    builder = TableBuilder()
     for index, water in layout.waters.items():
-        _add_water(store, layout, index, water, swell[index], time)
-    return store.tables(_TABLES)
+        _add_water(builder, layout, index, water, dilation[index], time)
+    return builder.tables(WATER_TABLES)
 
 
 def _add_water(
-    store: Store, layout: Layout, index: int, water: Water, swell: Floats, time: float
+    builder: TableBuilder, layout: Layout, index: int, water: Water, dilation: Floats, time: float
 ) -> None:
-    origin, first = layout.origin[:2], store.count.copy()
+    origin, first = layout.origin[:2], builder.count.copy()
     waves = [wave for wave in water.waves if wave._reach > 0]
-    trains = [wave for wave in waves if isinstance(wave, Wave)]
-    smooth = _add_trains(store, trains, origin, time, water.depth)
-    rounding = 0.0  # lengths over which a rounding error moves the surface by as much
+    sinusoids = [wave for wave in waves if isinstance(wave, Wave)]
+    analytic = _add_sinusoids(builder, sinusoids, origin, time, water.depth)
+    phase_error = 0.0  # m: slope × distance, since a rounded position also displaces the surface
     for ripple in (wave for wave in waves if isinstance(wave, Ripple)):
-        limits = _add_ring(store, ripple, origin, time, water.depth)
-        smooth, rounding = smooth + limits, rounding + limits[1] * math.dist(ripple.center, origin)
-    every = smooth.copy()
+        bounds = _add_ripple(builder, ripple, origin, time, water.depth)
+        analytic += bounds
+        phase_error += bounds[1] * math.dist(ripple.center, origin)
+    total = analytic.copy()
     tiles = [t for wave in waves if isinstance(wave, Tiled) for t in wave._tiles(time, water.depth)]
     for tile in sorted(tiles, key=lambda tile: -np.abs(tile.heights).max()):
-        limits = _add_grid(store, tile, origin, with_strain=water.foam is not None)
-        every, rounding = every + limits, rounding + limits[1] * max(tile.period)
+        bounds = _add_grid(builder, tile, origin, with_strain=water.foam is not None)
+        total += bounds
+        phase_error += bounds[1] * max(tile.period)
 
     level = water.level - layout.origin[2]
-    slack = SLACK / 4 * (abs(level) + 8 * every[0] + rounding + layout.finest / 16)
-    level += 8 * slack * (not waves)  # still water covers a floor that is level with it
-    low, high = np.full(3, -FAR), np.array([FAR, FAR, level + every[0] + 8 * slack])
+    error = _HEIGHT_ERROR * (
+        abs(level)
+        + _AMPLITUDE_ERROR_WEIGHT * total[0]
+        + phase_error
+        + _MIN_SIZE_ERROR_WEIGHT * layout.min_size
+    )
+    margin = _SURFACE_MARGIN * error
+    level += margin * (not waves)  # so that still water covers a floor at its level
+    low, high = np.full(3, -FAR), np.array([FAR, FAR, level + total[0] + margin])
     if water.size is not None:
-        half = np.divide(water.size, 2) + swell[:2]
+        half = np.divide(water.size, 2) + dilation[:2]
         low[:2], high[:2] = water.center - origin - half, water.center - origin + half
-        low[2] = (
-            -FAR if water.depth is None else water.level - layout.origin[2] - water.depth - swell[2]
-        )
-    spans = {f"first_{t[:-1]}": first[t] for t in _TABLES[1:4]}
-    spans |= {f"{t[:-1]}_count": store.count[t] - first[t] for t in _TABLES[1:4]}
+        if water.depth is not None:
+            low[2] = water.level - layout.origin[2] - water.depth - dilation[2]
+    ranges = {f"first_{c}": first[f"{c}s"] for c in _COMPONENTS}
+    ranges |= {f"{c}_count": builder.count[f"{c}s"] - first[f"{c}s"] for c in _COMPONENTS}
     foam = water.foam
-    store.add(
+    builder.add(
         "waters",
         box=(low, high),
         level=level,
-        error_bound=slack,
-        analytic=smooth,
-        total=every,
+        error_bound=error,
+        analytic=analytic,
+        total=total,
         object=index,
-        is_gerstner=any(wave.steepness for wave in trains),
+        is_gerstner=any(wave.steepness for wave in sinusoids),
         foam_distance=foam.width if foam else 0,
         foam_strain=foam.steepness if foam and foam.steepness < 1 else FAR,
         foam_frequency=1 / foam.scale if foam else 0,
-        **spans,
+        **ranges,
     )
 
 
-def _add_trains(
-    store: Store, waves: list[Wave], origin: Floats, time: float, depth: float | None
+def _add_sinusoids(
+    builder: TableBuilder, waves: list[Wave], origin: Floats, time: float, depth: float | None
 ) -> Floats:
-    """Returns the bounds on their height, slope and curvature, as the next two do."""
     t = Trains.of(waves)
     rows = np.zeros(len(waves), _core.dtypes["Sinusoid"])
-    rows["k"], rows["displacement"] = (
-        t.heading * t.k[:, None] / (2 * np.pi),
-        t.heading * t.sway[:, None],
-    )
+    rows["k"] = t.heading * t.k[:, None] / (2 * np.pi)
+    rows["displacement"] = t.heading * t.sway[:, None]
     angle = t.k * (t.heading @ origin) - angular_frequency(t.k, depth) * time
     rows["phase"] = (angle / (2 * np.pi) + np.array([w.phase_deg % 360 / 360 for w in waves])) % 1
     rows["amplitude"] = t.amplitude
-    store.extend("sinusoids", rows)
-    stretch, steep = 1 / (1 - t.squeeze), t.amplitude * t.k
-    slope = stretch * math.sqrt(steep.sum() * t.most(steep))
-    curvature = stretch**2 * (t.most(steep * t.k) + slope * t.most(t.sway * t.k**2))
+    builder.extend("sinusoids", rows)
+    # Horizontal displacement compresses the surface, which steepens it by at most `stretch`.
+    stretch, steepness = 1 / (1 - t.squeeze), t.amplitude * t.k
+    slope = stretch * math.sqrt(steepness.sum() * t.most(steepness))
+    curvature = stretch**2 * (t.most(steepness * t.k) + slope * t.most(t.sway * t.k**2))
     return np.array([t.amplitude.sum(), slope, curvature])
 
 
-def _add_ring(
-    store: Store, ripple: Ripple, origin: Floats, time: float, depth: float | None
+def _add_ripple(
+    builder: TableBuilder, ripple: Ripple, origin: Floats, time: float, depth: float | None
 ) -> Floats:
-    k, blunt, width = 2 * math.pi / ripple.wavelength, ripple.wavelength / 4, ripple.width
-    start = math.hypot(ripple.radius or 0, blunt)
+    k, width = 2 * math.pi / ripple.wavelength, ripple.width
+    core_radius = ripple.wavelength * _CORE_RADIUS
+    start = math.hypot(ripple.radius or 0, core_radius)
     radius = start + (0 if ripple.radius is None else float(group_velocity(k, depth)) * time)
     angle = -k * start - float(angular_frequency(k, depth)) * time
     amplitude = ripple.amplitude * math.sqrt(start)
-    store.add(
+    builder.add(
         "ripples",
         center=ripple.center - origin,
         k=1 / ripple.wavelength,
@@ -108,29 +130,32 @@ def _add_ring(
         amplitude=amplitude,
         radius=radius,
         width=width,
-        core_radius=blunt,
+        core_radius=core_radius,
     )
-    r = np.geomspace(max(blunt, radius - 6 * width), max(radius, blunt) + 6 * width, 400)
-    off = np.abs(r - radius) / width
-    size, rate = 1.05 * amplitude * np.exp(-(off**2)) / np.sqrt(r), 2 * off / width + 0.5 / r + k
-    bend = rate**2 + 2 / width**2 + 0.5 / r**2 + rate / r
-    return np.array([size.max(), (size * rate).max(), (size * bend).max()])
+    span = _ENVELOPE_WIDTHS * width
+    inner, outer = max(core_radius, radius - span), max(radius, core_radius) + span
+    r = np.geomspace(inner, outer, _ENVELOPE_SAMPLES)
+    u = np.abs(r - radius) / width
+    envelope = _ENVELOPE_MARGIN * amplitude * np.exp(-(u**2)) / np.sqrt(r)
+    first = 2 * u / width + 0.5 / r + k  # bounds on the derivatives, relative to the envelope
+    second = first**2 + 2 / width**2 + 0.5 / r**2 + first / r
+    return np.array([envelope.max(), (envelope * first).max(), (envelope * second).max()])
 
 
-def _add_grid(store: Store, tile: Tile, origin: Floats, *, with_strain: bool) -> Floats:
+def _add_grid(builder: TableBuilder, tile: Tile, origin: Floats, *, with_strain: bool) -> Floats:
     rows, columns = tile.heights.shape
     padded, first_strain = spline.coefficients(tile.heights), _core.NONE
-    limits = spline.limits(padded, tile.period[0] / columns, tile.period[1] / rows)
+    bounds = spline.limits(padded, tile.period[0] / columns, tile.period[1] / rows)
     if with_strain and tile.strain is not None:
-        first_strain = store.extend("heights", spline.coefficients(tile.strain).ravel())
-    store.add(
+        first_strain = builder.extend("heights", spline.coefficients(tile.strain).ravel())
+    builder.add(
         "grids",
         frequency=np.divide(1, tile.period),
         phase=(origin - tile.corner) / tile.period % 1,
         columns=columns,
         rows=rows,
-        first=store.extend("heights", padded.ravel()),
+        first=builder.extend("heights", padded.ravel()),
         first_strain=first_strain,
-        bounds=limits,
+        bounds=bounds,
     )
-    return np.array(limits)
+    return np.array(bounds)

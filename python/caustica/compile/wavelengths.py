@@ -1,7 +1,7 @@
 """The wavelength bins of one scene.
 
-The renderer never sees a wavelength, only one of BINS equally likely bins. They are narrow where
-the lights are strong and the detector is keen, which is all the importance sampling there is.
+The core samples one of BINS equally likely bins, and never sees a wavelength. The bins are narrow
+where the lights' power times the detector's weight is high, which importance-samples the spectrum.
 """
 
 from __future__ import annotations
@@ -20,29 +20,47 @@ from ..spectra.dispersion import Dispersion
 from ..spectra.spectrum import Spectrum, quadrature, visible_power
 from .detector import Detector
 
-BINS, _HUES = 512, 4
-MAX_LINES = 256
+BINS = 512  # as in csrc/math/spectrum.h
+_WAVELENGTHS_PER_PATH = 4  # the hero wavelength and its companions (Wilkie et al. 2014)
+MAX_LINES = BINS // 2  # each spectral line needs a bin of its own
 
-# The share of bins dealt without regard to the lights' weights: a weak light may be the only one
-# that reaches part of the picture.
-_DEFENSIVE = 0.4
-_DARK = 1e-4  # of a spectrum's peak: less than this counts as a gap between bands
+# The fraction of bins allotted regardless of the lights' importance (defensive sampling): a weak
+# light may be the only one that reaches part of the image.
+_DEFENSIVE_FRACTION = 0.4
+_GAP_THRESHOLD = 1e-4  # of a spectrum's peak: less power counts as a gap between bands
+_MIN_SPAN_MASS = 1e-13  # probability; a span between cuts with less is rounding, and gets no bin
+_WIDEST_SPANS = 16  # that keep their cuts, when there are too many cuts to keep them all
+_CACHED_BINS = 4  # sets of bins, shared by scenes with the same mixture of spectra
+
+# Floors on the weights of an average, so that it stays defined where they are zero.
+_MIN_POWER = 1e-100  # absolute: gives the plain mean where no light has power
+_MIXTURE_FALLBACK = 1e-30  # times the mixture: takes over where D65 has no power
+_MAX_SLOPE = 0.999999  # relative, of a linear density in a cell; at 1 its inverse CDF has 0 / 0
 
 
 class Wavelengths:
-    """Bins for `lights`, each a spectrum (None for D65 or an RGB colour) and a rough importance.
+    """Bins for `lights`: pairs of a spectrum (None for D65 or RGB) and its approximate importance.
 
-    low, high: (BINS,) edges in nm, in order of `low`; equal in a line's bins.
-    observer: (3, BINS) matching functions over the observer weight, so that
-        `(observer * emission(s)).mean(axis=1)` is the XYZ of 1 W of `s`, with Y = 1 for D65.
-    weight: (BINS,) the factor folded into emission, so that `(emission(s) / weight).mean()` is
-        the share of the power of `s` that is detected.
-    channels: (n, BINS) the same as `observer`, for the detector's channels.
-    rgb_basis: (3, BINS) such that an RGB light emits `(rgb @ rgb_basis) * emission(None)`.
+    Attributes
+    ----------
+    low, high : (BINS,)
+        The edges in nm, sorted by `low`. They are equal in the bins of a spectral line.
+    observer : (3, BINS)
+        The colour matching functions over the detector's weight, such that
+        ``(observer * emission(s)).mean(axis=1)`` is the XYZ of 1 W of `s`, with Y = 1 for D65.
+    weight : (BINS,)
+        The factor folded into `emission`, such that ``(emission(s) / weight).mean()`` is the
+        detectable fraction of the power of `s`.
+    channels : (n, BINS)
+        As `observer`, for the detector's extra channels.
+    rgb_basis : (3, BINS)
+        An RGB light emits ``(rgb @ rgb_basis) * emission(None)``.
     """
 
-    # The bins of a path's four hues, by its hero's.
-    hues = (np.arange(BINS)[:, None] + np.arange(_HUES) * BINS // _HUES) % BINS
+    # The bins of a path's wavelengths, by the bin of its hero: evenly spaced, wrapping around.
+    path_bins = (
+        np.arange(BINS)[:, None] + np.arange(0, BINS, BINS // _WAVELENGTHS_PER_PATH)
+    ) % BINS
 
     def __init__(
         self, lights: Sequence[tuple[Spectrum | None, float]], detector: Detector | None = None
@@ -55,17 +73,19 @@ class Wavelengths:
         self.rgb_basis, self.channels = self._bins.rgb_basis, self._bins.channels
 
     def indices(self, law: Dispersion) -> tuple[Floats, Floats]:
-        """At the two edges of each bin."""
+        """The refractive index at the low and at the high edge of each bin."""
         try:
             return law(self.low), law(self.high)
         except ValueError as error:
             raise ValueError(f"a light's spectrum goes beyond a material's data: {error}") from None
 
     def emission(self, spectrum: Spectrum | None) -> Floats:
-        """What 1 W of one of the scene's lights emits in each bin; read-only."""
+        """The emission in each bin of 1 W of one of the scene's spectra; read-only."""
         if spectrum not in self._emission:
             power = _power_in_bins(
-                _Light(*visible_power(spectrum or color.d65(), self._span)), self.low, self.high
+                _SpectralPower(*visible_power(spectrum or color.d65(), self._span)),
+                self.low,
+                self.high,
             )
             emission = power * self.weight * BINS
             emission.flags.writeable = False
@@ -75,15 +95,15 @@ class Wavelengths:
     def average(self, function: Callable[[Floats], Floats]) -> Floats:
         """The mean in each bin of a function of wavelength in nm, weighted by the lights' power."""
         nodes, power = self._bins.nodes, self._bins.power
-        if isinstance(function, Spectrum):  # it may have features that fall between our nodes
+        if isinstance(function, Spectrum):  # it may have features between the quadrature nodes
             knots = np.concatenate([self._bins.knots, function.wavelength_nm])
-            nodes = _Nodes.of(self.low, self.high, knots)
+            nodes = _Quadrature.of(self.low, self.high, knots)
             power = self._bins.mixed(nodes.nm)
         return nodes.average(function(nodes.nm), power)
 
 
-class _Light(NamedTuple):
-    """The visible part of 1 W of a spectrum, as `visible_power` gives it."""
+class _SpectralPower(NamedTuple):
+    """The detectable part of 1 W of a spectrum, from `visible_power`. One sample is a line."""
 
     nm: Floats
     power: Floats
@@ -91,7 +111,7 @@ class _Light(NamedTuple):
     def __call__(self, nm: Floats) -> Floats:
         return np.interp(nm, self.nm, self.power, left=0, right=0)
 
-    def visibility(self, detector: Detector) -> float:
+    def response(self, detector: Detector) -> float:
         """The integral of power times the detector's weight."""
         if len(self.nm) < 2:
             return float(detector.weight(self.nm) @ self.power)
@@ -100,12 +120,12 @@ class _Light(NamedTuple):
 
     def band_edges(self) -> Floats:
         """The ends of the table, and the wavelengths where the light starts or stops within it."""
-        lit = np.maximum(self.power[:-1], self.power[1:]) > _DARK * self.power.max()
+        lit = np.maximum(self.power[:-1], self.power[1:]) > _GAP_THRESHOLD * self.power.max()
         edges: Floats = self.nm[np.concatenate([[True], lit[1:] != lit[:-1], [True]])]
         return edges
 
 
-class _Nodes(NamedTuple):
+class _Quadrature(NamedTuple):
     """A quadrature rule for every bin at once."""
 
     nm: Floats
@@ -113,7 +133,7 @@ class _Nodes(NamedTuple):
     bin: NDArray[np.intp]
 
     @classmethod
-    def of(cls, low: Floats, high: Floats, knots: Floats) -> _Nodes:
+    def of(cls, low: Floats, high: Floats, knots: Floats) -> _Quadrature:
         wide, lines = np.flatnonzero(low < high), np.flatnonzero(low == high)
         knots = np.unique(np.concatenate([knots, low[wide], high[wide]]))
         nm, width = quadrature(knots)
@@ -127,7 +147,7 @@ class _Nodes(NamedTuple):
         )
 
     def average(self, values: Floats, power: Floats) -> Floats:
-        weights = self.width * (power + 1e-100)  # a plain mean where there is no power
+        weights = self.width * (power + _MIN_POWER)
         weights /= np.bincount(self.bin, weights, BINS)[self.bin]
         return np.bincount(self.bin, weights * values, BINS).astype(np.float64)
 
@@ -140,38 +160,40 @@ class _Bins(NamedTuple):
     rgb_basis: Floats
     channels: Floats
     knots: Floats
-    nodes: _Nodes
-    mixed: Callable[[Floats], Floats]  # the power of the lights, in the proportions sampled
-    power: Floats  # the same at the nodes
+    nodes: _Quadrature
+    mixed: Callable[[Floats], Floats]  # the lights' spectral power, in the proportions sampled
+    power: Floats  # `mixed` at the nodes
 
 
 def _merge(lights: Sequence[tuple[Spectrum | None, float]]) -> tuple[tuple[Spectrum, float], ...]:
     """The distinct spectra, with weights that sum to 1 (or are all 0)."""
     weights = finite_array("the lights' weights", [weight for _, weight in lights]).clip(0)
     weights /= weights.max(initial=0) or 1
-    by_id: dict[int, tuple[Spectrum | None, list[float]]] = {}  # far quicker than hashing each
+    by_id: dict[int, tuple[Spectrum | None, list[float]]] = {}  # much faster than hashing each
     for (spectrum, _), weight in zip(lights, weights.tolist(), strict=True):
         by_id.setdefault(id(spectrum), (spectrum, []))[1].append(weight)
     merged: defaultdict[Spectrum, float] = defaultdict(float)
-    for spectrum, its_weights in by_id.values():
-        merged[spectrum or color.d65()] += sum(its_weights)
+    for spectrum, same_spectrum in by_id.values():
+        merged[spectrum or color.d65()] += sum(same_spectrum)
     total = sum(merged.values()) or 1
     return tuple((spectrum, weight / total) for spectrum, weight in merged.items())
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=_CACHED_BINS)
 def _make_bins(mix: tuple[tuple[Spectrum, float], ...], detector: Detector) -> _Bins:
-    every = [(_Light(*visible_power(s, detector.span)), w, s == color.d65()) for s, w in mix]
-    seen = [(*entry, v) for entry in every if (v := entry[0].visibility(detector)) > 0]
-    if not seen:  # any bins will do for a black picture
+    entries = [
+        (_SpectralPower(*visible_power(s, detector.span)), w, s == color.d65()) for s, w in mix
+    ]
+    detected = [(*entry, v) for entry in entries if (v := entry[0].response(detector)) > 0]
+    if not detected:  # any bins will do for a black image
         return _make_bins(((color.d65(), 1.0),), detector)
-    lights, weights, is_white, _ = zip(*seen, strict=True)
-    visibility = np.array([entry[-1] for entry in seen])
-    shares = _shares(visibility * weights, np.array(is_white))
+    lights, weights, is_white, _ = zip(*detected, strict=True)
+    response = np.array([entry[-1] for entry in detected])
+    shares = _bin_shares(response * weights, np.array(is_white))
 
     lines: dict[float, float] = {}
-    bands: list[tuple[_Light, float]] = []
-    for light, share, scale in zip(lights, shares, shares / visibility, strict=True):
+    bands: list[tuple[_SpectralPower, float]] = []
+    for light, share, scale in zip(lights, shares, shares / response, strict=True):
         if len(light.nm) == 1:
             lines[light.nm[0]] = lines.get(light.nm[0], 0) + share
         else:
@@ -186,21 +208,23 @@ def _make_bins(mix: tuple[tuple[Spectrum, float], ...], detector: Detector) -> _
         return sum((scale * light(nm) for light, scale in bands), np.zeros_like(nm))
 
     knots = np.unique(np.concatenate([detector.knots, *(light.nm for light in lights)]))
-    cuts = np.unique(np.concatenate([detector.cuts, *(light.band_edges() for light, _ in bands)]))
+    cuts = np.unique(
+        np.concatenate([detector.discontinuities, *(light.band_edges() for light, _ in bands)])
+    )
     nm, width = quadrature(knots)
-    low, high = _edges(knots, width * mixed(nm) * detector.weight(nm), cuts, lines)
+    low, high = _bin_edges(knots, width * mixed(nm) * detector.weight(nm), cuts, lines)
 
-    nodes = _Nodes.of(low, high, knots)
+    nodes = _Quadrature.of(low, high, knots)
     power = mixed(nodes.nm)
-    # One observer serves all lights, so only one can be exact within a bin: white, if it is here.
-    favoured = power
+    # All lights share the bins' averages, so they are exact for only one spectrum: D65 if present.
+    reference = power
     if any(is_white):
-        favoured = lights[is_white.index(True)](nodes.nm) + 1e-30 * power
-    weight = nodes.average(detector.weight(nodes.nm), favoured)
-    observer = np.array([nodes.average(bar, favoured) for bar in color.observer(nodes.nm)])
-    basis = np.array([nodes.average(row, favoured) for row in color.rgb_basis(nodes.nm)])
+        reference = lights[is_white.index(True)](nodes.nm) + _MIXTURE_FALLBACK * power
+    weight = nodes.average(detector.weight(nodes.nm), reference)
+    observer = np.array([nodes.average(cmf, reference) for cmf in color.observer(nodes.nm)])
+    basis = np.array([nodes.average(row, reference) for row in color.rgb_basis(nodes.nm)])
     channels = np.reshape(
-        [nodes.average(row, favoured) for row in detector.channels(nodes.nm)], (-1, BINS)
+        [nodes.average(row, reference) for row in detector.channels(nodes.nm)], (-1, BINS)
     )
     scale = weight / color.white_luminance()
     tables = low, high, observer / weight, scale, basis, channels / scale
@@ -209,27 +233,29 @@ def _make_bins(mix: tuple[tuple[Spectrum, float], ...], detector: Detector) -> _
     return _Bins(*tables, knots, nodes, mixed, power)
 
 
-def _shares(importance: Floats, is_white: NDArray[np.bool_]) -> Floats:
+def _bin_shares(importance: Floats, is_white: NDArray[np.bool_]) -> Floats:
     """Each spectrum's share of the bins."""
     # D65 takes half of the defensive share, as it carries the spectra of all RGB lights.
-    even = np.where(is_white, max(len(is_white) - 1, 1), 1.0)
-    even /= even.sum()
-    by_weight = importance / importance.sum() if importance.any() else even
-    shares: Floats = _DEFENSIVE * even + (1 - _DEFENSIVE) * by_weight
+    uniform = np.where(is_white, max(len(is_white) - 1, 1), 1.0)
+    uniform /= uniform.sum()
+    by_weight = importance / importance.sum() if importance.any() else uniform
+    shares: Floats = _DEFENSIVE_FRACTION * uniform + (1 - _DEFENSIVE_FRACTION) * by_weight
     return shares
 
 
-def _edges(
+def _bin_edges(
     knots: Floats, mass: Floats, cuts: Floats, lines: dict[float, float]
 ) -> tuple[Floats, Floats]:
-    """Bins of about equal probability, for a `mass` at the quadrature nodes of `knots` and `lines`.
+    """The low and high edges of bins of about equal probability.
 
-    No bin straddles a cut or a line, unless there are so many that they would crowd out the rest.
+    `mass` is the probability at the quadrature nodes of `knots`, and `lines` that of each line.
+    `cuts` are the discontinuities of the density, in nm. No bin straddles a cut or a line, unless
+    the spans between those would take over half the bins.
     """
     cdf = np.concatenate([[0], np.cumsum(mass)[1::2]])
-    for tried in (np.union1d(cuts, list(lines)), cuts, _widest_gaps(cuts)):
-        level = cdf[np.searchsorted(knots, tried)]
-        lit = np.flatnonzero(np.diff(level) > 1e-13)  # the spans between cuts that need bins
+    for breaks in (np.union1d(cuts, list(lines)), cuts, _widest_gaps(cuts)):
+        level = cdf[np.searchsorted(knots, breaks)]
+        lit = np.flatnonzero(np.diff(level) > _MIN_SPAN_MASS)  # the spans that need bins
         if len(lit) <= (BINS - len(lines)) // 2:
             break
     span_mass = np.diff(level)[lit]
@@ -238,8 +264,8 @@ def _edges(
 
     span = np.repeat(np.arange(len(lit)), counts)
     step = np.arange(len(span)) - (np.cumsum(counts) - counts)[span]
-    low = _invert(knots, mass, cdf, level[lit][span] + span_mass[span] * step / counts[span])
-    start, end = tried[lit][span], tried[lit + 1][span]
+    low = _invert_cdf(knots, mass, cdf, level[lit][span] + span_mass[span] * step / counts[span])
+    start, end = breaks[lit][span], breaks[lit + 1][span]
     low = np.where(step == 0, start, np.clip(low, start, end))
     high = np.where(step == counts[span] - 1, end, np.roll(low, -1))
 
@@ -250,31 +276,31 @@ def _edges(
 
 
 def _widest_gaps(cuts: Floats) -> Floats:
-    """The first and last cuts, and those either side of the 16 widest spans."""
-    widest = np.argsort(np.diff(cuts))[-16:]
+    """The first and last cuts, and those either side of the widest spans."""
+    widest = np.argsort(np.diff(cuts))[-_WIDEST_SPANS:]
     return np.union1d(cuts[[0, -1]], cuts[[widest, widest + 1]])
 
 
 def _apportion(mass: Floats) -> NDArray[np.intp]:
-    """Whole numbers that sum to BINS, each at least 1 and otherwise in proportion to `mass`."""
+    """Integers that sum to BINS, each at least 1 and otherwise in proportion to `mass`."""
     extra = np.maximum(mass / mass.sum() * BINS - 1, 0)
     total = np.rint(np.cumsum(extra) / extra.sum() * (BINS - len(mass))).astype(np.intp)
     counts: NDArray[np.intp] = 1 + np.diff(total, prepend=0)
     return counts
 
 
-def _invert(knots: Floats, mass: Floats, cdf: Floats, level: Floats) -> Floats:
+def _invert_cdf(knots: Floats, mass: Floats, cdf: Floats, level: Floats) -> Floats:
     """The wavelengths where `cdf` reaches `level`, for a density that is linear between knots."""
     cell = np.searchsorted(cdf, level, side="right") - 1
     u = (level - cdf[cell]) / (cdf[cell + 1] - cdf[cell])
     left, right = mass[2 * cell], mass[2 * cell + 1]
-    slope = np.clip(np.sqrt(3) * (right - left) / (right + left), -0.999999, 0.999999)
+    slope = np.clip(np.sqrt(3) * (right - left) / (right + left), -_MAX_SLOPE, _MAX_SLOPE)
     t = 2 * u / (1 - slope + np.sqrt((1 - slope) ** 2 + 4 * slope * u))  # (1 - s) t + s t² = u
     nm: Floats = knots[cell] + t * (knots[cell + 1] - knots[cell])
     return nm
 
 
-def _power_in_bins(light: _Light, low: Floats, high: Floats) -> Floats:
+def _power_in_bins(light: _SpectralPower, low: Floats, high: Floats) -> Floats:
     if len(light.nm) == 0:
         return np.zeros(BINS)
     if len(light.nm) == 1:

@@ -1,1 +1,1 @@
-"""Scenes and what they are made of: objects, water, portals and cameras."""
+"""The scene description: objects, water, portals, cameras and their motion."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeAlias, TypeVar, Union, cast
 
+from ..base import hooks
 from ..base.values import Value, instance, integer, unknown_name, value_type
 from ..geometry.lens import Faces
 from ..geometry.mesh import Triangles
@@ -18,16 +19,32 @@ from ..shading.textures import Checker, NormalMap, Texture
 from .portals import Portal
 from .water import Water
 
-MAX_ITEMS = 1_000_000
+MAX_ITEMS = 1_000_000  # stops an infinite generator before it exhausts memory
+_STEPS_PER_ITEM = 4  # of flattening: the item itself, and entering and leaving nested lists
+_MAX_PRINTED_ITEMS = 12
 
 _T = TypeVar("_T")
 
 
 @value_type
 class Object(Value):
-    """A shape made of a material.
+    """A shape with a material.
 
-    Where glass objects overlap, the higher `priority` fills the overlap; among equals, the smaller.
+    Parameters
+    ----------
+    shape : Shape
+    material : Material
+    name : str, optional
+        For `Scene.object_id`. It need not be unique.
+    priority : int, default 0
+        Where glass objects overlap, the one of higher priority fills the overlap. At equal
+        priority, the smaller object does.
+
+    Raises
+    ------
+    ValueError
+        If the shape does not support the material: an `Emitter` on a `Lens`, a textured `Emitter`
+        on a signed distance field, or a texture on a mesh without uv.
     """
 
     shape: Shape
@@ -51,7 +68,7 @@ class Object(Value):
         )
         if not (is_textured or isinstance(material, Emitter) or isinstance(shape, Field)):
             return
-        base, _ = shape._placement()  # which also checks a field's formulas
+        base, _ = shape._placement()  # also validates a field's expressions
         if isinstance(material, Emitter) and isinstance(base, Faces):
             raise ValueError("material is an Emitter, which a Lens cannot be")
         if is_textured and isinstance(material, Emitter) and isinstance(base, Marched):
@@ -66,9 +83,25 @@ Items: TypeAlias = Union[Item, Iterable["Items"]]  # noqa: UP007 (a recursive al
 
 @value_type
 class Scene(Value):
-    """Objects, water, portals, lights and a fog. Lists, generators and other scenes are flattened.
+    """An immutable collection of objects, water, portals, lights and at most one fog.
 
-    A scene builds its hierarchy when first used and keeps it, so later renders start at once.
+    The BVH is built on first use and cached, so later renders start at once.
+
+    Parameters
+    ----------
+    *items : Object, Water, Portal, Light, Fog, or iterables of these
+        Lists, generators and other scenes are flattened, so ``Scene(scene, light)`` adds a light.
+
+    Attributes
+    ----------
+    items : tuple
+        The flattened items, in order. Iterating over the scene yields them.
+
+    Raises
+    ------
+    ValueError
+        If there are two fogs, two portals coincide, or a sun or an environment would have to
+        shine through a fog that has no top.
     """
 
     items: tuple[Item, ...]
@@ -88,23 +121,40 @@ class Scene(Value):
 
     @cached_property
     def objects(self) -> tuple[Object | Water | Portal, ...]:
-        """A place here is an id, in `intersect` and the "object_id" AOV. Portals come last."""
+        """Objects and water, then portals. `intersect` and the "object_id" AOV index this."""
         return *(item for item in self.items if isinstance(item, Object | Water)), *self.portals
 
     @cached_property
     def portals(self) -> tuple[Portal, ...]:
+        """The portals, in order."""
         return tuple(item for item in self.items if isinstance(item, Portal))
 
     @cached_property
     def lights(self) -> tuple[Light, ...]:
+        """The lights, in order. Emitting objects are in `objects`."""
         return tuple(item for item in self.items if isinstance(item, Light))
 
     @cached_property
     def fog(self) -> Fog | None:
+        """The fog, or None."""
         return next((item for item in self.items if isinstance(item, Fog)), None)
 
     def object_id(self, name: str) -> int:
-        """The id of the first object with this name."""
+        """The index in `objects` of the first object with this name.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        int
+
+        Raises
+        ------
+        ValueError
+            If no object has that name.
+        """
         names = [item.name for item in self.objects]
         if instance("name", name, str) not in names:
             raise unknown_name("object", name, filter(None, names))
@@ -114,27 +164,25 @@ class Scene(Value):
         return iter(self.items)
 
     def __repr__(self) -> str:
-        lines = [f"    {item!r}," for item in self.items[:12]]
-        if len(self.items) > 12:
-            lines.append(f"    ... and {len(self.items) - 12:,} more")
+        lines = [f"    {item!r}," for item in self.items[:_MAX_PRINTED_ITEMS]]
+        if len(self.items) > _MAX_PRINTED_ITEMS:
+            lines.append(f"    ... and {len(self.items) - _MAX_PRINTED_ITEMS:,} more")
         return "\n".join(["Scene(", *lines, ")"]) if lines else "Scene()"
 
     def _repr_html_(self) -> str:
-        from ..interactive.summary import summary_html
-
-        return summary_html(self)
+        return cast(str, hooks.scene_html(self))
 
     def _cached(self, factory: Callable[[Scene], _T]) -> _T:
-        """`factory(self)`, made once and kept for the scene's life. Higher layers cache here."""
+        """`factory(self)`, computed once and cached for the scene's lifetime."""
         cache = vars(self).setdefault("_cache", {})
         if factory not in cache:
-            cache.setdefault(factory, factory(self))  # of two threads, the first wins
+            cache.setdefault(factory, factory(self))  # if threads race, the first result wins
         return cast(_T, cache[factory])
 
 
 def _flattened(items: Iterable[Items]) -> Iterator[Item]:
     stack, end = [iter(items)], object()
-    for _ in range(4 * MAX_ITEMS):  # also ends a list that holds itself
+    for _ in range(_STEPS_PER_ITEM * MAX_ITEMS):  # also stops a list that contains itself
         item = next(stack[-1], end)
         if isinstance(item, Item):
             yield item

@@ -1,24 +1,36 @@
-"""True motion blur."""
+"""The shutter interval, for motion blur."""
 
 from __future__ import annotations
 
-from ..backends.planning import MAX_BLOCKS
 from ..base.values import Value, instance, integer, number, value_type
 from .camera import Camera
-from .motion import Path, camera_path, scene_path
+from .motion import Motion, camera_motion, scene_motion
 from .scene import Scene
+
+MIN_MOMENTS = 8  # one time sample for each of the blocks from which a frame's variance is estimated
+MAX_MOMENTS = 1 << 16  # each compiles the scene again
 
 
 @value_type
 class Shutter(Value):
-    """How things stood when the shutter opened; those given to `render` are when it closes.
+    """The state at the opening of the shutter. The arguments of `render` are at its closing.
 
-    scene, camera, time: None for one that does not change. The scene has the same items in the same
-        order. Shapes and the camera turn steadily about a fixed axis, the shorter way round, and
-        slide along it; lights move in straight lines.
-    share: if less than 1, these are of the frame before, and the shutter is open only for the last
-        such share of the time since.
-    moments: each sample is of another moment, up to so many. The scene is built anew for each.
+    In between, shapes and the camera follow screw motions, rotating the shorter way round, and
+    lights move in straight lines.
+
+    Parameters
+    ----------
+    scene : Scene, optional
+        The same items in the same order, differing only in placement. None if nothing moves.
+    camera : Camera, optional
+        Of the same kind and resolution. None if it does not change.
+    time : float, optional
+        In seconds. None if it does not change.
+    share : float, default 1
+        The final fraction of the interval during which the shutter is open. With less than 1, the
+        other arguments describe the previous frame; 0.5 is then a 180° shutter.
+    moments : int, default 256
+        The most distinct time samples, from 8 to 65,536. The scene is compiled once for each.
     """
 
     scene: Scene | None
@@ -40,7 +52,7 @@ class Shutter(Value):
             camera=None if camera is None else instance("camera", camera, Camera),
             time=None if time is None else number("time", time),
             share=number("share", share, 0, 1),
-            moments=integer("moments", moments, MAX_BLOCKS, 1 << 16),
+            moments=integer("moments", moments, MIN_MOMENTS, MAX_MOMENTS),
         )
 
     def __repr__(self) -> str:
@@ -49,14 +61,16 @@ class Shutter(Value):
             given["scene"] = f"<Scene of {len(self.scene.items):,}>"
         return f"Shutter({', '.join(f'{name}={text}' for name, text in given.items())})"
 
-    def _path(self, scene: Scene, camera: Camera, time: float) -> Path[tuple[Scene, Camera, float]]:
-        """From its opening to its closing on these. Raises ValueError if there is none."""
-        scenes = scene_path(self.scene or scene, scene)
-        cameras = camera_path(self.camera or camera, camera)
+    def _motion(
+        self, scene: Scene, camera: Camera, time: float
+    ) -> Motion[tuple[Scene, Camera, float]]:
+        """The motion from the opening to this closing state; ValueError if they do not match."""
+        scenes = scene_motion(self.scene or scene, scene)
+        cameras = camera_motion(self.camera or camera, camera)
         seconds = 0 if self.time is None else time - self.time
 
         def at(t: float) -> tuple[Scene, Camera, float]:
-            back = self.share * (1 - t)
-            return scenes(1 - back), cameras(1 - back), time - back * seconds
+            remaining = self.share * (1 - t)
+            return scenes(1 - remaining), cameras(1 - remaining), time - remaining * seconds
 
         return at

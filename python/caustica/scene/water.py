@@ -1,20 +1,19 @@
-"""Seas, pools and tanks."""
+"""Bodies of water: seas, pools and tanks, and the foam on them."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..base import hooks
 from ..base.values import (
     MAX_LENGTH,
     Floats,
     Value,
-    finite_array,
     instance,
     integer,
     length,
@@ -30,16 +29,25 @@ from ..shading.textures import PlainColor, PlainColorLike, plain_color
 from ..spectra import seawater
 from ..spectra.dispersion import Dispersion
 
-MAX_WAVES = 4096
+MAX_WAVES = 4096  # every marching step of every ray evaluates them all
+_MIN_BREAKING_STEEPNESS = 0.01  # at 0, a flat surface would break
 
 
 @value_type
 class Foam(Value):
-    """A white lace on water, which closes up near objects and on steep crests.
+    """A procedural, diffuse foam pattern on water, near objects and on steep crests.
 
-    width: how far it reaches from a shore or an object, in metres; 0 for none.
-    steepness: the amplitude times wavenumber, summed at a crest, past which it breaks. 1 is never.
-    scale: the size of the lace's cells, in metres.
+    Parameters
+    ----------
+    width : float, default 0.4
+        How far the foam extends from a shore or an object, in metres. 0 for none.
+    steepness : float, default 0.25
+        The breaking threshold, from 0.01 to 1: a crest foams where amplitude × wavenumber, summed
+        over the waves, exceeds it. At 1, no crest does.
+    albedo : float, RGB triple or Spectrum, default 0.8
+        From 0 to 1.
+    scale : float, default 0.15
+        The size of the pattern's cells, in metres.
     """
 
     width: float
@@ -56,7 +64,7 @@ class Foam(Value):
     ) -> None:
         self._set(
             width=number("width", width, 0, MAX_LENGTH),
-            steepness=number("steepness", steepness, 0.01, 1),
+            steepness=number("steepness", steepness, _MIN_BREAKING_STEEPNESS, 1),
             albedo=plain_color("albedo", albedo, 1),
             scale=length("scale", scale),
         )
@@ -64,7 +72,7 @@ class Foam(Value):
 
 @value_type
 class FoamyGlass(Glass):
-    """The material of water that has foam."""
+    """The material of water with foam: a dielectric, partly covered by the diffuse `foam`."""
 
     foam: Diffuse
 
@@ -74,14 +82,40 @@ class FoamyGlass(Glass):
 
 @value_type
 class Water(Value):
-    """Everything below a wavy surface: an endless sea, or with `size` a pool about `center`.
+    """A dielectric medium below a height field: an infinite sea or, with `size`, a pool.
 
-    waves: any of Wave, Ripple, Ocean and HeightField, or a list. A pool also takes a 2-D array of
-        heights, which then spans it.
-    ior, absorption, scattering, anisotropy: as for Glass. A name in WATER_TYPES gives measured
-        coefficients.
-    depth: slows the waves, and gives a pool a bottom face. Floors are ordinary objects.
-    foam: a Foam, or True for the usual one.
+    Parameters
+    ----------
+    level : float, default 0
+        The z of the surface at rest, in metres.
+    waves : Wave, Ripple, Ocean, HeightField, or a list of these, optional
+        The surface is their sum; at most 4,096. A pool also takes a 2-D array of heights in metres,
+        which spans it.
+    ior : float, str or Dispersion, default "water"
+        The refractive index, as for `Glass`.
+    absorption : float, RGB triple, Spectrum or str, default "pure"
+        The absorption coefficient in 1/m, or a name in `WATER_TYPES` for measured data.
+    scattering : float, RGB triple, Spectrum or str, default 0
+        The scattering coefficient, likewise.
+    size : float or (float, float), optional
+        The extent of a pool along x and y, in metres.
+    depth : float, optional
+        In metres; infinite by default. It enters the waves' dispersion relation, and gives a pool
+        a bottom face. It adds no floor: floors are ordinary objects.
+    center : (float, float), default (0, 0)
+        The x and y of a pool's centre, in metres.
+    anisotropy : float, default 0.924
+        The g of the Henyey-Greenstein phase function. The default is that of marine particles.
+    foam : Foam or bool, optional
+        True means ``Foam()``.
+    name : str, default "water"
+    priority : int, default 0
+        As for `Object`.
+
+    Raises
+    ------
+    ValueError
+        If the waves would fold over, or their troughs would reach the bottom.
     """
 
     level: float
@@ -128,42 +162,53 @@ class Water(Value):
             name=None if name is None else instance("name", name, str),
             priority=integer("priority", priority, -(2**31), 2**31 - 1),
         )
-        self._set(waves=tuple(map(self._in_this_depth, self._listed(waves))))
+        self._set(waves=tuple(map(self._with_depth, self._wave_list(waves))))
         check_folding([wave for wave in self.waves if isinstance(wave, Wave)])
         if self.depth is not None and any(wave._reach >= self.depth for wave in self.waves):
             raise ValueError(f"waves reach deeper than the depth of {self.depth:g}")
 
     @classmethod
     def jerlov(cls, water_type: str, **options: Any) -> Water:
-        """With both the absorption and the scattering of a type, such as "IB" or "3C"."""
+        """Water with the measured absorption and scattering of a Jerlov type.
+
+        Parameters
+        ----------
+        water_type : str
+            A name in `WATER_TYPES`, such as "IB" or "3C".
+        **options
+            The other arguments of `Water`.
+
+        Returns
+        -------
+        Water
+        """
         name = seawater.type_name(water_type)
         return cls(absorption=name, scattering=name, **options)
 
     @cached_property
     def material(self) -> Glass:
+        """The dielectric that fills it."""
         glass = Glass(self.ior, 0, self.absorption, self.scattering, self.anisotropy)
         return glass if self.foam is None else FoamyGlass(glass, self.foam)
 
     def height(self, x: ArrayLike, y: ArrayLike, time: float = 0) -> Floats:
-        """The z of the surface, as the renderer finds it. `x` and `y` broadcast.
+        """The z of the surface, found by the renderer's own intersection code.
 
-        Beyond a pool's edge, it is where the same waves would be.
+        Parameters
+        ----------
+        x, y : array_like
+            In metres; they broadcast. Beyond a pool's edge, its waves are continued.
+        time : float, default 0
+            In seconds.
+
+        Returns
+        -------
+        ndarray
+            In metres, with the broadcast shape.
         """
-        from ..instruments.rays import intersect
-        from .scene import Scene
+        return cast(Floats, hooks.water_height(self, x, y, time))
 
-        try:
-            x, y = np.broadcast_arrays(finite_array("x", x), finite_array("y", y))
-        except ValueError as error:
-            raise ValueError(f"x and y: {error}") from None
-        sea = copy.copy(self)  # centred on the points, which keeps float32 exact there
-        middle = (np.median(x), np.median(y)) if x.size else (0, 0)
-        sea._set(size=None, center=plane_point("x and y", middle))
-        above = np.stack([x, y, np.full_like(x, self.level + 2 * MAX_LENGTH)], axis=-1)
-        heights: Floats = intersect(Scene(sea), above, (0, 0, -1), time=time).position[..., 2][()]
-        return heights
-
-    def _listed(self, waves: Any) -> list[Waves]:
+    def _wave_list(self, waves: Any) -> list[Waves]:
         if waves is None or isinstance(waves, Waves):
             return [] if waves is None else [waves]
         if not isinstance(waves, Iterable) or isinstance(waves, str):
@@ -184,7 +229,8 @@ class Water(Value):
                 )
         return list(items)
 
-    def _in_this_depth(self, wave: Waves) -> Waves:
+    def _with_depth(self, wave: Waves) -> Waves:
+        """An Ocean without a depth of its own takes the water's."""
         if isinstance(wave, Ocean) and wave.depth is None and self.depth is not None:
             return Ocean(**{**wave._fields(), "depth": self.depth})
         return wave

@@ -1,4 +1,7 @@
-"""Lights other than emitting objects. Strengths are radiometric, summed over wavelength."""
+"""Lights without a surface in the scene; area lights are objects with an `Emitter` material.
+
+Strengths are radiometric, integrated over wavelength.
+"""
 
 from __future__ import annotations
 
@@ -19,14 +22,29 @@ from .textures import (
     rgb_image,
 )
 
+_MIN_SPOT_ANGLE_DEG = 0.01  # float32 directions cannot resolve a narrower cone
+
 
 class Light(Value):
-    """The base of all lights."""
+    """The base class of `Sun`, `PointLight`, `SpotLight`, `Beam` and `Environment`."""
 
 
 @value_type
 class Sun(Light):
-    """`direction` is where the light travels; `irradiance` is in W/m² on a plane facing it."""
+    """A distant light of uniform radiance over a small disk of directions.
+
+    Parameters
+    ----------
+    direction : (3,) array_like
+        The direction in which the light travels.
+    irradiance : float
+        In W/m², on a plane perpendicular to `direction`.
+    color : float, RGB triple or Spectrum, optional
+        A number or a linear sRGB triple filters D65, the default. A `Spectrum` replaces D65, and is
+        normalised to unit power.
+    diameter_deg : float, default 0.53
+        The angular diameter in degrees, from 0 to 180. 0 is a directional (delta) light.
+    """
 
     direction: Vector
     irradiance: float
@@ -50,7 +68,18 @@ class Sun(Light):
 
 @value_type
 class PointLight(Light):
-    """`intensity` is in W/sr."""
+    """An isotropic point light.
+
+    Parameters
+    ----------
+    position : (3,) array_like
+        In metres.
+    intensity : float
+        The radiant intensity, in W/sr.
+    color : float, RGB triple or Spectrum, optional
+        A number or a linear sRGB triple filters D65, the default. A `Spectrum` replaces D65, and is
+        normalised to unit power.
+    """
 
     position: Vector
     intensity: float
@@ -68,7 +97,24 @@ class PointLight(Light):
 
 @value_type
 class SpotLight(Light):
-    """`intensity` in W/sr within a cone `angle_deg` across, fading over its outer `softness`."""
+    """A point light that emits into a cone.
+
+    Parameters
+    ----------
+    position : (3,) array_like
+        In metres.
+    direction : (3,) array_like
+        The axis of the cone.
+    intensity : float
+        The radiant intensity on the axis, in W/sr.
+    color : float, RGB triple or Spectrum, optional
+        A number or a linear sRGB triple filters D65, the default. A `Spectrum` replaces D65, and is
+        normalised to unit power.
+    angle_deg : float, default 45
+        The cone's full angle in degrees, from 0.01 to 360.
+    softness : float, default 0.15
+        The outer fraction of that angle over which the intensity falls to zero.
+    """
 
     position: Vector
     direction: Vector
@@ -91,14 +137,29 @@ class SpotLight(Light):
             direction=check.direction("direction", direction),
             intensity=check.strength("intensity", intensity),
             color=light_color(color),
-            angle_deg=check.number("angle_deg", angle_deg, 0.01, 360),
+            angle_deg=check.number("angle_deg", angle_deg, _MIN_SPOT_ANGLE_DEG, 360),
             softness=check.number("softness", softness, 0, 1),
         )
 
 
 @value_type
 class Beam(Light):
-    """Parallel light from a disc at `origin`, with `power` in W."""
+    """A collimated beam of uniform irradiance, emitted from a disk.
+
+    Parameters
+    ----------
+    origin : (3,) array_like
+        The centre of the disk, in metres.
+    direction : (3,) array_like
+        The direction in which the light travels.
+    radius : float
+        In metres.
+    power : float
+        The radiant flux, in W.
+    color : float, RGB triple or Spectrum, optional
+        A number or a linear sRGB triple filters D65, the default. A `Spectrum` replaces D65, and is
+        normalised to unit power.
+    """
 
     origin: Vector
     direction: Vector
@@ -125,11 +186,17 @@ class Beam(Light):
 
 @value_type
 class Environment(Light):
-    """Light from all round, in W/(m² sr), times `strength`.
+    """An environment light: radiance that arrives from infinity in all directions.
 
-    `radiance` is a number, an RGB triple, a Spectrum (of unit power), or a lat-long image as an
-    array or a path. Its top row is +z, and its centre looks along +x, turned about z by
-    `rotation_deg`.
+    Parameters
+    ----------
+    radiance : float, RGB triple, Spectrum, array_like, path or Texture
+        In W/(m² sr). A `Spectrum` is normalised to unit power. An image is a latitude-longitude
+        map whose top row is +z and whose centre is +x.
+    strength : float, default 1
+        A factor on `radiance`.
+    rotation_deg : float, default 0
+        The rotation of the map about +z, in degrees.
     """
 
     radiance: PlainColor | Texture
@@ -143,13 +210,13 @@ class Environment(Light):
         rotation_deg: float = 0,
     ) -> None:
         self._set(
-            radiance=_sky(radiance),
+            radiance=_checked_radiance(radiance),
             strength=check.strength("strength", strength),
             rotation_deg=check.number("rotation_deg", rotation_deg),
         )
 
 
-def _sky(radiance: PlainColorLike | ImageLike | Texture) -> object:
+def _checked_radiance(radiance: PlainColorLike | ImageLike | Texture) -> object:
     if isinstance(radiance, Spectrum | Texture):
         return light_color(radiance, textured=True)
     if isinstance(radiance, str | os.PathLike) or check.real_array("radiance", radiance).ndim > 1:

@@ -1,7 +1,7 @@
-"""The optics of one interface, over arrays that broadcast.
+"""Refractive indices, Fresnel reflectance and Snell's law, over arrays that broadcast.
 
 These are the renderer's own routines: `ior` fills its tables, and the other two are its C kernels,
-which compute in float32. `eta` is the index behind the surface over the index in front of it.
+which compute in float32.
 """
 
 from __future__ import annotations
@@ -15,56 +15,99 @@ from ..spectra import dispersion
 from ..spectra.dispersion import Dispersion
 from .materials import Glass
 
-__all__ = ["fresnel", "ior", "refract"]
+_MIN_ETA, _MAX_ETA = 1e-4, 1e4  # keep the kernels' powers of eta finite in float32
+_COSINE_TOLERANCE = 1e-6  # a dot product of float32 unit vectors may exceed 1 by rounding
 
 
 def ior(material: float | str | Dispersion | Glass, wavelength_nm: ArrayLike) -> Floats:
-    """The index of a number, a catalogue name, a law or a Glass, shaped like `wavelength_nm`."""
+    """The refractive index at given wavelengths.
+
+    Parameters
+    ----------
+    material : float, str, Dispersion or Glass
+        A constant index, a name in `GLASSES`, a dispersion law, or a glass that has one of these.
+    wavelength_nm : array_like
+        In nm.
+
+    Returns
+    -------
+    ndarray
+        With the shape of `wavelength_nm`.
+
+    Raises
+    ------
+    ValueError
+        If a wavelength is outside the range of the material's data.
+    """
     return dispersion.ior(material.ior if isinstance(material, Glass) else material, wavelength_nm)
 
 
 def fresnel(cos_theta: ArrayLike, eta: ArrayLike) -> Floats:
-    """The share of unpolarised light that is reflected; 1 under total internal reflection.
+    """The Fresnel reflectance of a smooth interface, for unpolarised light.
 
-    A negative `cos_theta` is light from behind. A complex `eta`, n + ik, is a conductor.
+    Parameters
+    ----------
+    cos_theta : array_like
+        The cosine of the angle of incidence. It is negative for light from behind the surface.
+    eta : array_like
+        The relative index: that behind the surface over that in front. A complex n + ik is a
+        conductor.
+
+    Returns
+    -------
+    ndarray
+        From 0 to 1, with the broadcast shape. It is 1 under total internal reflection.
     """
     cosine = finite_array("cos_theta", cos_theta)
-    if np.abs(cosine).max(initial=0) > 1 + 1e-6:
+    if np.abs(cosine).max(initial=0) > 1 + _COSINE_TOLERANCE:
         raise ValueError(f"cos_theta must be from -1 to 1, but has {np.abs(cosine).max():g}")
-    size = np.minimum(np.abs(cosine), 1)
+    abs_cosine = np.minimum(np.abs(cosine), 1)
     if np.iscomplexobj(eta):
-        n, k = _index(np.real(eta)), _index(np.abs(np.imag(eta)), 0)
-        result: Floats = _core.fresnel_conductor(size, n, k)
+        n, k = _checked_eta(np.real(eta)), _checked_eta(np.abs(np.imag(eta)), 0)
+        result: Floats = _core.fresnel_conductor(abs_cosine, n, k)
     else:
-        result = _core.fresnel(size, _index(eta) ** np.where(cosine < 0, -1, 1))
+        result = _core.fresnel(abs_cosine, _checked_eta(eta) ** np.where(cosine < 0, -1, 1))
     return result
 
 
 def refract(direction: ArrayLike, normal: ArrayLike, eta: ArrayLike) -> Floats:
-    """The unit direction after refraction, shape (..., 3); NaN under total internal reflection.
+    """Refracts directions by Snell's law.
 
-    `direction` is where the light travels. Against `normal` it enters; along it, it leaves.
+    Parameters
+    ----------
+    direction : (..., 3) array_like
+        The direction in which the light travels. It enters the surface if it opposes `normal`, and
+        leaves it otherwise.
+    normal : (..., 3) array_like
+        The front normal. Neither vector need be normalised.
+    eta : array_like
+        The relative index: that behind the surface over that in front.
+
+    Returns
+    -------
+    (..., 3) ndarray
+        Unit directions; NaN under total internal reflection.
     """
-    travel, front = _units("direction", direction), _units("normal", normal)
-    side = np.where((travel * front).sum(axis=-1) > 0, -1, 1)
-    result: Floats = _core.refract(-travel, front * side[..., None], _index(eta) ** side)
+    incident, front = _unit_vectors("direction", direction), _unit_vectors("normal", normal)
+    side = np.where((incident * front).sum(axis=-1) > 0, -1, 1)
+    result: Floats = _core.refract(-incident, front * side[..., None], _checked_eta(eta) ** side)
     return result
 
 
-def _index(eta: ArrayLike, least: float = 1e-4) -> Floats:
+def _checked_eta(eta: ArrayLike, low: float = _MIN_ETA) -> Floats:
     values: Floats = finite_array("eta", eta)
-    if ((values < least) | (values > 1e4)).any():
-        raise ValueError("eta must be from 0.0001 to 10000")
+    if ((values < low) | (values > _MAX_ETA)).any():
+        raise ValueError(f"eta must be from {_MIN_ETA:g} to {_MAX_ETA:g}")
     return values
 
 
-def _units(name: str, value: ArrayLike) -> Floats:
+def _unit_vectors(name: str, value: ArrayLike) -> Floats:
     vectors = finite_array(name, value)
     if vectors.shape[-1:] != (3,):
         raise ValueError(f"{name} must have shape (..., 3), not {vectors.shape}")
-    longest = np.abs(vectors).max(axis=-1, keepdims=True)
-    if not longest.all():
+    largest = np.abs(vectors).max(axis=-1, keepdims=True)
+    if not largest.all():
         raise ValueError(f"{name} must not be zero")
-    units: Floats = vectors / longest
+    units: Floats = vectors / largest
     units /= np.linalg.norm(units, axis=-1, keepdims=True)
     return units

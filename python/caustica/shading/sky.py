@@ -1,7 +1,8 @@
-"""A clear sky, in closed form, for a given sun.
+"""An analytic clear-sky model.
 
-The air is a flat layer of molecules and haze. Light that it scatters once is exact. The rest is
-spread evenly, in the amount that the two-stream solution for such a layer requires.
+The atmosphere is a plane-parallel layer of molecules (Rayleigh) and aerosols (Henyey-Greenstein).
+Single scattering is integrated in closed form. Multiple scattering is isotropic, and scaled so that
+the downward flux equals that of the two-stream (Eddington) solution for the layer.
 """
 
 from __future__ import annotations
@@ -16,19 +17,39 @@ from ..spectra.spectrum import Spectrum
 from .lights import Environment, Sun
 from .textures import Texture
 
-_NM = np.arange(360.0, 781, 10)
-_ROWS = 256
-_HAZE_ANISOTROPY = 0.7
-_SUN_KELVIN = 5900  # its colour above the air
-_SUNLIGHT = 740  # W/m² over those wavelengths, above the air: 54% of the solar constant
+_NM = np.arange(360.0, 781, 10)  # the wavelengths at which the model is evaluated
+_ROWS = 256  # of the latitude-longitude map: 0.7° a texel
+_MAX_TURBIDITY = 20  # beyond it the sky is no longer clear
+
+_SUN_KELVIN = 5900  # colour temperature above the atmosphere
+_SOLAR_IRRADIANCE = 740  # W/m² over _NM above the atmosphere: 54% of the solar constant
+
+_AEROSOL_ANISOTROPY = 0.7  # Henyey-Greenstein g
+_ANGSTROM_EXPONENT = 1.3  # aerosol optical depth falls as the wavelength to this power
+_TURBIDITY_NM = 550  # the wavelength at which turbidity is defined
+
+# Ozone's Chappuis band as a Gaussian: vertical optical depth at the peak, centre and width.
+_OZONE_DEPTH, _OZONE_PEAK_NM, _OZONE_WIDTH_NM = 0.04, 595, 55
+_OZONE_HORIZON_COSINE = 0.083  # the Earth's curvature limits the slant path to 1 / this
+
+_MIN_DEPTH_DIFFERENCE = 1e-9  # avoids 0 / 0 where the view and the sun have equal air mass
 
 
 @value_type
 class Sky(Environment):
-    """The daylight that goes with `sun`, in brightness, glow and colour. Add the sun as well.
+    """The clear sky that matches a sun in brightness, aureole and colour.
 
-    turbidity: the air's optical depth at 550 nm over that of pure air; 2 is very clear, 6 hazy.
-    ground: the albedo of what lies below the horizon.
+    It does not include the sun: add both to the scene.
+
+    Parameters
+    ----------
+    sun : Sun
+        It must shine downward. Its irradiance is that at the ground.
+    turbidity : float, default 2
+        The optical depth at 550 nm relative to that of pure air, from 1 to 20. 2 is very clear,
+        and 6 hazy.
+    ground : float, default 0.1
+        The albedo below the horizon.
     """
 
     sun: Sun
@@ -36,12 +57,13 @@ class Sky(Environment):
     ground: float
 
     def __init__(self, sun: Sun, turbidity: float = 2, ground: float = 0.1) -> None:
-        toward = -unit(instance("sun", sun, Sun).direction)
-        if toward[2] < 0:
+        to_sun = -unit(instance("sun", sun, Sun).direction)
+        if to_sun[2] < 0:
             raise ValueError("sun must shine downward: its direction is where its light travels")
-        turbidity, ground = number("turbidity", turbidity, 1, 20), number("ground", ground, 0, 1)
-        arriving = np.trapezoid(_sunlight(toward[2], turbidity), _NM)
-        image = _sky_image(toward, turbidity, ground) / arriving
+        turbidity = number("turbidity", turbidity, 1, _MAX_TURBIDITY)
+        ground = number("ground", ground, 0, 1)
+        irradiance = np.trapezoid(_sunlight_at_ground(to_sun[2], turbidity), _NM)
+        image = _sky_image(to_sun, turbidity, ground) / irradiance
         super().__init__(Texture(image), sun.irradiance)
         self._set(sun=sun, turbidity=turbidity, ground=ground)
 
@@ -55,89 +77,113 @@ def daylight(
     turbidity: float = 2,
     irradiance: float | None = None,
 ) -> tuple[Sun, Sky]:
-    """A sun, dimmed and reddened by the air, and its sky. A Scene takes the pair.
+    """A sun, attenuated and reddened by the atmosphere, and its sky.
 
-    `azimuth_deg` is where the sun stands, anticlockwise from +x. `irradiance` is the sun's; by
-    default the real one over 360-780 nm, which is some hundreds of W/m².
+    Parameters
+    ----------
+    elevation_deg : float, default 45
+        The sun's angle above the horizon in degrees, from 0 to 90.
+    azimuth_deg : float, default 0
+        The sun's bearing in degrees, from +x toward +y.
+    turbidity : float, default 2
+        As for `Sky`.
+    irradiance : float, optional
+        The sun's, in W/m². By default the physical value over 360-780 nm, some hundreds of W/m².
+
+    Returns
+    -------
+    (Sun, Sky)
+        `Scene` accepts the pair as one argument.
     """
-    up = math.radians(number("elevation_deg", elevation_deg, 0, 90))
-    around = math.radians(number("azimuth_deg", azimuth_deg))
-    light = _sunlight(math.sin(up), number("turbidity", turbidity, 1, 20))
-    travel = -math.cos(up) * math.cos(around), -math.cos(up) * math.sin(around), -math.sin(up)
-    real = float(np.trapezoid(light, _NM))
-    sun = Sun(travel, real if irradiance is None else irradiance, Spectrum(_NM, light))
+    elevation = math.radians(number("elevation_deg", elevation_deg, 0, 90))
+    azimuth = math.radians(number("azimuth_deg", azimuth_deg))
+    vertical, horizontal = math.sin(elevation), math.cos(elevation)
+    spectrum = _sunlight_at_ground(vertical, number("turbidity", turbidity, 1, _MAX_TURBIDITY))
+    direction = -horizontal * math.cos(azimuth), -horizontal * math.sin(azimuth), -vertical
+    if irradiance is None:
+        irradiance = float(np.trapezoid(spectrum, _NM))
+    sun = Sun(direction, irradiance, Spectrum(_NM, spectrum))
     return sun, Sky(sun, turbidity)
 
 
 def _optical_depths(turbidity: float) -> tuple[Floats, Floats]:
-    """Of the molecules (Hansen and Travis 1974), and of the haze, by Ångström's law."""
-    x = (1000 / _NM) ** 2
-    air = 0.008569 * x**2 * (1 + 0.0113 * x + 0.00013 * x**2)
-    return air, (turbidity - 1) * np.interp(550, _NM, air) * (_NM / 550) ** -1.3
+    """Vertical optical depths: Rayleigh (Hansen and Travis 1974) and aerosol (Ångström's law)."""
+    x = (1000 / _NM) ** 2  # 1/µm²
+    rayleigh = 0.008569 * x**2 * (1 + 0.0113 * x + 0.00013 * x**2)
+    reference = (turbidity - 1) * np.interp(_TURBIDITY_NM, _NM, rayleigh)
+    return rayleigh, reference * (_NM / _TURBIDITY_NM) ** -_ANGSTROM_EXPONENT
 
 
-def _air_mass(cosine: Floats | float) -> Floats:
-    """Kasten and Young's (1989), which allows for the curve of the Earth."""
-    mass: Floats = 1 / (cosine + 0.50572 * (96.07995 - np.degrees(np.arccos(cosine))) ** -1.6364)
+def _air_mass(cos_zenith: Floats | float) -> Floats:
+    """The relative air mass of Kasten and Young (1989), which allows for the Earth's curvature."""
+    zenith_deg = np.degrees(np.arccos(cos_zenith))
+    mass: Floats = 1 / (cos_zenith + 0.50572 * (96.07995 - zenith_deg) ** -1.6364)
     return mass
 
 
-def _under_the_ozone(cosine: float) -> Floats:
-    """W/(m² nm) on top of the layer. Ozone lies above it, and takes some of the orange."""
-    light = Spectrum.blackbody(_SUN_KELVIN)(_NM)
-    ozone = 0.04 * np.exp(-0.5 * ((_NM - 595) / 55) ** 2) / math.hypot(cosine, 0.083)
-    left: Floats = light * (_SUNLIGHT / np.trapezoid(light, _NM)) * np.exp(-ozone)
-    return left
+def _sunlight_below_ozone(cos_zenith: float) -> Floats:
+    """Spectral irradiance in W/(m² nm) at the top of the scattering layer, facing the sun."""
+    planck = Spectrum.blackbody(_SUN_KELVIN)(_NM)
+    vertical = _OZONE_DEPTH * np.exp(-0.5 * ((_NM - _OZONE_PEAK_NM) / _OZONE_WIDTH_NM) ** 2)
+    depth = vertical / math.hypot(cos_zenith, _OZONE_HORIZON_COSINE)
+    irradiance: Floats = planck * (_SOLAR_IRRADIANCE / np.trapezoid(planck, _NM)) * np.exp(-depth)
+    return irradiance
 
 
-def _sunlight(cosine: float, turbidity: float) -> Floats:
-    """W/(m² nm) at the ground, facing the sun."""
-    air, haze = _optical_depths(turbidity)
-    return _under_the_ozone(cosine) * np.exp(-(air + haze) * _air_mass(cosine))
+def _sunlight_at_ground(cos_zenith: float, turbidity: float) -> Floats:
+    """Spectral irradiance in W/(m² nm) at the ground, facing the sun."""
+    rayleigh, aerosol = _optical_depths(turbidity)
+    return _sunlight_below_ozone(cos_zenith) * np.exp(-(rayleigh + aerosol) * _air_mass(cos_zenith))
 
 
-def _sky_image(sun: Floats, turbidity: float, ground: float) -> Floats:
-    """A lat-long map of linear sRGB radiance."""
-    polar, around = (
-        (np.arange(_ROWS // 2) + 0.5) * np.pi / _ROWS,
-        (_ROWS - 0.5 - np.arange(2 * _ROWS)) * np.pi / _ROWS,
+def _sky_image(to_sun: Floats, turbidity: float, ground: float) -> Floats:
+    """A latitude-longitude map of linear sRGB radiance, in W/(m² sr).
+
+    Einsum indices: s scatterer, r row, c column, l wavelength, k colour channel.
+    """
+    theta = (np.arange(_ROWS // 2) + 0.5) * np.pi / _ROWS
+    phi = (_ROWS - 0.5 - np.arange(2 * _ROWS)) * np.pi / _ROWS
+    cos_theta, sin_theta = np.cos(theta)[:, None], np.sin(theta)[:, None]
+    cos_gamma = cos_theta * to_sun[2] + sin_theta * (  # of the scattering angle
+        np.cos(phi) * to_sun[0] + np.sin(phi) * to_sun[1]
     )
-    up, out = np.cos(polar)[:, None], np.sin(polar)[:, None]
-    cosine = up * sun[2] + out * (np.cos(around) * sun[0] + np.sin(around) * sun[1])
-    g = _HAZE_ANISOTROPY
+    g = _AEROSOL_ANISOTROPY
     phases = np.array(
-        [0.75 * (1 + cosine**2), (1 - g * g) / (1 + g * g - 2 * g * cosine) ** 1.5]
+        [0.75 * (1 + cos_gamma**2), (1 - g * g) / (1 + g * g - 2 * g * cos_gamma) ** 1.5]
     ) / (4 * np.pi)
 
-    air, haze = _optical_depths(turbidity)
-    depth, mass, sun_mass = air + haze, _air_mass(up), _air_mass(sun[2])
-    gap = np.maximum(np.abs(mass - sun_mass) * depth, 1e-9)
+    # Single scattering, without the phase function: (s, r, l).
+    rayleigh, aerosol = _optical_depths(turbidity)
+    depth, mass, sun_mass = rayleigh + aerosol, _air_mass(cos_theta), _air_mass(to_sun[2])
+    gap = np.maximum(np.abs(mass - sun_mass) * depth, _MIN_DEPTH_DIFFERENCE)
     along_view = mass * np.exp(-np.minimum(mass, sun_mass) * depth) * -np.expm1(-gap) / gap
-    once = np.array([air, haze])[:, None] * along_view  # by scatterer, row and wavelength
+    single = np.array([rayleigh, aerosol])[:, None] * along_view
 
-    # Downward fluxes, for 1 above the air: Eddington's solution, less what is accounted for.
-    flux = up * out * (np.pi / _ROWS) ** 2
-    height, thinned = 1 / sun_mass, air + (1 - g) * haze
-    total = (
-        height * (2 / 3 + height + (2 / 3 - height) * np.exp(-thinned / height)) / (4 / 3 + thinned)
+    # Eddington's downward flux for unit sunlight, with reflection from the ground.
+    mu, reduced_depth = 1 / sun_mass, rayleigh + (1 - g) * aerosol
+    flux = mu * (2 / 3 + mu + (2 / 3 - mu) * np.exp(-reduced_depth / mu)) / (4 / 3 + reduced_depth)
+    flux /= 1 - ground * reduced_depth / (4 / 3 + reduced_depth)
+
+    # Multiple scattering carries what direct light and single scattering leave of that flux.
+    projected_solid_angle = cos_theta * sin_theta * (np.pi / _ROWS) ** 2
+    residual = (
+        flux
+        - mu * np.exp(-depth / mu)
+        - np.einsum("srl,src,rc->l", single, phases, projected_solid_angle + 0 * cos_gamma)
     )
-    total /= 1 - ground * thinned / (4 / 3 + thinned)
-    rest = (
-        total
-        - height * np.exp(-depth / height)
-        - np.einsum("srl,src,rc->l", once, phases, flux + 0 * cosine)
-    )
-    glow = -np.expm1(-depth * mass)
-    again = glow * np.maximum(rest, 0) / (2 * _ROWS * flux * glow).sum(axis=0)
+    opacity = -np.expm1(-depth * mass)
+    opacity_flux = (2 * _ROWS * projected_solid_angle * opacity).sum(axis=0)
+    multiple = opacity * np.maximum(residual, 0) / opacity_flux
 
     to_rgb = (
         color.XYZ_TO_RGB
         @ color.observer(_NM)
-        * _under_the_ozone(sun[2])
+        * _sunlight_below_ozone(to_sun[2])
         * (_NM[1] - _NM[0])
         / color.white_luminance()
     )
-    sky = np.einsum("src,srk->rck", phases, once @ to_rgb.T) + (again @ to_rgb.T)[:, None]
-    below = np.broadcast_to(to_rgb @ total * ground / np.pi, sky.shape)
-    image: Floats = np.maximum(np.concatenate([sky, sky[-1:], below[1:]]), 0)  # no dark seam
+    sky = np.einsum("src,srk->rck", phases, single @ to_rgb.T) + (multiple @ to_rgb.T)[:, None]
+    below = np.broadcast_to(to_rgb @ flux * ground / np.pi, sky.shape)
+    # The last row of sky is repeated, so that filtering leaves no dark seam at the horizon.
+    image: Floats = np.maximum(np.concatenate([sky, sky[-1:], below[1:]]), 0)
     return image

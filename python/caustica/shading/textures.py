@@ -1,4 +1,4 @@
-"""Colours that vary over a surface, and the checks for any colour."""
+"""Textures, and the validators of colour arguments."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from ..spectra.spectrum import Spectrum
 
 ImageLike: TypeAlias = ArrayLike | os.PathLike[str]
 
-_LOWEST_KELVIN = 1000  # a grey this bright is surely meant as a temperature
+_MIN_KELVIN = 1000  # a light's scalar colour this large is rejected as a mistaken temperature
 
 
 def rgb_image(name: str, image: ImageLike, *, srgb: bool | None = None) -> NDArray[np.float32]:
@@ -46,7 +46,7 @@ def rgb_image(name: str, image: ImageLike, *, srgb: bool | None = None) -> NDArr
 
 
 def _decoded(image: ImageLike, srgb: bool) -> ImageLike:
-    """Arrays of uint8 and uint16 hold codes, as image files do."""
+    """Normalises uint8 and uint16 arrays, and decodes them if `srgb`, as for image files."""
     if isinstance(image, np.ndarray) and image.dtype in (np.uint8, np.uint16):
         values = (image / np.iinfo(image.dtype).max).astype(np.float32)
         return srgb_decode(values) if srgb else values
@@ -55,9 +55,15 @@ def _decoded(image: ImageLike, srgb: bool) -> ImageLike:
 
 @value_type
 class Texture(Value):
-    """An image over a surface's uv square, `repeat` times across and up; filtered bilinearly.
+    """An image texture over a surface's uv square, filtered bilinearly.
 
-    `image` is a path, or linear RGB or grey with row 0 on top. uint8 and uint16 are sRGB codes.
+    Parameters
+    ----------
+    image : path, or (height, width[, 3]) array_like
+        Grey or RGB, with row 0 on top. Floats are linear; uint8 and uint16 are sRGB-encoded. It is
+        stored as linear float32 (height, width, 3).
+    repeat : float or (float, float), default 1
+        The number of tiles along u and v.
     """
 
     image: NDArray[np.float32]
@@ -70,7 +76,16 @@ class Texture(Value):
 
 @value_type
 class NormalMap(Value):
-    """Tangent-space normals in [0, 1]: red along u, green along v, blue outward, as in glTF."""
+    """A tangent-space normal map, in glTF's convention.
+
+    Parameters
+    ----------
+    image : path, or (height, width, 3) array_like
+        Each normal n as 0.5 + 0.5 n: red along u, green along v and blue outward. It is never
+        sRGB-decoded.
+    repeat : float or (float, float), default 1
+        The number of tiles along u and v.
+    """
 
     image: NDArray[np.float32]
     repeat: tuple[float, float]
@@ -89,7 +104,15 @@ PlainColorLike: TypeAlias = float | Sequence[float] | Floats | Spectrum
 
 @value_type
 class Checker(Value):
-    """`cells` squares across and up the uv square, with `first` at its bottom left."""
+    """A checkerboard texture over a surface's uv square.
+
+    Parameters
+    ----------
+    first, second : float, RGB triple or Spectrum, default 0.8 and 0.2
+        The two colours. `first` is at the bottom left.
+    cells : float or (float, float), default 8
+        The number of squares along u and v.
+    """
 
     first: PlainColor
     second: PlainColor
@@ -109,48 +132,48 @@ Color: TypeAlias = PlainColor | Texture | Checker
 ColorLike: TypeAlias = PlainColorLike | Texture | Checker
 
 
-def plain_color(name: str, color: object, most: float = MAX_STRENGTH) -> PlainColor:
-    """A number, a linear sRGB triple or a Spectrum that filters light, from 0 to `most`."""
+def plain_color(name: str, color: object, high: float = MAX_STRENGTH) -> PlainColor:
+    """A number, a linear sRGB triple or a continuous Spectrum, from 0 to `high`."""
     if isinstance(color, Spectrum):
         if color.is_line:
             raise ValueError(f"{name} must not be a spectral line, which only a light can be")
-        _check_range(name, 0, float(color.values.max()), most)
+        _check_range(name, 0, float(color.values.max()), high)
         return color
     if isinstance(color, str | bool | Value) or color is None:
         raise TypeError(f"{name} must be a number, an RGB triple or a Spectrum, not {color!r:.60}")
     values = finite_array(name, color)  # type: ignore[arg-type]
     if values.shape not in ((), (3,)):
         raise ValueError(f"{name} must be one number or an RGB triple, not shape {values.shape}")
-    _check_range(name, values.min(), values.max(), most)
+    _check_range(name, values.min(), values.max(), high)
     return float(values) if values.ndim == 0 else tuple(values.tolist())
 
 
-def surface_color(name: str, color: object, most: float = MAX_STRENGTH) -> Color:
-    """The same, or a texture."""
+def surface_color(name: str, color: object, high: float = MAX_STRENGTH) -> Color:
+    """A plain colour or a texture, from 0 to `high`."""
     if isinstance(color, Texture):
-        _check_range(name, 0, float(color.image.max()), most)
+        _check_range(name, 0, float(color.image.max()), high)
         return color
     if isinstance(color, Checker):
         for square in (color.first, color.second):
-            plain_color(name, square, most)
+            plain_color(name, square, high)
         return color
     if isinstance(color, str | os.PathLike) or (isinstance(color, np.ndarray) and color.ndim > 1):
         raise TypeError(f"{name} must be a colour; for an image, pass Texture(image)")
-    return plain_color(name, color, most)
+    return plain_color(name, color, high)
 
 
 def light_color(color: object, *, textured: bool = False) -> Color | None:
-    """None is D65, which numbers, triples and textures filter. A Spectrum takes its place."""
+    """None is D65; numbers, triples and textures filter D65; a Spectrum replaces it."""
     if isinstance(color, Spectrum) and not color.values.any():
         raise ValueError("color must not be zero at every wavelength")
     if color is None or isinstance(color, Spectrum):
         return color
-    if isinstance(color, int | float) and _LOWEST_KELVIN <= color <= MAX_STRENGTH:
+    if isinstance(color, int | float) and _MIN_KELVIN <= color <= MAX_STRENGTH:
         raise ValueError(f"color is {color}; for a temperature, pass Spectrum.blackbody({color})")
     return surface_color("color", color) if textured else plain_color("color", color)
 
 
-def _check_range(name: str, lowest: float, highest: float, most: float) -> None:
-    if lowest < 0 or highest > most:
+def _check_range(name: str, lowest: float, highest: float, high: float) -> None:
+    if lowest < 0 or highest > high:
         found = lowest if lowest < 0 else highest
-        raise ValueError(f"{name} must be from 0 to {most:g}, but has {found:g}")
+        raise ValueError(f"{name} must be from 0 to {high:g}, but has {found:g}")

@@ -1,0 +1,202 @@
+"""`compiled`, which runs the stages of compilation and caches their results with the scene."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from ..base.tables import OPTICS_TABLES, TableBuilder
+from ..base.values import Floats
+from ..scene.scene import Scene
+from ..shading.materials import Material
+from ..spectra.spectrum import Spectrum
+from .colors import ColorBuilder
+from .detector import Detector
+from .fields import palettes_of
+from .knots import Knots
+from .layout import Layout
+from .lights import Lighting, Source, add_lights, find_sources, relit
+from .materials import add_materials, holds_photons, is_polished, is_smooth, is_specular
+from .surfaces import surfaces_of
+from .water import water_tables
+from .wavelengths import Wavelengths
+
+# Sets of material and light tables cached per scene. One `irradiance` call can use three.
+_MAX_CACHED_OPTICS = 6
+
+# The fewest segments in a path that photon mapping can contribute.
+_DIRECT_DEPTH = 2  # light, diffuse surface, camera
+_CAUSTIC_DEPTH = 3  # with a specular vertex after the light
+
+
+class Compiled(NamedTuple):
+    """A scene's tables at one time and one set of wavelengths, with facts for the schedulers."""
+
+    core: _core.Scene
+    time: float  # s
+    layout: Layout
+    dilation: Floats  # (objects, 3) in m; see contact.py
+    wavelengths: Wavelengths | Knots
+    sources: list[Source]
+    materials: list[Material]  # rows 1 onward of the material table; row 0 is the air
+    spectrum_of_row: dict[int, Spectrum]
+    face_count: int  # as stored, so instanced faces count once
+    photon_depth: float  # the fewest segments in a path that needs photons; infinite if none does
+    has_specular_indirect: bool  # as defined in csrc/cameras/sensor.h
+    scatters: bool  # whether any medium does
+    needs_photons: bool  # whether it has caustics of delta lights, which path tracing cannot find
+
+    @property
+    def origin(self) -> Floats:
+        """The world position of the core's origin, in metres."""
+        return self.layout.origin
+
+    @property
+    def ids(self) -> NDArray[np.int32]:
+        """The scene's id of each of the core's objects. A last entry maps a miss (-1) to -1."""
+        return np.append(self.layout.ids, np.int32(-1))
+
+
+# Held during any BVH build. A fork waits for it, or the child would inherit locks that Embree and
+# TBB hold.
+build_lock = threading.Lock()
+os.register_at_fork(
+    before=build_lock.acquire, after_in_parent=build_lock.release, after_in_child=build_lock.release
+)
+
+
+def compiled(
+    scene: Scene,
+    time: float = 0,
+    spectral: Detector | Knots | None = None,
+    lighting: Lighting = "camera",
+    *,
+    exact: bool = False,
+) -> Compiled:
+    """The tables of `scene` at `time`, in seconds.
+
+    `spectral` sets the wavelength bins, by default for the CIE observer, and `lighting` selects the
+    lights. If `exact`, only portals are dilated (see contact.py).
+    """
+    with build_lock:
+        return _compiler_of(scene, exact).compile(time, spectral or Detector(), lighting)
+
+
+def layout_of(scene: Scene) -> Layout:
+    """The placement of the scene's objects, without building a BVH."""
+    with build_lock:
+        return _compiler_of(scene, exact=False).layout
+
+
+def _compiler_of(scene: Scene, exact: bool) -> SceneCompiler:
+    cache = scene._cached(_compilers)
+    if exact not in cache:
+        compiler = cache[exact] = SceneCompiler(scene, exact)
+        if not compiler.surfaces.needs_dilation:
+            cache[not exact] = compiler
+    return cache[exact]
+
+
+def _compilers(_: Scene) -> dict[bool, SceneCompiler]:
+    """A scene's cache of compilers, by `exact`."""
+    return {}
+
+
+class SceneCompiler:
+    """Binds a scene's materials and lights to its surfaces, and caches the later stages."""
+
+    def __init__(self, scene: Scene, exact: bool) -> None:
+        self.layout = Layout(scene.objects)
+        self.surfaces = surfaces_of(self.layout, exact)
+        objects, contacts = self.surfaces.objects.copy(), self.surfaces.contacts
+        self._dilation, self._fog = self.surfaces.dilation, scene.fog
+        self._sources = find_sources(scene.lights, self.layout, self.surfaces.area)
+
+        used = [item.material for item in self.layout.objects]  # then the fields' palettes
+        for i, paints in palettes_of(self.layout).items():
+            palette = [used[i], *paints]
+            used[i] = max(palette, key=is_specular)  # photons are aimed by the object's material
+            objects["first_paint"][i] = len(used) - len(objects)
+            used += palette
+        self._materials, material_of = _distinct(used)
+        self._objects, self._paints = objects, material_of[len(objects) :] + 1
+        material_of = material_of[: len(objects)]
+        objects["material"] = material_of + 1  # row 0 is the air
+
+        self._neighbours = defaultdict(set)  # by material: those that it may touch
+        for a, b in np.unique(material_of[contacts.pairs], axis=0).tolist():
+            self._neighbours[a].add(b)
+            self._neighbours[b].add(a)
+        for index, source in enumerate(self._sources):
+            if "object" in source.fields:
+                objects["light"][source.fields["object"]] = index
+        # Least recently used first. Each entry is (as first compiled, at the latest time).
+        self._optics: dict[object, tuple[Compiled, Compiled]] = {}
+
+    def compile(self, time: float, spectral: Detector | Knots, lighting: Lighting) -> Compiled:
+        key = type(spectral), spectral, lighting
+        cached = self._optics.pop(key, None)
+        first, latest = cached or (self._with_optics(time, spectral, lighting),) * 2
+        self._optics = dict(list(self._optics.items())[1 - _MAX_CACHED_OPTICS :])
+        self._optics[key] = first, latest
+        if self.layout.waters and latest.time != time:
+            core = first.core.with_tables(water_tables(self.layout, self._dilation, time))
+            latest = first._replace(core=core, time=time)
+            self._optics[key] = first, latest
+        return latest
+
+    def _with_optics(self, time: float, spectral: Detector | Knots, lighting: Lighting) -> Compiled:
+        sources, materials = relit(self._sources, lighting), self._materials
+        lights = [(source.spectrum, source.share) for source in sources if source.share]
+        wavelengths = spectral if isinstance(spectral, Knots) else Wavelengths(lights, spectral)
+        builder = TableBuilder()
+        builder.extend("objects", self._objects)
+        builder.extend("paints", self._paints)
+        builder.extend("cdfs", self.surfaces.cdfs)
+        colors = ColorBuilder(builder, wavelengths)
+        add_materials(builder, colors, materials, self._neighbours, self._fog, self.layout.origin)
+        emits_photons = add_lights(builder, colors, sources, lighting)
+        tables = builder.tables(OPTICS_TABLES) | water_tables(self.layout, self._dilation, time)
+        core = self.surfaces.core_with(tables)
+
+        scatters = any(getattr(medium, "scattering", 0) != 0 for medium in (*materials, self._fog))
+        can_merge = emits_photons and (scatters or any(map(holds_photons, materials)))
+        has_caustics = can_merge and any(map(is_specular, materials))
+        # Direct light that next-event estimation misses: narrow, or beyond the portal routes.
+        has_direct_photons = can_merge and (
+            self.surfaces.has_truncated_routes or any(s.fields.get("width") for s in sources)
+        )
+        caustic_depth = _CAUSTIC_DEPTH if has_caustics else math.inf
+        has_diffuse = any(holds_photons(m) and getattr(m, "albedo", 1) != 0 for m in materials)
+        return Compiled(
+            core,
+            time,
+            self.layout,
+            self._dilation,
+            wavelengths,
+            sources,
+            materials,
+            colors.spectrum_of_row,
+            face_count=self.surfaces.face_count,
+            photon_depth=_DIRECT_DEPTH if has_direct_photons else caustic_depth,
+            has_specular_indirect=scatters or (has_diffuse and any(map(is_smooth, materials))),
+            scatters=scatters,
+            needs_photons=has_caustics
+            and any(map(is_polished, materials))
+            and not all(source.has_extent for source in sources),
+        )
+
+
+def _distinct(materials: list[Material]) -> tuple[list[Material], NDArray[np.intp]]:
+    """The distinct materials, and the index among them of each one given."""
+    by_value: dict[Material, int] = {}
+    by_id = {id(m): m for m in materials}  # much faster than hashing each by value
+    index = {key: by_value.setdefault(m, len(by_value)) for key, m in by_id.items()}
+    return list(by_value), np.array([index[id(m)] for m in materials], dtype=np.intp)
