@@ -356,9 +356,9 @@ def test_the_core_checks_every_index_again(monkeypatch):
     from scenes import SCENE
 
     kept = {}
-    make = store.Store.tables
+    make = store.TableBuilder.tables
     monkeypatch.setattr(
-        store.Store, "tables", lambda *given: kept.update(made := make(*given)) or made
+        store.TableBuilder, "tables", lambda *given: kept.update(made := make(*given)) or made
     )
     waves = [ca.Wave(0.1, 1), ca.Ripple((0, 0), 0.1, 1), ca.HeightField(np.eye(3), 9)]
     lump = ca.Object(ca.sdf.sphere(1).displace_noise(0.1, 1).paint(ca.Mirror()), GREY)

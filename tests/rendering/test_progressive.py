@@ -109,7 +109,7 @@ def test_digests_follow_content_alone():
 
 
 def bvh_of(scene):
-    return scene._cached(ca.compile._geometries)[False].surfaces
+    return scene._cached(ca.compile.compiler._compilers)[False].surfaces
 
 
 @pytest.mark.physics
@@ -134,7 +134,7 @@ def test_another_material_gives_the_same_bytes_on_a_shared_bvh(shape, materials)
     shared = render(second, CAMERA, spp=2)
     if isinstance(shape, ca.Mesh):
         assert bvh_of(first) is bvh_of(second)
-    surfaces._kept.clear()
+    surfaces._cache.clear()
     assert render(fresh, CAMERA, spp=2).rgb.tobytes() == shared.rgb.tobytes()
 
 

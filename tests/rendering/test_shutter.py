@@ -89,7 +89,7 @@ def test_an_orbiting_camera_sees_what_rotates_with_it_stand_still():
 )
 def test_steady_motion_is_followed_exactly(shape):
     start, between, end = (ca.Scene(ca.Object(shape(t), EMITTER)) for t in (0, 0.3, 1))
-    found = ca.Shutter(start)._path(end, CAMERA, 0)(0.3)[0]
+    found = ca.Shutter(start)._motion(end, CAMERA, 0)(0.3)[0]
     rays = ca.Camera((5, 4, 3), (0.2, 0.4, 0.5), fov_deg=20, width=16, height=16).rays()
     expected = ca.intersect(between, *rays).t
     assert np.isfinite(expected).any()

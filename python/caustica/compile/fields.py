@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .. import _core
-from ..base.tables import Store
+from ..base.tables import TableBuilder
 from ..geometry.mesh import Mesh
 from ..sdf import Marched
 from ..sdf._solids import palette_of
@@ -28,7 +28,7 @@ def palettes_of(layout: Layout) -> dict[int, dict[Material, int]]:
     return palettes
 
 
-def add_fields(store: Store, layout: Layout, objects: NDArray[Any]) -> None:
+def add_fields(builder: TableBuilder, layout: Layout, objects: NDArray[Any]) -> None:
     """Copies of a field share one row."""
     rows: dict[tuple[Marched, int], int] = {}
     splines: dict[Spline, int] = {}
@@ -36,20 +36,20 @@ def add_fields(store: Store, layout: Layout, objects: NDArray[Any]) -> None:
         shape = layout.fields[i]
         if (key := (shape, len(palette))) not in rows:
             tape = shape.field._tape(palette, is_wide=shape.method != "segment")
-            proxy = _add_proxy(store, shape)
-            rows[key] = tape.add_to(store, splines, **shape._settings, proxy=proxy)
+            proxy = _add_proxy(builder, shape)
+            rows[key] = tape.add_to(builder, splines, **shape._settings, proxy=proxy)
         objects["field"][i] = rows[key]
 
 
-def _add_proxy(store: Store, shape: Marched) -> int:
+def _add_proxy(builder: TableBuilder, shape: Marched) -> int:
     if not isinstance(shape.proxy, Mesh):
         return _core.NONE
     vertices, faces = shape.proxy.vertices - shape.field._space.center, shape.proxy.faces
-    return store.add(
+    return builder.add(
         "meshes",
-        first_vertex=store.extend("vertices", vertices),
+        first_vertex=builder.extend("vertices", vertices),
         vertex_count=len(vertices),
-        first_face=store.extend("faces", faces),
+        first_face=builder.extend("faces", faces),
         face_count=len(faces),
         first_normal=_core.NONE,
         first_uv=_core.NONE,

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..base.tables import Store, cumulative
+from ..base.tables import TableBuilder, cumulative
 from ..base.values import Floats, unit
 from ..shading.lights import Beam, Environment, Light, PointLight, SpotLight, Sun
 from ..shading.materials import Emitter
 from ..shading.textures import Checker, Color, Texture
 from ..spectra.spectrum import Spectrum
-from .colors import Palette, brightness
+from .colors import ColorBuilder, brightness
 from .layout import Layout
 
 _POINTLIKE_DEG = 0.01  # float32 directions cannot resolve a smaller sun
@@ -163,28 +163,28 @@ def _relit(source: Source, lighting: Lighting) -> Source:
 
 
 def add_lights(
-    store: Store, palette: Palette, sources: Sequence[Source], lighting: Lighting
+    builder: TableBuilder, colors: ColorBuilder, sources: Sequence[Source], lighting: Lighting
 ) -> bool:
     """Returns whether any can send photons."""
     shares = [source.share for source in sources]
     top, sampled = max(shares, default=0) or 1, False
     for source, share in zip(sources, shares, strict=True):
-        cdf, color = _core.NONE, palette.filter(source.color)
+        cdf, color = _core.NONE, colors.filter(source.color)
         if source.kind == _core.LIGHT_ENVIRONMENT and share:
             sky = source.color
             if lighting == "particles" and not isinstance(sky, Texture):
                 sky = Texture(np.full((64, 1, 3), color[0]))
-                color = palette.color(sky)
+                color = colors.color(sky)
             if isinstance(sky, Texture):
                 forward = lighting == "particles" or getattr(lighting, "way", "") == "photons"
-                cdf = _add_sky_cdf(store, sky.image, whole=forward)
+                cdf = _add_sky_cdf(builder, sky.image, whole=forward)
         sampled |= source.kind != _core.LIGHT_ENVIRONMENT or cdf != _core.NONE
-        store.add(
+        builder.add(
             "lights",
             kind=source.kind,
             strength=source.strength,
             color=color,
-            emission=palette.row(palette.wavelengths.emission(source.spectrum)),
+            emission=colors.row(colors.wavelengths.emission(source.spectrum)),
             cdf=cdf,
             share=share and max(share / top, 1e-20),
             irradiance_scale=min(source.glare / top, 1e30),
@@ -193,7 +193,7 @@ def add_lights(
     return sampled
 
 
-def _add_sky_cdf(store: Store, image: NDArray[np.float32], *, whole: bool) -> int:
+def _add_sky_cdf(builder: TableBuilder, image: NDArray[np.float32], *, whole: bool) -> int:
     """Unless `whole`, only what is above average; scattered rays find the rest (Karlík 2019)."""
     light = image[:, :, 0] + image[:, :, 1] + image[:, :, 2]
     # The mean over each texel of the bilinear image.
@@ -206,6 +206,6 @@ def _add_sky_cdf(store: Store, image: NDArray[np.float32], *, whole: bool) -> in
     rows = excess.sum(axis=1) * sine
     if rows.sum() <= 0.05 * total and not whole:  # nearly even
         return _core.NONE
-    first = store.extend("cdfs", cumulative(rows))
-    store.extend("cdfs", cumulative(excess).ravel())
+    first = builder.extend("cdfs", cumulative(rows))
+    builder.extend("cdfs", cumulative(excess).ravel())
     return first

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from .. import _core
-from ..base.tables import FAR, Store
+from ..base.tables import FAR, TableBuilder
 from ..base.values import Floats
-from ..scene.portals import Threshold
+from ..scene.portals import PortalSurface
 from ..scene.water import FoamyGlass
 from ..shading.materials import (
     Coefficient,
@@ -27,7 +27,7 @@ from ..spectra.catalogue import metal_ior
 from ..spectra.dispersion import as_law
 from ..spectra.spectrum import Spectrum
 from . import losses
-from .colors import WHITE, CoreColor, Palette
+from .colors import WHITE, ColorBuilder, CoreColor
 
 SMOOTH = 1e-4  # a lobe narrower than this is beyond float32, and counts as smooth
 
@@ -40,15 +40,15 @@ _MAX_NEIGHBOURS = 16  # distinct indices with a loss table of their own
 
 
 def add_materials(
-    store: Store,
-    palette: Palette,
+    builder: TableBuilder,
+    colors: ColorBuilder,
     materials: Sequence[Material],
     around: Mapping[int, set[int]],
     fog: Fog | None,
     origin: Floats,
 ) -> None:
     """Adds the air, `materials` and their foams. `around` gives what each may touch, by place."""
-    rows, fog = _Rows(store, palette), fog or Fog(0)
+    rows, fog = _Rows(builder, colors), fog or Fog(0)
     air = Glass(1, 0, fog.absorption, fog.scattering, fog.anisotropy)
     rows.add(air, (), top=FAR if fog.top is None else fog.top - origin[2])
     foams: list[Material] = []
@@ -87,8 +87,8 @@ def is_smooth(material: Material) -> bool:
 
 
 class _Rows:
-    def __init__(self, store: Store, palette: Palette) -> None:
-        self._store, self._palette = store, palette
+    def __init__(self, builder: TableBuilder, colors: ColorBuilder) -> None:
+        self._builder, self._colors = builder, colors
         self._indices: dict[object, tuple[int, int, float]] = {}
 
     def add(
@@ -102,28 +102,28 @@ class _Rows:
         alpha = roughness if roughness >= SMOOTH else 0
         normal_map = getattr(material, "normal_map", None)
         tables = self._losses(material, alpha, neighbours)
-        first_loss = self._store.count["energy_tables"]
+        first_loss = self._builder.count["energy_tables"]
         for table in tables:
-            self._store.extend("energy_tables", table)
-        self._store.add(
+            self._builder.extend("energy_tables", table)
+        self._builder.add(
             "materials",
             alpha=alpha,
             first_energy_table=first_loss,
             energy_table_count=len(tables),
-            normal_map=_core.NONE if normal_map is None else self._palette.texture(normal_map),
-            specular=is_specular(material) or isinstance(material, Threshold),
+            normal_map=_core.NONE if normal_map is None else self._colors.texture(normal_map),
+            specular=is_specular(material) or isinstance(material, PortalSurface),
             top=top,
             foam=foam,
             **{"scattering": _CLEAR, **self._own_fields(material)},
         )
 
     def _own_fields(self, material: Material) -> dict[str, object]:
-        color, row = self._palette.color, self._palette.row
+        color, row = self._colors.color, self._colors.row
         match material:
             case Emitter():
                 return {
                     "kind": _core.MATERIAL_EMITTER,
-                    "color": self._palette.filter(material.color),
+                    "color": self._colors.filter(material.color),
                 }
             case Diffuse():
                 return {"kind": _core.MATERIAL_DIFFUSE, "color": color(material.albedo)}
@@ -136,7 +136,7 @@ class _Rows:
                     "ior": row(material.ior),
                 }
             case Metal():
-                average = self._palette.wavelengths.average
+                average = self._colors.wavelengths.average
                 n = row(average(lambda nm: metal_ior(material.name, nm)[0]))
                 k = row(average(lambda nm: metal_ior(material.name, nm)[1]))
                 return {"kind": _core.MATERIAL_METAL, "color": WHITE, "ior": n, "extinction": k}
@@ -154,22 +154,22 @@ class _Rows:
 
     def _coefficient(self, value: Coefficient, named: Callable[[str], Spectrum]) -> CoreColor:
         if isinstance(value, str):
-            bins = self._palette.wavelengths
+            bins = self._colors.wavelengths
             seawater.check_range(value, np.concatenate([bins.low, bins.high]))
             value = named(value)
         return (
             _CLEAR
             if isinstance(value, Spectrum) and not value.values.any()
-            else self._palette.color(value)
+            else self._colors.color(value)
         )
 
     def _index(self, glass: Glass) -> tuple[int, int, float]:
         """The rows for the two edges of each bin, and a typical index."""
         if glass.ior not in self._indices:
-            low, high = self._palette.wavelengths.indices(as_law(glass.ior))
+            low, high = self._colors.wavelengths.indices(as_law(glass.ior))
             self._indices[glass.ior] = (
-                self._palette.row(low),
-                self._palette.row(high),
+                self._colors.row(low),
+                self._colors.row(high),
                 float(np.median(low)),
             )
         return self._indices[glass.ior]

@@ -26,7 +26,7 @@ from ..base.tables import struct
 from ..base.values import Floats, axes_facing
 from ..compile import Compiled, compiled, layout_of
 from ..compile.detector import Detector
-from ..compile.layout import SLACK
+from ..compile.layout import RELATIVE_ERROR
 from ..compile.lights import SensorShare
 from ..scene.scene import Scene
 from ..shading.lights import Environment
@@ -70,7 +70,9 @@ class SensorEstimator:
         if broad or any(isinstance(light, Environment) for light in scene.lights):
             options = JobOptions(threads, seed, camera=self._camera_row(center, False))
             self._camera_jobs.append((backend.upload(tables_for("surroundings"), options), False))
-        if tables.has_echoes and any(s.share and not s.fields.get("width") for s in tables.sources):
+        if tables.has_specular_indirect and any(
+            s.share and not s.fields.get("width") for s in tables.sources
+        ):
             other_seed = (seed + 1) & MAX_SEED  # independent of the light tracer's photons
             options = JobOptions(threads, other_seed, camera=self._camera_row(center, True))
             has_caustics = tables.photon_depth < math.inf
@@ -140,9 +142,9 @@ class SensorEstimator:
         layout, normal, size = tables.layout, self._axes[2], self._sensor.size
         center = self._sensor.center - tables.origin
         half = np.abs(self._axes[:2]).T @ size / 2
-        margins = _ERROR_MARGIN * layout.slack + _INFLATION_MARGIN * tables.swell
+        margins = _ERROR_MARGIN * layout.error_bound + _INFLATION_MARGIN * tables.dilation
         is_near = (np.abs(layout.center - center) <= layout.half + half + margins).all(axis=1)
-        own_error = SLACK * (np.abs(center) + half + max(size) * _MIN_LIFT_SCALE)
+        own_error = RELATIVE_ERROR * (np.abs(center) + half + max(size) * _MIN_LIFT_SCALE)
         offset = (margins[is_near].max(axis=0, initial=0) + own_error) @ np.abs(normal)
         lifted: Floats = center + normal * offset
         return lifted

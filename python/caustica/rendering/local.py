@@ -101,7 +101,7 @@ def _upload(
 def _motion(settings: RenderSettings, options: JobOptions) -> Motion | None:
     if settings.shutter is None:
         return None
-    state_at = settings.shutter._path(settings.scene, settings.camera, settings.time)
+    state_at = settings.shutter._motion(settings.scene, settings.camera, settings.time)
 
     def job_at(moment: float) -> Job:
         scene, camera, time = state_at(moment)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from ..base import runtime
-from ..base.tables import ALL_TABLES, Store
+from ..base.tables import ALL_TABLES, TableBuilder
 from ..base.values import Floats
 from ._boxes import ENDLESS
 from ._tape import Tape
@@ -24,7 +24,7 @@ class Probe:
     cell that is proven empty has an infinite value."""
 
     def __init__(self, tape: Tape, center: ArrayLike = (0, 0, 0), **fields: object) -> None:
-        store, self._center = Store(), np.asarray(center, np.float64)
+        store, self._center = TableBuilder(), np.asarray(center, np.float64)
         tape.add_to(store, {}, **fields)
         store.extend("spectra", np.zeros(_core.FIXED_ROWS, _core.dtypes["SpectrumRow"]))
         none = {"color": ((0, 0, 0), 0, _core.NONE), "scattering": ((0, 0, 0), 0, _core.NONE)}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.tables import Store
+from ..base.tables import TableBuilder
 
 _NOISE_PERIOD = 64
 
@@ -22,7 +22,7 @@ class Spline:
         self.coefficients, self.wraps = coefficients.astype(np.float32), wraps
         self.slope, self.curvature = slope, curvature
 
-    def add_to(self, store: Store) -> int:
+    def add_to(self, store: TableBuilder) -> int:
         return store.add(
             "splines",
             first=store.extend("samples", self.coefficients.ravel()),

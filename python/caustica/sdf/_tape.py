@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..base.tables import Store
+from ..base.tables import TableBuilder
 from ..shading.materials import Material
 from ._splines import Spline
 
@@ -79,7 +79,7 @@ class Tape:
         if result.alone != self.end - 1 or not self._rows:
             result.stored()
 
-    def add_to(self, store: Store, splines: dict[Spline, int], **fields: object) -> int:
+    def add_to(self, store: TableBuilder, splines: dict[Spline, int], **fields: object) -> int:
         """Adds a row of the fields. `splines` has the rows of those that are in the store."""
         rows = np.array(self._rows)
         if not np.abs(rows).max() < 1e37:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import _core
 from ...base import runtime
-from ...compile import building
+from ...compile import build_lock
 from ..protocol import Rows
 from .driver import gpu
 from .features import INSTRUMENT_MACROS, Macros, scene_macros
@@ -32,7 +32,7 @@ class Launcher:
     """
 
     def __init__(self, scene: _core.Scene, render: _core.Render, piloted: _core.Render) -> None:
-        with building:  # the first upload of a scene builds its BVH with Embree
+        with build_lock:  # the first upload of a scene builds its BVH with Embree
             self.params, self._buffers, self.has_guide = render.launch_params(
                 piloted, Buffer.of_bytes, runtime.poll()
             )

@@ -9,11 +9,11 @@ import numpy as np
 
 from caustica import _core
 from caustica.base.values import Floats, Value
-from caustica.compile.layout import placed
+from caustica.compile.layout import parts_of
 from caustica.geometry.lens import Faces
 from caustica.geometry.mesh import Mesh, Triangles
 from caustica.geometry.shapes import Transformed, affine, compose
-from caustica.scene.portals import Portal, Threshold
+from caustica.scene.portals import Portal, PortalSurface
 from caustica.scene.scene import Object
 from caustica.scene.water import Water
 from caustica.sdf import Marched
@@ -92,9 +92,9 @@ def corners_of(bounds: Floats) -> Floats:
 
 def draws_of(objects: Sequence[Object | Water | Portal]) -> Iterator[Draw]:
     """The draw calls of a scene's objects. Instances of one shape share a model."""
-    items = [Object(o.shape, Threshold(0)) if isinstance(o, Portal) else o for o in objects]
+    items = [Object(o.shape, PortalSurface(0)) if isinstance(o, Portal) else o for o in objects]
     models: dict[tuple[int, bool], tuple[Model, Floats, Floats]] = {}
-    for i, item, base, matrix, _ in placed(items):
+    for i, item, base, matrix, _ in parts_of(items):
         if isinstance(item, Water):
             yield Draw(
                 i, "water", item, EMPTY_MODEL, affine(np.eye(3)), _water_bounds(item), item.material

@@ -13,7 +13,7 @@ from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.draws import Draw
 from caustica.realtime.scene.epsilons import TINY32
 from caustica.realtime.scene.world import World
-from caustica.scene.motion import has_any_twist, untwisted
+from caustica.scene.motion import is_axisymmetric, with_nearest_roll
 
 
 class Velocity(NamedTuple):
@@ -67,7 +67,9 @@ def _previous_transforms(now: World, previous: World) -> Floats:
         items = now.scene.objects[draw.id], previous.scene.objects[old.id]
         shapes = (getattr(item, "shape", None) for item in items)
         start = (
-            untwisted(old.matrix, draw.matrix) if all(map(has_any_twist, shapes)) else old.matrix
+            with_nearest_roll(old.matrix, draw.matrix)
+            if all(map(is_axisymmetric, shapes))
+            else old.matrix
         )
         linear = start[:, :3] @ np.linalg.inv(draw.matrix[:, :3])
         transforms[draw.id] = *linear, start[:, 3] - linear @ draw.matrix[:, 3]

@@ -77,7 +77,7 @@ class TexturePortals(Technique):
 
     def _render_through(self, view: View, portal: Portal, mask: Mask, nested: Technique) -> Image:
         """The (n, 3) radiance through the portal, for the pixels of `mask`."""
-        (entrance, exit), (rotation, scale) = portal._ends, portal._leap
+        (entrance, exit), (rotation, scale) = portal._ends, portal._similarity
         film, needed = scissored(view.viewpoint, mask, self.resolution)
         forward = _visible_side(entrance, film) * exit.axes[2]
         clip_offset = 2 * scale * _depth_offset(entrance, film)

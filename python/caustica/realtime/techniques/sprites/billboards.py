@@ -17,7 +17,7 @@ from caustica.realtime.pipeline.technique import Technique
 from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.draws import Draw
 from caustica.realtime.scene.world import World, object_names
-from caustica.scene.portals import Threshold
+from caustica.scene.portals import PortalSurface
 
 from .impostors import Impostor, axes_from, impostor_of, write_texels
 from .quads import quad_inputs
@@ -162,7 +162,7 @@ def _baked_impostor(
 
 
 def _can_replace(draw: Draw) -> bool:
-    is_opaque = not draw.is_clear and not isinstance(draw.material, Threshold)
+    is_opaque = not draw.is_clear and not isinstance(draw.material, PortalSurface)
     return is_opaque and draw.kind in ("shape", "mesh")
 
 
