@@ -1,4 +1,5 @@
-/* What one ray tests at once, such as the boxes of a node; and packing together those that pass. */
+/* Masks and stream compaction over a SIMD group: the items that one ray tests at once, such as the
+ * child boxes of a node. */
 #pragma once
 
 #include "base/lanes.h"
@@ -8,22 +9,23 @@
 #endif
 
 #ifdef __CUDACC__
-#define SIMD_GROUP 4
+#define SIMD_GROUP 4 /* one 16-byte load */
 #else
-#define SIMD_GROUP 16
+#define SIMD_GROUP 16 /* one AVX-512 register */
 #endif
 
-/* Each lane is 0 or -1. */
+/* Each lane is 0 (false) or -1 (true). */
 typedef struct {
     ALIGNED int32_t at[SIMD_GROUP];
 } LaneMask;
 
+/* Bit k of the result is lane k. */
 KERNEL uint32_t mask_of(const LaneMask *flags) {
     uint32_t mask = 0;
 #if defined(__AVX512DQ__)
     mask = _mm512_movepi32_mask(_mm512_load_si512(flags));
 #elif defined(__SSE2__)
-    for (int k = 0; k < 16; k += 4)
+    for (int k = 0; k < SIMD_GROUP; k += 4)
         mask |= (uint32_t)_mm_movemask_ps(_mm_load_ps((const float *)&flags->at[k])) << k;
 #else
     for (int k = 0; k < SIMD_GROUP; k++)
@@ -32,7 +34,8 @@ KERNEL uint32_t mask_of(const LaneMask *flags) {
     return mask;
 }
 
-/* Copies the words of `lanes` that the mask has to `list`, which must have room for them all. */
+/* Copies the 32-bit words of `lanes` whose mask bits are set to the front of `list`, which must
+ * have room for SIMD_GROUP words. */
 #ifdef __CUDACC__
 template <class Word> KERNEL void compact_lanes(Word *list, const Word *lanes, uint32_t mask) {
     IN_PARALLEL

@@ -1,5 +1,6 @@
-/* Stages are written over the lanes of a wave. On a CPU those are arrays, which loops take in SIMD.
- * On a GPU each thread has a wave of one: the loops fall away, and the lanes become registers. */
+/* One source for SIMD and SIMT. A stage loops over the lanes of a wavefront, one path to a lane. On
+ * a CPU, Lanes(T) is an array and the loops are vectorised. On a GPU, each thread has a wavefront
+ * of one lane, so the loops vanish and the lanes become registers. */
 #pragma once
 
 #include "math/vector.h"
@@ -9,14 +10,14 @@
 
 #define WAVEFRONT_SIZE 1
 
-/* An index that is not a constant would put all that holds the array into memory. */
+/* Ignores its index, since a dynamic index would force the enclosing struct into local memory. */
 template <class T> struct SingleLane {
     T value;
     __device__ T &operator[](int64_t) { return value; }
     __device__ const T &operator[](int64_t) const { return value; }
 };
 
-/* Of lanes: the compiler can see that it is 0 or 1. */
+/* A count of lanes, which the compiler can prove to be 0 or 1. */
 struct LaneCount {
     bool is_one;
     LaneCount() = default;
@@ -33,9 +34,10 @@ struct LaneCount {
 
 #else
 
+/* Paths per thread: enough to fill the SIMD lanes of each queue, few enough to stay in cache. */
 #define WAVEFRONT_SIZE 512
 
-/* Room for a whole last packet, which also keeps the arrays off one another's cache sets. */
+/* The padding holds a whole last packet, and keeps consecutive arrays in different cache sets. */
 #define LANES (WAVEFRONT_SIZE + 16)
 
 typedef int32_t LaneCount;
@@ -43,11 +45,11 @@ typedef int32_t LaneCount;
 #define Lanes(T) __typeof__(__typeof__(T)[LANES])
 #define ALIGNED _Alignas(64)
 
-/* The body must be one call to a KERNEL function: a struct declared in the loop itself would be
- * kept in memory, and stop the vectoriser. */
+/* A vectorised loop. Its body must be one call to a KERNEL function: a struct declared in the loop
+ * itself would stay in memory and prevent vectorisation. */
 #define EACH_LANE(i, first, end) _Pragma("omp simd") for (int32_t i = (first); i < (end); i++)
 
-/* A function over a whole wave, which is worth a call. */
+/* A function over a whole wavefront, which is large enough not to need inlining. */
 #define STAGE static __attribute__((unused))
 
 #endif

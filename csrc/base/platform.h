@@ -1,4 +1,7 @@
-/* What differs between C11 and the CUDA C++ of NVRTC, which has no standard headers. */
+/* The differences between C11 and NVRTC's CUDA C++, which has no standard headers.
+ *
+ * KERNEL marks a function that is compiled for both and always inlined. IN_PARALLEL marks a short
+ * loop with independent iterations, and MAKE is a struct literal. */
 #pragma once
 
 #ifdef __CUDACC__
@@ -35,17 +38,19 @@ typedef unsigned long long uint64_t;
 #include <stdint.h>
 #include <string.h>
 
+#define CACHE_LINE_BYTES 64
+
 #define KERNEL static inline __attribute__((always_inline))
-#define IN_PARALLEL _Pragma("omp simd") /* a short loop whose turns are independent */
+#define IN_PARALLEL _Pragma("omp simd")
 #define NOT_UNROLLED
 #define UNROLLED_TWICE
 #define MAKE(Struct, ...) ((Struct){__VA_ARGS__})
 
-/* A GPU's kernels are compiled without what a scene has not: see backends/cuda/launch_params.cuh.
- */
-#define WITH_SHAPES 1
+/* GPU kernels are specialised to a scene's features (see backends/cuda/launch_params.cuh). The CPU
+ * build has them all. */
+#define WITH_SHAPES 1 /* analytic shapes */
 #define WITH_INSTANCES 1
-#define WITH_COMPLEX_WAVES 1
+#define WITH_COMPLEX_WAVES 1 /* Gerstner waves and height grids */
 #define WITH_FOAM 1
 
 #endif

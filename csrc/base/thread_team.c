@@ -5,10 +5,15 @@
 #include <xmmintrin.h>
 #endif
 
+/* Short enough for Ctrl-C to feel immediate, long enough for polling to cost nothing. */
 #define POLL_SECONDS 0.05
 
-/* The stages keep large arrays on the stack, and some systems give a thread very little. */
+/* Per worker. The stages keep large arrays on the stack, and some systems' default is very
+ * small. */
 #define STACK_BYTES ((size_t)2 << 20)
+
+#define MXCSR_FLUSH_TO_ZERO 0x8000
+#define MXCSR_DENORMALS_ARE_ZERO 0x0040
 
 double now(void) {
     struct timespec t;
@@ -19,7 +24,7 @@ double now(void) {
 static void enter_float_mode(void) {
     fesetenv(FE_DFL_ENV);
 #ifdef __SSE__
-    _mm_setcsr(_mm_getcsr() | 0x8040); /* flush to zero; denormals are zero */
+    _mm_setcsr(_mm_getcsr() | MXCSR_FLUSH_TO_ZERO | MXCSR_DENORMALS_ARE_ZERO);
 #endif
 }
 
@@ -42,8 +47,8 @@ void team_end(ThreadTeam *team) {
     team->is_ending = true;
     pthread_cond_broadcast(&team->has_work);
     pthread_mutex_unlock(&team->lock);
-    for (unsigned i = 0; i < team->started; i++)
-        pthread_join(team->helpers[i], NULL);
+    for (unsigned i = 0; i < team->worker_count; i++)
+        pthread_join(team->workers[i], NULL);
     pthread_cond_destroy(&team->has_work);
     pthread_cond_destroy(&team->is_idle);
     pthread_mutex_destroy(&team->lock);
@@ -51,8 +56,8 @@ void team_end(ThreadTeam *team) {
 }
 
 void team_fail(ThreadTeam *team, Status reason) {
-    int fine = STATUS_OK;
-    atomic_compare_exchange_strong(&team->status, &fine, (int)reason);
+    int expected = STATUS_OK;
+    atomic_compare_exchange_strong(&team->status, &expected, (int)reason);
 }
 
 bool team_stopped(ThreadTeam *team) {
@@ -68,27 +73,27 @@ bool team_stopped(ThreadTeam *team) {
     return team->status != STATUS_OK;
 }
 
-/* Called with the lock, which it lets go of meanwhile. The first to run out of items ends the loop.
- */
-static void take_items(ThreadTeam *team, int thread) {
+/* Called with the lock held, and releases it while working. The first thread to run out of items
+ * closes the loop to latecomers. */
+static void run_items(ThreadTeam *team, int thread) {
     Task task = team->task;
-    team->busy++;
+    team->busy_count++;
     pthread_mutex_unlock(&team->lock);
     for (int64_t item; !team_stopped(team) && (item = team->next_item++) < team->items;)
         task(team->context, item, thread);
     pthread_mutex_lock(&team->lock);
     team->task = NULL;
-    if (--team->busy == 0)
+    if (--team->busy_count == 0)
         pthread_cond_signal(&team->is_idle);
 }
 
-static void *help(void *argument) {
+static void *worker_main(void *argument) {
     ThreadTeam *team = argument;
     enter_float_mode();
     pthread_mutex_lock(&team->lock);
-    for (int thread = ++team->numbered; !team->is_ending;) {
+    for (int thread = ++team->last_thread_index; !team->is_ending;) {
         if (team->task)
-            take_items(team, thread);
+            run_items(team, thread);
         else
             pthread_cond_wait(&team->has_work, &team->lock);
     }
@@ -96,15 +101,15 @@ static void *help(void *argument) {
     return NULL;
 }
 
-/* If some cannot start, fewer give the same result. */
-static void start_helpers(ThreadTeam *team, int64_t wanted) {
+/* A worker that fails to start is not an error: results do not depend on the thread count. */
+static void start_workers(ThreadTeam *team, int64_t count) {
     pthread_attr_t attributes;
-    if (team->started >= wanted || pthread_attr_init(&attributes) != 0)
+    if (team->worker_count >= count || pthread_attr_init(&attributes) != 0)
         return;
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    while (team->started < wanted &&
-           pthread_create(&team->helpers[team->started], &attributes, help, team) == 0)
-        team->started++;
+    while (team->worker_count < count &&
+           pthread_create(&team->workers[team->worker_count], &attributes, worker_main, team) == 0)
+        team->worker_count++;
     pthread_attr_destroy(&attributes);
 }
 
@@ -117,11 +122,11 @@ Status team_run(ThreadTeam *team, int64_t items, Task task, void *context) {
     pthread_mutex_unlock(&team->lock);
     if (items > 1)
         pthread_cond_broadcast(&team->has_work);
-    start_helpers(team, (items < team->threads ? items : team->threads) - 1);
+    start_workers(team, (items < team->threads ? items : team->threads) - 1);
     pthread_mutex_lock(&team->lock);
     if (team->task)
-        take_items(team, 0);
-    while (team->busy > 0)
+        run_items(team, 0);
+    while (team->busy_count > 0)
         pthread_cond_wait(&team->is_idle, &team->lock);
     pthread_mutex_unlock(&team->lock);
     return (Status)team->status;

@@ -1,5 +1,5 @@
-/* The threads of one call into the core. They last for that call, so nothing is left running, and
- * a forked child has no pool to mend. */
+/* A thread team: the calling thread and its workers, for one call into the core. Workers do not
+ * outlive the call, so there is no persistent pool for a fork to break. */
 #pragma once
 
 #include <fenv.h>
@@ -12,10 +12,11 @@
 
 #define MAX_THREADS 1024
 
-/* Called on the caller's thread about twenty times a second, with the share of the current loop
- * that is done. Returns false to cancel. */
+/* Called on the caller's thread about twenty times a second, with the completed fraction of the
+ * current loop. Returns false to cancel. */
 typedef bool (*Poll)(void *context, double done);
 
+/* One iteration of a parallel loop. `thread` is in [0, threads), and 0 is the caller. */
 typedef void (*Task)(void *context, int64_t item, int thread);
 
 typedef struct ThreadTeam {
@@ -23,37 +24,38 @@ typedef struct ThreadTeam {
     Poll poll;
     void *poll_context;
     pthread_t caller;
-    fenv_t caller_mode; /* polls run in it */
+    fenv_t caller_mode; /* its floating-point environment, restored for polls */
     double next_poll;
     _Atomic int status;
     _Atomic int64_t next_item;
     int64_t items;
 
-    /* The lock guards the rest. */
+    /* `lock` guards everything below. */
     pthread_mutex_t lock;
     pthread_cond_t has_work, is_idle;
     Task task; /* NULL between loops */
     void *context;
     bool is_ending;
-    unsigned started; /* helpers */
-    int numbered, busy;
-    pthread_t helpers[MAX_THREADS];
+    unsigned worker_count;
+    int last_thread_index, busy_count;
+    pthread_t workers[MAX_THREADS];
 } ThreadTeam;
 
 /* Seconds on a monotonic clock. */
 double now(void);
 
-/* Between these two, the calling thread and the team's round to nearest, trap nothing and flush
- * denormals, whatever the caller's floating-point mode. `poll` may be NULL. */
+/* Between these two calls, all the team's threads round to nearest, trap no exceptions and flush
+ * denormals, whatever the caller's floating-point environment. `poll` may be NULL. */
 void team_begin(ThreadTeam *team, int threads, Poll poll, void *poll_context);
 void team_end(ThreadTeam *team);
 
-/* Runs task(context, item, thread) for every item in [0, items), in any order, until the team
- * stops. */
+/* A parallel for: runs task(context, item, thread) for each item in [0, items), in any order,
+ * unless the team is stopped. */
 Status team_run(ThreadTeam *team, int64_t items, Task task, void *context);
 
-/* Whether to give up. A long task asks often; this is also what polls. */
+/* Whether the team has failed or been cancelled. Long tasks should call it often, as it also
+ * polls. */
 bool team_stopped(ThreadTeam *team);
 
-/* Stops the team; the first reason given stands. */
+/* Stops the team. Only the first reason is kept. */
 void team_fail(ThreadTeam *team, Status reason);

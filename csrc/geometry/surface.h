@@ -167,7 +167,7 @@ KERNEL float area_scale(const Object *object, Vec3 normal) {
 /* The reciprocal of sample_surface's area pdf at a point with this part and normal, in m^2. */
 KERNEL float inverse_area_pdf(const Scene *scene, const Object *object, int32_t part, Vec3 normal) {
     float jacobian = area_scale(object, normal);
-    if (is_mesh(object))
+    if (!WITH_SHAPES || is_mesh(object))
         return jacobian * scene->meshes[object->mesh].area;
     Vec3 areas = shape_part_areas(object->shape), probabilities = part_probabilities(object);
     return jacobian * (part == 0   ? areas.x / probabilities.x
@@ -185,7 +185,7 @@ KERNEL SurfaceSample sample_surface(const Scene *scene, const Object *object, Ve
     SurfaceSample sample;
     RawSurfacePoint raw;
     DiscreteSample part;
-    if (is_mesh(object)) {
+    if (!WITH_SHAPES || is_mesh(object)) {
         const Mesh *mesh = &scene->meshes[object->mesh];
         part = sample_discrete(scene->cdfs + mesh->cdf, mesh->face_count, u.x);
         raw = mesh_surface(scene, object, part.index, sample_triangle(vec2(part.remapped, u.y)));

@@ -1,8 +1,8 @@
-/* Light at the four wavelengths of a path.
+/* Sampled spectra, with hero wavelength sampling (Wilkie et al. 2014).
  *
- * The core knows wavelengths only as BINS equally likely bins, in order, which the caller lays out
- * for each scene. A path draws its hero bin; its companions follow a quarter of the way round each
- * (Wilkie et al. 2014). */
+ * The core knows wavelengths only as BINS ordered, equiprobable bins, which the caller lays out for
+ * each scene. A path samples its hero bin, and carries three secondary wavelengths at cyclic
+ * offsets of BINS / 4. */
 #pragma once
 
 #include "math/elementary.h"
@@ -11,15 +11,16 @@
 #define WAVELENGTHS 4
 
 typedef struct {
-    _Alignas(16) float at[WAVELENGTHS]; /* the hero first */
+    _Alignas(16) float at[WAVELENGTHS]; /* at[0] is the hero */
 } Spectrum;
 
-/* One function of wavelength. Entry b holds its values for a path whose hero bin is b. */
+/* A tabulated spectrum. bin[b] holds its values at the four wavelengths of hero bin b. */
 typedef struct {
     Spectrum bin[BINS];
 } SpectrumRow;
 
-/* Rows that every scene has. */
+/* The first rows of every scene's `spectra`: the constant 1, the RGB basis, and the XYZ
+ * responses. */
 enum { ROW_ONE, ROW_RED, ROW_GREEN, ROW_BLUE, ROW_X, ROW_Y, ROW_Z, FIXED_ROWS };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -47,13 +48,14 @@ KERNEL Spectrum times(Spectrum a, float factor) { return product(a, flat(factor)
 KERNEL float mean(Spectrum s) { return ((s.at[0] + s.at[2]) + (s.at[1] + s.at[3])) / WAVELENGTHS; }
 KERNEL float max_value(Spectrum s) { return maxf(maxf(s.at[0], s.at[2]), maxf(s.at[1], s.at[3])); }
 
-/* Past a dispersive interface the hero goes on alone, and stands for all four. */
+/* After a dispersive refraction only the hero wavelength continues, weighted to stand for all
+ * four. */
 KERNEL Spectrum terminate_secondary(Spectrum s) {
-    Spectrum alone = {{WAVELENGTHS * s.at[0], 0, 0, 0}};
-    return alone;
+    Spectrum hero = {{WAVELENGTHS * s.at[0], 0, 0, 0}};
+    return hero;
 }
 
-/* Beer-Lambert: what is left after `distance` metres at `absorption` per metre. */
+/* Beer-Lambert transmittance over `distance` metres, for a coefficient in 1/m. */
 KERNEL Spectrum transmittance(Spectrum absorption, float distance) {
     Spectrum s;
     EACH_WAVELENGTH(h)
@@ -61,7 +63,7 @@ KERNEL Spectrum transmittance(Spectrum absorption, float distance) {
     return s;
 }
 
-/* The red, green and blue basis spectra sum to 1, so grey is flat and the map is linear. */
+/* RGB to spectrum. The map is linear, and the basis spectra sum to 1, so grey gives a constant. */
 KERNEL Spectrum from_rgb(const SpectrumRow *rows, int32_t bin, Vec3 rgb) {
     return plus(plus(times(rows[ROW_RED].bin[bin], rgb.x), times(rows[ROW_GREEN].bin[bin], rgb.y)),
                 times(rows[ROW_BLUE].bin[bin], rgb.z));

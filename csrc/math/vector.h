@@ -1,13 +1,16 @@
-/* Scalars, vectors and frames. Kernels are written for one ray and select rather than branch,
- * so that a loop over a wave vectorises. */
+/* Scalars, vectors, frames and bounds. Kernels are written for one ray and select rather than
+ * branch, so that a loop over a wavefront vectorises. */
 #pragma once
 
 #include "base/platform.h"
 
 #define PI 3.14159265358979f
-#define FAR 1e18f   /* the length of a ray with no end; Embree takes up to 1.8e18 */
-#define TINY 1e-30f /* keeps a denominator from zero */
-#define BELOW_ONE 0x1.fffffep-1f
+#define FAR 1e18f                /* t_max of an unbounded ray; Embree accepts up to 1.8e18 */
+#define TINY 1e-30f              /* a floor for denominators */
+#define BELOW_ONE 0x1.fffffep-1f /* the largest float below 1 */
+
+/* Near the smallest normal float32; its reciprocal is still finite. */
+#define SMALLEST_DIVISOR 1e-37f
 
 /* Bounds the relative rounding error of a computed coordinate: at least eight float32 ulps. */
 #define POSITION_ERROR 0x1p-20f
@@ -20,7 +23,7 @@ typedef struct {
     float x, y, z;
 } Vec3;
 
-/* Three axes: an orthonormal frame, or the columns of any matrix. */
+/* An orthonormal frame, or the columns of any 3 x 3 matrix. */
 typedef struct {
     Vec3 x, y, z;
 } Axes;
@@ -29,7 +32,7 @@ typedef struct {
     Vec3 low, high;
 } Bounds;
 
-/* fminf and fmaxf have NaN rules that stop the vectoriser. These return b if a is NaN. */
+/* The NaN rules of fminf and fmaxf prevent vectorisation. minf and maxf return b if a is NaN. */
 KERNEL float minf(float a, float b) { return a < b ? a : b; }
 KERNEL float maxf(float a, float b) { return a > b ? a : b; }
 KERNEL float clampf(float v, float low, float high) { return minf(maxf(v, low), high); }
@@ -42,7 +45,7 @@ KERNEL float safe_sqrt(float v) { return sqrtf(maxf(v, 0)); }
 KERNEL float mix(float a, float b, float t) { return a + (b - a) * t; }
 KERNEL float sign(float v) { return copysignf(1, v); }
 
-/* a * b + c, rounded once where the processor can. */
+/* a * b + c, fused where the processor has FMA. */
 KERNEL float mul_add(float a, float b, float c) {
 #ifdef FP_FAST_FMAF
     return fmaf(a, b, c);
@@ -51,7 +54,7 @@ KERNEL float mul_add(float a, float b, float c) {
 #endif
 }
 
-/* a * b, rounded before anything is added to it. */
+/* a * b, never contracted into an FMA. */
 KERNEL float mul_unfused(float a, float b) {
 #ifdef __CUDACC__
     return __fmul_rn(a, b);
@@ -93,6 +96,7 @@ KERNEL float length(Vec3 a) { return sqrtf(dot(a, a)); }
 KERNEL float max_component(Vec3 a) { return maxf(a.x, maxf(a.y, a.z)); }
 KERNEL float min_component(Vec3 a) { return minf(a.x, minf(a.y, a.z)); }
 
+/* from + t * step */
 KERNEL Vec3 advance(Vec3 from, Vec3 step, float t) {
     return vec3(mul_add(step.x, t, from.x), mul_add(step.y, t, from.y), mul_add(step.z, t, from.z));
 }
@@ -105,28 +109,29 @@ KERNEL Vec3 cross(Vec3 a, Vec3 b) {
     return vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
 }
 
-/* Zero stays zero. */
+/* The zero vector is returned unchanged. */
 KERNEL Vec3 normalize(Vec3 a) { return scale(a, 1 / sqrtf(maxf(length2(a), TINY))); }
 
-/* For vectors whose squared length may leave float32, such as the area vector of a triangle. */
+/* For vectors whose squared length may overflow or underflow, such as a triangle's cross
+ * product. */
 KERNEL Vec3 normalize_robust(Vec3 a) {
-    return normalize(scale(a, 1 / maxf(max_component(abs3(a)), 1e-37f)));
+    return normalize(scale(a, 1 / maxf(max_component(abs3(a)), SMALLEST_DIVISOR)));
 }
 
-/* The image of v in a plane with unit normal n. */
+/* The reflection of v in the plane through the origin with unit normal n. */
 KERNEL Vec3 mirror(Vec3 v, Vec3 n) { return advance(v, n, -2 * dot(v, n)); }
 
-/* The matrix times v: from a frame's coordinates to the world's. */
+/* m v: from a frame's local coordinates to world coordinates. */
 KERNEL Vec3 transform(Axes m, Vec3 v) {
     return advance(advance(scale(m.x, v.x), m.y, v.y), m.z, v.z);
 }
 
-/* The transpose times v: from the world's coordinates to a frame's. */
+/* m^T v: from world coordinates to an orthonormal frame's local ones. */
 KERNEL Vec3 transform_transposed(Axes m, Vec3 v) {
     return vec3(dot(m.x, v), dot(m.y, v), dot(m.z, v));
 }
 
-/* A frame whose z is the unit vector n (Duff et al. 2017). */
+/* An orthonormal frame whose z axis is the unit vector n (Duff et al. 2017). */
 KERNEL Axes coordinate_frame(Vec3 n) {
     float s = sign(n.z), a = -1 / (s + n.z), b = n.x * n.y * a;
     Axes frame = {vec3(1 + s * n.x * n.x * a, s * b, -s * n.x), vec3(b, s + n.y * n.y * a, -n.y),
@@ -134,7 +139,7 @@ KERNEL Axes coordinate_frame(Vec3 n) {
     return frame;
 }
 
-/* Float64, for what is distant or vast beside the detail that must survive. */
+/* Double precision, for positions that are large compared with the detail to be resolved. */
 typedef struct {
     double x, y, z;
 } Vec3d;

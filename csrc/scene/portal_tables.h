@@ -1,38 +1,41 @@
-/* Portals, and the routes through them. */
+/* The tables of portals, and of the routes by which shadow rays pass through them. */
 #pragma once
 
 #include "math/vector.h"
 
-/* p becomes to + zoom * turn (p - from). */
+/* A similarity transform: p maps to `to` + scale_factor * rotation (p - from). */
 typedef struct {
     Axes rotation;
     Vec3 from, to;
     float scale_factor;
 } Similarity;
 
-/* A door takes rays and light alike. A window takes rays to its outlet, and absorbs light; only
- * light meets the outlet, which copies it to the window. */
+/* A door teleports camera paths and light paths alike. A window teleports camera paths to its
+ * outlet, and absorbs light paths. An outlet is visible only to light paths, which it copies to the
+ * window. */
 typedef enum { PORTAL_DOOR, PORTAL_WINDOW, PORTAL_OUTLET } PortalKind;
 
 typedef struct {
-    Similarity mapping; /* from its middle to that of its exit */
+    Similarity mapping; /* from its centre to the centre of its exit */
     Vec3 normal;
-    float clearance; /* a ray this far past the exit is clear of it, and of what it lies on */
-    int32_t kind, is_two_sided;
+    float clearance; /* metres past the exit that clear it and any surface that it lies on */
+    int32_t kind;    /* a PortalKind */
+    int32_t is_two_sided;
 } Portal;
 
+/* A disk that bounds a portal. */
 typedef struct {
-    Vec3 center, normal; /* `onward` is its normal, in the direction of the route */
+    Vec3 center, normal; /* the normal points along the route */
     float radius;
 } PortalDisk;
 
-/* Portals that a straight ray may go through in turn. They are listed by length, and all that are
- * as long as the last are there. */
+/* A sequence of portals that a straight ray may pass through. Routes are sorted by length, and the
+ * table is complete up to the length of its last route. */
 typedef struct {
-    Similarity mapping;        /* through them all */
-    PortalDisk entrance, exit; /* the first and the last, as they are seen from the far end */
+    Similarity mapping;        /* the composition of their mappings */
+    PortalDisk entrance, exit; /* the first and last portals, in the space at the far end */
     int32_t portal;            /* the first */
-    float side;                /* 1 if it enters that from the front, or -1 */
-    int32_t tail;              /* an earlier route, or NONE */
-    int32_t is_truncated;      /* of the last route: whether there are longer ones */
+    float side;                /* 1 if the first is entered from the front, else -1 */
+    int32_t tail;         /* the route through the remaining portals (an earlier row), or NONE */
+    int32_t is_truncated; /* in the last row: whether longer routes were left out */
 } Route;

@@ -23,7 +23,7 @@ static ShapeHit test_shape(const Accelerator *accel, unsigned shape, void *packe
                            vector_of(packet, n, DIR_X, i));
 }
 
-/* Reports the object and its part where Embree would put a geometry and a primitive. */
+/* Reports the object as Embree's geometry ID, and the part as its primitive ID. */
 static void intersect_shape(const struct RTCIntersectFunctionNArguments *args) {
     const Accelerator *accel = args->geometryUserPtr;
     int n = (int)args->N;
@@ -42,14 +42,14 @@ static void intersect_shape(const struct RTCIntersectFunctionNArguments *args) {
 
 static void occlude_shape(const struct RTCOccludedFunctionNArguments *args) {
     int n = (int)args->N;
-    float *far = floats_of(args->ray, n, TFAR);
+    float *t_max = floats_of(args->ray, n, TFAR);
     for (int i = 0; i < n; i++)
         if (args->valid[i] &&
-            test_shape(args->geometryUserPtr, args->primID, args->ray, n, i).t < far[i])
-            far[i] = -INFINITY;
+            test_shape(args->geometryUserPtr, args->primID, args->ray, n, i).t < t_max[i])
+            t_max[i] = -INFINITY;
 }
 
-static bool keep_building(void *team, double done) {
+static bool poll_build(void *team, double done) {
     (void)done;
     return !team_stopped(team);
 }
@@ -57,21 +57,20 @@ static bool keep_building(void *team, double done) {
 static RTCScene new_scene(ThreadTeam *team) {
     RTCScene scene = rtcNewScene(device);
     if (scene) {
-        rtcSetSceneFlags(scene, RTC_SCENE_FLAG_ROBUST); /* watertight, which glass needs */
-        rtcSetSceneProgressMonitorFunction(scene, keep_building, team);
+        rtcSetSceneFlags(scene, RTC_SCENE_FLAG_ROBUST); /* watertight, as dielectrics need */
+        rtcSetSceneProgressMonitorFunction(scene, poll_build, team);
     }
     return scene;
 }
 
-/* Embree reports a NULL handle as an error of the device, which accelerator_build reads at the end.
- */
+/* Embree records a NULL handle as a device error, which embree_status reads after the build. */
 static void attach(RTCScene scene, RTCGeometry geometry, int32_t id) {
     rtcCommitGeometry(geometry);
     rtcAttachGeometryByID(scene, geometry, (unsigned)id);
     rtcReleaseGeometry(geometry);
 }
 
-static RTCGeometry triangles(const Scene *scene, const Mesh *mesh) {
+static RTCGeometry triangle_geometry(const Scene *scene, const Mesh *mesh) {
     RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_TRIANGLE);
     rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3,
                                scene->vertices + mesh->first_vertex, 0, sizeof(Vec3),
@@ -82,25 +81,26 @@ static RTCGeometry triangles(const Scene *scene, const Mesh *mesh) {
     return geometry;
 }
 
-static RTCScene scene_of(RTCGeometry geometry, ThreadTeam *team) {
+static RTCScene single_geometry_scene(RTCGeometry geometry, ThreadTeam *team) {
     RTCScene scene = new_scene(team);
     attach(scene, geometry, 0);
     rtcCommitScene(scene);
     return scene;
 }
 
-static RTCGeometry instance(const Scene *scene, const Object *object, RTCScene *shared,
-                            ThreadTeam *team) {
-    if (!*shared)
-        *shared = scene_of(triangles(scene, &scene->meshes[object->mesh]), team);
+static RTCGeometry instance_geometry(const Scene *scene, const Object *object,
+                                     RTCScene *mesh_scenes, ThreadTeam *team) {
+    if (!*mesh_scenes)
+        *mesh_scenes =
+            single_geometry_scene(triangle_geometry(scene, &scene->meshes[object->mesh]), team);
     RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_INSTANCE);
     Vec3 columns[4] = {object->axes.x, object->axes.y, object->axes.z, object->origin};
-    rtcSetGeometryInstancedScene(geometry, *shared);
+    rtcSetGeometryInstancedScene(geometry, *mesh_scenes);
     rtcSetGeometryTransform(geometry, 0, RTC_FORMAT_FLOAT3X4_COLUMN_MAJOR, columns);
     return geometry;
 }
 
-static RTCGeometry exact_shapes(Accelerator *accel) {
+static RTCGeometry shape_geometry(Accelerator *accel) {
     RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
     rtcSetGeometryUserPrimitiveCount(geometry, (unsigned)accel->shape_count);
     rtcSetGeometryUserData(geometry, accel);
@@ -110,69 +110,71 @@ static RTCGeometry exact_shapes(Accelerator *accel) {
     return geometry;
 }
 
-/* An instance's geometry id is its object's index. */
-static void build_top(Accelerator *accel, RTCScene *shared, ThreadTeam *team) {
+/* An instance's geometry ID is its object index. `mesh_scenes` caches each instanced mesh's
+ * scene. */
+static void build_embree_scene(Accelerator *accel, RTCScene *mesh_scenes, ThreadTeam *team) {
     const Scene *scene = accel->scene;
-    accel->top = new_scene(team);
+    accel->embree_scene = new_scene(team);
     for (int32_t i = 0; i < scene->count.objects && !team_stopped(team); i++) {
         const Object *object = &scene->objects[i];
-        if (object->shape == SHAPE_INSTANCE && bvh_holds(accel, object))
-            attach(accel->top, instance(scene, object, &shared[object->mesh], team), i);
+        if (is_instance(object) && accelerator_holds(accel, object))
+            attach(accel->embree_scene,
+                   instance_geometry(scene, object, &mesh_scenes[object->mesh], team), i);
     }
-    if (accel->shape_count > accel->loose_count)
-        attach(accel->top, exact_shapes(accel), scene->count.objects);
+    if (accel->shape_count > accel->brute_force_shapes)
+        attach(accel->embree_scene, shape_geometry(accel), scene->count.objects);
     if (!team_stopped(team))
-        rtcCommitScene(accel->top);
+        rtcCommitScene(accel->embree_scene);
 }
 
 static bool has_instances(const Accelerator *accel) {
     const Scene *scene = accel->scene;
     for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++)
-        if (o->shape == SHAPE_INSTANCE && bvh_holds(accel, o))
+        if (is_instance(o) && accelerator_holds(accel, o))
             return true;
     return false;
 }
 
-/* Sets loose_size, and returns how many faces are loose. */
-static int64_t choose_loose_faces(Accelerator *accel) {
-    int64_t by_size[MAX_LOOSE_FACES + 1] = {0}, total = 0;
-    accel->loose_size = MAX_LOOSE_FACES;
+/* Sets small_mesh_size as high as the triangle budget allows, and returns the triangles used. */
+static int64_t choose_small_meshes(Accelerator *accel) {
+    int64_t by_size[MAX_BRUTE_FORCE_TRIANGLES + 1] = {0}, total = 0;
+    accel->small_mesh_size = MAX_BRUTE_FORCE_TRIANGLES;
     for (int32_t i = 0; i < accel->scene->count.objects; i++)
-        by_size[faces_held(accel, i, true)] += faces_held(accel, i, true);
-    accel->loose_size = 0;
-    while (accel->loose_size < MAX_LOOSE_FACES &&
-           total + by_size[accel->loose_size + 1] <= MAX_LOOSE_FACES)
-        total += by_size[++accel->loose_size];
+        by_size[triangles_held(accel, i, true)] += triangles_held(accel, i, true);
+    accel->small_mesh_size = 0;
+    while (accel->small_mesh_size < MAX_BRUTE_FORCE_TRIANGLES &&
+           total + by_size[accel->small_mesh_size + 1] <= MAX_BRUTE_FORCE_TRIANGLES)
+        total += by_size[++accel->small_mesh_size];
     return total;
 }
 
-static int32_t corner_at(LooseFaces *loose, Vec3 p) {
+static int32_t find_or_add_vertex(BruteForceTriangles *list, Vec3 p) {
     int32_t n = 0;
-    while (n < loose->corner_count && max_component(abs3(sub(loose->corners[n], p))) != 0)
+    while (n < list->vertex_count && max_component(abs3(sub(list->vertices[n], p))) != 0)
         n++;
-    loose->corners[n] = p, loose->corner_count += n == loose->corner_count;
+    list->vertices[n] = p, list->vertex_count += n == list->vertex_count;
     return n;
 }
 
-static Status list_loose_faces(Accelerator *accel) {
+static Status list_small_meshes(Accelerator *accel) {
     const Scene *scene = accel->scene;
-    LooseFaces *loose = accel->loose_faces = calloc(1, sizeof(LooseFaces));
-    for (int32_t object = 0; loose && object < scene->count.objects; object++) {
-        if (faces_held(accel, object, true) == 0)
+    BruteForceTriangles *list = accel->small_meshes = calloc(1, sizeof(BruteForceTriangles));
+    for (int32_t object = 0; list && object < scene->count.objects; object++) {
+        if (triangles_held(accel, object, true) == 0)
             continue;
         const Mesh *mesh = &scene->meshes[scene->objects[object].mesh];
         const Vec3 *vertices = scene->vertices + mesh->first_vertex;
         for (int32_t part = 0; part < mesh->face_count; part++) {
             const int32_t *at = scene->faces[mesh->first_face + part].vertex;
             Vec3 a = vertices[at[0]], b = vertices[at[1]], c = vertices[at[2]];
-            LooseFace *face = &loose->faces[loose->count];
-            for (int corner = 0; corner < 3; corner++)
-                face->corner[corner] = corner_at(loose, vertices[at[corner]]);
+            BruteForceTriangle *face = &list->triangles[list->count];
+            for (int vertex = 0; vertex < 3; vertex++)
+                face->vertex[vertex] = find_or_add_vertex(list, vertices[at[vertex]]);
             face->point = a, face->normal = normalize_robust(cross(sub(b, a), sub(c, a)));
-            loose->object[loose->count] = object, loose->part[loose->count++] = part;
+            list->object[list->count] = object, list->part[list->count++] = part;
         }
     }
-    return loose ? STATUS_OK : STATUS_NO_MEMORY;
+    return list ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
 RTCDevice embree_device(void) {
@@ -187,17 +189,17 @@ Status embree_status(const ThreadTeam *team) {
     return error == RTC_ERROR_OUT_OF_MEMORY ? STATUS_NO_MEMORY : STATUS_EMBREE_FAILED;
 }
 
-static Status build_faces(Accelerator *accel, ThreadTeam *team) {
-    if (choose_loose_faces(accel) > 0 && list_loose_faces(accel) != STATUS_OK)
+static Status build_triangles(Accelerator *accel, ThreadTeam *team) {
+    if (choose_small_meshes(accel) > 0 && list_small_meshes(accel) != STATUS_OK)
         return STATUS_NO_MEMORY;
     size_t faces = 0;
     for (int32_t i = 0; i < accel->scene->count.objects; i++)
-        faces += (size_t)faces_held(accel, i, false);
+        faces += (size_t)triangles_held(accel, i, false);
     if (faces == 0)
         return STATUS_OK;
     if (!embree_device())
         return STATUS_EMBREE_FAILED;
-    Status status = tree_build(accel, faces, device, team);
+    Status status = bvh16_build(accel, faces, device, team);
     return status == STATUS_OK ? embree_status(team) : status;
 }
 
@@ -207,39 +209,42 @@ static Status build_surfaces(Accelerator *accel, ThreadTeam *team) {
     if (!accel->shapes)
         return STATUS_NO_MEMORY;
     for (int32_t i = 0; i < scene->count.objects; i++)
-        if (scene->objects[i].shape < SHAPE_FIELD && bvh_holds(accel, &scene->objects[i]))
+        if (is_analytic(&scene->objects[i]) && accelerator_holds(accel, &scene->objects[i]))
             accel->shapes[accel->shape_count++] = i;
-    accel->loose_count = accel->shape_count <= MAX_LOOSE_SHAPES ? accel->shape_count : 0;
-    Status status = build_faces(accel, team);
-    if (status != STATUS_OK || (accel->loose_count == accel->shape_count && !has_instances(accel)))
+    accel->brute_force_shapes =
+        accel->shape_count <= MAX_BRUTE_FORCE_SHAPES ? accel->shape_count : 0;
+    Status status = build_triangles(accel, team);
+    if (status != STATUS_OK ||
+        (accel->brute_force_shapes == accel->shape_count && !has_instances(accel)))
         return status;
 
     if (!embree_device())
         return STATUS_EMBREE_FAILED;
-    accel->packet = rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED)  ? 16
-                    : rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED) ? 8
-                                                                                              : 4;
-    RTCScene *shared = (RTCScene *)calloc((size_t)scene->count.meshes + 1, sizeof(RTCScene));
-    if (!shared)
+    accel->packet_width =
+        rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED)  ? 16
+        : rtcGetDeviceProperty(device, RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED) ? 8
+                                                                                  : 4;
+    RTCScene *mesh_scenes = (RTCScene *)calloc((size_t)scene->count.meshes + 1, sizeof(RTCScene));
+    if (!mesh_scenes)
         return STATUS_NO_MEMORY;
-    build_top(accel, shared, team);
+    build_embree_scene(accel, mesh_scenes, team);
     for (int32_t i = 0; i < scene->count.meshes; i++)
-        if (shared[i])
-            rtcReleaseScene(shared[i]); /* its instances keep it */
-    free((void *)shared);
+        if (mesh_scenes[i])
+            rtcReleaseScene(mesh_scenes[i]); /* its instances hold references */
+    free((void *)mesh_scenes);
     return embree_status(team);
 }
 
 static Status build_outlets(Accelerator *accel, ThreadTeam *team) {
     bool has_any = false;
     for (int32_t i = 0; i < accel->scene->count.objects; i++)
-        has_any |= !bvh_holds(accel, &accel->scene->objects[i]);
+        has_any |= !accelerator_holds(accel, &accel->scene->objects[i]);
     if (!has_any)
         return STATUS_OK;
     accel->outlets = malloc(sizeof(Accelerator));
     if (!accel->outlets)
         return STATUS_NO_MEMORY;
-    *accel->outlets = (Accelerator){.scene = accel->scene, .is_of_outlets = true};
+    *accel->outlets = (Accelerator){.scene = accel->scene, .holds_outlets = true};
     return build_surfaces(accel->outlets, team);
 }
 
@@ -258,7 +263,7 @@ static Status build_fields(Accelerator *accel, ThreadTeam *team) {
             accel->fields[accel->field_count++].object = i;
         }
     }
-    bool needs_embree = accel->field_count > MAX_LOOSE_FIELDS;
+    bool needs_embree = accel->field_count > MAX_BRUTE_FORCE_FIELDS;
     for (int32_t i = 0; i < scene->count.fields; i++) {
         Status status = octree_build(&accel->cells[i], scene, &scene->fields[i], team);
         if (status != STATUS_OK)
@@ -272,12 +277,12 @@ static Status build_fields(Accelerator *accel, ThreadTeam *team) {
         return STATUS_EMBREE_FAILED;
     for (int32_t i = 0; i < scene->count.fields; i++)
         if (scene->fields[i].proxy != NONE)
-            accel->proxies[i] =
-                scene_of(triangles(scene, &scene->meshes[scene->fields[i].proxy]), team);
-    if (accel->field_count > MAX_LOOSE_FIELDS) {
+            accel->proxies[i] = single_geometry_scene(
+                triangle_geometry(scene, &scene->meshes[scene->fields[i].proxy]), team);
+    if (accel->field_count > MAX_BRUTE_FORCE_FIELDS) {
         RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
         bvh_describe_fields(accel, geometry);
-        accel->field_tree = scene_of(geometry, team);
+        accel->field_tree = single_geometry_scene(geometry, team);
     }
     return embree_status(team);
 }
@@ -296,10 +301,10 @@ static void release(RTCScene scene) {
 }
 
 static void free_surfaces(Accelerator *accel) {
-    tree_free(&accel->tree);
-    release(accel->top);
+    bvh16_free(&accel->bvh);
+    release(accel->embree_scene);
     free(accel->shapes);
-    free(accel->loose_faces);
+    free(accel->small_meshes);
 }
 
 void accelerator_free(Accelerator *accel) {

@@ -1,4 +1,8 @@
-/* The hierarchies over a scene.  */
+/* A scene's acceleration structures on the CPU.
+ *
+ * A few analytic shapes, and the smallest meshes, are tested by brute force in SIMD. All other
+ * world-space triangles are in a 16-wide BVH. Instances, and analytic shapes if there are many, are
+ * in an Embree scene. Each SDF has an octree. Water needs no accelerator. */
 #pragma once
 
 #include "backends/cpu/bvh16.h"
@@ -6,83 +10,87 @@
 #include "geometry/sdf/octree_build.h"
 #include "wavefront/wavefront.h"
 
-/* Up to this many exact shapes stay out of the hierarchy: testing a whole wave against each in SIMD
- * is faster than Embree's callbacks. */
-#define MAX_LOOSE_SHAPES 32
+/* Up to this many analytic shapes are tested by brute force: a SIMD loop over the wavefront for
+ * each is faster than Embree's callbacks. */
+#define MAX_BRUTE_FORCE_SHAPES 32
 
-/* The smallest meshes stay out of the tree, up to this many faces in all. They are mostly floors
- * and walls, which every ray would have to visit. */
-#define MAX_LOOSE_FACES 48
+/* The smallest meshes, up to this many triangles in total, are also tested by brute force. They are
+ * mostly floors and walls, whose boxes every ray would enter. */
+#define MAX_BRUTE_FORCE_TRIANGLES 48
 
-/* And so do this many fields. */
-#define MAX_LOOSE_FIELDS 12
+/* Up to this many SDFs are tried in turn, without a BVH over their bounds. */
+#define MAX_BRUTE_FORCE_FIELDS 12
 
 typedef struct {
-    int32_t corner[3];
+    int32_t vertex[3];  /* in BruteForceTriangles.vertices */
     Vec3 point, normal; /* of its plane */
-} LooseFace;
+} BruteForceTriangle;
 
 typedef struct {
-    int32_t count, corner_count;
-    LooseFace faces[MAX_LOOSE_FACES];
-    int32_t object[MAX_LOOSE_FACES], part[MAX_LOOSE_FACES];
-    Vec3 corners[3 * MAX_LOOSE_FACES]; /* each place once */
-} LooseFaces;
+    int32_t count, vertex_count;
+    BruteForceTriangle triangles[MAX_BRUTE_FORCE_TRIANGLES];
+    int32_t object[MAX_BRUTE_FORCE_TRIANGLES], part[MAX_BRUTE_FORCE_TRIANGLES];
+    Vec3 vertices[3 * MAX_BRUTE_FORCE_TRIANGLES]; /* without duplicates */
+} BruteForceTriangles;
 
 struct Accelerator {
     const Scene *scene;
-    Tree tree;
-    struct RTCSceneTy *top; /* instances, and shapes that are not loose; or NULL */
-    int32_t *shapes;        /* the objects that are exact shapes; water is apart */
-    int32_t shape_count, loose_count;
-    LooseFaces *loose_faces; /* or NULL */
-    int32_t loose_size;      /* the most faces in any of their meshes */
-    int32_t packet;          /* the widest that this processor traces natively */
+    Bvh16 bvh;
+    struct RTCSceneTy *embree_scene; /* or NULL, if it would be empty */
+    int32_t *shapes;                 /* the indices of the analytic objects */
+    int32_t shape_count;
+    int32_t brute_force_shapes;        /* shape_count or 0 */
+    BruteForceTriangles *small_meshes; /* or NULL */
+    int32_t small_mesh_size;           /* the triangle count of the largest of them */
+    int32_t packet_width; /* Embree's widest native ray packet; 0 without embree_scene */
 
-    bool is_of_outlets;          /* which only light meets */
+    bool holds_outlets;          /* it holds the outlets, and nothing else */
     struct Accelerator *outlets; /* or NULL */
 
     struct {
         Bounds bounds;
         int32_t object;
-    } *fields; /* the objects that are fields */
+    } *fields; /* the SDF objects */
     int32_t field_count, register_count;
-    struct RTCSceneTy *field_tree; /* NULL if they are loose */
-    FieldOctree *cells;            /* these two are by the row of the field */
+    struct RTCSceneTy *field_tree; /* an Embree BVH over `fields`; NULL if there are few */
+    FieldOctree *cells;            /* these two are indexed like Scene.fields */
     struct RTCSceneTy **proxies;
 };
 
-KERNEL bool bvh_holds(const Accelerator *accel, const Object *object) {
-    return accel->is_of_outlets == is_outlet(accel->scene, object);
+KERNEL bool accelerator_holds(const Accelerator *accel, const Object *object) {
+    return accel->holds_outlets == is_outlet(accel->scene, object);
 }
 
-/* How many faces of an object are loose; or else, are in the tree. */
-KERNEL int32_t faces_held(const Accelerator *accel, int32_t index, bool is_loose) {
+/* The number of an object's triangles that are in `small_meshes` (if is_small) or in `bvh` (if
+ * not). */
+KERNEL int32_t triangles_held(const Accelerator *accel, int32_t index, bool is_small) {
     const Object *object = &accel->scene->objects[index];
-    if (object->shape != SHAPE_MESH || !bvh_holds(accel, object))
+    if (!is_world_mesh(object) || !accelerator_holds(accel, object))
         return 0;
     int32_t faces = accel->scene->meshes[object->mesh].face_count;
-    return (faces <= accel->loose_size) == is_loose ? faces : 0;
+    return (faces <= accel->small_mesh_size) == is_small ? faces : 0;
 }
 
-/* `scene` must outlive it. Whatever the status, free it with accelerator_free. */
+/* `scene` must outlive the accelerator. Call accelerator_free whatever the status. */
 Status accelerator_build(Accelerator *accel, const Scene *scene, ThreadTeam *team);
 void accelerator_free(Accelerator *accel);
 
-/* Both leave alone the rays that hit nothing within their t. For the rest, bvh_intersect fills in
- * the hit, and bvh_occluded only makes t negative. A ray whose t is negative is skipped. */
-void bvh_intersect(const Accelerator *accel, RayBatch *rays, bool coherent);
-void bvh_occluded(const Accelerator *accel, RayBatch *rays, bool coherent);
+/* Trace a batch through `embree_scene`. For a ray with a hit before its t, embree_intersect records
+ * the hit, and embree_occluded only makes t negative. Rays with negative t are skipped. */
+void embree_intersect(const Accelerator *accel, RayBatch *rays, bool coherent);
+void embree_occluded(const Accelerator *accel, RayBatch *rays, bool coherent);
 
-/* The next field in the tree whose bounds a ray enters, short of `far`. */
+/* The next SDF after `after` whose bounds the ray enters before `far`. */
 FieldEntry bvh_next_field(const Accelerator *accel, Vec3 origin, Vec3 direction, FieldEntry after,
                           float far);
 
-/* Narrows a line's span in a field's bounds to that in its proxy. */
+/* Clips a ray's span in an SDF's bounds to its span in the SDF's proxy mesh. */
 Vec2 bvh_proxy_span(const Accelerator *accel, int32_t field, Vec3 origin, Vec3 direction,
                     Vec2 span);
 
 struct RTCGeometryTy;
+
+/* Sets the callbacks of the Embree user geometry in `field_tree`. */
 void bvh_describe_fields(const Accelerator *accel, struct RTCGeometryTy *geometry);
 
 const char *embree_version(void);

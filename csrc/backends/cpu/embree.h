@@ -1,4 +1,4 @@
-/* Embree 4, or Embree 3 under the same names. */
+/* One interface to Embree 3 and 4, and helpers for its ray packets and its BVH builder. */
 #pragma once
 
 #include <stdbool.h>
@@ -51,8 +51,8 @@ static inline ShadowQuery shadow_query(bool coherent) {
 #define TRACE_ONE(scene, ray, query) rtcIntersect1(scene, ray, query)
 #endif
 
-/* A packet of n rays and their hits is one array of n words for each of these. Embree's own
- * accessors are for C++ only. */
+/* A packet of n rays and hits is a structure of arrays, with n words for each of these fields.
+ * Embree's own accessors are C++ only. */
 typedef enum {
     ORG_X,
     ORG_Y,
@@ -107,8 +107,8 @@ static inline struct RTCBuildPrimitive build_primitive(Bounds b, unsigned object
                                       b.high.x, b.high.y, b.high.z, part};
 }
 
-/* The process's one device; NULL if Embree has failed. */
+/* The process-wide Embree device, created on first use; NULL if that failed. */
 RTCDevice embree_device(void);
 
-/* The team's, or else that of Embree's calls on this thread. */
+/* The team's status if it has stopped; otherwise that of this thread's calls to Embree. */
 Status embree_status(const ThreadTeam *team);

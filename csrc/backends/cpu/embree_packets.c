@@ -1,4 +1,4 @@
-/* A batch of rays through Embree, a packet at a time. */
+/* Traces a ray batch through Embree, in packets of n = 4, 8 or 16 rays. */
 #include "backends/cpu/accelerator.h"
 #include "backends/cpu/embree.h"
 
@@ -19,7 +19,7 @@ KERNEL void set_all_bits(Packet *packet, int n, PacketField field) {
     memset(ids_of(&packet->of16, n, field), 0xff, sizeof(int32_t) * (size_t)n);
 }
 
-KERNEL void start_packets(Packet *packet, int n) {
+KERNEL void init_packet(Packet *packet, int n) {
     memset(packet, 0, sizeof *packet);
     set_all_bits(packet, n, MASK);
 }
@@ -38,10 +38,10 @@ KERNEL void fill_packet(Packet *packet, int n, const RayBatch *rays, int32_t fir
 
 KERNEL void read_hit(void *packet, int n, int i, RayBatch *rays, int32_t lane) {
     int32_t geometry = ids_of(packet, n, GEOM_ID)[i], part = ids_of(packet, n, PRIM_ID)[i];
-    int32_t placed = ids_of(packet, n, INST_ID)[i];
+    int32_t instance = ids_of(packet, n, INST_ID)[i];
     rays->t[lane] = floats_of(packet, n, TFAR)[i];
-    rays->object[lane] =
-        selecti(geometry == NONE, rays->object[lane], selecti(placed == NONE, geometry, placed));
+    rays->object[lane] = selecti(geometry == NONE, rays->object[lane],
+                                 selecti(instance == NONE, geometry, instance));
     rays->part[lane] = selecti(geometry == NONE, rays->part[lane], part);
     rays->u[lane] = selectf(geometry == NONE, rays->u[lane], floats_of(packet, n, HIT_U)[i]);
     rays->v[lane] = selectf(geometry == NONE, rays->v[lane], floats_of(packet, n, HIT_V)[i]);
@@ -50,7 +50,7 @@ KERNEL void read_hit(void *packet, int n, int i, RayBatch *rays, int32_t lane) {
 KERNEL void intersect_packets(RTCScene scene, RayBatch *rays, bool coherent, int n) {
     HitQuery query = hit_query(coherent);
     Packet packet;
-    start_packets(&packet, n);
+    init_packet(&packet, n);
     for (int32_t first = 0; first < rays->count; first += n) {
         fill_packet(&packet, n, rays, first);
         set_all_bits(&packet, n, GEOM_ID);
@@ -69,7 +69,7 @@ KERNEL void intersect_packets(RTCScene scene, RayBatch *rays, bool coherent, int
 KERNEL void occlude_packets(RTCScene scene, RayBatch *rays, bool coherent, int n) {
     ShadowQuery query = shadow_query(coherent);
     Packet packet;
-    start_packets(&packet, n);
+    init_packet(&packet, n);
     for (int32_t first = 0; first < rays->count; first += n) {
         fill_packet(&packet, n, rays, first);
         if (n == 16)
@@ -82,20 +82,20 @@ KERNEL void occlude_packets(RTCScene scene, RayBatch *rays, bool coherent, int n
     }
 }
 
-void bvh_intersect(const Accelerator *accel, RayBatch *rays, bool coherent) {
-    if (accel->packet == 16)
-        intersect_packets(accel->top, rays, coherent, 16);
-    else if (accel->packet == 8)
-        intersect_packets(accel->top, rays, coherent, 8);
-    else if (accel->top)
-        intersect_packets(accel->top, rays, coherent, 4);
+void embree_intersect(const Accelerator *accel, RayBatch *rays, bool coherent) {
+    if (accel->packet_width == 16)
+        intersect_packets(accel->embree_scene, rays, coherent, 16);
+    else if (accel->packet_width == 8)
+        intersect_packets(accel->embree_scene, rays, coherent, 8);
+    else if (accel->embree_scene)
+        intersect_packets(accel->embree_scene, rays, coherent, 4);
 }
 
-void bvh_occluded(const Accelerator *accel, RayBatch *rays, bool coherent) {
-    if (accel->packet == 16)
-        occlude_packets(accel->top, rays, coherent, 16);
-    else if (accel->packet == 8)
-        occlude_packets(accel->top, rays, coherent, 8);
-    else if (accel->top)
-        occlude_packets(accel->top, rays, coherent, 4);
+void embree_occluded(const Accelerator *accel, RayBatch *rays, bool coherent) {
+    if (accel->packet_width == 16)
+        occlude_packets(accel->embree_scene, rays, coherent, 16);
+    else if (accel->packet_width == 8)
+        occlude_packets(accel->embree_scene, rays, coherent, 8);
+    else if (accel->embree_scene)
+        occlude_packets(accel->embree_scene, rays, coherent, 4);
 }

@@ -7,19 +7,20 @@ typedef struct {
     ThreadTeam *team;
 } QueryWork;
 
-static void query_wave(void *context, int64_t item, int thread) {
+static void cast_batch(void *context, int64_t item, int thread) {
     (void)thread;
     const QueryWork *work = context;
-    int64_t first = item * WAVEFRONT_SIZE, left = work->query.count - first;
+    int64_t first = item * WAVEFRONT_SIZE, remaining = work->query.count - first;
     CastContext cast = {.scene = work->accel->scene, .accel = work->accel, .team = work->team};
-    work->entry_points->query_rays(cast, &work->query, first,
-                                   (int32_t)(left < WAVEFRONT_SIZE ? left : WAVEFRONT_SIZE));
+    work->entry_points->query_rays(
+        cast, &work->query, first,
+        (int32_t)(remaining < WAVEFRONT_SIZE ? remaining : WAVEFRONT_SIZE));
 }
 
 Status query_hits(const Accelerator *accel, const EntryPoints *entry_points, Query query,
                   ThreadTeam *team) {
     QueryWork work = {accel, entry_points, query, team};
-    return team_run(team, (query.count + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE, query_wave, &work);
+    return team_run(team, (query.count + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE, cast_batch, &work);
 }
 
 typedef struct {
@@ -32,20 +33,21 @@ typedef struct {
     ThreadTeam *team;
 } FieldWork;
 
-static void field_wave(void *context, int64_t item, int thread) {
+static void sample_field_batch(void *context, int64_t item, int thread) {
     (void)thread;
     const FieldWork *w = context;
-    int64_t first = item * WAVEFRONT_SIZE, left = w->count - first;
-    if (!w->entry_points->sample_field(w->accel, w->points + first,
-                                       (int32_t)(left < WAVEFRONT_SIZE ? left : WAVEFRONT_SIZE),
-                                       w->rows + first * w->width, w->width))
+    int64_t first = item * WAVEFRONT_SIZE, remaining = w->count - first;
+    if (!w->entry_points->sample_field(
+            w->accel, w->points + first,
+            (int32_t)(remaining < WAVEFRONT_SIZE ? remaining : WAVEFRONT_SIZE),
+            w->rows + first * w->width, w->width))
         team_fail(w->team, STATUS_NO_MEMORY);
 }
 
 Status query_field(const Accelerator *accel, const EntryPoints *entry_points, const Vec3 *points,
                    int64_t count, float *rows, int width, ThreadTeam *team) {
     FieldWork work = {accel, entry_points, points, count, rows, width, team};
-    return team_run(team, (count + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE, field_wave, &work);
+    return team_run(team, (count + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE, sample_field_batch, &work);
 }
 
 Status query_ranges(const Scene *scene, const Bounds *boxes, int64_t count, Vec2 *ranges,

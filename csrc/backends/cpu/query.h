@@ -1,18 +1,18 @@
-/* The first hits of the caller's own rays, beyond any portals; and a field at the caller's points.
- */
+/* Parallel batch queries: ray casts, and SDF values and bounds. */
 #pragma once
 
 #include "backends/cpu/accelerator.h"
 #include "host/entry_points.h"
 
-/* STATUS_BAD_RAY if a number is not finite, or a direction is zero. */
+/* The closest hit of each ray, following portals. Returns STATUS_BAD_RAY if a component is not
+ * finite or a direction is zero. */
 Status query_hits(const Accelerator *accel, const EntryPoints *entry_points, Query query,
                   ThreadTeam *team);
 
-/* As Stages.sample_field, for any number of points. */
+/* EntryPoints.sample_field for any number of points. It writes `width` floats for each. */
 Status query_field(const Accelerator *accel, const EntryPoints *entry_points, const Vec3 *points,
                    int64_t count, float *rows, int width, ThreadTeam *team);
 
-/* Bounds on the scene's first field within each box. */
+/* Interval bounds (low, high) on the scene's first SDF over each box. */
 Status query_ranges(const Scene *scene, const Bounds *boxes, int64_t count, Vec2 *ranges,
                     ThreadTeam *team);

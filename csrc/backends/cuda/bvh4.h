@@ -1,47 +1,58 @@
-/* A scene's hierarchies as a GPU reads them: trees four wide, in two tables linked by index. */
+/* A scene's acceleration structures on a GPU: 4-wide BVHs, which share one table of interior nodes
+ * and one of primitives. */
 #pragma once
 
+#include "geometry/bvh_common.h"
 #include "geometry/sdf/octree.h"
 
-#define FORK_WIDTH 4
-#define FOREST_DEPTH 32
+#define BVH4_WIDTH 4
 
-/* A node is the index of a Fork; or NO_TREE; or ~(its first Piece * MAX_PIECES + how many more). */
-#define MAX_PIECES 4
-#define NO_TREE (-0x7fffffff - 1)
+/* Sizes the traversal stack. The builder is held to two levels fewer. */
+#define BVH4_MAX_DEPTH 32
 
-/* One cache line. A spare box is inside out. */
+/* A node reference is the index of a Bvh4Node if it is >= 0; or BVH4_EMPTY; or a leaf, encoded as
+ * ~(first primitive * BVH4_MAX_LEAF_SIZE + primitive count - 1). */
+#define BVH4_MAX_LEAF_SIZE 4
+#define BVH4_EMPTY (-0x7fffffff - 1)
+
+/* An interior node, padded to one 128-byte cache line. Unused children have inverted boxes. */
 typedef struct {
-    _Alignas(16) float planes[6][FORK_WIDTH]; /* low and high x, then y, then z */
-    int32_t child[FORK_WIDTH], unused[4];
+    _Alignas(16) float planes[BVH_PLANES][BVH4_WIDTH];
+    int32_t child[BVH4_WIDTH], unused[4];
 } Bvh4Node;
 
-/* A face; or a whole object, whose bounds are then the first two corners. */
+/* A triangle or a whole object, padded to three 16-byte loads. */
 typedef struct {
-    _Alignas(16) Axes corners;
-    int32_t object, part;
+    union {
+        _Alignas(16) TriangleVertices vertices; /* if part != NONE */
+        Bounds bounds;                          /* otherwise */
+        Axes corners;
+    };
+    int32_t object; /* NONE in the BVH of a shared mesh */
+    int32_t part;   /* the triangle's index in its mesh */
 } Bvh4Primitive;
 
-/* So few faces in world space go into no tree. They are the first pieces, and have a box for each
- * two. Every ray meets every box, which keeps a warp in step. */
-#define MAX_PAIRS 32
+/* Up to twice this many world-space triangles get no BVH. They are the first primitives, with one
+ * box for each pair. Every ray tests every box, so a warp does not diverge. One bit each in a
+ * mask. */
+#define MAX_TRIANGLE_PAIRS 32
 
 typedef struct {
     _Alignas(16) Vec3 center;
     _Alignas(16) Vec3 half;
-} PairBox;
+} TrianglePairBox;
 
 typedef struct {
     const Bvh4Node *nodes;
     const Bvh4Primitive *primitives;
-    const int32_t *mesh_roots; /* for instances, outlets and proxies */
-    const FieldOctree *cells;  /* by the row of the field */
+    const int32_t *mesh_roots; /* by mesh: for instances, outlets and SDF proxies */
+    const FieldOctree *cells;  /* indexed like Scene.fields */
 
-    /* Roots. */
-    int32_t faces;   /* in world space */
-    int32_t objects; /* exact shapes and instances */
+    /* The root of each top-level BVH. */
+    int32_t triangles; /* in world space */
+    int32_t objects;   /* analytic shapes and instances */
     int32_t outlets, fields;
 
-    int32_t loose_faces;
-    PairBox pairs[MAX_PAIRS];
+    int32_t brute_force_triangles; /* their count; if not 0, `triangles` is empty */
+    TrianglePairBox pairs[MAX_TRIANGLE_PAIRS];
 } GpuAccelerator;

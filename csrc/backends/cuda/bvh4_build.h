@@ -1,19 +1,20 @@
-/* Building the Forest with Embree, on the CPU. */
+/* Builds a GPU's BVHs on the host, with Embree's SAH builder. */
 #pragma once
 
 #include "backends/cuda/bvh4.h"
 #include "base/thread_team.h"
 
-/* The forest's tables are those here. */
+/* Host copies of the tables. upload_accelerator sets gpu_accel's pointers to their device
+ * copies. */
 typedef struct Bvh4Build {
     GpuAccelerator gpu_accel;
     Bvh4Node *nodes;
     Bvh4Primitive *primitives;
     int32_t *mesh_roots;
-    FieldOctree *cells; /* room for them */
+    FieldOctree *cells; /* scratch space for upload_accelerator */
     int64_t node_count, primitive_count;
 } Bvh4Build;
 
-/* Whatever the status, free it with bvh4_build_free. */
+/* Call bvh4_build_free whatever the status. */
 Status bvh4_build(Bvh4Build *build, const Scene *scene, ThreadTeam *team);
 void bvh4_build_free(Bvh4Build *build);

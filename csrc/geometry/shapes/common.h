@@ -9,11 +9,10 @@
  * Part k is taken to face along axis k when its area is estimated under a non-uniform scale. */
 #define SHAPE_PARTS 3
 
-/* Floors that keep a reciprocal finite for a ray parallel to a slab or to a cylinder's axis. */
+/* Floor on a direction component, so that a ray parallel to a slab gets finite distances. */
 #define MIN_SLAB_DIRECTION 1e-25f
-#define MIN_DIRECTION_SQUARED 1e-37f
 
-/* Keeps the roots for such a ray near FAR. */
+/* Limits the roots to about FAR for a ray parallel to a cylinder's axis. */
 #define MAX_DISCRIMINANT 1e36f
 
 typedef struct {
@@ -61,7 +60,7 @@ KERNEL Span unit_slab_span(double o, float d, int32_t part) {
  * product of the roots, which stays accurate just off the surface. */
 KERNEL Span unit_sphere_span(Vec3d origin, Vec3 d) {
     Vec3 o = to_float(origin);
-    float inv_a = 1 / maxf(length2(d), MIN_DIRECTION_SQUARED), t_closest = -dot(o, d) * inv_a;
+    float inv_a = 1 / maxf(length2(d), SMALLEST_DIVISOR), t_closest = -dot(o, d) * inv_a;
     float c = (float)(dot_d(origin, origin) - 1);
     float discriminant = selectf(c < 1, t_closest * t_closest - c * inv_a,
                                  (1 - length2(advance(o, d, t_closest))) * inv_a);

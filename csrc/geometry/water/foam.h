@@ -15,7 +15,7 @@
 #define FOAM_STRAIN_RAMP 0.4f
 
 KERNEL float lattice_value(uint32_t x, uint32_t y) {
-    return unit_float(hash(x * 0x9e3779b9U ^ hash(y)));
+    return unit_float(hash(x * GOLDEN_RATIO_32 ^ hash(y)));
 }
 
 /* Value noise in (0, 1) on the unit lattice, with smoothstep interpolation. */

@@ -1,113 +1,116 @@
-/* Rays through the tree of faces. A party goes in step, one node each, so every node is fetched
- * while the others are tested, and hardly a branch depends on where a ray goes. */
+/* Traversal of the 16-wide BVH. Coherent packets go through bvh_packet.h. All other rays use stream
+ * traversal: they advance in lockstep, one node each per round, so that each node is prefetched
+ * while other rays are tested, and almost no branch depends on a ray's path. */
 #pragma once
 
 #include "backends/cpu/simd/bvh_packet.h"
 
-/* Leaves the rays that have a child to visit, each at the level of that. Returns how many. */
-KERNEL int32_t back_up(Party *p, int32_t *going, int32_t count) {
-    int32_t left = 0;
+/* Pops each ray's stack to the next child to visit. Compacts `active` to the rays that have one,
+ * and returns their count. */
+KERNEL int32_t pop_finished_levels(RayStream *s, int32_t *active, int32_t count) {
+    int32_t remaining = 0;
     for (int32_t n = 0; n < count; n++) {
-        int32_t i = going[n], level = p->level[i];
-        for (int usual = 0; usual < 2; usual++) /* with no branch to mispredict */
-            level -= is_spent(p, level, i);
-        while (is_spent(p, level, i))
+        int32_t i = active[n], level = s->level[i];
+        for (int unrolled = 0; unrolled < 2; unrolled++) /* the common case, without a branch */
+            level -= is_level_done(s, level, i);
+        while (is_level_done(s, level, i))
             level--;
-        p->level[i] = level, going[left] = i;
-        left += level > 0;
+        s->level[i] = level, active[remaining] = i;
+        remaining += level > 0;
     }
-    return left;
+    return remaining;
 }
 
-KERNEL Shoot take_child(Party *p, int32_t i) {
-    int32_t level = p->level[i];
-    uint32_t key = p->next[level][i];
-    p->next[level][i] = least_key(&p->keys[level][i], key + 1);
-    return p->branch[level][i]->child[key & LANE_BITS];
+KERNEL Bvh16Ref next_child(RayStream *s, int32_t i) {
+    int32_t level = s->level[i];
+    uint32_t key = s->next_key[level][i];
+    s->next_key[level][i] = min_key(&s->keys[level][i], key + 1);
+    return s->node[level][i]->child[key & CHILD_BITS];
 }
 
-KERNEL void climb_party(bool any, Shoot root, Party *p, int32_t *going, int32_t count) {
-    Visits branches, twigs;
+KERNEL void traverse_stream(bool any, Bvh16Ref root, RayStream *s, int32_t *active, int32_t count) {
+    NodeVisits nodes, leaves;
     for (bool is_first = true; count > 0; is_first = false) {
-        int32_t branch_count = 0, twig_count = 0;
+        int32_t node_count = 0, leaf_count = 0;
         for (int32_t n = 0; n < count; n++) {
-            Shoot node = is_first ? root : take_child(p, going[n]);
-            for (size_t line = 0; !is_first && line < offsetof(Twig, ids); line += 64)
-                __builtin_prefetch(node + line);
-            branches.ray[branch_count] = twigs.ray[twig_count] = going[n];
-            branches.node[branch_count] = twigs.node[twig_count] = node;
-            branch_count += !is_twig(node), twig_count += is_twig(node);
+            Bvh16Ref ref = is_first ? root : next_child(s, active[n]);
+            for (size_t line = 0; !is_first && line < offsetof(Bvh16Leaf, ids);
+                 line += CACHE_LINE_BYTES)
+                __builtin_prefetch(ref + line);
+            nodes.ray[node_count] = leaves.ray[leaf_count] = active[n];
+            nodes.ref[node_count] = leaves.ref[leaf_count] = ref;
+            node_count += !bvh16_is_leaf(ref), leaf_count += bvh16_is_leaf(ref);
         }
-        for (int32_t n = 0; n < branch_count; n++)
-            meet_branch((const Branch *)branches.node[n], p, branches.ray[n]);
-        twigs.count = twig_count;
-        meet_twigs(any, &twigs, p);
-        count = back_up(p, going, count);
+        for (int32_t n = 0; n < node_count; n++)
+            visit_node((const Bvh16Node *)nodes.ref[n], s, nodes.ray[n]);
+        leaves.count = leaf_count;
+        visit_leaves(any, &leaves, s);
+        count = pop_finished_levels(s, active, count);
     }
 }
 
 typedef struct {
-    _Alignas(64) float u[TREE_WIDTH];
-    float v[TREE_WIDTH];
-    Keys faces; /* NO_KEY but for those at the ray's reach */
-} TwigHits;
+    _Alignas(64) float u[BVH16_WIDTH];
+    float v[BVH16_WIDTH];
+    SortKeys slots; /* the slot of each triangle at the closest distance; else MISS_KEY */
+} LeafHits;
 
-KERNEL void match_lane(const Party *p, int32_t i, TwigHits *out, int k) {
-    TriangleHit hit = twig_hit(p->twig[i], p, i, k);
-    float rate = 1 / (hit.weights.x + hit.weights.y + hit.weights.z);
-    out->u[k] = hit.weights.y * rate, out->v[k] = hit.weights.z * rate;
-    out->faces.at[k] = bits_of(hit.t) == p->reach[i] ? (uint32_t)k : NO_KEY;
+KERNEL void recompute_hit_lane(const RayStream *s, int32_t i, LeafHits *out, int k) {
+    TriangleHit hit = leaf_hit(s->leaf[i], s, i, k);
+    float inv_sum = 1 / (hit.weights.x + hit.weights.y + hit.weights.z);
+    out->u[k] = hit.weights.y * inv_sum, out->v[k] = hit.weights.z * inv_sum;
+    out->slots.at[k] = bits_of(hit.t) == s->t_max_bits[i] ? (uint32_t)k : MISS_KEY;
 }
 
-/* Finds which face of its twig each of these rays hit, and where. */
-KERNEL void keep_twig_hits(const Party *p, const int32_t *hit, int32_t count, RayBatch *rays,
-                           int32_t first) {
-    TwigHits hits[PARTY];
-    uint32_t faces[PARTY];
+/* Repeats the test of each listed ray's closest leaf, to find the triangle and its barycentrics. */
+KERNEL void store_closest_hits(const RayStream *s, const int32_t *hit, int32_t count,
+                               RayBatch *rays, int32_t first) {
+    LeafHits hits[STREAM_SIZE];
+    uint32_t slots[STREAM_SIZE];
     for (int32_t n = 0; n < count; n++) {
-        __builtin_prefetch(p->twig[hit[n]]->ids);
-        __builtin_prefetch(p->twig[hit[n]]->ids + TREE_WIDTH / 2);
-        EACH_LANE (k, 0, TREE_WIDTH)
-            match_lane(p, hit[n], &hits[n], k);
-        faces[n] = least_key(&hits[n].faces, 0);
+        __builtin_prefetch(s->leaf[hit[n]]->ids);
+        __builtin_prefetch(s->leaf[hit[n]]->ids + BVH16_WIDTH / 2);
+        EACH_LANE (k, 0, BVH16_WIDTH)
+            recompute_hit_lane(s, hit[n], &hits[n], k);
+        slots[n] = min_key(&hits[n].slots, 0);
     }
     for (int32_t n = 0; n < count; n++) {
         int32_t i = hit[n], ray = first + i;
-        uint32_t k = faces[n] & LANE_BITS;
-        memcpy(&rays->t[ray], &p->reach[i], sizeof(float));
-        rays->object[ray] = p->twig[i]->ids[k].object, rays->part[ray] = p->twig[i]->ids[k].part;
+        uint32_t k = slots[n] & CHILD_BITS;
+        memcpy(&rays->t[ray], &s->t_max_bits[i], sizeof(float));
+        rays->object[ray] = s->leaf[i]->ids[k].object, rays->part[ray] = s->leaf[i]->ids[k].part;
         rays->u[ray] = hits[n].u[k], rays->v[ray] = hits[n].v[k];
     }
 }
 
-KERNEL void traverse(bool any, Tree tree, RayBatch *rays) {
-    Party p;
-    for (int32_t first = 0; first < rays->count; first += PARTY) {
-        int32_t size = mini(PARTY, rays->count - first), list[PARTY + 1], count = 0;
-        EACH_LANE (i, 0, PARTY)
-            join_lane(tree.bounds, rays, first, &p, i);
-        memset((void *)p.twig, 0, sizeof p.twig);
-        for (int32_t start = 0; start < size; start += BUNDLE) {
-            if (start + BUNDLE <= size && climbs_as_bundle(any, &tree, &p, start))
+KERNEL void traverse_batch(bool any, Bvh16 bvh, RayBatch *rays) {
+    RayStream s;
+    for (int32_t first = 0; first < rays->count; first += STREAM_SIZE) {
+        int32_t size = mini(STREAM_SIZE, rays->count - first), list[STREAM_SIZE + 1], count = 0;
+        EACH_LANE (i, 0, STREAM_SIZE)
+            load_stream_lane(bvh.bounds, rays, first, &s, i);
+        memset((void *)s.leaf, 0, sizeof s.leaf);
+        for (int32_t start = 0; start < size; start += PACKET_SIZE) {
+            if (start + PACKET_SIZE <= size && try_packet_traversal(any, &bvh, &s, start))
                 continue;
-            for (int32_t i = start; i < mini(start + BUNDLE, size); i++)
-                list[count] = i, count += p.reach[i] > 0;
+            for (int32_t i = start; i < mini(start + PACKET_SIZE, size); i++)
+                list[count] = i, count += s.t_max_bits[i] > 0;
         }
-        climb_party(any, tree.root, &p, list, count);
+        traverse_stream(any, bvh.root, &s, list, count);
         count = 0;
         for (int32_t i = 0; i < size; i++)
-            list[count] = i, count += p.twig[i] != NULL;
+            list[count] = i, count += s.leaf[i] != NULL;
         for (int32_t n = 0; any && n < count; n++)
             rays->t[first + list[n]] = -1;
         if (!any)
-            keep_twig_hits(&p, list, count, rays, first);
+            store_closest_hits(&s, list, count, rays, first);
     }
 }
 
-/* As bvh_intersect, or with `any` as bvh_occluded. */
-static void intersect_bvh16(const Tree *tree, RayBatch *rays, bool any) {
-    if (tree->root && any)
-        traverse(true, *tree, rays);
-    else if (tree->root)
-        traverse(false, *tree, rays);
+/* As embree_intersect or, if `any`, as embree_occluded. */
+static void intersect_bvh16(const Bvh16 *bvh, RayBatch *rays, bool any) {
+    if (bvh->root && any)
+        traverse_batch(true, *bvh, rays);
+    else if (bvh->root)
+        traverse_batch(false, *bvh, rays);
 }

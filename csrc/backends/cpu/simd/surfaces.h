@@ -1,12 +1,13 @@
-/* Rays against surfaces: a few shapes and faces in SIMD, and the rest through hierarchies. */
+/* The CPU's intersect_surfaces: brute force, then the 16-wide BVH, then Embree. See
+ * backends/cpu/accelerator.h. */
 #pragma once
 
 #include "backends/cpu/simd/brute_force.h"
 #include "backends/cpu/simd/bvh_traversal.h"
 #include "wavefront/cast.h"
 
-KERNEL void test_lane(ShapeKind kind, const Object *object, int32_t index, RayBatch *rays,
-                      int32_t i) {
+KERNEL void intersect_shape_lane(ShapeKind kind, const Object *object, int32_t index,
+                                 RayBatch *rays, int32_t i) {
     ShapeHit hit = shape_intersect(kind, object, get3(&rays->origin, i), get3(&rays->direction, i));
     bool nearer = hit.t < rays->t[i];
     rays->t[i] = minf(hit.t, rays->t[i]);
@@ -14,35 +15,36 @@ KERNEL void test_lane(ShapeKind kind, const Object *object, int32_t index, RayBa
     rays->part[i] = selecti(nearer, hit.part, rays->part[i]);
 }
 
-KERNEL void test_all(ShapeKind kind, const Scene *scene, int32_t index, RayBatch *rays) {
+KERNEL void intersect_shape_batch(ShapeKind kind, const Scene *scene, int32_t index,
+                                  RayBatch *rays) {
     Object object = scene->objects[index];
     int32_t count = rays->count;
     EACH_LANE (i, 0, count)
-        test_lane(kind, &object, index, rays, i);
+        intersect_shape_lane(kind, &object, index, rays, i);
 }
 
 /* One SIMD loop for each kind, in which the kind is a constant. */
 #define SHAPE_LOOP(kind)                                                                           \
     case kind:                                                                                     \
-        test_all(kind, scene, index, rays);                                                        \
+        intersect_shape_batch(kind, scene, index, rays);                                           \
         break;
 
-static void test_loose(const Accelerator *accel, RayBatch *rays, bool any) {
+static void intersect_brute_force(const Accelerator *accel, RayBatch *rays, bool any) {
     const Scene *scene = accel->scene;
-    for (int32_t s = 0; s < accel->loose_count; s++) {
+    for (int32_t s = 0; s < accel->brute_force_shapes; s++) {
         int32_t index = accel->shapes[s];
         switch (scene->objects[index].shape) {
             EACH_ANALYTIC_SHAPE(SHAPE_LOOP)
             EACH_NON_ANALYTIC_SHAPE(SHAPE_CASE) break;
         }
     }
-    if (accel->loose_faces)
-        test_loose_faces(accel->loose_faces, rays, any);
+    if (accel->small_meshes)
+        intersect_small_meshes(accel->small_meshes, rays, any);
 }
 
-/* A large mesh is not in the cache. Asking for all the faces, then all their vertices, lets the
- * loads overlap. */
-KERNEL void prefetch_faces(const Scene *scene, const RayBatch *rays) {
+/* Prefetches all the hit triangles, and then all their vertices, so that the cache misses
+ * overlap. */
+KERNEL void prefetch_triangles(const Scene *scene, const RayBatch *rays) {
     const Face *faces[WAVEFRONT_SIZE];
     const Mesh *meshes[WAVEFRONT_SIZE];
     int32_t count = 0;
@@ -54,44 +56,46 @@ KERNEL void prefetch_faces(const Scene *scene, const RayBatch *rays) {
         }
     }
     for (int32_t i = 0; i < count; i++) {
-        for (int corner = 0; corner < 3; corner++) {
+        for (int vertex = 0; vertex < 3; vertex++) {
             __builtin_prefetch(
-                &scene->vertices[meshes[i]->first_vertex + faces[i]->vertex[corner]]);
+                &scene->vertices[meshes[i]->first_vertex + faces[i]->vertex[vertex]]);
             if (meshes[i]->first_normal != NONE)
                 __builtin_prefetch(
-                    &scene->normals[meshes[i]->first_normal + faces[i]->vertex[corner]]);
+                    &scene->normals[meshes[i]->first_normal + faces[i]->vertex[vertex]]);
         }
     }
 }
 
-#define CACHED_FACES 8192
+/* Up to this many triangles are assumed to stay in cache, where prefetching would only cost time.
+ */
+#define MAX_CACHED_TRIANGLES 8192
 
-static void meet_nearest(const Accelerator *accel, RayBatch *rays, bool coherent) {
-    test_loose(accel, rays, false);
-    intersect_bvh16(&accel->tree, rays, false);
-    bvh_intersect(accel, rays, coherent);
+static void find_closest_hits(const Accelerator *accel, RayBatch *rays, bool coherent) {
+    intersect_brute_force(accel, rays, false);
+    intersect_bvh16(&accel->bvh, rays, false);
+    embree_intersect(accel, rays, coherent);
 }
 
-static void meet_any(const Accelerator *accel, RayBatch *rays) {
-    if (accel->loose_count > 0 || accel->loose_faces) {
+static void find_occlusions(const Accelerator *accel, RayBatch *rays) {
+    if (accel->brute_force_shapes > 0 || accel->small_meshes) {
         clear_objects(rays);
-        test_loose(accel, rays, true);
+        intersect_brute_force(accel, rays, true);
         mark_all_blocked(rays);
     }
-    intersect_bvh16(&accel->tree, rays, true);
-    bvh_occluded(accel, rays, false);
+    intersect_bvh16(&accel->bvh, rays, true);
+    embree_occluded(accel, rays, false);
 }
 
 static void intersect_surfaces(CastContext context, RayBatch *rays, bool any) {
     if (any) {
-        meet_any(context.accel, rays);
+        find_occlusions(context.accel, rays);
         return;
     }
-    meet_nearest(context.accel, rays, context.is_coherent);
+    find_closest_hits(context.accel, rays, context.is_coherent);
     if (context.is_light && context.accel->outlets)
-        meet_nearest(context.accel->outlets, rays, context.is_coherent);
-    if (context.scene->count.faces > CACHED_FACES)
-        prefetch_faces(context.scene, rays);
+        find_closest_hits(context.accel->outlets, rays, context.is_coherent);
+    if (context.scene->count.faces > MAX_CACHED_TRIANGLES)
+        prefetch_triangles(context.scene, rays);
 }
 
 static void cast(CastContext context, RayBatch *rays, HitKind wanted) {
