@@ -134,7 +134,7 @@ static int32_t build_bvh(Bvh4Builder *builder, int32_t mesh, unsigned leaf_size)
     args.maxBranchingFactor = BVH4_WIDTH, args.maxDepth = BVH4_MAX_DEPTH - 2;
     args.minLeafSize = 1, args.maxLeafSize = leaf_size;
     args.createNode = create_node, args.createLeaf = create_leaf;
-    args.setNodeChildren = set_children, args.setNodeBounds = set_child_bounds,
+    args.setNodeChildren = set_children, args.setNodeBounds = set_child_bounds;
     args.userPtr = builder;
     const BuildNode *root = args.bvh ? rtcBuildBVH(&args) : NULL;
     team_fail(builder->team, embree_status(builder->team));
@@ -168,7 +168,7 @@ static void store_brute_force_triangles(Bvh4Builder *builder) {
         build->gpu_accel.pairs[i / 2] =
             (TrianglePairBox){bounds_center(box), scale(bounds_size(box), 0.5f)};
     }
-    build->primitive_count = build->gpu_accel.brute_force_triangles = (int32_t)builder->input_count,
+    build->primitive_count = build->gpu_accel.brute_force_triangles = (int32_t)builder->input_count;
     builder->input_count = 0;
 }
 

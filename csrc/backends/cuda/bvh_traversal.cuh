@@ -41,8 +41,8 @@ KERNEL int4 sorted_child_keys(const Bvh4Node *node, const RaySlab *slabs, float 
                  in.y <= out.y ? (in.y & ~CHILD_BITS) | 1 : MISS_KEY,
                  in.z <= out.z ? (in.z & ~CHILD_BITS) | 2 : MISS_KEY,
                  in.w <= out.w ? in.w | 3 : MISS_KEY};
-    compare_swap(keys.x, keys.y), compare_swap(keys.z, keys.w), compare_swap(keys.x, keys.z),
-        compare_swap(keys.y, keys.w);
+    compare_swap(keys.x, keys.y), compare_swap(keys.z, keys.w);
+    compare_swap(keys.x, keys.z), compare_swap(keys.y, keys.w);
     compare_swap(keys.y, keys.z);
     return keys;
 }
@@ -178,6 +178,7 @@ STAGE void intersect_surfaces(CastContext context, RayBatch *rays, bool any) {
         hit = intersect_brute_force(origin, direction, hit, any);
     else if (params.gpu_accel.triangles != BVH4_EMPTY)
         hit = intersect_triangle_bvh(params.gpu_accel.triangles, origin, direction, hit, any);
+    /* The objects, then for light paths the outlets. One loop keeps one copy of the traversal. */
     int bvh_count =
         WITH_PORTALS && context.is_light && !any ? 2 : params.gpu_accel.objects != BVH4_EMPTY;
     NOT_UNROLLED

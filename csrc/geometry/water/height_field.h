@@ -53,21 +53,23 @@ KERNEL Vec2 wave_cos_sin(float turns) {
 KERNEL WaveSample sinusoid_at(const Sinusoid *w, Vec2 p) {
     Vec2 phasor = wave_cos_sin(w->k.x * p.x + w->k.y * p.y + w->phase);
     float dz_dphase = -2 * PI * w->amplitude * phasor.y, gradient_scale = -2 * PI * phasor.x;
-    WaveSample o = {{w->amplitude * phasor.x, vec2(dz_dphase * w->k.x, dz_dphase * w->k.y)},
-                    phasor.x * (2 * PI * w->amplitude * sqrtf(w->k.x * w->k.x + w->k.y * w->k.y)),
-                    vec2(-w->displacement.x * phasor.y, -w->displacement.y * phasor.y),
-                    gradient_scale * (w->displacement.x * w->k.x),
-                    gradient_scale * (w->displacement.x * w->k.y),
-                    gradient_scale * (w->displacement.y * w->k.y)};
-    return o;
+    WaveSample wave = {{w->amplitude * phasor.x, vec2(dz_dphase * w->k.x, dz_dphase * w->k.y)},
+                       phasor.x *
+                           (2 * PI * w->amplitude * sqrtf(w->k.x * w->k.x + w->k.y * w->k.y)),
+                       vec2(-w->displacement.x * phasor.y, -w->displacement.y * phasor.y),
+                       gradient_scale * (w->displacement.x * w->k.x),
+                       gradient_scale * (w->displacement.x * w->k.y),
+                       gradient_scale * (w->displacement.y * w->k.y)};
+    return wave;
 }
 
 /* (I + J)^-1 v. It maps a displaced step to a step of the rest position and, as J is symmetric, a
  * gradient at rest to a displaced one. */
-KERNEL Vec2 solve_jacobian(WaveSample o, Vec2 v) {
-    float inv_det = 1 / maxf((1 + o.xx) * (1 + o.yy) - o.xy * o.xy, MIN_GERSTNER_DETERMINANT);
-    return vec2(((1 + o.yy) * v.x - o.xy * v.y) * inv_det,
-                ((1 + o.xx) * v.y - o.xy * v.x) * inv_det);
+KERNEL Vec2 solve_jacobian(WaveSample wave, Vec2 v) {
+    float inv_det =
+        1 / maxf((1 + wave.xx) * (1 + wave.yy) - wave.xy * wave.xy, MIN_GERSTNER_DETERMINANT);
+    return vec2(((1 + wave.yy) * v.x - wave.xy * v.y) * inv_det,
+                ((1 + wave.xx) * v.y - wave.xy * v.x) * inv_det);
 }
 
 KERNEL HeightSample ripple_at(const Ripple *w, Vec2 p) {
@@ -108,9 +110,8 @@ KERNEL Vec2 bspline_segment(float a, float b, float c, float d, float t) {
  * `values` holds heights or strains. */
 KERNEL void grid_interpolate_columns(const HeightGrid *g, const float *values, GridCell at,
                                      float *height, float *slope) {
-    int64_t min_relative_step = g->columns + 3;
-    const float *a = values + at.first, *b = a + min_relative_step, *c = b + min_relative_step,
-                *d = c + min_relative_step;
+    int64_t stride = g->columns + 3;
+    const float *a = values + at.first, *b = a + stride, *c = b + stride, *d = c + stride;
     IN_PARALLEL
     for (int k = 0; k < 4; k++) {
         height[k] = bspline_segment(a[k], b[k], c[k], d[k], at.fraction.y).x;
@@ -149,9 +150,9 @@ KERNEL float height_error(const Water *w, Vec2 p) {
  * fast as Newton's method. */
 KERNEL float water_safe_step(float gap, float gap_rate, float level_gap_rate, float horizontal,
                              float slope, float curvature) {
-    float quadratic = curvature * horizontal * horizontal,
-          root = sqrtf(gap_rate * gap_rate + 2 * quadratic * gap);
+    float ray_curvature = curvature * horizontal * horizontal,
+          root = sqrtf(gap_rate * gap_rate + 2 * ray_curvature * gap);
     float by_curvature = selectf(gap_rate < 0, 2 * gap, gap_rate + root + WATER_MIN_GAP_RATE) /
-                         maxf(selectf(gap_rate < 0, root - gap_rate, quadratic), TINY);
+                         maxf(selectf(gap_rate < 0, root - gap_rate, ray_curvature), TINY);
     return minf(maxf(by_curvature, gap / maxf(slope * horizontal - level_gap_rate, TINY)), FAR);
 }

@@ -23,7 +23,7 @@
  * one height error within which the march accepts a hit. */
 #define WATER_ERROR_MARGIN 4
 
-/* The finer grids are skipped while the gap exceeds their total height by this factor, plus
+/* The remaining grids are skipped while the gap exceeds their total height by this factor, plus
  * GRID_SKIP_ERRORS height errors. What is left of the gap then still allows a useful step. */
 #define GRID_SKIP_FACTOR 1.5f
 #define GRID_SKIP_ERRORS 2
@@ -97,7 +97,7 @@ typedef struct {
 } GridLanes;
 
 /* `included` bounds the terms summed so far. A ray that is well clear of them skips this grid and
- * all finer ones, and so takes a longer step. */
+ * all later ones, and so takes a longer step. */
 KERNEL void find_grid_cell_lane(const Water *w, const HeightGrid *grid, HeightBounds included,
                                 WaterMarch *m, GridLanes *g, int32_t i) {
     Vec2 p = get2(&m->sums.at, i);
@@ -122,7 +122,7 @@ KERNEL void add_grid_lane(const HeightGrid *grid, const GridLanes *g, WaterMarch
     set_height(&m->sums, i, add_heights(get_height(&m->sums, i), term));
 }
 
-/* Adds the height grids to the sums, coarsest first. */
+/* Adds the height grids to the sums, tallest first. */
 STAGE void add_grids(const Scene *scene, const Water *source, WaterMarch *m, int32_t count) {
     Water w = *source;
     HeightBounds included = w.analytic;

@@ -45,9 +45,9 @@ KERNEL void set_height(WaveSums *s, int32_t i, HeightSample r) {
 }
 
 KERNEL WaveSample get_wave_sample(const WaveSums *s, int32_t i) {
-    WaveSample o = {get_height(s, i), s->strain[i], get2(&s->displacement, i),
-                    s->xx[i],         s->xy[i],     s->yy[i]};
-    return o;
+    WaveSample wave = {get_height(s, i), s->strain[i], get2(&s->displacement, i),
+                       s->xx[i],         s->xy[i],     s->yy[i]};
+    return wave;
 }
 
 KERNEL void clear_sums_lane(bool is_gerstner, WaveSums *s, int32_t i) {
@@ -59,14 +59,14 @@ KERNEL void clear_sums_lane(bool is_gerstner, WaveSums *s, int32_t i) {
 KERNEL void add_sinusoid_lane(bool is_gerstner, const Sinusoid *sinusoid, WaveSums *s, int32_t i) {
     Vec2 p = is_gerstner ? vec2(s->at.x[i] + s->offset.x[i], s->at.y[i] + s->offset.y[i])
                          : get2(&s->at, i);
-    WaveSample o = sinusoid_at(sinusoid, p);
-    set_height(s, i, add_heights(get_height(s, i), o.surface));
-    s->strain[i] += o.strain;
+    WaveSample wave = sinusoid_at(sinusoid, p);
+    set_height(s, i, add_heights(get_height(s, i), wave.surface));
+    s->strain[i] += wave.strain;
     if (is_gerstner) {
-        set2(
-            &s->displacement, i,
-            vec2(s->displacement.x[i] + o.displacement.x, s->displacement.y[i] + o.displacement.y));
-        s->xx[i] += o.xx, s->xy[i] += o.xy, s->yy[i] += o.yy;
+        set2(&s->displacement, i,
+             vec2(s->displacement.x[i] + wave.displacement.x,
+                  s->displacement.y[i] + wave.displacement.y));
+        s->xx[i] += wave.xx, s->xy[i] += wave.xy, s->yy[i] += wave.yy;
     }
 }
 
@@ -87,10 +87,10 @@ KERNEL void sum_sinusoids(const Scene *scene, const Water *water, bool is_gerstn
  * residual. The height and slope are corrected to first order, and are valid once the lane has
  * converged. */
 KERNEL void invert_gerstner_lane(const Water *water, bool first, WaveSums *s, int32_t i) {
-    WaveSample o = get_wave_sample(s, i);
+    WaveSample wave = get_wave_sample(s, i);
     Vec2 offset = get2(&s->offset, i), best = get2(&s->best, i);
-    Vec2 residual = vec2(offset.x + o.displacement.x, offset.y + o.displacement.y),
-         step = solve_jacobian(o, residual);
+    Vec2 residual = vec2(offset.x + wave.displacement.x, offset.y + wave.displacement.y),
+         step = solve_jacobian(wave, residual);
     float residual2 = residual.x * residual.x + residual.y * residual.y,
           residual_norm = fabsf(residual.x) + fabsf(residual.y);
     bool converged = residual_norm * water->total.slope <=
@@ -104,9 +104,9 @@ KERNEL void invert_gerstner_lane(const Water *water, bool first, WaveSums *s, in
     set2(&s->offset, i,
          vec2(selectf(converged, offset.x, next.x), selectf(converged, offset.y, next.y)));
     s->unconverged[i] = !converged;
-    HeightSample corrected = {o.surface.height -
-                                  (o.surface.slope.x * step.x + o.surface.slope.y * step.y),
-                              solve_jacobian(o, o.surface.slope)};
+    HeightSample corrected = {wave.surface.height -
+                                  (wave.surface.slope.x * step.x + wave.surface.slope.y * step.y),
+                              solve_jacobian(wave, wave.surface.slope)};
     set_height(s, i, corrected);
 }
 

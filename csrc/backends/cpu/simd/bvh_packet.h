@@ -59,9 +59,9 @@ KERNEL PacketBounds packet_bounds(const RayStream *s, int32_t first) {
     for (int axis = 0; axis < 3; axis++) {
         Vec2 inv_d = packet_range(s->inv_d[axis] + first);
         float low = origins[axis].x - error_bound, high = origins[axis].y + error_bound;
-        b.near_row[axis] = s->near_row[axis][first], b.min_inv_d[axis] = inv_d.x,
-        b.max_inv_d[axis] = inv_d.y;
-        b.near_origin[axis] = selectf(inv_d.x < 0, low, high),
+        b.near_row[axis] = s->near_row[axis][first];
+        b.min_inv_d[axis] = inv_d.x, b.max_inv_d[axis] = inv_d.y;
+        b.near_origin[axis] = selectf(inv_d.x < 0, low, high);
         b.far_origin[axis] = selectf(inv_d.x < 0, high, low);
     }
     return b;
@@ -125,9 +125,10 @@ static void traverse_packet(bool any, const Bvh16Node *root, RayStream *s, int32
             pushed = (const Bvh16Node *)child_ref;
         } else if (rays) {
             NodeVisits leaves;
-            for (leaves.count = 0; rays; rays &= rays - 1, leaves.count++)
-                leaves.ray[leaves.count] = first + __builtin_ctz(rays),
+            for (leaves.count = 0; rays; rays &= rays - 1, leaves.count++) {
+                leaves.ray[leaves.count] = first + __builtin_ctz(rays);
                 leaves.ref[leaves.count] = child_ref;
+            }
             visit_leaves(any, &leaves, s);
         }
     }

@@ -78,21 +78,21 @@ KERNEL void load_stream_lane(Bounds b, const RayBatch *rays, int32_t first, RayS
 
 /* The distance to a plane of child k, as float bits in a signed integer, where negative distances
  * sort below all others. */
-KERNEL int32_t plane_distance(const Bvh16Node *b, const RayStream *s, int axis, bool is_far,
+KERNEL int32_t plane_distance(const Bvh16Node *node, const RayStream *s, int axis, bool is_far,
                               int32_t i, int k) {
-    float plane = b->planes[s->near_row[axis][i] ^ is_far][k];
+    float plane = node->planes[s->near_row[axis][i] ^ is_far][k];
     return (int32_t)bits_of(
         mul_add(plane, s->inv_d[axis][i], (is_far ? s->far : s->near)[axis][i]));
 }
 
 /* The slab test for child k: its sort key, or MISS_KEY. */
-KERNEL uint32_t child_key(const Bvh16Node *b, const RayStream *s, int32_t i, int k) {
+KERNEL uint32_t child_key(const Bvh16Node *node, const RayStream *s, int32_t i, int k) {
     int32_t enter =
-        maxi(maxi(plane_distance(b, s, 0, false, i, k), plane_distance(b, s, 1, false, i, k)),
-             maxi(plane_distance(b, s, 2, false, i, k), 0));
+        maxi(maxi(plane_distance(node, s, 0, false, i, k), plane_distance(node, s, 1, false, i, k)),
+             maxi(plane_distance(node, s, 2, false, i, k), 0));
     int32_t leave =
-        mini(mini(plane_distance(b, s, 0, true, i, k), plane_distance(b, s, 1, true, i, k)),
-             plane_distance(b, s, 2, true, i, k));
+        mini(mini(plane_distance(node, s, 0, true, i, k), plane_distance(node, s, 1, true, i, k)),
+             plane_distance(node, s, 2, true, i, k));
     return enter <= leave ? ((uint32_t)enter & ~CHILD_BITS) | (uint32_t)k : MISS_KEY;
 }
 
