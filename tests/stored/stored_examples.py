@@ -225,10 +225,12 @@ def callables():
 
 
 def methods():
-    """The public methods of the public classes, by their public names."""
+    """The public methods, by their public names; without the real-time lab's hooks."""
     found = {}
     for name, kind in callables().items():
-        for member, value in inspect.getmembers(kind) if inspect.isclass(kind) else ():
+        if not inspect.isclass(kind) or name.startswith("realtime."):
+            continue
+        for member, value in inspect.getmembers(kind):
             function = getattr(value, "__func__", value)
             if member[0] != "_" and inspect.isfunction(function):
                 found[f"{name}.{member}"] = function
