@@ -8,7 +8,7 @@ from caustica.backends.cuda import compiler, features
 from caustica.compile import compiled
 
 all_features = {name: 1 for name in features.DEFAULTS if name.startswith("WITH_")}
-all_features["FIELD_REGISTERS"] = 32
+all_features |= {"FIELD_REGISTERS": 32, "BSDF_KINDS": features.ALL_BSDFS}
 names = sorted((path.stem for path in compiler.SOURCES.glob("backends/cuda/*.cu")), reverse=True)
 assert names, "the kernels' source is not in the package"
 

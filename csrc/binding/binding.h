@@ -59,9 +59,15 @@ PyObject *new_rows(const char *type, npy_intp count);
 int add_ufuncs(PyObject *module);
 int add_develop(PyObject *module);
 
-/* lobes.c: a lobe's kernels over rows. */
-PyObject *sample_lobe_rows(PyObject *module, PyObject *args);
-PyObject *lobe_value_rows(PyObject *module, PyObject *args);
+/* bsdf.c: the BSDF interface over rows. */
+PyObject *bsdf_sample_rows(PyObject *module, PyObject *args);
+PyObject *bsdf_eval_rows(PyObject *module, PyObject *args);
+
+/* camera.c: the camera interface over rows. */
+PyObject *generate_ray_rows(PyObject *module, PyObject *args);
+PyObject *sample_importance_rows(PyObject *module, PyObject *args);
+/* The Camera in a row; NULL, with an exception, if it is not a valid one. */
+const Camera *camera_of(PyObject *row);
 
 /* instrument_methods.c: the methods of Render that measure. */
 PyObject *render_trace_rays(PyObject *object, PyObject *args);

@@ -7,18 +7,16 @@
 #define C(name) {#name, name}
 #define SHAPE_CONSTANT(name) {#name, name},
 #define OPERATION_CONSTANT(name, operands, constants) C(name),
+#define KIND_CONSTANT(name, ...) {#name, name},
+#define MATERIAL_CONSTANT(name) {#name, name},
 static const struct {
     const char *name;
     long value;
 } constants[] = {
     C(NONE), C(BINS), C(WAVELENGTHS), C(ENERGY_TABLE_NODES), C(MAX_THREADS), C(MAX_LIGHTS),
     C(MAX_PHOTONS_PER_PASS), C(ROW_ONE), C(FIXED_ROWS),
-    EACH_SHAPE(SHAPE_CONSTANT)
-    C(MATERIAL_DIFFUSE), C(MATERIAL_MIRROR), C(MATERIAL_METAL), C(MATERIAL_PLASTIC),
-    C(MATERIAL_GLASS), C(MATERIAL_EMITTER),
-    C(LIGHT_POINT), C(LIGHT_BEAM), C(LIGHT_SPHERE), C(LIGHT_FLAT), C(LIGHT_MESH), C(LIGHT_SHAPE), C(LIGHT_SUN),
-    C(LIGHT_ENVIRONMENT),
-    C(BSDF_LAMBERT), C(BSDF_MIRROR), C(BSDF_ROUGH_MIRROR), C(BSDF_DIELECTRIC), C(BSDF_ROUGH_DIELECTRIC),
+    EACH_SHAPE(SHAPE_CONSTANT) EACH_MATERIAL(MATERIAL_CONSTANT) EACH_BSDF(KIND_CONSTANT, )
+    EACH_PHASE(KIND_CONSTANT, ) EACH_LIGHT(KIND_CONSTANT, ) EACH_CAMERA(KIND_CONSTANT, )
     C(FATE_ESCAPED), C(FATE_ABSORBED), C(FATE_TRAPPED),
     C(PORTAL_DOOR), C(PORTAL_WINDOW), C(PORTAL_OUTLET),
     C(MARCHER_SEGMENT), C(MARCHER_SPHERE), C(MARCHER_RELAXED), C(MARCHER_FIXED),
@@ -59,8 +57,10 @@ static PyMethodDef functions[] = {
     {"finalizer", finalizer, METH_O, "Makes a __del__ method pass on a Ctrl-C."},
     {"check_status", raise_status, METH_VARARGS, "Raises the error that a status stands for."},
     {"instruction_sets", instruction_sets, METH_NOARGS, "Those that run here, fastest first."},
-    {"bsdf_sample", sample_lobe_rows, METH_VARARGS, "A sample of a lobe for each direction."},
-    {"bsdf_eval", lobe_value_rows, METH_VARARGS, "A lobe's value for each pair of directions."},
+    {"bsdf_sample", bsdf_sample_rows, METH_VARARGS, "A sample of a lobe for each direction."},
+    {"bsdf_eval", bsdf_eval_rows, METH_VARARGS, "A lobe's value for each pair of directions."},
+    {"generate_rays", generate_ray_rows, METH_VARARGS, "A camera's ray for each film position."},
+    {"sample_importance", sample_importance_rows, METH_VARARGS, "Connects points to a camera."},
     {"shade", shade, METH_VARARGS, "Runs a shader over a grid, and returns its outputs."},
     {"rasterise", rasterise_draws, METH_VARARGS, "Draws triangles into a z-buffer."},
     {"interpolate", interpolate_draws, METH_VARARGS, "Interpolates vertex attributes."},

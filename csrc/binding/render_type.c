@@ -12,14 +12,12 @@ static void set_sensor(Render *render, Sensor sensor) {
 }
 
 static bool set_viewer(Render *render, PyObject *camera_row, PyObject *sensor_row) {
-    const Camera *camera = row_of(camera_row, "Camera");
+    const Camera *camera = camera_of(camera_row);
     const Sensor *sensor = camera ? row_of(sensor_row, "Sensor") : NULL;
     if (!sensor)
         return false;
-    if (camera->width < 1 || camera->height < 1 ||
-        (int64_t)camera->width * camera->height > INT32_MAX ||
-        (sensor->width > 0 && sensor->height < 1))
-        return PyErr_Format(PyExc_ValueError, "the image's size is out of range");
+    if (sensor->width > 0 && sensor->height < 1)
+        return PyErr_Format(PyExc_ValueError, "the sensor's size is out of range");
     render->job.camera = *camera;
     if (sensor->width > 0)
         set_sensor(render, *sensor);

@@ -156,12 +156,12 @@ static PyObject *scene_sample_light(PyObject *self, PyObject *args) {
     if (index < 0 || index >= scene->count.lights || !is_sampled(&scene->lights[index]))
         return PyErr_Format(PyExc_ValueError, "light %d is not sampled", index);
     const Light *light = &scene->lights[index];
+    LightQuery q = {scene, light, &scene->objects[maxi(light->object, 0)], from, 0};
     const Vec2 *u = rows_of(numbers, "Vec2", &count);
     PyObject *result = u ? new_rows("LightSample", count) : NULL;
     for (npy_intp i = 0; result && i < count; i++)
         ((LightSample *)PyArray_DATA((PyArrayObject *)result))[i] = sample_direct(
-            scene, (LightKind)light->kind, light, &scene->objects[maxi(light->object, 0)], from, 0,
-            vec2(clampf(u[i].x, 0, BELOW_ONE), clampf(u[i].y, 0, BELOW_ONE)));
+            light->kind, q, vec2(clampf(u[i].x, 0, BELOW_ONE), clampf(u[i].y, 0, BELOW_ONE)));
     return result;
 }
 

@@ -54,7 +54,7 @@ static void apply_kernel_point(const double *in, double *out) {
 }
 
 static void apply_phase_cap(const double *in, double *out) {
-    *out = phase_one_minus_cos((float)in[0], (float)in[1]);
+    *out = phase_sample((Phase){PHASE_HENYEY_GREENSTEIN, (float)in[0]}, (float)in[1]);
 }
 
 static void apply_window(const double *in, double *out) {
@@ -73,7 +73,7 @@ static const Kernel kernels[] = {
     {"square_to_sphere", "(2)->(3)", 1, 1, {2, 3}, apply_to_sphere},
     {"sphere_to_square", "(3)->(2)", 1, 1, {3, 2}, apply_to_square},
     {"sample_kernel", "(2)->(3)", 1, 1, {2, 3}, apply_kernel_point},
-    {"phase_one_minus_cos", NULL, 2, 1, {0}, apply_phase_cap},
+    {"sample_henyey_greenstein", NULL, 2, 1, {0}, apply_phase_cap},
     {"sample_distance_pdf", "(5),()->(2)", 2, 1, {5, 0, 2}, apply_window},
 };
 

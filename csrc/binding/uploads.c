@@ -85,9 +85,9 @@ PyObject *scene_features(PyObject *object, PyObject *unused) {
     Features f = features_of(&self->scene, &self->accel);
     return Py_BuildValue("{sisisisisisisisisisisi}", "WITH_SHAPES", f.shapes, "WITH_INSTANCES",
                          f.instances, "WITH_COMPLEX_WAVES", f.swell, "WITH_GLASS", f.glass,
-                         "WITH_GLOSS", f.gloss, "WITH_SCATTERING", f.scattering, "WITH_WATER",
-                         f.water, "WITH_FOAM", f.foam, "WITH_PORTALS", f.portals, "FIELD_REGISTERS",
-                         f.field_registers, "THREADS", f.is_deep ? 1024 : 512);
+                         "BSDF_KINDS", (int)f.bsdf_kinds, "WITH_SCATTERING", f.scattering,
+                         "WITH_WATER", f.water, "WITH_FOAM", f.foam, "WITH_PORTALS", f.portals,
+                         "FIELD_REGISTERS", f.field_registers, "THREADS", f.is_deep ? 1024 : 512);
 }
 
 static PyObject *whole_tape(const FieldOctree *cells) {

@@ -1,28 +1,27 @@
-/* Cameras, and the start of any ray that may come from afar. */
+/* Any camera. cameras/camera_types.h describes the interface. */
 #pragma once
 
-#include "geometry/ray_start.h"
-#include "math/warp.h"
+#include "cameras/models/irradiance_meter.h"
+#include "cameras/models/projective.h"
 
-/* Origin and direction are both linear in the position on the film, in pixels from its top left
- * corner. That covers pinholes, skewed or off-centre, and parallel views. */
-typedef struct {
-    Vec3d origin, origin_dx, origin_dy;
-    Vec3d direction, direction_dx, direction_dy; /* reaches the plane in focus */
-    Vec3d lens_x, lens_y;                        /* the aperture's radii */
-    int32_t width, height;
-    int32_t is_diffuse; /* a sensor: each point looks all round, by the cosine to `direction` */
-    int32_t only_specular_indirect; /* and counts only echoes: see cameras/sensor.h */
-} Camera;
+#define COUNT_CAMERA(...) +1 // NOLINT(bugprone-macro-parentheses)
+enum { CAMERA_COUNT = 0 EACH_CAMERA(COUNT_CAMERA, ) };
 
-KERNEL RayStart generate_ray(const Camera *c, Bounds bounds, double x, double y, Vec2 u) {
-    Vec2 lens = sample_disk(u);
-    Vec3d origin = advance_d(advance_d(c->origin, c->origin_dx, x), c->origin_dy, y);
-    Vec3d direction = advance_d(advance_d(c->direction, c->direction_dx, x), c->direction_dy, y);
-    double aperture = c->is_diffuse ? 0 : 1;
-    origin =
-        advance_d(advance_d(origin, c->lens_x, aperture * lens.x), c->lens_y, aperture * lens.y);
-    direction = advance_d(direction, direction, (1 - aperture) * (sqrtf(1 - u.x) - 1));
-    direction = advance_d(advance_d(direction, c->lens_x, -lens.x), c->lens_y, -lens.y);
-    return start_ray(bounds, origin, normalize_d(direction));
+#define CAMERA_CASE(kind, prefix, method, ...)                                                     \
+    case kind:                                                                                     \
+        return prefix##_##method(__VA_ARGS__);
+
+/* The ray for a film position, moved up to the scene's `bounds`. u samples the lens. `kind` is the
+ * camera's own, given apart so that a SIMD loop can make it a constant. */
+KERNEL RayStart generate_ray(CameraKind kind, const Camera *c, Bounds bounds, double x, double y,
+                             Vec2 u) {
+    switch (kind) { EACH_CAMERA(CAMERA_CASE, generate_ray, c, bounds, x, y, u) }
+    __builtin_unreachable();
 }
+
+KERNEL ImportanceSample sample_importance(const Camera *c, Vec3 point, Vec2 u) {
+    switch (c->kind) { EACH_CAMERA(CAMERA_CASE, sample_importance, c, point, u) }
+    __builtin_unreachable();
+}
+
+KERNEL bool is_irradiance_meter(const Camera *c) { return c->kind == CAMERA_IRRADIANCE_METER; }

@@ -63,7 +63,7 @@ bool importance_fit(Importance *field, const Importon *importons, int32_t count)
 
 /* Each cluster falls off as the sixth power of distance. The guide follows the root of the field,
  * which still has a finite integral over an endless floor. */
-ImportanceSample importance_at(const Importance *f, Vec3 point) {
+LocalImportance importance_at(const Importance *f, Vec3 point) {
     float value = 0, radius = 0, gain = 0, x = point.x, y = point.y, z = point.z;
 #pragma omp simd reduction(+ : value, radius, gain)
     for (int32_t k = 0; k < f->count; k++) {
@@ -73,5 +73,5 @@ ImportanceSample importance_at(const Importance *f, Vec3 point) {
         radius += part * f->radius[k];
         gain += f->gain[k] * near * near * near;
     }
-    return (ImportanceSample){value, value > 0 ? radius / value : 0, gain};
+    return (LocalImportance){value, value > 0 ? radius / value : 0, gain};
 }

@@ -22,6 +22,6 @@ typedef struct {
     float value;  /* relative */
     float radius; /* of the gathers there */
     float gain;   /* the radiance that 1 W adds, summed over the importons' paths */
-} ImportanceSample;
+} LocalImportance;
 
-ImportanceSample importance_at(const Importance *field, Vec3 point);
+LocalImportance importance_at(const Importance *field, Vec3 point);

@@ -18,17 +18,22 @@ static Vec3 find_focus(const Importance *importance, Bounds targets) {
 }
 
 static EmissionTarget aim_light(const Scene *scene, const Light *light, Vec3 focus, float reach) {
-    if (light->kind == LIGHT_BEAM)
-        return (EmissionTarget){light->position, light->radius};
-    if (light->kind == LIGHT_POINT)
+    switch (emission_of(light->kind)) {
+    case EMISSION_POINT:
         return (EmissionTarget){light->position, 1};
-    if (light->object == NONE) {
+    case EMISSION_BEAM:
+        return (EmissionTarget){light->position, light->radius};
+    case EMISSION_AREA: {
+        Bounds own = scene->objects[light->object].bounds;
+        Vec3 center = bounds_center(own);
+        return (EmissionTarget){center, maxf(length(sub(focus, center)), length(bounds_size(own)))};
+    }
+    case EMISSION_DISTANT: {
         float slant = light->kind == LIGHT_SUN ? maxf(1 - light->one_minus_cos, 0.01f) : 1;
         return (EmissionTarget){focus, (1 + AIM_MARGIN) * reach / slant};
     }
-    Bounds own = scene->objects[light->object].bounds;
-    Vec3 center = bounds_center(own);
-    return (EmissionTarget){center, maxf(length(sub(focus, center)), length(bounds_size(own)))};
+    }
+    __builtin_unreachable();
 }
 
 static bool is_endless_field(const Scene *scene, const Object *object) {
@@ -46,7 +51,7 @@ bool find_targets(Targets *t, Job *job, const PilotRecord *pilot, const Importan
     bool is_infinite = false;
     for (int32_t i = 0; i < scene->count.objects; i++) {
         const Object *object = &scene->objects[i];
-        if (scene->materials[object->material].specular) {
+        if (scene->materials[object->material].is_photon_target) {
             is_infinite |= is_endless_field(scene, object);
             t->objects[t->count++] = i;
             bounds = bounds_union(bounds, object->bounds.low, object->bounds.high);
@@ -166,7 +171,7 @@ uint64_t sample_initial_guide(const Targets *t, Sampler sampler) {
     const Light *light = &scene->lights[index];
     EmissionTarget target = t->job->guide.targets[index];
     Vec3 point = guess_point(t, sampler, target.center);
-    bool anywhere = light->width > 0 && (t->count == 0 || sample_1d(sampler, 5) < 0.5f);
+    bool anywhere = is_narrow(light) && (t->count == 0 || sample_1d(sampler, 5) < 0.5f);
     Vec2 u = sample_2d(sampler, 4), square;
     EmissionOrigin source = sample_emission_origin(scene, light, u);
     if (is_collimated(light)) {

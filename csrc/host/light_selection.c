@@ -1,5 +1,7 @@
 #include "host/light_selection.h"
 
+#include "lights/emission.h"
+
 #include <stdlib.h>
 
 /* What is left to the first guess, for the lights whose work the survey missed. */
@@ -27,22 +29,11 @@ static void share_within_groups(LightSelection *choice) {
 }
 
 static void describe(LightGroup *g, int32_t k, const Scene *scene, const Light *light) {
-    Vec3 at = light->position;
-    bool spreads = light->kind != LIGHT_BEAM && light->kind < LIGHT_SUN;
-    g->size2[k] = spreads ? TINY : 1;
-    if (light->object != NONE) {
-        Bounds bounds = scene->objects[light->object].bounds;
-        at = bounds_center(bounds);
-        g->size2[k] += 0.25f * length2(bounds_size(bounds));
-    }
-    g->x[k] = at.x, g->y[k] = at.y, g->z[k] = at.z;
-    g->axis_x[k] = light->direction.x, g->axis_y[k] = light->direction.y,
-    g->axis_z[k] = light->direction.z;
-    g->cosine[k] = light->kind == LIGHT_POINT  ? 1 - light->one_minus_cos - 1e-6f
-                   : light->kind == LIGHT_BEAM ? 0
-                                               : -2;
-    g->width2[k] = light->kind == LIGHT_BEAM ? 1.01f * square(light->radius) : INFINITY;
-    g->inverse_square[k] = spreads ? 1 : 0;
+    LightBounds b = light_bounds(scene, light);
+    g->x[k] = b.center.x, g->y[k] = b.center.y, g->z[k] = b.center.z;
+    g->axis_x[k] = b.axis.x, g->axis_y[k] = b.axis.y, g->axis_z[k] = b.axis.z;
+    g->cos_cone[k] = b.cos_cone, g->beam_radius2[k] = b.beam_radius2;
+    g->falloff[k] = b.falloff, g->size2[k] = b.size2;
     g->irradiance_scale[k] = is_sampled(light) ? light->irradiance_scale : 0;
 }
 
@@ -52,7 +43,7 @@ bool light_selection_init(LightSelection *choice, const Scene *scene) {
     *choice = (LightSelection){.count = scene->count.lights};
     for (int32_t i = 0; i < choice->count; i++) {
         choice->sampled += is_sampled(&scene->lights[i]);
-        total += is_sampled(&scene->lights[i]) ? scene->lights[i].share : 0;
+        total += is_sampled(&scene->lights[i]) ? scene->lights[i].selection_weight : 0;
     }
     if (choice->sampled == 0)
         return true;
@@ -67,7 +58,8 @@ bool light_selection_init(LightSelection *choice, const Scene *scene) {
     for (int32_t i = 0; i < choice->count; i++) {
         const Light *light = &scene->lights[i];
         choice->initial_cdf[i + 1] =
-            is_sampled(light) ? (float)(light->share / total + 1.0 / choice->sampled) : 0;
+            is_sampled(light) ? (float)(light->selection_weight / total + 1.0 / choice->sampled)
+                              : 0;
         describe(&choice->groups[i / LIGHT_GROUP_SIZE], i % LIGHT_GROUP_SIZE, scene, light);
     }
     accumulate(choice->initial_cdf, choice->count);

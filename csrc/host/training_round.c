@@ -18,17 +18,17 @@ static Vec2 echo_of(const Job *job, const Path *path) {
 /* On a sensor all places are alike. Near misses count a little, to lead the guide there. A photon
  * that has strayed might as well have landed anywhere within half that far, and counts by the
  * chance of a hit: true hits are too rare to learn from. */
-static ImportanceSample demand_on_sensor(const Sensor *sensor, Vec3 point, float strayed) {
+static LocalImportance demand_on_sensor(const Sensor *sensor, Vec3 point, float strayed) {
     Vec2 place = sensor_uv(sensor, point);
     float out = maxf(fabsf(place.x), fabsf(place.y)), area = sensor_area(sensor);
     if (square(strayed) <= area)
-        return (ImportanceSample){out <= 1 ? 1 : 0.01f * powf(out, -6), 0, 0};
+        return (LocalImportance){out <= 1 ? 1 : 0.01f * powf(out, -6), 0, 0};
     float reach2 = square(0.5f * strayed), miss2 = length2(sub(point, sensor->center));
-    return (ImportanceSample){2 * area / (area + PI * reach2) * powf(1 + miss2 / reach2, -3), 0, 0};
+    return (LocalImportance){2 * area / (area + PI * reach2) * powf(1 + miss2 / reach2, -3), 0, 0};
 }
 
 /* False if it has none. */
-static bool add_merit(Merit *merit, double power, ImportanceSample demand) {
+static bool add_merit(Merit *merit, double power, LocalImportance demand) {
     double sharp = power * sqrt((double)demand.value);
     if (!(sharp > 0 && sharp < INFINITY))
         return false;
@@ -49,9 +49,9 @@ static void note_landings(const Importance *importance, const Wavefront *wavefro
     for (int32_t i = 0; i < list->count; i++) {
         const Photon *photon = &list->photons[i];
         PhotonOutcome *outcome = &outcomes[photon->path];
-        ImportanceSample demand =
-            has_sensor(job) ? demand_on_sensor(&job->sensor, photon->position, photon->other_pdfs)
-                            : importance_at(importance, photon->position);
+        LocalImportance demand = has_sensor(job) ? demand_on_sensor(&job->sensor, photon->position,
+                                                                    photon->rough_distance)
+                                                 : importance_at(importance, photon->position);
         /* In a volume it is W m, and the importons lie about a spread deep. */
         double power = mean(photon->power) / (in_volume ? (double)importance->spread : 1);
         if (!add_merit(&outcome->landed, power, demand))
@@ -87,7 +87,7 @@ static void note_passing(PhotonObserver *observer, const Wavefront *wavefront) {
         PhotonOutcome *outcome = &scout->outcomes[s->path];
         float end = path->object == NONE ? FAR : length(sub(path->surface.position, s->from));
         float nearest = clampf(dot(sub(scout->importance->center, s->from), s->direction), 0, end);
-        ImportanceSample demand =
+        LocalImportance demand =
             importance_at(scout->importance, advance(s->from, s->direction, nearest));
         if (add_merit(&outcome->passed, s->power, demand))
             note_origin(outcome, wavefront->job, path);

@@ -26,8 +26,8 @@ STAGE void store_volume_photons(Wavefront *wavefront) {
         int32_t slot = wavefront->rays.owner[i];
         Path *path = &wavefront->paths[slot];
         const Light *light = &job->scene->lights[path->photon.light];
-        if (!scatters(&job->scene->materials[path->medium]) ||
-            (wavefront->depth == 1 && light->width == 0 && !is_beyond_routes(job->scene, path)))
+        if (!scatters(medium_of(job->scene, path->medium)) ||
+            (wavefront->depth == 1 && !is_narrow(light) && !is_beyond_routes(job->scene, path)))
             continue; /* light samples see to all but a narrow light's first stretch */
         MediumSegment s = medium_segment_of(wavefront, i);
         DistancePdf w = with_equiangular(exponential_pdf(s, min_extinction(s, path->throughput)), s,
@@ -66,7 +66,7 @@ KERNEL PhotonLookup search_along(const Wavefront *wavefront, const Path *path, M
         .max_depth = (float)(job->max_depth - wavefront->depth), .is_dispersed = path->is_dispersed,
         .arrival_pdf = FAR,
         .reach = {origin, widening * radius, d, inverse, w.high - w.low, widening * growth, w.rate},
-        .start = w.low, .anisotropy = job->scene->materials[path->medium].anisotropy,
+        .start = w.low, .phase = medium_of(job->scene, path->medium)->phase,
         .min_one_minus_cos = view->has_scattered_widely ? FORWARD_ONE_MINUS_COS : 0,
         .radius = footprint + view->blur_radius + view->blur * before, .growth = growth,
         .least_radius = footprint + view->max_blur_radius, .color = color,
@@ -75,8 +75,9 @@ KERNEL PhotonLookup search_along(const Wavefront *wavefront, const Path *path, M
 
 /* Roulette. A medium that scatters mostly forward leaves little to a path that has diffused. */
 KERNEL float later_chance(const Scene *scene, const Path *path) {
-    float share =
-        path->camera.has_scattered_widely ? 3 * (1 - scene->materials[path->medium].anisotropy) : 1;
+    float share = path->camera.has_scattered_widely
+                      ? 3 * (1 - medium_of(scene, path->medium)->phase.anisotropy)
+                      : 1;
     return clampf(minf(share, 1) * 2 * mean(path->throughput) * path->roulette_scale, 0.03f, 1);
 }
 
@@ -140,7 +141,7 @@ STAGE void estimate_beams(Wavefront *wavefront) {
     for (int32_t i = 0; i < wavefront->rays.count; i++) {
         int32_t slot = wavefront->rays.owner[i];
         const Path *path = &wavefront->paths[slot];
-        if (!scatters(&job->scene->materials[path->medium]))
+        if (!scatters(medium_of(job->scene, path->medium)))
             continue;
         MediumSegment s = medium_segment_of(wavefront, i);
         Spectrum color = product(path->throughput, s.scattering);
@@ -178,7 +179,7 @@ STAGE void record_volume_importons(Wavefront *wavefront) {
     PilotRecord *pilot = wavefront->pilot;
     for (int32_t i = 0; i < wavefront->rays.count && pilot->importon_count < pilot->capacity; i++) {
         const Path *path = &wavefront->paths[wavefront->rays.owner[i]];
-        if (!scatters(&job->scene->materials[path->medium]) || path->camera.has_gathered)
+        if (!scatters(medium_of(job->scene, path->medium)) || path->camera.has_gathered)
             continue;
         MediumSegment s = medium_segment_of(wavefront, i);
         DistancePdf w = exponential_pdf(s, min_extinction(s, path->throughput));

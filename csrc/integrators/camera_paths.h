@@ -6,49 +6,65 @@
 #include "integrators/next_event.h"
 #include "integrators/single_scattering.h"
 
-/* Borrows the lanes of a queue and of the bounces, which are idle. */
-KERNEL void leave_camera_lane(const Camera *camera, Bounds bounds, const Queue *in,
-                              ScatteringLanes *out, int32_t i) {
-    Sampler sampler = lane_sampler(in, i);
-    Vec2 jitter = sample_2d(sampler, dimension(0, DIM_POSITION));
-    RayStart ray = generate_ray(camera, bounds, (double)in->position.x[i] + jitter.x,
-                                (double)in->position.y[i] + jitter.y,
-                                sample_2d(sampler, dimension(0, DIM_DIRECTION)));
-    set3(&out->origin, i, ray.origin);
-    set3(&out->direction, i, ray.direction);
-    out->weight[i] = (float)ray.skipped;
-    out->roulette[i] = sample_1d(sampler, dimension(0, DIM_WAVELENGTH));
-}
+/* The start of each camera path. */
+typedef struct {
+    Vec3Lanes origin, direction;
+    Lanes(float) column, row;
+    Lanes(float) skipped, wavelength_u;
+    Lanes(uint32_t) seed, reversed_index;
+} CameraLanes;
 
-KERNEL void pixel_lane(uint32_t seed, uint32_t width, const Wavefront *wavefront, Queue *out,
+KERNEL void pixel_lane(uint32_t seed, uint32_t width, const Wavefront *wavefront, CameraLanes *out,
                        int32_t i) {
     int32_t pixel = (int32_t)wavefront->pixel[i], row = (int32_t)((pixel + 0.5) / width);
     Sampler sampler = make_sampler(hash_pair(seed, (uint32_t)pixel), wavefront->sample[i]);
-    set3(&out->position, i, vec3((float)(pixel - row * (int32_t)width), (float)row, 0));
-    out->seed[i] = sampler.seed;
-    out->reversed_index[i] = sampler.reversed_index;
+    out->column[i] = (float)(pixel - row * (int32_t)width), out->row[i] = (float)row;
+    out->seed[i] = sampler.seed, out->reversed_index[i] = sampler.reversed_index;
 }
+
+KERNEL void camera_ray_lane(CameraKind kind, const Camera *camera, Bounds bounds, CameraLanes *l,
+                            int32_t i) {
+    Sampler sampler = {l->seed[i], l->reversed_index[i]};
+    Vec2 jitter = sample_2d(sampler, dimension(0, DIM_POSITION));
+    RayStart ray =
+        generate_ray(kind, camera, bounds, (double)l->column[i] + jitter.x,
+                     (double)l->row[i] + jitter.y, sample_2d(sampler, dimension(0, DIM_DIRECTION)));
+    set3(&l->origin, i, ray.origin);
+    set3(&l->direction, i, ray.direction);
+    l->skipped[i] = (float)ray.skipped;
+    l->wavelength_u[i] = sample_1d(sampler, dimension(0, DIM_WAVELENGTH));
+}
+
+KERNEL void generate_rays(CameraKind kind, const Camera *camera, Bounds bounds, CameraLanes *l,
+                          int32_t count) {
+    EACH_LANE (i, 0, count)
+        camera_ray_lane(kind, camera, bounds, l, i);
+}
+
+#define GENERATE_RAYS_CASE(kind, prefix, ...)                                                      \
+    case kind:                                                                                     \
+        generate_rays(kind, __VA_ARGS__);                                                          \
+        break;
 
 STAGE void start_camera_paths(Wavefront *wavefront) {
     const Job *job = wavefront->job;
     wavefront->depth = 0, wavefront->is_light_path = false;
     Camera camera = job->camera;
-    Bounds bounds = job->scene->bounds;
-    Queue *in = &wavefront->queues[0];
-    ScatteringLanes *out = &wavefront->scattered;
+    CameraLanes l;
     int32_t count = wavefront->count;
     uint32_t seed = job->seed;
     EACH_LANE (i, 0, count)
-        pixel_lane(seed, (uint32_t)camera.width, wavefront, in, i);
-    EACH_LANE (i, 0, count)
-        leave_camera_lane(&camera, bounds, in, out, i);
+        pixel_lane(seed, (uint32_t)camera.width, wavefront, &l, i);
+    switch (camera.kind) { EACH_CAMERA(GENERATE_RAYS_CASE, &camera, job->scene->bounds, &l, count) }
     for (int32_t i = 0; i < count; i++) {
-        Path *path = start_path(wavefront, i, lane_sampler(in, i), out->roulette[i]);
+        Path *path = start_path(wavefront, i, MAKE(Sampler, l.seed[i], l.reversed_index[i]),
+                                l.wavelength_u[i]);
         wavefront->radiances[i] = MAKE(PathRadiance, .gathered = {{0, 0, 0}});
-        path->camera = MAKE(CameraPathState, .radiance = &wavefront->radiances[i], .pdf = 1,
-                            .footprint = job->pass.radius,
-                            .blur = camera.is_diffuse ? job->pass.blur : 0, .was_specular = true);
-        spawn_ray(wavefront, i, get3(&out->origin, i), get3(&out->direction, i), out->weight[i]);
+        path->camera =
+            MAKE(CameraPathState, .radiance = &wavefront->radiances[i], .pdf = 1,
+                 .footprint = job->pass.radius,
+                 .blur = is_irradiance_meter(&camera) ? job->pass.blur : 0, .was_specular = true);
+        spawn_ray(wavefront, i, get3(&l.origin, i), get3(&l.direction, i), l.skipped[i]);
     }
     NOT_UNROLLED
     for (int64_t n = 0; n < (int64_t)count * job->scene->channels; n++)
@@ -64,12 +80,12 @@ KERNEL void update_camera_state(const Wavefront *wavefront, ScatterKind kind, Pa
     view->was_specular = is_specular(kind);
     view->was_connected = can_connect_from(kind);
     view->is_caustic = view->has_gathered && !is_diffuse(kind);
-    bool is_forward = kind == PHASE_FUNCTION && is_forward_scattered(wavefront, i);
+    bool is_forward = is_in_medium(kind) && is_forward_scattered(wavefront, i);
     if (is_forward ? !view->has_scattered_widely : gathers_photons(kind, view)) {
         view->has_scattered_widely = !is_forward;
         float radius = gather_radius(path), pdf = wavefront->scattered.projected_pdf[i];
         view->merge_eta =
-            kind == PHASE_FUNCTION ? volume_merge_eta(radius, pdf) : merge_eta(radius, pdf);
+            is_in_medium(kind) ? volume_merge_eta(radius, pdf) : merge_eta(radius, pdf);
         view->has_gathered = true;
         view->max_blur_radius = maxf(view->max_blur_radius, view->blur_radius);
         view->blur_radius = 0;
@@ -77,7 +93,7 @@ KERNEL void update_camera_state(const Wavefront *wavefront, ScatterKind kind, Pa
     if (is_specular(kind)) {
         view->merge_eta /= maxf(wavefront->scattered.adjoint[i], 1e-6f);
     } else {
-        float roughness = is_diffuse(kind) ? 1 : minf(2 * wavefront->queues[kind].alpha[i], 1);
+        float roughness = is_diffuse(kind) ? 1 : minf(2 * wavefront->queues[kind].roughness[i], 1);
         view->blur = maxf(view->blur, wavefront->job->pass.blur * roughness);
     }
 }
@@ -97,7 +113,7 @@ STAGE void cross_media(Wavefront *wavefront) {
 KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
     const Job *job = wavefront->job;
     Queue *queue = &wavefront->queues[kind];
-    bool is_rough = !is_specular(kind) && kind != PHASE_FUNCTION; /* a medium was lit on the way */
+    bool is_rough = !is_specular(kind) && !is_in_medium(kind); /* a medium was lit on the way */
     if (is_rough && job->camera.only_specular_indirect && wavefront->depth == 1)
         queue->count = 0;
     is_rough &= queue->count > 0;
@@ -163,9 +179,9 @@ STAGE void resolve_radiance(Wavefront *wavefront) {
 
 /* Takes the paths one segment on. After the last, `develop` gives their light. */
 STAGE void advance_camera_paths(Wavefront *wavefront) {
-    EACH_SEGMENT(wavefront, wavefront->depth == 0 && !wavefront->job->camera.is_diffuse,
-                 MEDIUM_SCATTERS)
-    cross_media(wavefront);
+    EACH_SEGMENT (wavefront, wavefront->depth == 0 && !is_irradiance_meter(&wavefront->job->camera),
+                  MEDIUM_SCATTERS)
+        cross_media(wavefront);
     stage_barrier();
     sort_camera_paths(wavefront);
     EACH_QUEUE(shade_camera_queue, wavefront);

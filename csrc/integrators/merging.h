@@ -109,7 +109,7 @@ STAGE LaneCount select_leaves_for_lanes(Wavefront *wavefront, const Queue *queue
 
 /* Density estimation for a queue of rough surfaces. It leaves probes for test_merge_visibility. */
 KERNEL void lookup_photons(ScatterKind kind, Wavefront *wavefront) {
-    if (is_specular(kind) || kind == PHASE_FUNCTION)
+    if (is_specular(kind) || is_in_medium(kind))
         return;
     const Queue *queue = &wavefront->queues[kind];
     RayBatch *probes = &wavefront->probes;
@@ -152,8 +152,8 @@ STAGE void record_importons(Wavefront *wavefront, ScatterKind kind) {
     for (int32_t i = 0; i < queue->count && pilot->importon_count < pilot->capacity; i++) {
         const Path *path = &wavefront->paths[queue->path[i]];
         if (gathers_photons(kind, &path->camera))
-            pilot->importons[pilot->importon_count++] = MAKE(
-                Importon, path->surface.position, gather_radius(path),
-                mean(product(path->throughput, path->color.color)), !path->camera.has_gathered);
+            pilot->importons[pilot->importon_count++] =
+                MAKE(Importon, path->surface.position, gather_radius(path),
+                     mean(product(path->throughput, path->lobe.color)), !path->camera.has_gathered);
     }
 }

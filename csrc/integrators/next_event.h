@@ -34,7 +34,8 @@ KERNEL void add_hit_light(const Wavefront *wavefront, Path *path, int32_t index,
         return;
     bool is_past = is_beyond_routes(job->scene, path);
     bool is_caustic = view->is_caustic || (is_past && view->has_gathered);
-    float sampled = view->was_specular || is_past ? 0 : light_probability(job, index) * s.pdf;
+    float sampled =
+        view->was_specular || is_past ? 0 : light_probability(&job->lights, index) * s.pdf;
     float photon = is_caustic ? merge_pdf(job, view, index, path->from, s, view->pdf) : 0;
     Spectrum light = emitted_spectrum(job->scene, &job->scene->lights[index], s.uv, path->bin);
     add_light(wavefront, path, wavefront->depth, is_caustic, &job->scene->lights[index],
@@ -91,7 +92,7 @@ KERNEL void eval_lane(ScatterKind kind, const float *energy_tables, int32_t dept
     l->value[i] =
         r.bsdf.value * r.cosine * l->falloff[i] / maxf(l->pdf[i] * l->probability[i], TINY);
     l->bsdf_pdf[i] = r.bsdf.pdf * r.cosine;
-    l->cosine[i] = r.bsdf.cosine;
+    l->cos_theta_h[i] = r.bsdf.cos_theta_h;
     l->multiple[i] = r.bsdf.multiple;
 }
 
@@ -115,13 +116,13 @@ KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, con
             s.direction = transform(mapping->rotation, s.direction);
         photon = scale_factor * scale_factor *
                  merge_pdf(job, &path->camera, l->light[i], from, s, l->bsdf_pdf[i]);
-    } else if (light->width > 0 && job->pass.photons > 0) {
-        float radius = kind == PHASE_FUNCTION ? wavefront->kernels[i].radius : gather_radius(path);
+    } else if (is_narrow(light) && job->pass.photons > 0) {
+        float radius = is_in_medium(kind) ? wavefront->kernels[i].radius : gather_radius(path);
         return power_heuristic(narrow_light_pdf(light, l->distance[i]),
                                direct_merge_eta(radius * scale_factor), 0);
     }
-    return power_heuristic(light_probability(job, l->light[i]) * l->pdf[i],
-                           is_hittable(light) ? l->bsdf_pdf[i] : 0, photon);
+    return power_heuristic(light_probability(&job->lights, l->light[i]) * l->pdf[i],
+                           !light->is_delta ? l->bsdf_pdf[i] : 0, photon);
 }
 
 KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queue *queue,
@@ -148,7 +149,7 @@ KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queu
             product(emitted_spectrum(scene, light, vec2(l->u[i], l->v[i]), path->bin),
                     wavefront->transmittances[i]);
         Spectrum color =
-            lobe_color(scene, &path->color, kind, path->bin, l->cosine[i], l->multiple[i]);
+            lobe_color(scene, &path->lobe, kind, path->bin, l->cos_theta_h[i], l->multiple[i]);
         Spectrum total =
             product(product(path->throughput, color), times(arriving, l->value[i] * weight));
         add_light(wavefront, path, depth + 1, !is_diffuse(kind) && path->camera.has_gathered, light,

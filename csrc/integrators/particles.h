@@ -34,6 +34,27 @@ STAGE void release_particles(Wavefront *wavefront, const ParticleTask *task, int
         task->particles[first + i].power *= wavefront->paths[i].is_lost ? 0 : 1;
 }
 
+/* Rejection needs about tan(theta) trials, so only one path in a million comes near this many. */
+#define MAX_REJECTION_TRIALS 4096
+
+/* A particle cannot carry a weight. So where a BSDF's samples have one, this replaces lane i's with
+ * a sample of the BSDF itself, by rejection. */
+KERNEL void resample_by_rejection(Wavefront *wavefront, ScatterKind kind, int32_t i) {
+    const Queue *queue = &wavefront->queues[kind];
+    Bsdf bsdf = lane_bsdf(kind, all_energy_tables(wavefront->job->scene), queue, i);
+    ScatteringSample s;
+    NOT_UNROLLED
+    for (uint32_t trial = 1; trial <= MAX_REJECTION_TRIALS; trial++) {
+        Sampler sampler = reseed(lane_sampler(queue, i), trial);
+        s = sample_vertex(bsdf, lane_interaction(queue, i), true, sampler, wavefront->depth);
+        float u = sample_1d(sampler, dimension(wavefront->depth, DIM_ROULETTE));
+        if (u * s.max_weight * s.adjoint < s.weight)
+            break;
+    }
+    s.weight = s.adjoint;
+    set_scattering(&wavefront->scattered, queue, s, i);
+}
+
 /* The factor for shading normals is left out: it would create and destroy energy. */
 STAGE void turn_particles(Wavefront *wavefront, ScatterKind kind) {
     Queue *queue = &wavefront->queues[kind];
@@ -42,9 +63,11 @@ STAGE void turn_particles(Wavefront *wavefront, ScatterKind kind) {
         return;
     sample_queue_adjoint(wavefront, kind);
     for (int32_t i = 0; i < queue->count; i++) {
+        if (is_weighted(kind))
+            resample_by_rejection(wavefront, kind, i);
         Path *path = &wavefront->paths[queue->path[i]];
-        float kept = lobe_color(wavefront->job->scene, &path->color, kind, path->bin, b->cosine[i],
-                                b->multiple[i])
+        float kept = lobe_color(wavefront->job->scene, &path->lobe, kind, path->bin,
+                                b->cos_theta_h[i], b->multiple[i])
                          .at[0];
         if (b->roulette[i] <
             kept * (is_diffuse(kind) ? b->weight[i] / maxf(b->adjoint[i], TINY) : 1))

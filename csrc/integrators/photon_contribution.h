@@ -20,7 +20,8 @@ typedef struct {
     /* Along a stretch. */
     LookupRegion reach;
     float start; /* of the reach, along the stretch */
-    float anisotropy, min_one_minus_cos;
+    Phase phase;
+    float min_one_minus_cos;
     float radius, growth, least_radius; /* the camera path's own, which the weights are set by */
     Spectrum color, extinction;
 } PhotonLookup;
@@ -35,7 +36,8 @@ KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLoo
                                                const PhotonLeaf *leaf, int32_t k) {
     Vec3 position = column(leaf->position, k), normal = column(leaf->normal, k),
          toward = column(leaf->wi, k);
-    Bsdf bsdf = {kind, s->bsdf.alpha, s->bsdf.eta, s->bsdf.energy_tables, s->bsdf.table, 0};
+    Bsdf bsdf = s->bsdf;
+    bsdf.kind = kind; /* now a constant */
     ScatteringEval r = eval_scattering(bsdf, s->at, toward, s->fold);
     float pdf = is_diffuse(kind) ? 1 / PI : r.bsdf.pdf; /* wherever the value is not 0 */
     float weight = kernel_weight(s->gather, position, normal) * r.bsdf.value * r.cosine /
@@ -46,7 +48,7 @@ KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLoo
                    maxf(leaf->hero_weight[k], selectf(s->is_dispersed, 0, 1));
     bool counts =
         is_in_kernel(s->gather, position, normal) & (leaf->depth[k] <= s->max_depth) & (weight > 0);
-    PhotonContribution contribution = {counts, weight, r.bsdf.cosine, r.bsdf.multiple};
+    PhotonContribution contribution = {counts, weight, r.bsdf.cos_theta_h, r.bsdf.multiple};
     return contribution;
 }
 
@@ -73,7 +75,7 @@ KERNEL PhotonContribution volume_contribution(const PhotonLookup *s, const Photo
                                               int32_t k) {
     ClosestApproach p = closest_approach(&s->reach, column(leaf->position, k), leaf->radius);
     float one_minus_cos = one_minus_cos_between(column(leaf->wi, k), s->reach.direction),
-          turn = phase(s->anisotropy, one_minus_cos);
+          turn = phase_eval(s->phase, one_minus_cos);
     float narrow = maxf(s->radius + s->growth * p.t, s->least_radius);
     bool is_direct = leaf->depth[k] == 1;
     float rate = 1 / p.radius2;
@@ -92,8 +94,8 @@ KERNEL PhotonContribution volume_contribution(const PhotonLookup *s, const Photo
 
 KERNEL PhotonContribution photon_contribution(ScatterKind kind, const PhotonLookup *s,
                                               const PhotonLeaf *leaf, int32_t k) {
-    return kind == PHASE_FUNCTION ? volume_contribution(s, leaf, k)
-                                  : surface_contribution(kind, s, leaf, k);
+    return is_in_medium(kind) ? volume_contribution(s, leaf, k)
+                              : surface_contribution(kind, s, leaf, k);
 }
 
 /* How many leaves pick number n stands for, less the share that links take. */
@@ -107,15 +109,18 @@ KERNEL float leaf_weight(const PhotonLookup *s, const LeafSelection *selections,
 KERNEL Spectrum photon_color(ScatterKind kind, const PhotonLookup *s, int32_t photon,
                              PhotonContribution contribution) {
     const Path *path = s->path;
-    if (kind == PHASE_FUNCTION)
+    if (is_in_medium(kind))
         return product(s->color, transmittance(s->extinction, contribution.first));
-    Spectrum color = kind == BSDF_ROUGH_MIRROR ? lobe_color(s->scene, &path->color, kind, path->bin,
-                                                            contribution.first, contribution.second)
-                                               : path->color.color;
+    Spectrum color = has_fresnel_color(kind) ? lobe_color(s->scene, &path->lobe, kind, path->bin,
+                                                          contribution.first, contribution.second)
+                                             : path->lobe.color;
     if (is_diffuse(kind) && path->camera.has_gathered) {
         /* A wide gather spans other colours than the path's own. */
-        Spectrum albedo = leaf_of(s->map, photon)->albedo[slot_in_leaf(photon)];
-        color = albedo.at[0] >= 0 ? times(albedo, path->color.odds) : color;
+        const PhotonLeaf *leaf = leaf_of(s->map, photon);
+        Spectrum albedo = leaf->albedo[slot_in_leaf(photon)];
+        color = leaf->has_albedo[slot_in_leaf(photon)]
+                    ? times(albedo, path->lobe.inverse_probability)
+                    : color;
     }
     return product(path->throughput, color);
 }

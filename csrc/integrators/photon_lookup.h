@@ -16,7 +16,7 @@ KERNEL float first_segment_other_pdfs(const Wavefront *wavefront, int32_t slot, 
     float scale_factor = portal_scale(wavefront, slot);
     if (!is_beyond_routes(wavefront->job->scene, path))
         return scale_factor * scale_factor * narrow_light_pdf(light, distance / scale_factor);
-    bool is_hit = is_hittable(light) && !is_photons_only(wavefront->job, light);
+    bool is_hit = !light->is_delta && !is_photons_only(wavefront->job, light);
     return maxf(is_hit ? scale_factor * scale_factor / path->photon.density : 0, TINY);
 }
 
@@ -29,9 +29,10 @@ KERNEL Photon *store_photon(Wavefront *wavefront, PhotonList *list, int32_t slot
         return NULL;
     int32_t depth =
         wavefront->depth + (wavefront->depth == 1 && is_beyond_routes(wavefront->job->scene, path));
-    *photon = MAKE(Photon, power, flat(-1), position, negate(path->direction), path->surface.normal,
-                   path->photon.other_pdfs, (uint16_t)mini(depth, UINT16_MAX), (uint16_t)path->bin,
-                   path->is_dispersed, path->photon.has_scattered, (uint16_t)slot);
+    *photon =
+        MAKE(Photon, power, flat(0), position, negate(path->direction), path->surface.normal,
+             {path->photon.other_pdfs}, (uint16_t)mini(depth, UINT16_MAX), (uint16_t)path->bin,
+             path->is_dispersed, path->photon.has_scattered, false, (uint16_t)slot);
     return photon;
 }
 

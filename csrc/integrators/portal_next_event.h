@@ -47,18 +47,6 @@ KERNEL void route_lane(const Route *route, const Queue *queue, LightPositions *b
                     cone_meets_disk(p, direction, spread, out);
 }
 
-KERNEL void copy_vertex(Queue *to, const Queue *from, int32_t i) {
-    int32_t n = to->count++;
-    set3(&to->position, n, get3(&from->position, i));
-    set3(&to->normal, n, get3(&from->normal, i));
-    set3(&to->shading, n, get3(&from->shading, i));
-    set3(&to->wo, n, get3(&from->wo, i));
-    to->offset_epsilon[n] = from->offset_epsilon[i], to->alpha[n] = from->alpha[i],
-    to->eta[n] = from->eta[i];
-    to->table[n] = from->table[i], to->path[n] = from->path[i];
-    to->seed[n] = from->seed[i], to->reversed_index[n] = from->reversed_index[i];
-}
-
 /* Lights the vertices of `queue`, each along its route in wave->lights, and empties it. */
 STAGE void light_along_routes(Wavefront *wavefront, ScatterKind kind, Queue *queue) {
     const Route *routes = wavefront->job->scene->routes;
@@ -69,7 +57,7 @@ STAGE void light_along_routes(Wavefront *wavefront, ScatterKind kind, Queue *que
     far->count = 0;
     for (int32_t i = 0; i < queue->count; i++) {
         const Similarity *mapping = &routes[l->route[i]].mapping;
-        copy_vertex(far, queue, i);
+        copy_lane(far, queue, i);
         set3(&far->position, i, map_point(mapping, get3(&queue->position, i)));
         set3(&far->normal, i, transform(mapping->rotation, get3(&queue->normal, i)));
         far->offset_epsilon[i] *= mapping->scale_factor;
@@ -111,7 +99,7 @@ STAGE void try_routes(Wavefront *wavefront, ScatterKind kind) {
                 continue;
             l->light[batch->count] = b.light[i], l->route[batch->count] = r;
             l->probability[batch->count] = b.probability[i] * probability;
-            copy_vertex(batch, queue, i);
+            copy_lane(batch, queue, i);
             if (batch->count == WAVEFRONT_SIZE)
                 light_along_routes(wavefront, kind, batch);
         }

@@ -5,12 +5,18 @@
 
 #include "integrators/light_paths.h"
 
-KERNEL bool is_narrow(const Scene *scene, const Path *path) {
-    return scene->lights[path->photon.light].width > 0;
+KERNEL bool has_narrow_source(const Scene *scene, const Path *path) {
+    return is_narrow(&scene->lights[path->photon.light]);
 }
 
-/* The survey also keeps the near misses, which lead the guide to the sensor. In place of its
- * rivals, a photon tells it how far it has come since a rough turn. */
+KERNEL void store_on_sensor(Wavefront *wavefront, int32_t slot, Spectrum power, Vec3 point,
+                            float rough_distance) {
+    Photon *photon = store_photon(wavefront, wavefront->list, slot, power, point);
+    if (photon)
+        photon->rough_distance = rough_distance;
+}
+
+/* The pilot pass also keeps the near misses, which lead the guide to the sensor. */
 STAGE void cross_sensor(Wavefront *wavefront) {
     const Job *job = wavefront->job;
     const Sensor *sensor = &job->sensor;
@@ -26,27 +32,25 @@ STAGE void cross_sensor(Wavefront *wavefront) {
         if (!(fabsf(place.x) < 1 && fabsf(place.y) < 1) && !wavefront->pilot)
             continue;
         Path *path = &wavefront->paths[rays->owner[i]];
-        bool is_echo =
-            path->photon.has_scattered || (path->photon.strayed > 0 && path->photon.last_pdf == 0);
-        if (is_echo && !is_narrow(job->scene, path))
+        const SensorPathState *state = &path->photon.sensor;
+        bool is_echo = state->was_in_medium || (state->has_rough_vertex && state->last_pdf == 0);
+        if (is_echo && !has_narrow_source(job->scene, path))
             continue;
-        path->photon.other_pdfs =
-            path->photon.strayed > 0 ? path->photon.strayed + path->travelled + t : 0;
         Spectrum power =
             attenuate(job->scene, path->medium, path->bin, origin, direction, t, path->throughput);
-        if (path->photon.last_pdf > 0 && path->portals == 0)
+        if (state->last_pdf > 0 && path->portals == 0)
             power = times(power,
-                          power_heuristic(path->photon.last_pdf,
+                          power_heuristic(state->last_pdf,
                                           sensor_pdf(sensor, direction, path->travelled + t), 0));
-        store_photon(wavefront, wavefront->list, rays->owner[i], power, point);
+        store_on_sensor(wavefront, rays->owner[i], power, point,
+                        state->has_rough_vertex ? state->rough_distance + path->travelled + t : 0);
     }
 }
 
 /* The lobe is asked as a camera at the sensor would ask it. */
 KERNEL void sensor_lane(ScatterKind kind, const float *energy_tables, const Sensor *sensor,
                         int32_t depth, const Queue *queue, LightLanes *l, int32_t i) {
-    Vec3 offset =
-        sub(sensor_point(sensor, vec2(l->random_x[i], l->random_y[i])), lane_origin(queue, i));
+    Vec3 offset = sub(sensor_point(sensor, lane_random(l, i)), lane_origin(queue, i));
     Vec3 direction = normalize(offset);
     Interaction in = lane_interaction(queue, i);
     Bsdf bsdf = lane_bsdf(kind, energy_tables, queue, i);
@@ -56,10 +60,10 @@ KERNEL void sensor_lane(ScatterKind kind, const float *energy_tables, const Sens
     ScatteringEval r = eval_scattering(
         bsdf, out, in.wo,
         unit_float(random_bits(lane_sampler(queue, i), dimension(depth, DIM_LIGHT_UNFOLD))));
-    float slant = kind == PHASE_FUNCTION ? 1 : fabsf(leaving) / maxf(dot(in.wo, in.normal), 1e-6f);
+    float slant = is_in_medium(kind) ? 1 : fabsf(leaving) / maxf(dot(in.wo, in.normal), 1e-6f);
     float pdf = sensor_pdf(sensor, direction, distance);
     bool seen = (dot(direction, sensor->axes.z) < 0) &
-                ((side > 0) | is_transmissive(kind) | (kind == PHASE_FUNCTION));
+                ((side > 0) | is_transmissive(kind) | (is_in_medium(kind)));
     set3(&l->direction, i, direction);
     l->distance[i] = distance;
     l->shadow_length[i] =
@@ -67,7 +71,7 @@ KERNEL void sensor_lane(ScatterKind kind, const float *energy_tables, const Sens
     l->value[i] = selectf(
         seen,
         r.bsdf.value * r.cosine * slant / maxf(pdf, TINY) * power_heuristic(pdf, r.bsdf.pdf, 0), 0);
-    l->cosine[i] = r.bsdf.cosine;
+    l->cos_theta_h[i] = r.bsdf.cos_theta_h;
     l->multiple[i] = r.bsdf.multiple;
 }
 
@@ -81,20 +85,19 @@ KERNEL void send_to_sensor(Wavefront *wavefront, ScatterKind kind) {
     sample_lanes(wavefront, queue, DIM_POSITION);
     EACH_LANE (i, 0, count)
         sensor_lane(kind, energy_tables, &sensor, depth, queue, l, i);
-    for (int32_t i = 0; kind == PHASE_FUNCTION && i < count; i++)
-        l->value[i] = is_narrow(scene, &wavefront->paths[queue->path[i]]) ? l->value[i] : 0;
+    for (int32_t i = 0; is_in_medium(kind) && i < count; i++)
+        l->value[i] = has_narrow_source(scene, &wavefront->paths[queue->path[i]]) ? l->value[i] : 0;
     trace_shadow_rays(wavefront, kind, queue, false);
     for (int32_t i = 0; i < count; i++) {
         if (max_value(wavefront->transmittances[i]) == 0)
             continue;
         Path *path = &wavefront->paths[queue->path[i]];
-        path->photon.other_pdfs = 0;
         Spectrum color =
-            lobe_color(scene, &path->color, kind, path->bin, l->cosine[i], l->multiple[i]);
-        store_photon(wavefront, wavefront->list, queue->path[i],
-                     product(product(path->throughput, color),
-                             times(wavefront->transmittances[i], l->value[i])),
-                     sensor_point(&sensor, vec2(l->random_x[i], l->random_y[i])));
+            lobe_color(scene, &path->lobe, kind, path->bin, l->cos_theta_h[i], l->multiple[i]);
+        store_on_sensor(wavefront, queue->path[i],
+                        product(product(path->throughput, color),
+                                times(wavefront->transmittances[i], l->value[i])),
+                        sensor_point(&sensor, lane_random(l, i)), 0);
     }
 }
 
@@ -107,12 +110,11 @@ KERNEL void shade_for_sensor(Wavefront *wavefront, ScatterKind kind) {
     sample_queue_adjoint(wavefront, kind);
     for (int32_t i = 0; i < queue->count; i++) {
         Path *path = &wavefront->paths[queue->path[i]];
-        LightPathState *photon = &path->photon;
-        photon->last_pdf = is_specular(kind) ? 0 : wavefront->scattered.projected_pdf[i];
-        photon->strayed = !is_specular(kind)    ? TINY
-                          : photon->strayed > 0 ? photon->strayed + path->travelled
-                                                : 0;
-        photon->has_scattered = kind == PHASE_FUNCTION;
+        SensorPathState *state = &path->photon.sensor;
+        state->last_pdf = is_specular(kind) ? 0 : wavefront->scattered.projected_pdf[i];
+        state->rough_distance = is_specular(kind) ? state->rough_distance + path->travelled : 0;
+        state->has_rough_vertex |= !is_specular(kind);
+        state->was_in_medium = is_in_medium(kind);
         continue_path(wavefront, kind, true, i);
     }
     queue->count = 0;
@@ -125,8 +127,8 @@ KERNEL bool reflects_nothing(const Material *m) {
 
 /* Takes the photons one segment on. What reaches the sensor goes to wave->list. */
 STAGE void advance_to_sensor(Wavefront *wavefront) {
-    EACH_SEGMENT(wavefront, false, MEDIUM_SCATTERS)
-    cross_sensor(wavefront);
+    EACH_SEGMENT (wavefront, false, MEDIUM_SCATTERS)
+        cross_sensor(wavefront);
     for (int32_t i = 0; i < wavefront->arrived_count; i++) {
         const Path *path = &wavefront->paths[wavefront->arrived[i]];
         if (path->object != NONE && !reflects_nothing(material_at(wavefront->job->scene, path)))

@@ -8,20 +8,25 @@
 KERNEL DistancePdf light_distance_pdf(const Scene *scene, const Light *light, MediumSegment s,
                                       float rate) {
     DistancePdf w = exponential_pdf(s, rate);
-    if (light->kind == LIGHT_BEAM)
+    switch (emission_of(light->kind)) {
+    case EMISSION_POINT: {
+        w = with_equiangular(w, s, light->position, 0);
+        float cosine = 1 - light->one_minus_cos;
+        float slope = safe_sqrt(light->one_minus_cos * (1 + cosine)) / cosine;
+        return cosine > 0.01f
+                   ? clipped_to_cone(w, s, light->position, light->direction, 0, 1.001f * slope)
+                   : w;
+    }
+    case EMISSION_BEAM:
         return clipped_to_cone(w, s, light->position, light->direction, 1.001f * light->radius, 0);
-    if (light->kind >= LIGHT_SUN)
-        return w;
-    if (light->object != NONE) {
+    case EMISSION_AREA: {
         Bounds b = scene->objects[light->object].bounds;
         return with_equiangular(w, s, bounds_center(b), 0.25f * length(bounds_size(b)));
     }
-    w = with_equiangular(w, s, light->position, 0);
-    float cosine = 1 - light->one_minus_cos,
-          slope = safe_sqrt(light->one_minus_cos * (1 + cosine)) / cosine;
-    return cosine > 0.01f
-               ? clipped_to_cone(w, s, light->position, light->direction, 0, 1.001f * slope)
-               : w;
+    case EMISSION_DISTANT:
+        break;
+    }
+    return w;
 }
 
 /* Roughly, the integral of its irradiance over that window. */
@@ -74,11 +79,11 @@ KERNEL void sample_single_scattering(Wavefront *wavefront, int32_t i, int32_t ro
         return;
     PdfDistanceSample at = sample_distance_pdf(w, u.x);
     at.t /= scale_factor, at.pdf *= scale_factor;
-    path->color.color =
+    path->lobe.color =
         times(product(s.scattering, transmittance(s.extinction, at.t)), 1 / maxf(at.pdf, TINY));
     Vec3 back = negate(s.direction);
     SurfacePoint point = {advance(s.origin, s.direction, at.t), back, back, vec2(0, 0), 0};
-    Bsdf bsdf = {.kind = PHASE_FUNCTION, .alpha = scene->materials[path->medium].anisotropy};
+    Bsdf bsdf = medium_bsdf(medium_of(scene, path->medium));
     int32_t lane = push_vertex(wavefront, slot, bsdf, &point);
     wavefront->kernels[lane].radius =
         radius_after(&wavefront->job->pass, &path->camera, path->travelled + s.start + at.t);
@@ -94,7 +99,7 @@ STAGE void estimate_single_scattering(Wavefront *wavefront) {
         bool is_hidden =
             scene->first_distant == 0 && is_in_water(wavefront, slot) &&
             !may_cross_null_surface(scene, &wavefront->stacks[slot]); /* by the surface */
-        if (scatters(&scene->materials[wavefront->paths[slot].medium]) && !is_hidden)
+        if (scatters(medium_of(scene, wavefront->paths[slot].medium)) && !is_hidden)
             sample_single_scattering(wavefront, i, NONE, 1);
     }
     if (queue->count > 0)
@@ -104,7 +109,7 @@ STAGE void estimate_single_scattering(Wavefront *wavefront) {
         float probability = minf(CERTAIN_ROUTES / (float)(route + 1), 1);
         for (int32_t i = 0; i < wavefront->rays.count; i++) {
             const Path *path = &wavefront->paths[wavefront->rays.owner[i]];
-            if (scatters(&scene->materials[path->medium]) &&
+            if (scatters(medium_of(scene, path->medium)) &&
                 takes_route(wavefront, path->sampler, route, probability))
                 sample_single_scattering(wavefront, i, route, probability);
         }

@@ -79,8 +79,7 @@ KERNEL bool turn_at(Wavefront *wavefront, int32_t slot, const TraceTask *task, T
     float cosine = minf(dot(wo, s.shading), 1);
     Vec3 direction = reflect(wo, s.shading);
     if (m->kind == MATERIAL_GLASS) {
-        float eta = path_ior(scene, path, path->interface.beyond) /
-                    path_ior(scene, path, path->interface.before);
+        float eta = interface_eta(scene, path);
         float reflected = fresnel(cosine, eta);
         char event = traced->events < task->event_count ? task->events[traced->events]
                                                         : (char)(reflected < 1 ? 'T' : 'R');
@@ -95,7 +94,7 @@ KERNEL bool turn_at(Wavefront *wavefront, int32_t slot, const TraceTask *task, T
         }
     } else if (task->through_mirrors && (m->kind == MATERIAL_MIRROR || m->kind == MATERIAL_METAL)) {
         LobeColor paint = {color_at(scene, m->color, s.uv, path->bin), path->material,
-                           1 / path_ior(scene, path, path->medium), 1};
+                           path_ior(scene, path, path->medium), 1};
         path->throughput =
             product(path->throughput, lobe_color(scene, &paint, BSDF_MIRROR, path->bin, cosine, 0));
     } else {

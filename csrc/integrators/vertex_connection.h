@@ -8,9 +8,7 @@
 #include "integrators/photon_lookup.h"
 #include "wavefront/scatter.h"
 
-KERNEL bool can_connect_from(ScatterKind kind) {
-    return kind == BSDF_LAMBERT || kind == BSDF_PLASTIC_BASE;
-}
+KERNEL bool can_connect_from(ScatterKind kind) { return is_diffuse_surface(kind); }
 
 KERNEL bool can_connect_to(const Scene *scene, int32_t object, int32_t material) {
     return has_diffuse_lobe(&scene->materials[material]) && !is_water(&scene->objects[object]);
@@ -44,7 +42,7 @@ KERNEL void start_connection(Wavefront *wavefront, ScatterKind kind, int32_t i, 
         advance(path->surface.position, path->surface.normal, path->surface.offset_epsilon);
     Vec3 offset = sub(column(leaf->position, k), origin), direction = normalize(offset);
     float distance = length(offset), cosine = -dot(direction, column(leaf->normal, k));
-    if (!(cosine > 0 && leaf->albedo[k].at[0] >= 0 && dot(direction, path->surface.normal) > 0 &&
+    if (!(cosine > 0 && leaf->has_albedo[k] && dot(direction, path->surface.normal) > 0 &&
           leaf->depth[k] < (float)(job->max_depth - wavefront->depth)))
         return;
     Vec2 u = random_2d(reseed(path->sampler, 1), dimension(wavefront->depth, DIM_GATHER));
@@ -58,7 +56,7 @@ KERNEL void start_connection(Wavefront *wavefront, ScatterKind kind, int32_t i, 
         power_heuristic(leaf->depth[k] > 1 ? merge_eta(radius, 1 / PI) : direct_merge_eta(radius),
                         leaf->other_pdfs[k], 0) *
         (path->is_dispersed ? leaf->hero_weight[k] : 1);
-    Spectrum light = product(product(path->throughput, path->color.color),
+    Spectrum light = product(product(path->throughput, path->lobe.color),
                              times(product(leaf->power[k], leaf->albedo[k]), weight));
     float probability = visibility_test_probability(path, mean(light));
     if (!(u.y < probability))
@@ -90,11 +88,13 @@ KERNEL void finish_connection(Wavefront *wavefront, int32_t n, int32_t slot, int
         dot(at.normal, normal) < 0.8f)
         return;
     const Material *m = &scene->materials[material_of_hit(scene, probes, n)];
-    Bsdf bsdf = {.kind = BSDF_LAMBERT, .eta = 1, .energy_tables = all_energy_tables(scene)};
-    if (m->kind == MATERIAL_PLASTIC)
-        bsdf.kind = BSDF_PLASTIC_BASE,
-        bsdf.table = find_energy_table(scene, m, coat_eta(scene, path, m));
-    ScatteringEval r = eval_scattering(bsdf, at, toward, 0.5f);
+    Bsdf bsdf = material_bsdf(scene, m);
+    if (m->kind == MATERIAL_PLASTIC) {
+        bsdf.kind = BSDF_PLASTIC_BASE;
+        bsdf.table =
+            find_energy_table(scene, m, coat_eta(scene, m, path_ior(scene, path, path->medium)));
+    }
+    ScatteringEval r = eval_surface(BSDFS_WITH(LOBE_DIFFUSE), bsdf, at, toward, 0.5f);
     MergeResult result = wavefront->merges[probes->owner[n]];
     result.light =
         attenuate(scene, path->medium, path->bin, origin, direction, probes->t[n], result.light);

@@ -58,8 +58,8 @@ KERNEL Spectrum terminate_secondary(Spectrum s) {
 /* Beer-Lambert transmittance over `distance` metres, for a coefficient in 1/m. */
 KERNEL Spectrum transmittance(Spectrum absorption, float distance) {
     Spectrum s;
-    EACH_WAVELENGTH(h)
-    s.at[h] = exp_neg(absorption.at[h] * distance);
+    EACH_WAVELENGTH (h)
+        s.at[h] = exp_neg(absorption.at[h] * distance);
     return s;
 }
 

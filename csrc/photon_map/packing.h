@@ -25,7 +25,7 @@ KERNEL void put_photon(PhotonLeaf *leaf, int k, const Photon *p) {
     leaf->depth[k] = p->depth;
     leaf->hero_weight[k] = p->is_dispersed ? 1.f / WAVELENGTHS : 1;
     leaf->power[k] = p->power, leaf->albedo[k] = p->albedo;
-    leaf->bin[k] = p->bin;
+    leaf->bin[k] = p->bin, leaf->has_albedo[k] = p->has_albedo;
     leaf->min_one_minus_cos[k] = p->has_scattered ? FORWARD_ONE_MINUS_COS : 0;
 }
 

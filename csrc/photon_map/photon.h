@@ -9,6 +9,7 @@
  * the sum of the weights. */
 #pragma once
 
+#include "math/warp.h"
 #include "scene/tables.h"
 
 /* Photons are biased and cost more, so they take over only where they are this much denser. */
@@ -16,13 +17,18 @@
 
 typedef struct {
     Spectrum power;  /* W */
-    Spectrum albedo; /* where it lies, if that is matt; else negative */
+    Spectrum albedo; /* of the surface under it, if `has_albedo` */
     Vec3 position;
-    Vec3 wi;          /* back along its path */
-    Vec3 normal;      /* the true one, on that side */
-    float other_pdfs; /* the other techniques' score over the photon's, for a catchment of 1 */
+    Vec3 wi;              /* back along its path */
+    Vec3 normal;          /* the true one, on that side */
+    union {               /* a job stores photons either in maps or on a sensor, never both */
+        float other_pdfs; /* in a map: the other techniques' pdfs over the photon's, for an eta of 1
+                           */
+        float
+            rough_distance; /* on a sensor: metres since its last rough vertex; 0 if it had none */
+    };
     uint16_t depth, bin;
-    bool is_dispersed, has_scattered;
+    bool is_dispersed : 1, has_scattered : 1, has_albedo : 1;
     uint16_t path; /* in the wave that traced it */
 } Photon;
 
@@ -41,7 +47,7 @@ KERNEL float volume_merge_eta(float radius, float phase) { return 64 * merge_eta
 KERNEL float direct_merge_eta(float radius) { return radius * radius; }
 
 KERNEL float narrow_light_pdf(const Light *light, float distance) {
-    return direct_merge_eta(2 * light->width * (light->kind == LIGHT_BEAM ? 1 : distance));
+    return direct_merge_eta(2 * (light->radius + light->narrow_half_angle * distance));
 }
 
 /* The power heuristic, for scores that may differ by more than float32 can square. */

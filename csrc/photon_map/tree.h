@@ -6,7 +6,7 @@
 
 #include "base/compaction.h"
 #include "photon_map/photon.h"
-#include "shading/medium.h"
+#include "shading/distance_pdf.h"
 
 #define PHOTONS_PER_LEAF 16
 #define FANOUT SIMD_GROUP
@@ -22,8 +22,9 @@ typedef struct {
                                             else 1 */
     float normal[3][PHOTONS_PER_LEAF];
     Spectrum power[PHOTONS_PER_LEAF];
-    int32_t bin[PHOTONS_PER_LEAF];
-    Spectrum albedo[PHOTONS_PER_LEAF];
+    uint16_t bin[PHOTONS_PER_LEAF];
+    bool has_albedo[PHOTONS_PER_LEAF];
+    _Alignas(64) Spectrum albedo[PHOTONS_PER_LEAF];
     _Alignas(
         64) float radius; /* the least that its photons are blurred over; its box includes this */
     float area_pdf;       /* on a surface: its share of the map's photons, per m^2 */

@@ -1,4 +1,4 @@
-/* Every size and index in the tables, so that no kernel needs to. */
+/* Checks every size and index in the tables, so that no kernel needs to. */
 #include "scene/objects.h"
 #include "scene/scene.h"
 
@@ -95,13 +95,41 @@ static bool valid_route(const Scene *s, const Route *r) {
            spans_or_none(r->tail, 1, (int32_t)(r - s->routes));
 }
 
+static bool valid_medium(const Scene *s, const Medium *m) {
+    return valid_color(s, m->absorption) && valid_color(s, m->scattering) &&
+           indexes((int32_t)m->phase.kind, PHASE_COUNT);
+}
+
+/* Whether its BSDF is one that its kind can select and colour. */
+static bool fits_material(const Material *m) {
+    bool is_diffuse = KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_DIFFUSE);
+    bool is_transmissive = KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_TRANSMISSIVE);
+    bool is_specular = KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_SPECULAR);
+    switch (m->kind) {
+    case MATERIAL_DIFFUSE:
+    case MATERIAL_EMITTER:
+        return is_diffuse;
+    case MATERIAL_MIRROR:
+    case MATERIAL_METAL:
+    case MATERIAL_PLASTIC:
+        return !is_diffuse && !is_transmissive && is_specular == (m->roughness == 0);
+    case MATERIAL_GLASS:
+        return is_transmissive && is_specular == (m->roughness == 0);
+    }
+    return false;
+}
+
 static bool valid_material(const Scene *s, const Material *m) {
-    bool needs_table = m->alpha != 0 || m->kind == MATERIAL_PLASTIC;
-    return indexes(m->kind, MATERIAL_COUNT) && valid_color(s, m->color) &&
+    if (!indexes((int32_t)m->kind, MATERIAL_COUNT) || !indexes((int32_t)m->bsdf, BSDF_COUNT) ||
+        !fits_material(m))
+        return false;
+    bool needs_table =
+        KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_TABULATED) || m->kind == MATERIAL_PLASTIC;
+    return valid_medium(s, &m->medium) && valid_color(s, m->color) &&
            indexes(m->ior, s->count.spectra) && indexes(m->ior_high, s->count.spectra) &&
            indexes(m->extinction, s->count.spectra) &&
            spans(m->first_energy_table, m->energy_table_count, s->count.energy_tables) &&
-           (m->energy_table_count > 0 || !needs_table) && valid_color(s, m->scattering) &&
+           (m->energy_table_count > 0 || !needs_table) &&
            (m->foam == NONE || (indexes(m->foam, s->count.materials) &&
                                 s->materials[m->foam].kind == MATERIAL_DIFFUSE)) &&
            (m->normal_map == NONE || is_image(s, m->normal_map));
@@ -121,14 +149,14 @@ static bool valid_object(const Scene *s, const Object *o) {
 }
 
 static bool valid_light(const Scene *s, const Light *l) {
-    if (!indexes(l->kind, LIGHT_COUNT) || !valid_color(s, l->color) ||
-        !indexes(l->emission, s->count.spectra) || !(l->share >= 0))
+    if (!indexes((int32_t)l->kind, LIGHT_COUNT) || !valid_color(s, l->color) ||
+        !indexes(l->emission, s->count.spectra) || !(l->selection_weight >= 0))
         return false;
-    if (l->kind >= LIGHT_SPHERE && l->kind <= LIGHT_SHAPE) {
+    if (emission_of(l->kind) == EMISSION_AREA) {
         if (!indexes(l->object, s->count.objects))
             return false;
         const Object *o = &s->objects[l->object];
-        return is_mesh(o) ? s->meshes[o->mesh].cdf != NONE : l->kind != LIGHT_MESH;
+        return !is_mesh(o) || s->meshes[o->mesh].cdf != NONE;
     }
     if (l->kind != LIGHT_ENVIRONMENT || l->color.texture == NONE)
         return l->object == NONE && l->cdf == NONE;

@@ -1,34 +1,67 @@
-/* Lights. */
+/* Lights. CONTRIBUTING.md shows how to add a kind. */
 #pragma once
 
 #include "scene/material_tables.h"
 
-typedef enum {
-    LIGHT_POINT, /* spots too */
-    LIGHT_BEAM,
-    LIGHT_SPHERE, /* a round emitter of one colour */
-    LIGHT_FLAT,   /* a rectangle or disk */
-    LIGHT_MESH,   /* a mesh of one colour */
-    LIGHT_SHAPE,  /* any other emitter */
-    LIGHT_SUN,
-    LIGHT_ENVIRONMENT,
-    LIGHT_COUNT
-} LightKind;
+/* Where a light's rays start, which decides how light paths are emitted (lights/emission.h).
+ * EMISSION(enumerator, prefix of its functions in lights/models, ...) */
+/* clang-format off */
+#define EACH_EMISSION(EMISSION, ...)                                                               \
+    EMISSION(EMISSION_POINT, point_light, __VA_ARGS__)                                             \
+    EMISSION(EMISSION_BEAM, beam_light, __VA_ARGS__)                                               \
+    EMISSION(EMISSION_AREA, area_light, __VA_ARGS__)                                               \
+    EMISSION(EMISSION_DISTANT, distant_light, __VA_ARGS__)
+
+/* How a light is sampled from a shading point (lights/light.h).
+ * LIGHT(enumerator, prefix of its functions, its emission, whether sampling reads the scene, ...) */
+#define EACH_LIGHT(LIGHT, ...)                                                                     \
+    LIGHT(LIGHT_POINT, point_light, EMISSION_POINT, false, __VA_ARGS__)  /* spots too */           \
+    LIGHT(LIGHT_BEAM, beam_light, EMISSION_BEAM, false, __VA_ARGS__)                               \
+    LIGHT(LIGHT_SPHERE, sphere_light, EMISSION_AREA, false, __VA_ARGS__) /* of one colour */       \
+    LIGHT(LIGHT_FLAT, flat_light, EMISSION_AREA, false, __VA_ARGS__)     /* a rectangle or disk */ \
+    LIGHT(LIGHT_SHAPE, area_light, EMISSION_AREA, true, __VA_ARGS__)     /* any other emitter */   \
+    LIGHT(LIGHT_SUN, sun_light, EMISSION_DISTANT, false, __VA_ARGS__)                              \
+    LIGHT(LIGHT_ENVIRONMENT, environment_light, EMISSION_DISTANT, true, __VA_ARGS__)
+/* clang-format on */
+
+#define LIGHT_ENUMERATOR(kind, ...) kind,
+typedef enum { EACH_EMISSION(LIGHT_ENUMERATOR, ) } EmissionKind;
+typedef enum { EACH_LIGHT(LIGHT_ENUMERATOR, ) } LightKind;
+enum { LIGHT_COUNT = 0 EACH_LIGHT(PLUS_ONE, ) };
 
 typedef struct {
-    int32_t kind;
-    int32_t object; /* the emitter, or NONE */
-    Vec3 position;  /* of a point or a beam */
-    Vec3 direction; /* of travel; for an environment, where its centre column lies */
-    float radius;   /* of a beam */
-    float one_minus_cos,
-        core;       /* 1 - cos(half angle): where a spot or the sun ends; where a spot fades */
-    float strength; /* W/sr for a point, W/m^2 for a beam or the sun, otherwise W/(m^2 sr) */
+    LightKind kind;
+    int32_t object;   /* an area light's; otherwise NONE */
+    int32_t is_delta; /* in position or direction, so that no ray can hit it */
+    Vec3 position;    /* of a point or a beam */
+    Vec3 direction;   /* in which the light of a spot, a beam or a sun travels */
+    Vec2 map_center;  /* the horizontal direction of an environment map's centre column */
+    float radius;     /* of a beam, in m; otherwise 0 */
+    /* 1 - cos(half angle) where a spot or a sun ends, and where a spot starts to fade. Both are
+     * above 2 for a point that shines all round. */
+    float one_minus_cos, inner_one_minus_cos;
+    float narrow_half_angle; /* of a spot that may be smaller than a merge kernel, in rad; else 0 */
+    float strength;          /* W/sr for a point, W/m^2 for a beam or a sun, otherwise W/(m^2 sr) */
     Color color;
-    int32_t emission; /* row: the spectrum that `color` filters */
-    int32_t cdf;      /* an environment's rows, then each row's texels; NONE if it is not sampled */
-    float share;      /* a guess at its part in the picture, before anything is traced */
-    float width;      /* if it is narrow, a beam's radius or a spot's half angle; else 0 */
-    float irradiance_scale; /* roughly, its irradiance; times distance^2 if it spreads. In any one
-                               unit */
+    int32_t emission; /* the row of the spectra that `color` filters */
+    int32_t cdf; /* an environment's marginal, then each row's conditional; NONE if not sampled */
+    /* Estimates of its power, for light selection, in one arbitrary unit: its part in the picture,
+     * and its irradiance (at 1 m, if that falls with distance). */
+    float selection_weight, irradiance_scale;
 } Light;
+
+/* Four bits for each kind, so that the lookup is a shift and not a load. */
+#define PACK_EMISSION(kind, prefix, emission, ...) | (uint64_t)(emission) << 4 * (kind)
+KERNEL EmissionKind emission_of(LightKind kind) {
+    return (EmissionKind)((0 EACH_LIGHT(PACK_EMISSION, )) >> 4 * kind & 15);
+}
+
+KERNEL bool is_distant(const Light *light) { return emission_of(light->kind) == EMISSION_DISTANT; }
+
+/* Whether it is so narrow that next-event estimation would seldom find its spot. */
+KERNEL bool is_narrow(const Light *light) { return light->radius + light->narrow_half_angle > 0; }
+
+/* A nearly uniform environment is left to BSDF sampling, which does better there. */
+KERNEL bool is_sampled(const Light *light) {
+    return light->selection_weight > 0 && (light->kind != LIGHT_ENVIRONMENT || light->cdf != NONE);
+}

@@ -1,9 +1,12 @@
-/* Colours, textures and materials. */
+/* Colours, textures, media and materials. */
 #pragma once
 
 #include "math/vector.h"
+#include "scene/bsdf_list.h"
 
-/* The RGB spectrum of `rgb` times a row; or a texture, if there is one. */
+#define NONE (-1) /* in place of an index */
+
+/* The RGB spectrum of `rgb` times row `row` of the spectra; or `texture`, unless that is NONE. */
 typedef struct {
     Vec3 rgb;
     int32_t row, texture;
@@ -11,43 +14,75 @@ typedef struct {
 
 typedef struct {
     Vec2 repeat;
-    int32_t first_texel, width, height; /* row 0 on top; NONE makes a checker */
-    Color even, odd;                    /* the checker's; neither is a texture */
+    int32_t first_texel, width, height; /* row 0 on top; a first_texel of NONE makes a checker */
+    Color even, odd;                    /* the checker's colours; neither is a texture */
 } Texture;
 
-typedef enum {
-    MATERIAL_DIFFUSE,
-    MATERIAL_MIRROR,
-    MATERIAL_METAL,
-    MATERIAL_PLASTIC,
-    MATERIAL_GLASS,
-    MATERIAL_EMITTER,
-    MATERIAL_COUNT
-} MaterialKind;
+/* PHASE(enumerator, prefix of its functions in shading/phases, ...) */
+#define EACH_PHASE(PHASE, ...) PHASE(PHASE_HENYEY_GREENSTEIN, henyey_greenstein, __VA_ARGS__)
 
-#define VACUUM 0 /* the first material: the glass that fills all other space */
+#define PHASE_ENUMERATOR(kind, ...) kind,
+#define PLUS_ONE(...) +1 // NOLINT(bugprone-macro-parentheses)
+typedef enum { EACH_PHASE(PHASE_ENUMERATOR, ) } PhaseKind;
+enum { PHASE_COUNT = 0 EACH_PHASE(PLUS_ONE, ) };
 
 typedef struct {
-    int32_t kind;
-    Color color;           /* albedo or reflectance; for glass, absorption in 1/m */
-    float alpha;           /* GGX roughness; 0 is smooth */
-    int32_t ior, ior_high; /* rows: the index at each bin's two edges; equal if flat */
-    int32_t extinction;    /* row: a metal's k */
-    int32_t first_energy_table, energy_table_count; /* one table for each index that it may meet */
+    PhaseKind kind;
+    float anisotropy; /* g, the mean cosine of the scattering angle */
+} Phase;
+
+/* A homogeneous participating medium. */
+typedef struct {
+    Color absorption, scattering; /* sigma_a and sigma_s, in 1/m */
+    Phase phase;
+    float top; /* the height above which it is clear, in m */
+} Medium;
+
+/* How a material chooses and colours its lobes: see shading/material.h and wavefront/enqueue.h. */
+#define EACH_MATERIAL(MATERIAL)                                                                    \
+    MATERIAL(MATERIAL_DIFFUSE) /* any diffuse BSDF, times `color` */                               \
+    MATERIAL(MATERIAL_MIRROR)  /* a reflector with the same `color` at every angle */              \
+    MATERIAL(MATERIAL_METAL)   /* a reflector with a conductor's Fresnel term */                   \
+    MATERIAL(MATERIAL_PLASTIC) /* a dielectric coat over a diffuse base of `color` */              \
+    MATERIAL(MATERIAL_GLASS)   /* a dielectric boundary, filled with `medium` */                   \
+    MATERIAL(MATERIAL_EMITTER) /* reflects nothing */
+
+#define MATERIAL_ENUMERATOR(kind) kind,
+typedef enum { EACH_MATERIAL(MATERIAL_ENUMERATOR) } MaterialKind;
+enum { MATERIAL_COUNT = 0 EACH_MATERIAL(PLUS_ONE) };
+
+#define VACUUM 0 /* the first material: a glass of index 1 that fills all other space */
+
+typedef struct {
+    MaterialKind kind;
+    ScatterKind bsdf; /* of a plastic, that of its coat */
+    Color color;
+    float roughness;       /* the BSDF's, in [0, 1]; GGX's alpha for a microfacet model */
+    int32_t ior, ior_high; /* spectra: n at each bin's two edges; one row if it does not disperse */
+    int32_t extinction;    /* spectrum: a conductor's k */
+    int32_t first_energy_table, energy_table_count; /* one for each index that it may touch */
     int32_t normal_map;                             /* a texture, or NONE */
-    int32_t specular;                               /* whether photons are aimed at it */
-    Color scattering;                               /* of a glass, in 1/m */
-    float anisotropy;                               /* Henyey and Greenstein's g */
-    float top;    /* it absorbs and scatters only below this height */
-    int32_t foam; /* the material that may cover it, or NONE */
+    int32_t is_photon_target; /* whether it makes caustics, so that light paths are aimed at it */
+    int32_t foam;             /* the material that may cover it, or NONE */
+    Medium medium;
 } Material;
 
+KERNEL bool absorbs(const Medium *m) { return max_component(m->absorption.rgb) > 0; }
+KERNEL bool scatters(const Medium *m) { return max_component(m->scattering.rgb) > 0; }
+
+/* Directional albedos of one BSDF, at nodes evenly spaced in sqrt(cos theta). Python integrates
+ * them from the BSDF's own samples; shading/energy_table.h reads them. */
 #define ENERGY_TABLE_NODES 48
 
 typedef struct {
-    float eta;                         /* denser over thinner index */
-    float spread[2];                   /* times a loss, the density of that direction over cos^2 */
-    float loss[2][ENERGY_TABLE_NODES]; /* even in the root of the cosine */
-    float quantile[2 *
-                   ENERGY_TABLE_NODES]; /* of that density; cos^2 is negative on the denser side */
+    float eta; /* the denser medium's index over the thinner's */
+
+    /* For multiple scattering on microfacets. Side 0 is the thinner medium, and 1 the denser. */
+    float normalization[2];            /* times a loss, that direction's density in cos^2 theta */
+    float loss[2][ENERGY_TABLE_NODES]; /* 1 - the single-scattering albedo */
+    float quantile[2 * ENERGY_TABLE_NODES]; /* of that density; negative on the denser side */
+
+    /* For a plastic. */
+    float base_scale[ENERGY_TABLE_NODES];       /* the base's factor for one direction */
+    float coat_probability[ENERGY_TABLE_NODES]; /* of sampling the coat rather than the base */
 } EnergyTable;

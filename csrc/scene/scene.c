@@ -38,11 +38,13 @@ void scene_free(Scene *scene, const Scene *base) {
     *scene = (Scene){0};
 }
 
-static bool is_clear(Color c) { return max_component(c.rgb) <= 0; }
+/* Rays from outside start on the bounds, and must start clear of every surface. So the bounds grow
+ * by this fraction of their coordinates, far more than any rounding error. */
+#define BOUNDS_PADDING 0x1p-12f
 
-/* Rays from outside start on the bounds, and must start clear of every surface. */
 static Bounds padded(Bounds b) {
-    Vec3 pad = scale(vec3(1, 1, 1), 0x1p-12f * max_component(max3(abs3(b.low), abs3(b.high))));
+    Vec3 pad =
+        scale(vec3(1, 1, 1), BOUNDS_PADDING * max_component(max3(abs3(b.low), abs3(b.high))));
     return (Bounds){sub(b.low, pad), add(b.high, pad)};
 }
 
@@ -53,15 +55,15 @@ static void summarize_objects(Scene *scene) {
         const Object *o = &scene->objects[i];
         const Material *m = &scene->materials[o->material];
         all = bounds_union(all, o->bounds.low, o->bounds.high);
-        if (o->light != NONE || (m->specular && o->shape != SHAPE_WATER))
+        if (o->light != NONE || (m->is_photon_target && o->shape != SHAPE_WATER))
             scene->source_bounds =
                 bounds_union(scene->source_bounds, o->bounds.low, o->bounds.high);
         if (m->kind == MATERIAL_GLASS) {
             scene->glass_bounds = bounds_union(scene->glass_bounds, o->bounds.low, o->bounds.high);
             scene->glass_count++;
             scene->has_null_glass |= m->ior == ROW_ONE && m->ior_high == ROW_ONE;
-            scene->scatters |= !is_clear(m->scattering);
-            scene->has_media |= !is_clear(m->color) || !is_clear(m->scattering);
+            scene->scatters |= scatters(&m->medium);
+            scene->has_media |= absorbs(&m->medium) || scatters(&m->medium);
             scene->has_foam |= m->foam != NONE;
         }
     }
@@ -92,17 +94,17 @@ static int32_t max_route_depth(const Scene *scene) {
 static void add_water_and_fog(Scene *scene) {
     for (int32_t i = 0; i < scene->count.waters; i++) {
         Bounds box = scene->waters[i].box;
-        box.high.z += 0x1p-12f * max_component(bounds_size(scene->extent));
+        box.high.z += BOUNDS_PADDING * max_component(bounds_size(scene->extent));
         scene->bounds = bounds_union(scene->bounds, box.low, box.high);
         scene->glass_bounds = bounds_union(scene->glass_bounds, box.low, box.high);
         scene->has_infinite_medium |= box.low.x <= -FAR;
     }
-    const Material *air = &scene->materials[VACUUM];
-    if (!is_clear(air->color) || !is_clear(air->scattering)) {
+    const Medium *air = &scene->materials[VACUUM].medium;
+    if (absorbs(air) || scatters(air)) {
         scene->bounds =
             bounds_union(scene->bounds, vec3(-FAR, -FAR, -FAR), vec3(FAR, FAR, air->top));
         scene->has_infinite_medium = scene->has_media = true;
-        scene->scatters |= !is_clear(air->scattering);
+        scene->scatters |= scatters(air);
     }
 }
 
@@ -112,12 +114,12 @@ void scene_prepare(Scene *scene) {
     add_water_and_fog(scene);
     scene->max_route_depth = max_route_depth(scene);
     for (const Light *l = scene->lights; l < scene->lights + scene->count.lights; l++)
-        if (l->kind <= LIGHT_BEAM)
+        if (l->object == NONE && !is_distant(l))
             scene->source_bounds = bounds_union(scene->source_bounds, l->position, l->position);
         else
             scene->can_hit_light = true;
     scene->channels = scene->count.responses / BINS;
     scene->first_distant = scene->count.lights;
-    while (scene->first_distant > 0 && scene->lights[scene->first_distant - 1].kind >= LIGHT_SUN)
+    while (scene->first_distant > 0 && is_distant(&scene->lights[scene->first_distant - 1]))
         scene->first_distant--;
 }

@@ -1,4 +1,4 @@
-/* Owning, checking and summing up a scene's tables. */
+/* Copying, validating and summarising a scene's tables. */
 #pragma once
 
 #include "base/status.h"
@@ -12,5 +12,5 @@ void scene_free(Scene *scene, const Scene *base);
 /* What is wrong with the tables, or NULL. */
 const char *scene_problem(const Scene *scene, bool is_new_geometry);
 
-/* Fills in the fields that follow from the tables, which have no problem. */
+/* Fills in the members that are derived from the tables, which must be valid. */
 void scene_prepare(Scene *scene);

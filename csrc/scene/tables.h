@@ -1,4 +1,4 @@
-/* A scene as flat tables linked by index. Kernels read these and nothing else; scene_prepare has
+/* A scene as flat tables linked by index. Kernels read these and nothing else; scene_problem has
  * checked every index. Lengths are in metres, about an origin near the objects. */
 #pragma once
 
@@ -9,12 +9,11 @@
 #include "scene/shape_tables.h"
 #include "scene/water_tables.h"
 
-#define NONE (-1)
-
 /* TABLE(row type, name) for every table. */
 #define SCENE_TABLES(TABLE) GEOMETRY_TABLES(TABLE) OTHER_TABLES(TABLE)
 
-/* Scenes that differ in materials, lights, wavelengths or time share these, and their hierarchy. */
+/* Scenes that differ in materials, lights, wavelengths or time share these, and their accelerator.
+ */
 #define GEOMETRY_TABLES(TABLE)                                                                     \
     TABLE(Mesh, meshes)                                                                            \
     TABLE(Face, faces)                                                                             \
@@ -38,7 +37,7 @@
     TABLE(Light, lights)                                                                           \
     TABLE(float, cdfs)                                                                             \
     TABLE(SpectrumRow, spectra)                                                                    \
-    TABLE(float, responses) /* [BINS][channels], like ROW_X for whatever else is measured */       \
+    TABLE(float, responses) /* [BINS][channels], like ROW_X for the spectral channels */           \
     TABLE(Water, waters)                                                                           \
     TABLE(Sinusoid, sinusoids)                                                                     \
     TABLE(Ripple, ripples)                                                                         \
@@ -54,19 +53,19 @@ typedef struct {
         SCENE_TABLES(DECLARE_COUNT)
     } count;
 
-    /* Worked out by scene_prepare. */
-    Bounds extent; /* of the objects, with a sea cut down to the others */
+    /* Derived by scene_prepare. */
+    Bounds extent; /* of the objects, with an infinite sea cut down to the size of the rest */
     Bounds bounds; /* outside these, nothing happens to a ray */
     Bounds glass_bounds;
-    Bounds source_bounds; /* of the near lights, and the specular objects other than water */
+    Bounds source_bounds; /* of the local lights, and the specular objects other than water */
     int32_t channels;
     int32_t glass_count;
     int32_t first_distant;    /* suns and environments come last among the lights */
-    int32_t max_route_depth;  /* light samples go through up to this many portals */
+    int32_t max_route_depth;  /* shadow rays go through up to this many portals */
     bool has_null_glass;      /* of index 1 */
-    bool has_infinite_medium; /* a sea or a fog lets in no light from below */
+    bool has_infinite_medium; /* a sea or a fog, which lets in no light from below */
     bool is_infinite;         /* whether any field is */
-    bool can_hit_light;       /* whether any light has a size, for a ray to find */
+    bool can_hit_light;       /* whether there is an area light or a distant one */
     bool has_media;           /* whether anything absorbs or scatters */
     bool scatters, has_foam;
 } Scene;

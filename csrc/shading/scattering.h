@@ -1,139 +1,144 @@
-/* Lobes on a surface whose shading normal may differ from its true one.
+/* Scattering in world space: a BSDF under a shading normal, or a phase function.
  *
- * A direction can then be above one of the two planes and below the other. Dropping it loses
- * energy, so a camera path folds it instead: the view across the shading plane, the scattered ray
- * across the true one. Photons undo both folds, which is the exact adjoint and includes Veach's
- * (1997) correction. So a white furnace stays white, and photons agree with camera paths. */
+ * Where the shading normal differs from the geometric one, a direction can be above one of the two
+ * planes and below the other. Dropping it would lose energy, so a camera path mirrors ("folds") it
+ * instead: wo across the shading plane, and wi across the geometric one. Light paths undo both
+ * folds, which is the exact adjoint and includes the correction of Veach (1997, section 5.3). So a
+ * white furnace stays white, and light paths agree with camera paths. */
 #pragma once
 
 #include "shading/bsdf.h"
-#include "shading/medium.h"
+#include "shading/phase.h"
 
 typedef struct {
-    Vec3 normal;  /* the true one, on the side that the path came from */
+    Vec3 normal;  /* geometric, on the side that the path came from */
     Vec3 shading; /* within 90 degrees of it */
     Vec3 wo;      /* back along the path */
 } Interaction;
 
-/* w, or its image in `plane`, so as to be on the side of `plane` that it is of `guide`. */
-KERNEL Vec3 fold(Vec3 w, Vec3 plane, Vec3 guide) {
-    return select3(dot(w, plane) * dot(w, guide) < 0, mirror(w, plane), w);
+/* w or its mirror image in `plane`, whichever is on the same side of that as w is of `other`. */
+KERNEL Vec3 fold(Vec3 w, Vec3 plane, Vec3 other) {
+    return select3(dot(w, plane) * dot(w, other) < 0, mirror(w, plane), w);
 }
 
 typedef struct {
     Vec3 direction;
-    float cosine; /* to `guide`, summed over the directions that fold onto w */
+    float cosine; /* to `other`, summed over the directions that fold onto w */
 } Unfolded;
 
-/* One of the (at most two) directions that fold onto w, drawn by its cosine. */
-KERNEL Unfolded unfold(Vec3 w, Vec3 plane, Vec3 guide, float u) {
+/* One of the (at most two) directions that fold onto w, sampled by its cosine. */
+KERNEL Unfolded unfold(Vec3 w, Vec3 plane, Vec3 other, float u) {
     Vec3 image = mirror(w, plane);
     float side = sign(dot(w, plane));
-    float own = maxf(side * dot(w, guide), 0), other = maxf(side * dot(image, guide), 0);
-    Unfolded r = {select3(u * (own + other) < other, image, w), own + other};
+    float own = maxf(side * dot(w, other), 0), mirrored = maxf(side * dot(image, other), 0);
+    Unfolded r = {select3(u * (own + mirrored) < mirrored, image, w), own + mirrored};
     return r;
 }
 
-KERNEL Vec3 above_horizon(Vec3 local) { return vec3(local.x, local.y, maxf(local.z, 1e-7f)); }
+#define MIN_COS_THETA_O 1e-7f /* BSDFs divide by it */
 
-/* Where the camera path came from, in the shading frame. */
-KERNEL Vec3 view_in(Axes frame, Interaction at) {
-    Vec3 local = transform_transposed(frame, at.wo);
-    return above_horizon(vec3(local.x, local.y, fabsf(local.z)));
+KERNEL Vec3 above_horizon(Vec3 w) { return vec3(w.x, w.y, maxf(w.z, MIN_COS_THETA_O)); }
+
+/* A camera path's wo in the shading frame, folded. */
+KERNEL Vec3 local_wo(Axes frame, Interaction at) {
+    Vec3 wo = transform_transposed(frame, at.wo);
+    return above_horizon(vec3(wo.x, wo.y, fabsf(wo.z)));
 }
 
-/* The lobe's response to light from `to_light`. Times `cosine`, its value and pdf are per solid
- * angle. */
+/* Radiance is compressed by eta^2 on entering a denser medium. */
+KERNEL float radiance_scale(Bsdf bsdf, bool is_transmitted) {
+    return selectf(is_transmitted, 1 / square(bsdf.eta), 1);
+}
+
+/* Times `cosine`, the value and the pdf are per solid angle. */
 typedef struct {
     BsdfEval bsdf;
     float cosine;
 } ScatteringEval;
 
-KERNEL ScatteringEval eval_scattering(Bsdf bsdf, Interaction at, Vec3 to_light, float u) {
-    if (bsdf.kind == PHASE_FUNCTION) {
-        float p = phase(bsdf.alpha, one_minus_cos_between(negate(to_light), at.wo));
-        ScatteringEval r = {{p, p, 1, 0}, 1};
-        return r;
-    }
+/* For radiance that arrives from wi at a BSDF among `kinds`. u chooses how wi is unfolded. */
+KERNEL ScatteringEval eval_surface(uint32_t kinds, Bsdf bsdf, Interaction at, Vec3 wi, float u) {
     Axes frame = coordinate_frame(at.shading);
-    Unfolded light = unfold(to_light, at.normal, at.shading, u);
-    ScatteringEval r = {
-        bsdf_eval(bsdf, view_in(frame, at), transform_transposed(frame, light.direction)),
-        light.cosine};
-    r.bsdf.value *= selectf(dot(to_light, at.normal) < 0, 1 / square(bsdf.eta), 1);
+    Unfolded in = unfold(wi, at.normal, at.shading, u);
+    ScatteringEval r = {bsdf_eval_among(kinds, bsdf, local_wo(frame, at),
+                                        transform_transposed(frame, in.direction)),
+                        in.cosine};
+    r.bsdf.value *= radiance_scale(bsdf, dot(wi, at.normal) < 0);
+    return r;
+}
+
+/* The same for any kind that is not specular. */
+KERNEL ScatteringEval eval_scattering(Bsdf bsdf, Interaction at, Vec3 wi, float u) {
+    if (!is_in_medium(bsdf.kind))
+        return eval_surface(~BSDFS_WITH(LOBE_SPECULAR), bsdf, at, wi, u);
+    float p = phase_eval(bsdf.phase, one_minus_cos_between(negate(wi), at.wo));
+    ScatteringEval r = {{p, p, p, 1, 0}, 1};
     return r;
 }
 
 typedef struct {
     Vec3 direction;
     float weight;
-    float pdf;              /* per solid angle, with which a camera path takes this turn; or 1 */
-    float projected_pdf;    /* the same per projected solid angle */
-    float cosine, multiple; /* as in BsdfEval */
-    float adjoint; /* a photon's weight for this turn over a camera path's, from shading normals */
+    /* Both pdfs are those of a camera path that scatters between the same two directions. */
+    float pdf;                   /* per solid angle; 1 if specular */
+    float projected_pdf;         /* per projected solid angle */
+    float cos_theta_h, multiple; /* as in BsdfEval */
+    float adjoint;    /* a light path's weight over a camera path's, from the shading normal */
+    float max_weight; /* as in BsdfSample */
 } ScatteringSample;
 
-/* From the two unfolded cosines; the light's to the true normal; and the view's to the shading one.
- */
-KERNEL float adjoint_factor(float light_unfolded, float view_unfolded, float light, float view) {
-    return light_unfolded * view_unfolded / maxf(fabsf(light * view), 1e-9f);
+/* From the two unfolded cosines, the light's to the geometric normal and the viewer's to the
+ * shading normal. */
+KERNEL float adjoint_factor(float light_unfolded, float viewer_unfolded, float light,
+                            float viewer) {
+    return light_unfolded * viewer_unfolded / maxf(fabsf(light * viewer), 1e-9f);
 }
 
-KERNEL ScatteringSample bounce_in_medium(float g, Vec3 wo, Vec2 u) {
-    float one_minus_cos = phase_one_minus_cos(g, u.x), p = phase(g, one_minus_cos);
-    Vec3 direction =
-        transform(coordinate_frame(negate(wo)), sample_cone(vec2(1, u.y), one_minus_cos));
-    ScatteringSample b = {normalize(direction), 1, p, p, 1, 0, 1};
-    return b;
+KERNEL ScatteringSample sample_phase_scattering(Phase phase, Vec3 wo, Vec2 u) {
+    float one_minus_cos = phase_sample(phase, u.x), p = phase_eval(phase, one_minus_cos);
+    Vec3 wi = transform(coordinate_frame(negate(wo)), sample_cone(vec2(1, u.y), one_minus_cos));
+    ScatteringSample s = {normalize(wi), 1, p, p, 1, 0, 1, 1};
+    return s;
 }
 
+/* For a camera path. */
 KERNEL ScatteringSample sample_scattering(Bsdf bsdf, Interaction at, BsdfRandom u) {
-    if (bsdf.kind == PHASE_FUNCTION)
-        return bounce_in_medium(bsdf.alpha, at.wo, u.direction);
+    if (is_in_medium(bsdf.kind))
+        return sample_phase_scattering(bsdf.phase, at.wo, u.direction);
     Axes frame = coordinate_frame(at.shading);
-    Vec3 view = view_in(frame, at);
-    BsdfSample s = bsdf_sample(bsdf, view, u);
-    Vec3 direction = normalize(fold(transform(frame, s.to), at.normal, at.shading));
-    float cosine = unfold(direction, at.normal, at.shading, 0).cosine;
-    ScatteringSample b = {
-        direction,
-        s.weight * selectf(s.to.z < 0, 1 / square(bsdf.eta), 1),
-        is_specular(bsdf.kind) ? 1 : s.at.pdf * cosine,
-        s.at.pdf,
-        s.at.cosine,
-        s.at.multiple,
-        adjoint_factor(cosine, unfold(transform(frame, view), at.shading, at.normal, 0).cosine,
-                       dot(direction, at.normal), view.z)};
-    return b;
+    Vec3 wo = local_wo(frame, at);
+    BsdfSample s = bsdf_sample(bsdf, wo, u);
+    Vec3 wi = normalize(fold(transform(frame, s.wi), at.normal, at.shading));
+    float cos_i = unfold(wi, at.normal, at.shading, 0).cosine;
+    float cos_o = unfold(transform(frame, wo), at.shading, at.normal, 0).cosine;
+    ScatteringSample r = {wi,
+                          s.weight * radiance_scale(bsdf, s.wi.z < 0),
+                          is_specular(bsdf.kind) ? 1 : s.eval.pdf * cos_i,
+                          s.eval.pdf,
+                          s.eval.cos_theta_h,
+                          s.eval.multiple,
+                          adjoint_factor(cos_i, cos_o, dot(wi, at.normal), wo.z),
+                          s.max_weight};
+    return r;
 }
 
+/* For a light path. `unfolding` chooses how the two directions are unfolded. */
 KERNEL ScatteringSample sample_adjoint_scattering(Bsdf bsdf, Interaction at, BsdfRandom u,
-                                                  Vec2 folds) {
-    if (bsdf.kind == PHASE_FUNCTION)
-        return bounce_in_medium(bsdf.alpha, at.wo, u.direction);
+                                                  Vec2 unfolding) {
+    if (is_in_medium(bsdf.kind))
+        return sample_phase_scattering(bsdf.phase, at.wo, u.direction);
     Axes frame = coordinate_frame(at.shading);
-    Unfolded in = unfold(at.wo, at.normal, at.shading, folds.x);
+    Unfolded in = unfold(at.wo, at.normal, at.shading, unfolding.x);
     BsdfSample s = bsdf_sample(bsdf, above_horizon(transform_transposed(frame, in.direction)), u);
-    Unfolded out = unfold(transform(frame, s.to), at.shading, at.normal, folds.y);
-    float adjoint = adjoint_factor(in.cosine, out.cosine, dot(at.wo, at.normal), s.to.z);
-    float reverse_pdf = s.at.pdf * selectf(s.to.z < 0, 1 / square(bsdf.eta), 1);
-    ScatteringSample b = {normalize(out.direction),
+    Unfolded out = unfold(transform(frame, s.wi), at.shading, at.normal, unfolding.y);
+    float adjoint = adjoint_factor(in.cosine, out.cosine, dot(at.wo, at.normal), s.wi.z);
+    ScatteringSample r = {normalize(out.direction),
                           s.weight * adjoint,
-                          is_specular(bsdf.kind) ? 1 : reverse_pdf * in.cosine,
-                          reverse_pdf,
-                          s.at.cosine,
-                          s.at.multiple,
-                          adjoint};
-    return b;
-}
-
-/* The chance that a path goes on after vertex number `depth`. `strength` is its throughput without
- * the eta^2 that it will get back. Light trapped by total reflection never weakens, so very long
- * paths are thinned as well, slowly enough that their weight grows only as a power of the depth.
- * That starts late unless many `companions` are still going: a rare long path costs little, and
- * would come out as a firefly. */
-KERNEL float survival_probability(float strength, int32_t depth, int32_t companions) {
-    bool cheap = (float)depth * (float)(companions + 16) < 65536;
-    return minf(strength * selectf(depth < 2, 64, selectf(depth < 4, 4, 2)),
-                selectf(cheap, 1, 1 - 2 / (float)depth));
+                          is_specular(bsdf.kind) ? 1 : s.eval.reverse_pdf * in.cosine,
+                          s.eval.reverse_pdf,
+                          s.eval.cos_theta_h,
+                          s.eval.multiple,
+                          adjoint,
+                          s.max_weight};
+    return r;
 }

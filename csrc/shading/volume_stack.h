@@ -1,12 +1,13 @@
-/* Which glass a path is inside, where solids nest, touch and overlap (Schmidt and Budge 2002). */
+/* The volume stack: which solids a path is inside, where dielectrics nest, touch and overlap
+ * (Schmidt and Budge 2002). */
 #pragma once
 
 #include "scene/texture.h"
 
-#define MAX_NESTING 63
+#define MAX_NESTING 63 /* with its count, a stack fills 256 bytes */
 
-/* Objects in order of rank, so the last one fills the space. An object that overlaps itself may be
- * listed twice. */
+/* Objects in order of priority, so the last one fills the space. An object that overlaps itself may
+ * be listed twice. */
 typedef struct {
     int32_t count;
     int32_t object[MAX_NESTING];
@@ -19,60 +20,62 @@ KERNEL void copy_volume_stack(VolumeStack *to, const VolumeStack *from) {
         to->object[i] = from->object[i];
 }
 
-/* False if there is no room. */
-KERNEL bool volume_stack_enter(const Scene *scene, VolumeStack *in, int32_t object) {
-    if (in->count == MAX_NESTING)
+/* False if the stack is full. */
+KERNEL bool volume_stack_enter(const Scene *scene, VolumeStack *stack, int32_t object) {
+    if (stack->count == MAX_NESTING)
         return false;
-    int32_t i = in->count++;
+    const Object *objects = scene->objects;
+    int32_t i = stack->count++;
     NOT_UNROLLED
-    for (; i > 0 && scene->objects[in->object[i - 1]].priority > scene->objects[object].priority;
-         i--)
-        in->object[i] = in->object[i - 1];
-    in->object[i] = object;
+    for (; i > 0 && objects[stack->object[i - 1]].priority > objects[object].priority; i--)
+        stack->object[i] = stack->object[i - 1];
+    stack->object[i] = object;
     return true;
 }
 
-/* False if the path was not inside it. */
-KERNEL bool volume_stack_leave(VolumeStack *in, int32_t object) {
-    int32_t i = in->count - 1;
-    while (i >= 0 && in->object[i] != object)
+/* False if the path was not inside the object. */
+KERNEL bool volume_stack_leave(VolumeStack *stack, int32_t object) {
+    int32_t i = stack->count - 1;
+    while (i >= 0 && stack->object[i] != object)
         i--;
     if (i < 0)
         return false;
     NOT_UNROLLED
-    for (in->count--; i < in->count; i++)
-        in->object[i] = in->object[i + 1];
+    for (stack->count--; i < stack->count; i++)
+        stack->object[i] = stack->object[i + 1];
     return true;
 }
 
-/* The material that fills the space, were the last `skip` objects left. */
-KERNEL int32_t current_medium(const Scene *scene, const VolumeStack *in, int32_t skip) {
-    return in->count > skip ? scene->objects[in->object[in->count - 1 - skip]].material : VACUUM;
+/* The material that fills the space, ignoring the top `skip` objects. */
+KERNEL int32_t current_medium(const Scene *scene, const VolumeStack *stack, int32_t skip) {
+    return stack->count > skip ? scene->objects[stack->object[stack->count - 1 - skip]].material
+                               : VACUUM;
 }
 
+/* The materials on the two sides of a dielectric boundary, in the path's order. */
 typedef struct {
-    int32_t before, beyond; /* materials */
+    int32_t before, beyond;
 } Interface;
 
-/* What lies on the two sides of the surface of a glass object. Behind an open sheet there is its
- * glass, even for a path that came round the edge. */
-KERNEL Interface interface_at(const Scene *scene, const VolumeStack *in, int32_t object,
+/* A boundary inside a solid of higher priority has that solid on both sides. Behind an open sheet
+ * there is its own glass, even for a path that came round the edge. */
+KERNEL Interface interface_at(const Scene *scene, const VolumeStack *stack, int32_t object,
                               bool entering) {
-    int32_t top = in->count > 0 ? in->object[in->count - 1] : NONE;
-    int32_t here = current_medium(scene, in, 0), own = scene->objects[object].material;
+    int32_t top = stack->count > 0 ? stack->object[stack->count - 1] : NONE;
+    int32_t here = current_medium(scene, stack, 0), own = scene->objects[object].material;
     Interface f = {here, here};
     if (top != NONE && scene->objects[top].priority > scene->objects[object].priority)
         return f;
     if (entering)
         f.beyond = own;
     else if (top == object)
-        f.beyond = current_medium(scene, in, 1);
+        f.beyond = current_medium(scene, stack, 1);
     else
         f.before = own;
     return f;
 }
 
-/* With the same index on both sides, light goes straight on. */
+/* Whether it is a null surface, which light crosses unchanged. */
 KERNEL bool is_index_matched(const Scene *scene, Interface f) {
     const Material *a = &scene->materials[f.before], *b = &scene->materials[f.beyond];
     return a->ior == b->ior && a->ior_high == b->ior_high;
@@ -80,8 +83,8 @@ KERNEL bool is_index_matched(const Scene *scene, Interface f) {
 
 KERNEL bool is_dispersive(const Material *m) { return m->ior != m->ior_high; }
 
-/* The index at the hero wavelength, which lies a share `within` of the way across its bin. */
-KERNEL float ior_at(const Scene *scene, const Material *m, int32_t bin, float within) {
+/* The index at the hero wavelength, which lies a fraction `bin_offset` across its bin. */
+KERNEL float ior_at(const Scene *scene, const Material *m, int32_t bin, float bin_offset) {
     return mix(scene->spectra[m->ior].bin[bin].at[0], scene->spectra[m->ior_high].bin[bin].at[0],
-               within);
+               bin_offset);
 }

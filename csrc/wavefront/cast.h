@@ -1,4 +1,4 @@
-/* Rays against all of the scene: surfaces, water and fields. */
+/* Casting a batch of rays against the whole scene: surfaces, water and fields. */
 #pragma once
 
 #include "geometry/water/intersect.h"
@@ -18,14 +18,14 @@ KERNEL void finish_lane(const RayBatch *rays, SurfaceLanes *out, int32_t i) {
     out->offset_epsilon[i] = s.offset_epsilon;
 }
 
-KERNEL void mark_blocked(RayBatch *rays, int32_t i) {
+KERNEL void mark_occluded(RayBatch *rays, int32_t i) {
     rays->t[i] = selectf(rays->object[i] == NONE, rays->t[i], -1);
 }
 
-KERNEL void mark_all_blocked(RayBatch *rays) {
+KERNEL void mark_all_occluded(RayBatch *rays) {
     int32_t count = rays->count;
     EACH_LANE (i, 0, count)
-        mark_blocked(rays, i);
+        mark_occluded(rays, i);
 }
 
 KERNEL void intersect_waters(const Scene *scene, RayBatch *rays, bool any) {
@@ -33,7 +33,7 @@ KERNEL void intersect_waters(const Scene *scene, RayBatch *rays, bool any) {
     for (int32_t i = 0; i < scene->count.waters; i++) {
         intersect_water(scene, &scene->waters[i], rays, any);
         if (any)
-            mark_all_blocked(rays);
+            mark_all_occluded(rays);
     }
 }
 
@@ -42,10 +42,11 @@ KERNEL void find_hits(CastContext context, RayBatch *rays, HitKind wanted) {
     int32_t count = rays->count;
     bool any = wanted != FIRST_HIT;
     clear_objects(rays);
-    /* For a shadow, water is first, as it blocks most rays from under it at no cost. */
+    /* Shadow rays test water first, since it blocks most rays from below at no cost. The loop gives
+     * either order with one copy of the code. */
     NOT_UNROLLED
-    for (int turn = 0; turn < (scene->count.waters > 0 ? 2 : 1); turn++) {
-        if (scene->count.waters == 0 || turn == (int)any)
+    for (int step = 0; step < (scene->count.waters > 0 ? 2 : 1); step++) {
+        if (scene->count.waters == 0 || step == (int)any)
             intersect_surfaces(context, rays, any);
         else if (wanted != ANY_SOLID)
             intersect_waters(scene, rays, any);
@@ -75,12 +76,14 @@ KERNEL void count_steps(Wavefront *wavefront, const RayBatch *rays) {
     }
 }
 
+/* First hits, counted in the statistics. */
 STAGE void cast_counted(Wavefront *wavefront, CastContext context, RayBatch *rays) {
     wavefront->counts.rays += rays->count;
     cast(context, rays, FIRST_HIT);
     count_steps(wavefront, rays);
 }
 
+/* Occlusion, counted in the statistics. */
 STAGE void cast_shadows(Wavefront *wavefront, RayBatch *rays) {
     wavefront->counts.shadow_rays += rays->count;
     cast(cast_context(wavefront), rays, ANY_HIT);

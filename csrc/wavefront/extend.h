@@ -1,18 +1,18 @@
-/* From one turn of a path to the next: through media, portals, and surfaces that bend nothing.
- * Camera paths and photons all travel this way. */
+/* Extending paths from one vertex to the next, through media, portals and null surfaces. Every
+ * integrator uses this. */
 #pragma once
 
 #include "wavefront/foam.h"
 #include "wavefront/portals.h"
 
-/* Sets a path going, outside all glass. */
+/* Resets a slot, with an empty volume stack. */
 KERNEL Path *start_path_at(Wavefront *wavefront, int32_t slot, Sampler sampler, int32_t bin,
-                           float within) {
+                           float bin_offset) {
     Path *path = &wavefront->paths[slot];
     path->throughput = flat(1);
     path->sampler = sampler;
     path->bin = bin & (BINS - 1);
-    path->bin_offset = within;
+    path->bin_offset = bin_offset;
     path->roulette_scale = 1;
     path->medium = VACUUM;
     path->is_dispersed = path->is_lost = false;
@@ -22,11 +22,11 @@ KERNEL Path *start_path_at(Wavefront *wavefront, int32_t slot, Sampler sampler, 
     return path;
 }
 
-/* `hero` is in [0, 1), across the pass's band. */
-KERNEL Path *start_path(Wavefront *wavefront, int32_t slot, Sampler sampler, float hero) {
+/* u samples the hero wavelength within the pass's band. */
+KERNEL Path *start_path(Wavefront *wavefront, int32_t slot, Sampler sampler, float u) {
     const Pass *pass = &wavefront->job->pass;
-    float place = minf(pass->band_low + hero * pass->band_width, BELOW_ONE) * BINS;
-    return start_path_at(wavefront, slot, sampler, (int32_t)place, place - floorf(place));
+    float bin = minf(pass->band_low + u * pass->band_width, BELOW_ONE) * BINS;
+    return start_path_at(wavefront, slot, sampler, (int32_t)bin, bin - floorf(bin));
 }
 
 KERNEL void spawn_ray(Wavefront *wavefront, int32_t slot, Vec3 origin, Vec3 direction,
@@ -39,9 +39,9 @@ KERNEL void spawn_ray(Wavefront *wavefront, int32_t slot, Vec3 origin, Vec3 dire
     push_ray(&wavefront->rays, slot, origin, direction, FAR);
 }
 
-/* For photons that have just been sent, the first `local` of them from lights that are not distant.
- * Among endless fields, the rest are dropped unless their light can be seen: see
- * max_start_distance. */
+/* Finds the media of light paths that have just been spawned. The first `local` come from lights
+ * that are not distant. Among infinite fields, the rest start inside the scene (see
+ * max_start_distance), so they are dropped if they are occluded from their light. */
 STAGE void start_photons(Wavefront *wavefront, int32_t local) {
     const Scene *scene = wavefront->job->scene;
     RayBatch *rays = &wavefront->rays, *probes = &wavefront->probes;
@@ -64,13 +64,13 @@ STAGE void start_photons(Wavefront *wavefront, int32_t local) {
     }
 }
 
-/* What a medium does to a path. */
+/* How a medium acts on a path. */
 typedef enum {
-    MEDIUM_ATTENUATES,    /* dims it, by absorption and scattering alike */
-    MEDIUM_SCATTERS,      /* turns it at random points, and dims it by absorption */
-    MEDIUM_ANALOG,        /* stops it at random points, to be turned or absorbed there */
-    MEDIUM_DETERMINISTIC, /* dims it, but not on its way out of the scene; and it passes foam by,
-                  and stops at portals */
+    MEDIUM_ATTENUATES,    /* by the transmittance alone */
+    MEDIUM_SCATTERS,      /* it samples free flights by sigma_s, and weights for absorption */
+    MEDIUM_ANALOG,        /* it samples collisions by sigma_t, to be scattered or absorbed */
+    MEDIUM_DETERMINISTIC, /* for `trace`: it attenuates all but an escaping ray. Such paths also
+                           * ignore foam, and stop at portals */
 } MediumMode;
 
 KERNEL MediumSegment medium_segment_of(const Wavefront *wavefront, int32_t i) {
@@ -80,10 +80,10 @@ KERNEL MediumSegment medium_segment_of(const Wavefront *wavefront, int32_t i) {
                           get3(&rays->direction, i), rays->t[i]);
 }
 
-/* Whether the path stops in its medium, short of the hit of ray i. */
+/* Returns whether the path scatters in its medium, short of the hit of ray i. */
 KERNEL bool cross_medium(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode,
                          int32_t crossed) {
-    const Material *medium = &wavefront->job->scene->materials[path->medium];
+    const Medium *medium = medium_of(wavefront->job->scene, path->medium);
     if (!(absorbs(medium) || scatters(medium)) ||
         (mode == MEDIUM_DETERMINISTIC && path->object == NONE))
         return false;
@@ -96,23 +96,24 @@ KERNEL bool cross_medium(Wavefront *wavefront, Path *path, int32_t i, MediumMode
         path->throughput = product(path->throughput, transmittance(s.extinction, s.length));
         return false;
     }
-    DistanceSample f = sample_distance(s, path->throughput,
-                                       sample_2d(reseed(path->sampler, (uint32_t)crossed),
-                                                 dimension(wavefront->depth, DIM_FREE_FLIGHT)));
-    path->throughput = product(path->throughput, f.weight);
-    if (!f.scattered)
+    DistanceSample flight =
+        sample_distance(s, path->throughput,
+                        sample_2d(reseed(path->sampler, (uint32_t)crossed),
+                                  dimension(wavefront->depth, DIM_FREE_FLIGHT)));
+    path->throughput = product(path->throughput, flight.weight);
+    if (!flight.scattered)
         return false;
     Vec3 back = negate(path->direction);
     path->object = IN_MEDIUM;
     path->material = path->medium;
-    path->color.color = albedo;
-    path->travelled += s.start + f.t;
+    path->lobe.color = albedo;
+    path->travelled += s.start + flight.t;
     path->surface =
-        MAKE(SurfacePoint, advance(s.origin, s.direction, f.t), back, back, vec2(0, 0), 0);
+        MAKE(SurfacePoint, advance(s.origin, s.direction, flight.t), back, back, vec2(0, 0), 0);
     return true;
 }
 
-/* Whether the path on ray i has gone on, from the portal that it hit or past it. */
+/* Returns whether the path on ray i goes on: through the portal that it hit, or past it. */
 STAGE bool handle_portal(Wavefront *wavefront, int32_t i, SurfacePoint s, int32_t crossed) {
     const Scene *scene = wavefront->job->scene;
     int32_t slot = wavefront->rays.owner[i];
@@ -120,14 +121,14 @@ STAGE bool handle_portal(Wavefront *wavefront, int32_t i, SurfacePoint s, int32_
     const Portal *portal =
         portal_for(scene, path->object, path->direction, wavefront->is_light_path);
     if (scene->portals[scene->objects[path->object].portal].kind == PORTAL_OUTLET &&
-        !(portal && is_copied(wavefront, slot, crossed))) {
+        !(portal && sample_outlet(wavefront, slot, crossed))) {
         pass_through(&wavefront->rays, i, s, FAR);
         return true;
     }
     return portal && pass_portal(wavefront, slot, portal, s.position);
 }
 
-/* Whether the path stops on ray i; if not, the ray goes on. */
+/* Returns whether ray i ends the segment. If not, it has been pushed again. */
 KERNEL bool arrive(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode, int32_t crossed) {
     const Scene *scene = wavefront->job->scene;
     RayBatch *rays = &wavefront->rays;
@@ -138,7 +139,7 @@ KERNEL bool arrive(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode,
         path->is_lost = wavefront->job->scene->count.fields > 0 && rays->is_lost[i];
         if (path->is_lost ||
             (mode != MEDIUM_DETERMINISTIC && is_in_water(wavefront, rays->owner[i])))
-            path->throughput = flat(0); /* however clear, the deep sends nothing back */
+            path->throughput = flat(0); /* infinitely deep water is black, however clear */
         return true;
     }
     SurfacePoint s = surface_of(rays, i);
@@ -170,16 +171,16 @@ KERNEL bool arrive(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode,
     return true;
 }
 
-/* Foam that lies inside a glass of higher rank is not there. */
+/* There is no foam inside a glass of higher priority than the water. */
 STAGE void sample_foam(Wavefront *wavefront) {
     RayBatch *rays = &wavefront->rays;
     uint32_t bits[WAVEFRONT_SIZE];
     for (int32_t i = 0; i < rays->count; i++) {
-        bool hidden =
+        bool is_hidden =
             wavefront->stacks[rays->owner[i]].count > 0 && !is_in_water(wavefront, rays->owner[i]);
-        bits[i] = hidden ? 0
-                         : random_bits(wavefront->paths[rays->owner[i]].sampler,
-                                       dimension(wavefront->depth, DIM_FOAM));
+        bits[i] = is_hidden ? 0
+                            : random_bits(wavefront->paths[rays->owner[i]].sampler,
+                                          dimension(wavefront->depth, DIM_FOAM));
     }
     find_foam(cast_context(wavefront), rays, bits, &wavefront->probes);
 }
@@ -190,11 +191,11 @@ STAGE void count_by_depth(Wavefront *wavefront) {
                                            PORTAL_DEPTHS - 1));
 }
 
-/* One cast of the rays, on their way to the next points that turn or end their paths. */
+/* The state of EACH_SEGMENT. */
 typedef struct {
     MediumMode mode;
     bool is_coherent;
-    int32_t crossed; /* surfaces and portals, since the last turn */
+    int32_t crossed; /* null surfaces and portals, since the last vertex */
 } Segment;
 
 STAGE Segment first_segment(Wavefront *wavefront, bool is_coherent, MediumMode mode) {
@@ -205,7 +206,7 @@ STAGE Segment first_segment(Wavefront *wavefront, bool is_coherent, MediumMode m
 
 /* False if no ray is left. */
 STAGE bool cast_segment(Wavefront *wavefront, Segment segment) {
-    if (!goes_on(wavefront, &wavefront->rays, segment.crossed))
+    if (!has_rays_left(wavefront, &wavefront->rays, segment.crossed))
         return false;
     CastContext context = cast_context(wavefront);
     context.is_coherent = segment.is_coherent, context.is_light = wavefront->is_light_path;
@@ -230,14 +231,14 @@ STAGE Segment end_segment(Wavefront *wavefront, Segment segment) {
     return MAKE(Segment, segment.mode, segment.is_coherent, segment.crossed + 1);
 }
 
-/* Takes every ray to the next point that turns or ends its path, or out of the scene, and lists the
- * paths in wave->arrived. The loop's body sees wave->rays when they have been cast, while their
- * paths are still as they set out. */
+/* Extends every ray to its path's next vertex, or out of the scene, and lists the paths in
+ * wavefront->arrived. The body runs once for each straight piece between null surfaces and portals.
+ * It sees wavefront->rays after the cast, while their paths are still as they were before it. */
 #define EACH_SEGMENT(wavefront, is_coherent, mode)                                                 \
     for (Segment segment = first_segment(wavefront, is_coherent, mode);                            \
          cast_segment(wavefront, segment); segment = end_segment(wavefront, segment))
 
 STAGE void extend_paths(Wavefront *wavefront, MediumMode mode) {
-    EACH_SEGMENT(wavefront, false, mode)
-    continue;
+    EACH_SEGMENT (wavefront, false, mode)
+        continue;
 }

@@ -1,59 +1,7 @@
-/* A light, and a point on it, for every vertex in a queue. */
+/* Selecting and sampling a light for every vertex in a queue. */
 #pragma once
 
 #include "wavefront/scatter.h"
-
-/* Within a group, the share that goes by the chances over the whole picture. */
-#define GLOBAL_SELECTION_SHARE 0.2f
-
-/* Over the whole picture. It stands for the true chance in the weights, which only have to agree.
- */
-KERNEL float light_probability(const Job *job, int32_t light) {
-    return job->lights.cdf ? job->lights.cdf[light + 1] - job->lights.cdf[light] : 0;
-}
-
-/* The first light of the group that u draws. */
-KERNEL int32_t select_group(const LightSelection *lights, float u) {
-    return lights->count > LIGHT_GROUP_SIZE ? sample_discrete(lights->cdf, lights->count, u).index /
-                                                  LIGHT_GROUP_SIZE * LIGHT_GROUP_SIZE
-                                            : 0;
-}
-
-/* `near` is a rough estimate of what each light of the group gives. */
-KERNEL DiscreteSample select_in_group(const LightSelection *lights, int32_t first,
-                                      const float *near, float u) {
-    int32_t count = mini(LIGHT_GROUP_SIZE, lights->count - first);
-    float group_chance = lights->cdf[first + count] - lights->cdf[first], total = 0;
-    const LightGroup *group = &lights->groups[first / LIGHT_GROUP_SIZE];
-    NOT_UNROLLED
-    for (int32_t k = 0; k < count; k++)
-        total += near[k];
-    float by_place = total > TINY ? (1 - GLOBAL_SELECTION_SHARE) / total : 0,
-          by_picture = total > TINY ? GLOBAL_SELECTION_SHARE : 1;
-    DiscreteSample c = {0, 0, (u - lights->cdf[first]) / group_chance};
-    NOT_UNROLLED
-    for (int32_t k = 0; k < count; k++) {
-        float probability = by_place * near[k] + by_picture * group->probability[k];
-        bool reached = (c.remapped >= 0) & (probability > 0);
-        c.index = selecti(reached, first + k, c.index);
-        c.probability = selectf(reached, probability * group_chance, c.probability);
-        c.remapped -= probability;
-    }
-    return c;
-}
-
-KERNEL DiscreteSample select_light(const LightSelection *lights, Vec3 p, float u) {
-    int32_t first = select_group(lights, u);
-    const LightGroup *group = &lights->groups[first / LIGHT_GROUP_SIZE];
-    float near[LIGHT_GROUP_SIZE];
-    int32_t run = WAVEFRONT_SIZE > 1 ? 8 : 1;
-    NOT_UNROLLED
-    for (int32_t block = 0; block < mini(LIGHT_GROUP_SIZE, lights->count - first); block += run) {
-        EACH_LANE (k, block, block + run)
-            near[k] = estimate_irradiance(group, p, k);
-    }
-    return select_in_group(lights, first, near, u);
-}
 
 KERNEL LightSample lane_sample(const LightLanes *l, int32_t i) {
     LightSample s = {get3(&l->direction, i), l->distance[i],       l->shadow_length[i],   l->pdf[i],
@@ -61,7 +9,7 @@ KERNEL LightSample lane_sample(const LightLanes *l, int32_t i) {
     return s;
 }
 
-/* Leaves alone a lane that chose another light. */
+/* Stores s in lane i, unless that selected another light than number `index`. */
 KERNEL void keep_sample(LightLanes *l, int32_t index, LightSample s, int32_t i) {
     LightSample old = lane_sample(l, i);
     bool chosen = l->light[i] == index;
@@ -75,35 +23,21 @@ KERNEL void keep_sample(LightLanes *l, int32_t index, LightSample s, int32_t i) 
     l->v[i] = selectf(chosen, s.uv.y, old.uv.y);
 }
 
-KERNEL Vec3 lane_origin(const Queue *queue, int32_t i) {
-    return advance(get3(&queue->position, i), get3(&queue->normal, i), queue->offset_epsilon[i]);
+KERNEL LightQuery lane_query(const Scene *scene, const Light *light, const Object *emitter,
+                             const Queue *queue, int32_t i) {
+    LightQuery q = {scene, light, emitter, lane_origin(queue, i), 2 * queue->offset_epsilon[i]};
+    return q;
 }
 
-KERNEL LightSample sample_for_lane(const Scene *scene, LightKind kind, const Light *light,
-                                   const Object *emitter, const Queue *queue, const LightLanes *l,
-                                   int32_t i) {
-    return sample_direct(scene, kind, light, emitter, lane_origin(queue, i),
-                         2 * queue->offset_epsilon[i], vec2(l->random_x[i], l->random_y[i]));
+KERNEL Vec2 lane_random(const LightLanes *l, int32_t i) {
+    return vec2(l->random_x[i], l->random_y[i]);
 }
 
+/* Samples the light that lane i has selected. */
 STAGE void sample_lane_light(const Scene *scene, const Queue *queue, LightLanes *l, int32_t i) {
     const Light *light = &scene->lights[l->light[i]];
-    const Object *emitter = &scene->objects[maxi(light->object, 0)];
-    keep_sample(l, l->light[i],
-                sample_for_lane(scene, (LightKind)light->kind, light, emitter, queue, l, i), i);
-}
-
-/* A map is seldom in the cache. */
-KERNEL void prefetch_environment(const Scene *scene, const Light *light, Vec2 uv) {
-    const Texture *t = &scene->textures[light->color.texture];
-    int32_t column = mini((int32_t)(uv.x * (float)t->width), t->width - 1);
-    int32_t below = mini((int32_t)(uv.y * (float)t->height + 0.5f), t->height - 1);
-    const Vec3 *texels = scene->texels + t->first_texel + column;
-    __builtin_prefetch(texels + (int64_t)below * t->width);
-    __builtin_prefetch(texels + (int64_t)maxi(below - 1, 0) * t->width);
-    if (light->cdf != NONE)
-        __builtin_prefetch(scene->cdfs + light->cdf + column +
-                           row_start(t, mini((int32_t)(uv.y * (float)t->height), t->height - 1)));
+    LightQuery q = lane_query(scene, light, &scene->objects[maxi(light->object, 0)], queue, i);
+    keep_sample(l, l->light[i], sample_direct(light->kind, q, lane_random(l, i)), i);
 }
 
 KERNEL void sample_lane_2d(uint32_t dimension, const Queue *queue, LightLanes *l, int32_t i) {
@@ -112,6 +46,7 @@ KERNEL void sample_lane_2d(uint32_t dimension, const Queue *queue, LightLanes *l
     l->random_y[i] = u.y;
 }
 
+/* Sets each lane's random_x and random_y. */
 STAGE void sample_lanes(Wavefront *wavefront, const Queue *queue, SampleUse use) {
     uint32_t which = dimension(wavefront->depth, use);
     int32_t count = queue->count;
@@ -119,7 +54,7 @@ STAGE void sample_lanes(Wavefront *wavefront, const Queue *queue, SampleUse use)
         sample_lane_2d(which, queue, &wavefront->lights, i);
 }
 
-/* Sets each lane's light and its chance. */
+/* Sets each lane's light and its probability. */
 STAGE void select_lights(Wavefront *wavefront, const Queue *queue) {
     const LightSelection *lights = &wavefront->job->lights;
     LightLanes *l = &wavefront->lights;
@@ -135,7 +70,7 @@ STAGE void select_lights(Wavefront *wavefront, const Queue *queue) {
     }
 }
 
-/* Fills in wave->lights as far as the LightSample, for the lights chosen. */
+/* Sets each lane's LightSample, for the light that it has selected. */
 STAGE void sample_lights(Wavefront *wavefront, const Queue *queue) {
     sample_lanes(wavefront, queue, DIM_POSITION);
     sample_chosen_lights(wavefront, queue);

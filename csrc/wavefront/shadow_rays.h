@@ -1,10 +1,10 @@
-/* Shadow rays: what each light sample lets through, by way of media, of surfaces that bend nothing,
- * and of the portals on its route. */
+/* Shadow rays: the transmittance to each light sample, through media, null surfaces and the portals
+ * on its route. */
 #pragma once
 
 #include "wavefront/extend.h"
 
-/* Whether a ray that starts in this interior can meet a surface with one index on both sides. */
+/* Whether a ray that starts with this stack can hit a surface with one index on both sides. */
 KERNEL bool may_cross_null_surface(const Scene *scene, const VolumeStack *stack) {
     return scene->has_null_glass || (stack->count > 0 && scene->glass_count > 1);
 }
@@ -32,8 +32,11 @@ STAGE bool follow_route(Wavefront *wavefront, int32_t i, int32_t *route, float *
     return true;
 }
 
-/* Whether any light may still come along probe i, which then goes on if it has to. */
-KERNEL bool lets_through(Wavefront *wavefront, int32_t i, int32_t *route, float *remaining) {
+/* Bounds the distance that stepping off a surface is taken to add to a grazing ray. */
+#define MIN_CROSSING_COSINE 0.1f
+
+/* Returns false if probe i is occluded. One that has further to go is pushed again. */
+KERNEL bool continue_shadow_ray(Wavefront *wavefront, int32_t i, int32_t *route, float *remaining) {
     const Scene *scene = wavefront->job->scene;
     RayBatch *probes = &wavefront->probes;
     int32_t object = probes->object[i];
@@ -48,28 +51,29 @@ KERNEL bool lets_through(Wavefront *wavefront, int32_t i, int32_t *route, float 
     if (!is_index_matched(scene, interface_at(scene, stack, object, cosine < 0)))
         return false;
     cross_surface(wavefront, stack, object, cosine < 0);
-    *remaining -= probes->t[i] + 2 * s.offset_epsilon / maxf(fabsf(cosine), 0.1f);
+    *remaining -= probes->t[i] + 2 * s.offset_epsilon / maxf(fabsf(cosine), MIN_CROSSING_COSINE);
     if (*remaining > 0)
         pass_through(probes, i, s, *remaining);
     return *remaining > 0 || *route == NONE;
 }
 
-/* Follows the probes, whose owners are lanes of `queue`. Each must have its probe_interior, its
- * shade and its route; one that is blocked ends with a shade of 0. */
+/* Traces the probes surface by surface. Their owners are lanes of `queue`, and each lane must have
+ * its probe stack, its route and its transmittance so far. */
 STAGE void trace_transmittance(Wavefront *wavefront, const Queue *queue, int32_t *routes) {
     const Scene *scene = wavefront->job->scene;
     RayBatch *probes = &wavefront->probes;
-    for (int32_t crossed = 0; goes_on(wavefront, probes, crossed); crossed++) {
+    for (int32_t crossed = 0; has_rays_left(wavefront, probes, crossed); crossed++) {
         cast_counted(wavefront, cast_context(wavefront), probes);
         for (int32_t i = 0, count = drain(probes); i < count; i++) {
             int32_t lane = probes->owner[i];
-            Spectrum shade = attenuate(
+            Spectrum transmitted = attenuate(
                 scene, current_medium(scene, &wavefront->probe_stacks[lane], 0),
                 wavefront->paths[queue->path[lane]].bin, get3(&probes->origin, i),
                 get3(&probes->direction, i), probes->t[i], wavefront->transmittances[lane]);
             wavefront->transmittances[lane] =
-                lets_through(wavefront, i, &routes[lane], &wavefront->lights.shadow_length[lane])
-                    ? shade
+                continue_shadow_ray(wavefront, i, &routes[lane],
+                                    &wavefront->lights.shadow_length[lane])
+                    ? transmitted
                     : flat(0);
         }
         if (scene->count.portals > 0 && wavefront->moved_count > 0)
@@ -77,7 +81,8 @@ STAGE void trace_transmittance(Wavefront *wavefront, const Queue *queue, int32_t
     }
 }
 
-/* Sets wave->shade for every lane, to 0 where the light is hidden. */
+/* Sets wavefront->transmittances for every lane's light sample. Most need only an occlusion test.
+ */
 STAGE void trace_shadow_rays(Wavefront *wavefront, ScatterKind kind, const Queue *queue,
                              bool has_routes) {
     const Scene *scene = wavefront->job->scene;
@@ -106,7 +111,7 @@ STAGE void trace_shadow_rays(Wavefront *wavefront, ScatterKind kind, const Queue
         VolumeStack *stack = &wavefront->probe_stacks[lane];
         Vec3 direction = get3(&probes->direction, i);
         copy_volume_stack(stack, &wavefront->stacks[queue->path[lane]]);
-        if (kind != PHASE_FUNCTION && dot(direction, path->surface.normal) < 0)
+        if (!is_in_medium(kind) && dot(direction, path->surface.normal) < 0)
             cross_surface(wavefront, stack, path->object, path->entering);
         routes[lane] = has_routes ? l->route[lane] : NONE;
         if (!has_routes && probes->t[i] >= 0) {

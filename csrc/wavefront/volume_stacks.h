@@ -1,5 +1,5 @@
-/* Which solids a path is in: by the surfaces that it crosses; or, where it starts or comes out of a
- * portal, by a sounding. */
+/* Keeping the paths' volume stacks (shading/volume_stack.h). A stack follows the surfaces that its
+ * path crosses. Where a path starts or leaves a portal, a probe ray cast upward finds it. */
 #pragma once
 
 #include "wavefront/cast.h"
@@ -9,9 +9,9 @@ KERNEL bool is_glass(const Scene *scene, int32_t object) {
            scene->materials[scene->objects[object].material].kind == MATERIAL_GLASS;
 }
 
-KERNEL bool is_water_inside(const Scene *scene, const VolumeStack *in) {
-    return scene->count.waters > 0 && in->count > 0 &&
-           is_water(&scene->objects[in->object[in->count - 1]]);
+KERNEL bool is_water_inside(const Scene *scene, const VolumeStack *stack) {
+    return scene->count.waters > 0 && stack->count > 0 &&
+           is_water(&scene->objects[stack->object[stack->count - 1]]);
 }
 
 KERNEL bool is_in_water(const Wavefront *wavefront, int32_t slot) {
@@ -25,21 +25,22 @@ KERNEL void cross_surface(Wavefront *wavefront, VolumeStack *stack, int32_t obje
         team_fail(wavefront->team, STATUS_TOO_DEEP);
 }
 
-/* Whether any ray is left to cast. A ray crosses this many surfaces in a row only if rounding has
- * trapped it, in a shape too small for its distance from the others. */
+/* A ray crosses this many surfaces in a row only if rounding has trapped it, in a shape too small
+ * for its distance from the origin. */
 #define MAX_CROSSINGS (1 << 16)
 
-/* A wave of one gets on so fast that asking whether to stop would slow it. */
+/* A GPU thread's cast is so short that polling for cancellation at each would slow it. */
 #define CASTS_PER_POLL (WAVEFRONT_SIZE > 1 ? 1 : 64)
 
-KERNEL bool goes_on(Wavefront *wavefront, RayBatch *rays, int32_t crossed) {
+/* Drops the rays if they are trapped or the call has stopped. */
+KERNEL bool has_rays_left(Wavefront *wavefront, RayBatch *rays, int32_t crossed) {
     if (crossed == MAX_CROSSINGS ||
         ((wavefront->depth + crossed + 1) % CASTS_PER_POLL == 0 && team_stopped(wavefront->team)))
         wavefront->counts.invalid += drain(rays);
     return rays->count > 0;
 }
 
-/* Sends ray i on from just beyond the surface that it hit. */
+/* Continues ray i from just beyond the surface that it hit. */
 KERNEL void pass_through(RayBatch *rays, int32_t i, SurfacePoint s, float t) {
     Vec3 direction = get3(&rays->direction, i);
     push_ray(rays, rays->owner[i],
@@ -50,6 +51,7 @@ KERNEL void pass_through(RayBatch *rays, int32_t i, SurfacePoint s, float t) {
  * not to run along a face or through the edges of a grid. */
 #define PROBE_DIRECTION vec3(0.0123719f, 0.0071293f, 0.9998980f)
 
+/* Whether a probe from p can hit any. */
 KERNEL bool is_under_glass(const Scene *scene, Vec3 p) {
     Bounds b = scene->glass_bounds;
     Vec3 top = advance(p, PROBE_DIRECTION, 1.001f * (b.high.z - p.z));
@@ -58,24 +60,24 @@ KERNEL bool is_under_glass(const Scene *scene, Vec3 p) {
 
 KERNEL bool same_point(Vec3 a, Vec3 b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
 
-/* A sounding through an endless lattice stops once it is above all else, and out of what it has
- * entered. */
-KERNEL bool is_past_endless(const Scene *scene, const VolumeStack *entered, Vec3 p) {
+/* A probe through an infinite lattice stops once it is above all finite objects, and has left all
+ * that it entered. */
+KERNEL bool is_above_finite_objects(const Scene *scene, const VolumeStack *entered, Vec3 p) {
     return scene->is_infinite && entered->count == 0 && p.z > scene->extent.high.z;
 }
 
-/* Follows the soundings, and adds to each owner's interior what it leaves without having entered.
+/* Traces the probes, and adds to each owner's stack the solids that it leaves without entering.
  */
 STAGE void trace_stack_probes(Wavefront *wavefront, VolumeStack *stacks) {
     const Scene *scene = wavefront->job->scene;
-    RayBatch *soundings = &wavefront->stack_probes;
-    for (int32_t crossed = 0; goes_on(wavefront, soundings, crossed); crossed++) {
-        cast_counted(wavefront, cast_context(wavefront), soundings);
-        for (int32_t i = 0, count = drain(soundings); i < count; i++) {
-            int32_t object = soundings->object[i], owner = soundings->owner[i];
+    RayBatch *probes = &wavefront->stack_probes;
+    for (int32_t crossed = 0; has_rays_left(wavefront, probes, crossed); crossed++) {
+        cast_counted(wavefront, cast_context(wavefront), probes);
+        for (int32_t i = 0, count = drain(probes); i < count; i++) {
+            int32_t object = probes->object[i], owner = probes->owner[i];
             if (object == NONE)
                 continue;
-            SurfacePoint s = surface_of(soundings, i);
+            SurfacePoint s = surface_of(probes, i);
             if (is_glass(scene, object)) {
                 if (dot(s.normal, PROBE_DIRECTION) < 0)
                     cross_surface(wavefront, &wavefront->entered[owner], object, true);
@@ -83,14 +85,14 @@ STAGE void trace_stack_probes(Wavefront *wavefront, VolumeStack *stacks) {
                     cross_surface(wavefront, &stacks[owner], object, true);
             }
             if (s.position.z < scene->glass_bounds.high.z &&
-                !is_past_endless(scene, &wavefront->entered[owner], s.position))
-                pass_through(soundings, i, s, FAR);
+                !is_above_finite_objects(scene, &wavefront->entered[owner], s.position))
+                pass_through(probes, i, s, FAR);
         }
     }
 }
 
-/* Sets the interiors of the owners of the rays in wave->moved, and empties that. Neighbours that
- * start at one point share a sounding. */
+/* Sets the stacks of the owners of the rays in wavefront->moved, and empties that list. Neighbours
+ * that start at one point share a probe. */
 STAGE void probe_volume_stacks(Wavefront *wavefront, const RayBatch *rays, VolumeStack *stacks) {
     int32_t count = wavefront->moved_count;
     wavefront->moved_count = 0;
@@ -112,7 +114,7 @@ STAGE void probe_volume_stacks(Wavefront *wavefront, const RayBatch *rays, Volum
                               &stacks[rays->owner[wavefront->moved[n - 1]]]);
 }
 
-/* The same for paths, with their media. */
+/* The same for the paths' own rays; it also sets their media. */
 STAGE void reinit_volume_stacks(Wavefront *wavefront) {
     int32_t count = wavefront->moved_count;
     probe_volume_stacks(wavefront, &wavefront->rays, wavefront->stacks);

@@ -46,7 +46,6 @@ LIGHT_POINT: int
 LIGHT_BEAM: int
 LIGHT_SPHERE: int
 LIGHT_FLAT: int
-LIGHT_MESH: int
 LIGHT_SHAPE: int
 LIGHT_SUN: int
 LIGHT_ENVIRONMENT: int
@@ -55,6 +54,11 @@ BSDF_MIRROR: int
 BSDF_ROUGH_MIRROR: int
 BSDF_DIELECTRIC: int
 BSDF_ROUGH_DIELECTRIC: int
+BSDF_OREN_NAYAR: int
+BSDF_PLASTIC_BASE: int
+PHASE_HENYEY_GREENSTEIN: int
+CAMERA_PROJECTIVE: int
+CAMERA_IRRADIANCE_METER: int
 FATE_ESCAPED: int
 FATE_ABSORBED: int
 FATE_TRAPPED: int
@@ -108,7 +112,7 @@ sample_cone: np.ufunc  # u (2), 1 - cos(half angle) -> direction (3)
 square_to_sphere: np.ufunc  # point (2) -> direction (3)
 sphere_to_square: np.ufunc  # direction (3) -> point (2)
 sample_kernel: np.ufunc  # u (2) -> point (3) of the gather kernel, of radius 1
-phase_one_minus_cos: np.ufunc  # g, u -> 1 - cos(turn)
+sample_henyey_greenstein: np.ufunc  # g, u -> 1 - cos(turn)
 sample_distance_pdf: np.ufunc  # Window (5), u -> distance and density (2)
 
 _Lobe: TypeAlias = tuple[int, float, float, NDArray[Any]]  # kind, alpha, eta, a LossTable
@@ -149,6 +153,12 @@ def bsdf_sample(
 ) -> NDArray[Any]: ...
 def bsdf_eval(
     lobe: _Lobe, known: NDArray[np.float32], to: NDArray[np.float32], /
+) -> NDArray[Any]: ...
+def generate_rays(
+    camera: NDArray[Any], film: NDArray[np.float32], u: NDArray[np.float32], /
+) -> NDArray[Any]: ...
+def sample_importance(
+    camera: NDArray[Any], points: NDArray[np.float32], u: NDArray[np.float32], /
 ) -> NDArray[Any]: ...
 
 @final

@@ -107,7 +107,7 @@ def test_gather_kernel():
 
 @pytest.mark.parametrize("g", [0, 0.5, -0.8, 0.99])
 def test_phase_function(g):
-    cosine = 1 - _core.phase_one_minus_cos(g, uniform(1)[:, 0])
+    cosine = 1 - _core.sample_henyey_greenstein(g, uniform(1)[:, 0])
     root = np.sqrt(1 + g * g - 2 * g * cosine)
     assert_uniform(
         (1 - g * g) / (2 * g) * (1 / root - 1 / (1 + g)) if g else (1 + cosine) / 2,
@@ -164,7 +164,7 @@ def test_lobe(parameters, cosine):
     chances = direction_chances(density)
     assert chances.sum() == pytest.approx(1, abs=0.004)  # all the energy is there
     assert samples["weight"].mean() == pytest.approx(1, abs=0.002)
-    assert_distributed(direction_counts(samples["to"], samples["weight"]), chances)
+    assert_distributed(direction_counts(samples["wi"], samples["weight"]), chances)
 
 
 @pytest.mark.parametrize("parameters", LOBES[1:], ids=str)
@@ -191,7 +191,7 @@ def test_smooth_glass_reflects_by_fresnel(eta, cosine):
     samples = _core.bsdf_sample(
         lobe(_core.BSDF_DIELECTRIC, 0, eta), repeated(on_sphere(cosine, 0), COUNT), uniform(6)
     )
-    reflected, share = (samples["to"][:, 2] > 0).sum(), fresnel(cosine, eta)
+    reflected, share = (samples["wi"][:, 2] > 0).sum(), fresnel(cosine, eta)
     assert_distributed([reflected, COUNT - reflected], [share, 1 - share])
 
 

@@ -46,8 +46,8 @@ typedef struct {
 
 /* The parts of a vertex's Lobe and Paint that only gloss needs. */
 typedef struct {
-    _Alignas(16) float alpha;
-    float eta, paint_eta;
+    _Alignas(16) float roughness;
+    float eta, outer_ior;
     int32_t table, material;
 } DeferredBsdf;
 
@@ -57,7 +57,7 @@ typedef struct {
     Vec3 position, normal, shading, direction;
     float radius, height, offset_epsilon, arrival_pdf;
     Sampler sampler;
-    float radiance_so_far, odds;
+    float radiance_so_far, inverse_probability;
     int32_t depth, map;
     int32_t earlier; /* the same path's, counted from 1; or 0 */
     uint16_t bin;

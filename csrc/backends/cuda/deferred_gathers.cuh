@@ -4,8 +4,13 @@
 #include "backends/cuda/backend.cuh"
 #include "integrators/merging.h"
 
+/* Whether the scene has any lobe that merges and needs a DeferredBsdf. */
+#define HAS_BSDF_PARAMETERS                                                                        \
+    (COMPILED_KINDS &                                                                              \
+     ~(KIND_BIT(BSDF_LAMBERT) | KIND_BIT(PHASE_FUNCTION) | BSDFS_WITH(LOBE_SPECULAR)))
+
 #define PUT_OFF_WORDS                                                                              \
-    ((sizeof(DeferredGather) - (WITH_GLOSS ? 0 : sizeof(DeferredBsdf))) / sizeof(int4))
+    ((sizeof(DeferredGather) - (HAS_BSDF_PARAMETERS ? 0 : sizeof(DeferredBsdf))) / sizeof(int4))
 
 union PutOffWords {
     DeferredGather gather;
@@ -33,7 +38,7 @@ KERNEL int32_t defer_gather(GatherQueue gather_queue, const Wavefront *wavefront
     const Queue *queue = &wavefront->queues[kind];
     MergeKernel g = merge_kernel_at(kind, path);
     PutOffWords own = {{.throughput = path->throughput,
-                        .color = path->color.color,
+                        .color = path->lobe.color,
                         .position = g.position,
                         .normal = g.normal,
                         .shading = path->surface.shading,
@@ -44,15 +49,15 @@ KERNEL int32_t defer_gather(GatherQueue gather_queue, const Wavefront *wavefront
                         .arrival_pdf = bsdf_area_pdf(wavefront->job, kind, path),
                         .sampler = path->sampler,
                         .radiance_so_far = radiance_so_far(path),
-                        .odds = path->color.odds,
+                        .inverse_probability = path->lobe.inverse_probability,
                         .depth = wavefront->depth,
                         .map = map,
                         .earlier = earlier,
                         .bin = (uint16_t)path->bin,
                         .kind = (uint8_t)kind,
                         .is_dispersed = path->is_dispersed,
-                        .bsdf = {queue->alpha[0], queue->eta[0], path->color.eta, queue->table[0],
-                                 path->color.material}}};
+                        .bsdf = {queue->roughness[0], queue->eta[0], path->lobe.outer_ior,
+                                 queue->table[0], path->lobe.material}}};
     uint64_t place = place_in(gather_queue, path->camera.has_gathered);
     IN_PARALLEL
     for (int n = 0; n < PUT_OFF_WORDS; n++)
@@ -69,17 +74,18 @@ KERNEL DeferredGather resume_gather(GatherQueue gather_queue, int32_t place, boo
     for (int n = 0; n < PUT_OFF_WORDS; n++)
         own.words[n] = __ldcs((const int4 *)&gather_queue.slots[place] + n);
     DeferredGather p = own.gather;
-    ScatterKind kind = (ScatterKind)(p.kind & (WITH_GLOSS ? LOBE_MASK : 0));
+    ScatterKind kind = HAS_BSDF_PARAMETERS ? (ScatterKind)p.kind : BSDF_LAMBERT;
     Path *path = &(wavefront->paths[0] = {});
     path->throughput = p.throughput, path->sampler = p.sampler, path->direction = p.direction;
     path->bin = p.bin, path->is_dispersed = p.is_dispersed;
     path->surface = {p.position, p.normal, p.shading, {}, p.offset_epsilon};
-    path->color = {p.color, p.bsdf.material, p.bsdf.paint_eta, p.odds};
+    path->lobe = {p.color, p.bsdf.material, p.bsdf.outer_ior, p.inverse_probability};
     path->camera = {.radiance = wavefront->radiances, .has_gathered = is_later};
     *path->camera.radiance = {{flat(p.radiance_so_far)}};
     wavefront->depth = p.depth;
     wavefront->kernels[0] = {p.position, p.normal, p.radius, p.height,
                              is_transmissive(kind) ? 1.f : 0.f};
-    push_vertex(wavefront, 0, {kind, p.bsdf.alpha, p.bsdf.eta, NULL, p.bsdf.table}, &path->surface);
+    push_vertex(wavefront, 0, {kind, p.bsdf.roughness, p.bsdf.eta, NULL, p.bsdf.table},
+                &path->surface);
     return p;
 }

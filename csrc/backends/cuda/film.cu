@@ -155,8 +155,8 @@ FILM_KERNEL add_hits(PhotonBuffer hits, bool knows_most, uint32_t *most, uint64_
     int64_t first = sensor_cell(&params.job.sensor, p.position) * scene->channels;
     for (int32_t c = 0; c < scene->channels; c++) {
         float watts = 0;
-        EACH_WAVELENGTH(h)
-        watts += p.power.at[h] * (responses_at(scene, p.bin, h)[c] / WAVELENGTHS);
+        EACH_WAVELENGTH (h)
+            watts += p.power.at[h] * (responses_at(scene, p.bin, h)[c] / WAVELENGTHS);
         if (watts == 0 || !isfinite(watts))
             continue;
         if (knows_most)

@@ -44,7 +44,7 @@ KERNEL void forget_round(Wavefront *wavefront) {
     wavefront->lights = {}, wavefront->scattered = {}, wavefront->kernels = {},
     wavefront->merges = {}, wavefront->transmittances = {}, wavefront->trials = {};
     wavefront->xyz = {}, wavefront->pixel = {}, wavefront->sample = {}, wavefront->moved_count = 0;
-    path->surface = {}, path->interface = {}, path->color = {};
+    path->surface = {}, path->interface = {}, path->lobe = {};
     path->object = path->part = path->material = 0, path->entering = false, path->free_distance = 0;
 }
 

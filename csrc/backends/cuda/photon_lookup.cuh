@@ -19,7 +19,7 @@ KERNEL uint32_t sift(ScatterKind kind, const PhotonLookup *s, const PhotonLeaf *
         IN_PARALLEL
         for (int k = 0; k < 4; k++) {
             bool is_near =
-                kind == PHASE_FUNCTION
+                is_in_medium(kind)
                     ? is_in_beam(&s->reach, closest_approach(&s->reach, places[k], leaf->radius))
                     : length2(sub(places[k], s->gather.position)) < square(s->gather.radius);
             near |= (uint32_t)is_near << (first + k);

@@ -50,20 +50,28 @@ Job upload_job(Uploader up, const Job *job, const Job *piloted) {
     return copy;
 }
 
+/* These come together, so that a change of material seldom needs a new kernel. A plastic needs the
+ * first beside its coat's. */
+#define REFLECTORS                                                                                 \
+    (KIND_BIT(BSDF_PLASTIC_BASE) | KIND_BIT(BSDF_MIRROR) | KIND_BIT(BSDF_ROUGH_MIRROR))
+
 Features features_of(const Scene *scene, const Accelerator *accel) {
     const Material *air = &scene->materials[VACUUM];
-    Features f = {.scattering = scene->scatters || absorbs(air),
+    Features f = {.bsdf_kinds = KIND_BIT(BSDF_LAMBERT),
+                  .scattering = scene->scatters || absorbs(&air->medium),
                   .water = scene->count.waters > 0,
                   .foam = scene->has_foam,
                   .portals = scene->count.portals > 0,
                   .is_deep = scene->count.faces > 1 << 16,
                   .field_registers = accel->register_count};
     for (const Material *m = air + 1; m < scene->materials + scene->count.materials; m++) {
-        bool is_glass = m->kind == MATERIAL_GLASS;
-        f.glass |= is_glass;
-        f.gloss |=
-            is_glass ? m->alpha > 0 : m->kind != MATERIAL_DIFFUSE && m->kind != MATERIAL_EMITTER;
+        f.glass |= m->kind == MATERIAL_GLASS;
+        f.bsdf_kinds |= KIND_BIT(m->bsdf);
     }
+    if (f.glass) /* light paths cross even rough glass this way in a render without caustics */
+        f.bsdf_kinds |= KIND_BIT(BSDF_DIELECTRIC);
+    if (f.bsdf_kinds & REFLECTORS)
+        f.bsdf_kinds |= REFLECTORS;
     for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
         f.shapes |= !is_mesh(o) && !is_water(o) && !is_field(o);
         f.instances |= o->shape == SHAPE_INSTANCE || (is_mesh(o) && is_outlet(scene, o)) ||

@@ -22,7 +22,8 @@ Job upload_job(Uploader up, const Job *job, const Job *piloted);
 
 /* What the kernels must be compiled with: see setting.cuh. */
 typedef struct {
-    bool glass, gloss, scattering, water, foam, portals;
+    uint32_t bsdf_kinds; /* a KIND_BIT for each */
+    bool glass, scattering, water, foam, portals;
     bool shapes;    /* exact ones */
     bool instances; /* or any other mesh with a tree of its own: an outlet, or a field's proxy */
     bool swell;     /* waves that sway, or grids of them */

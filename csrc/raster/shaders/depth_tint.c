@@ -3,7 +3,7 @@
 #include "raster/punctual_light.h"
 #include "raster/shader.h"
 #include "raster/viewpoint.h"
-#include "shading/medium.h"
+#include "shading/phase.h"
 
 #define SKY_PATH 1.17f /* mean path of refracted light from a uniform sky, per metre of depth */
 #define THIN_OPTICAL_DEPTH 1e-3f /* below it, 1 - exp(-x) cancels badly and is taken as x */
@@ -59,7 +59,8 @@ SHADER(medium_segment_light, MEDIUM_SEGMENT) {
                          ? (1 - fresnel(above.z, m->ior)) * above.z / maxf(direction.z, TINY)
                          : 0;
         }
-        weight *= phase(t.anisotropy, 1 + dot(direction, in->toward[i]));
+        weight *= phase_eval((Phase){PHASE_HENYEY_GREENSTEIN, t.anisotropy},
+                             1 + dot(direction, in->toward[i]));
         source = advance(source, sun->color, weight);
     }
     Vec3 sigma = t.extinction;

@@ -87,14 +87,14 @@ def _source(light: Light, origin: Floats, size: float) -> Source:
             fields = {
                 "position": light.position - origin,
                 "one_minus_cos": 4,
-                "core": 3,
+                "inner_one_minus_cos": 3,
             }  # all round
             if isinstance(light, SpotLight):
                 fields["direction"], fields["one_minus_cos"] = (
                     unit(light.direction),
                     cap_of(light.angle_deg),
                 )
-                fields["core"] = cap_of(light.angle_deg * (1 - light.softness))
+                fields["inner_one_minus_cos"] = cap_of(light.angle_deg * (1 - light.softness))
                 fields["width"] = math.radians(light.angle_deg / 2) * (
                     light.angle_deg < _NARROW_DEG
                 )
@@ -118,7 +118,7 @@ def _source(light: Light, origin: Floats, size: float) -> Source:
             )
         case Environment():
             turn = math.radians(light.rotation_deg % 360)
-            fields = {"direction": (math.cos(turn), math.sin(turn), 0)}
+            fields = {"map_center": (math.cos(turn), math.sin(turn))}
             return Source(
                 _core.LIGHT_ENVIRONMENT, light.strength, light.radiance, math.pi, 1, fields
             )
@@ -132,8 +132,6 @@ def _emitters(layout: Layout, area: Floats) -> Iterator[Source]:
             plain = not isinstance(emitter.color, Texture | Checker)
             if layout.is_flat[i]:
                 kind = _core.LIGHT_FLAT
-            elif plain and layout.kinds[i] == _core.SHAPE_MESH:
-                kind = _core.LIGHT_MESH
             elif plain and layout.kinds[i] == _core.SHAPE_SPHERE:
                 squares = layout.linear[i] @ layout.linear[i].T / layout.size[i] ** 2
                 kind = _core.LIGHT_SPHERE if np.abs(squares - np.eye(3)).max() < 1e-6 else kind
@@ -186,9 +184,11 @@ def add_lights(
             color=color,
             emission=colors.row(colors.wavelengths.emission(source.spectrum)),
             cdf=cdf,
-            share=share and max(share / top, 1e-20),
+            is_delta=not source.has_extent,
+            narrow_half_angle=source.fields.get("width", 0) * (source.kind == _core.LIGHT_POINT),
+            selection_weight=share and max(share / top, 1e-20),
             irradiance_scale=min(source.glare / top, 1e30),
-            **{"object": _core.NONE, **source.fields},
+            **{"object": _core.NONE, **{k: v for k, v in source.fields.items() if k != "width"}},
         )
     return sampled
 

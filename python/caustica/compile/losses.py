@@ -45,7 +45,7 @@ def _snapped(value: float) -> float:
 
 @lru_cache(maxsize=1024)
 def _of_mirror(alpha: float) -> Table:
-    kept = _scatter(_core.BSDF_ROUGH_MIRROR, alpha, 1)["kept"] @ _points()[1]
+    kept = _scatter(_core.BSDF_ROUGH_MIRROR, alpha, 1)["unmasked"] @ _points()[1]
     return _spread(1 - kept, np.zeros(NODES), 1)
 
 
@@ -54,7 +54,9 @@ def _of_glass(alpha: float, eta: float) -> Table:
     def loss(relative: float) -> Floats:
         back, through = (_scatter(_core.BSDF_ROUGH_DIELECTRIC, alpha, relative, u) for u in (-1, 1))
         reflected = _core.fresnel(_facet_cosines(back), relative)
-        kept: Floats = (reflected * back["kept"] + (1 - reflected) * through["kept"]) @ _points()[1]
+        kept: Floats = (
+            reflected * back["unmasked"] + (1 - reflected) * through["unmasked"]
+        ) @ _points()[1]
         return 1 - kept
 
     return _spread(loss(eta), loss(1 / eta), eta)
@@ -63,10 +65,17 @@ def _of_glass(alpha: float, eta: float) -> Table:
 @lru_cache(maxsize=1024)
 def _of_plastic(alpha: float, eta: float) -> Table:
     rays = _scatter(_core.BSDF_ROUGH_MIRROR if alpha else _core.BSDF_MIRROR, alpha, 1)
-    coat = np.minimum((rays["kept"] * _core.fresnel(_facet_cosines(rays), eta)) @ _points()[1], 1)
+    coat = np.minimum(
+        (rays["unmasked"] * _core.fresnel(_facet_cosines(rays), eta)) @ _points()[1], 1
+    )
     roots = ((np.arange(_SAMPLES) + 0.5) / _SAMPLES) ** 0.25
     base = (1 - coat) / math.sqrt(np.interp(roots, _ROOTS, 1 - coat).mean())
-    return struct("EnergyTable", eta=eta, loss=[base, np.clip(coat, _LEAST_COAT_CHANCE, 0.9)])
+    return struct(
+        "EnergyTable",
+        eta=eta,
+        base_scale=base,
+        coat_probability=np.clip(coat, _LEAST_COAT_CHANCE, 0.9),
+    )
 
 
 def _spread(thin: Floats, dense: Floats, eta: float) -> Table:
@@ -82,7 +91,7 @@ def _spread(thin: Floats, dense: Floats, eta: float) -> Table:
     quantile = np.interp(np.linspace(0, 1, 2 * NODES), cumulative(mass[first:]), squares[first:])
     spread = np.array([1, eta**2]) / mass.sum()
     return struct(
-        "EnergyTable", eta=eta, spread=spread, loss=loss, quantile=quantile.reshape(2, -1)
+        "EnergyTable", eta=eta, normalization=spread, loss=loss, quantile=quantile.reshape(2, -1)
     )
 
 
@@ -110,5 +119,5 @@ def _scatter(kind: int, alpha: float, eta: float, fresnel: float = -1) -> NDArra
 
 
 def _facet_cosines(reflected: NDArray[Any]) -> NDArray[np.float32]:
-    cosines: NDArray[np.float32] = np.linalg.norm(_incoming() + reflected["to"], axis=-1) / 2
+    cosines: NDArray[np.float32] = np.linalg.norm(_incoming() + reflected["wi"], axis=-1) / 2
     return np.minimum(cosines, 1)

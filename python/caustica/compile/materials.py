@@ -107,14 +107,23 @@ class _Rows:
             self._builder.extend("energy_tables", table)
         self._builder.add(
             "materials",
-            alpha=alpha,
+            roughness=alpha,
+            bsdf=(
+                _core.BSDF_LAMBERT
+                if isinstance(material, Diffuse | Emitter)
+                else (_core.BSDF_ROUGH_DIELECTRIC if alpha else _core.BSDF_DIELECTRIC)
+                if isinstance(material, Glass)
+                else _core.BSDF_ROUGH_MIRROR
+                if alpha
+                else _core.BSDF_MIRROR
+            ),
             first_energy_table=first_loss,
             energy_table_count=len(tables),
-            normal_map=_core.NONE if normal_map is None else self._colors.texture(normal_map),
-            specular=is_specular(material) or isinstance(material, PortalSurface),
-            top=top,
+            normal_map=_core.NONE if normal_map is None else self._palette.texture(normal_map),
+            is_photon_target=is_specular(material) or isinstance(material, PortalSurface),
+            medium=self._medium(material, top),
             foam=foam,
-            **{"scattering": _CLEAR, **self._own_fields(material)},
+            **self._own_fields(material),
         )
 
     def _own_fields(self, material: Material) -> dict[str, object]:
@@ -144,13 +153,21 @@ class _Rows:
                 low, high, _ = self._index(material)
                 return {
                     "kind": _core.MATERIAL_GLASS,
-                    "color": self._coefficient(material.absorption, seawater.absorption),
-                    "scattering": self._coefficient(material.scattering, seawater.scattering),
-                    "anisotropy": material.anisotropy,
+                    "color": WHITE,
                     "ior": low,
                     "ior_high": high,
                 }
         raise TypeError(f"material must be one of caustica's own, not {type(material).__name__}")
+
+    def _medium(self, material: Material, top: float) -> tuple[object, ...]:
+        if not isinstance(material, Glass):
+            return _CLEAR, _CLEAR, (_core.PHASE_HENYEY_GREENSTEIN, 0), top
+        return (
+            self._coefficient(material.absorption, seawater.absorption),
+            self._coefficient(material.scattering, seawater.scattering),
+            (_core.PHASE_HENYEY_GREENSTEIN, material.anisotropy),
+            top,
+        )
 
     def _coefficient(self, value: Coefficient, named: Callable[[str], Spectrum]) -> CoreColor:
         if isinstance(value, str):

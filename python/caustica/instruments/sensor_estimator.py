@@ -129,11 +129,11 @@ class SensorEstimator:
             origin_dx=across / sensor.width,
             origin_dy=down / sensor.height,
             direction=normal,
-            lens_x=right,
-            lens_y=up,
+            tangent_x=right,
+            tangent_y=up,
             width=sensor.width,
             height=sensor.height,
-            is_diffuse=True,
+            kind=_core.CAMERA_IRRADIANCE_METER,
             only_specular_indirect=only_specular_indirect,
         )
 

@@ -27,8 +27,14 @@ class Probe:
         store, self._center = TableBuilder(), np.asarray(center, np.float64)
         tape.add_to(store, {}, **fields)
         store.extend("spectra", np.zeros(_core.FIXED_ROWS, _core.dtypes["SpectrumRow"]))
-        none = {"color": ((0, 0, 0), 0, _core.NONE), "scattering": ((0, 0, 0), 0, _core.NONE)}
-        store.add("materials", foam=_core.NONE, normal_map=_core.NONE, **none)
+        black = (0, 0, 0), _core.ROW_ONE, _core.NONE
+        store.add(
+            "materials",
+            foam=_core.NONE,
+            normal_map=_core.NONE,
+            color=black,
+            medium=(black, black, 0, 0),
+        )
         self._core = _core.Scene(store.tables(ALL_TABLES), runtime.poll())
 
     def values(self, points: Floats) -> NDArray[np.float32]:

@@ -3,20 +3,23 @@
 
 #include "wavefront/light_samples.h"
 
-/* With up to this many lights, each is sampled for the whole queue in SIMD. */
-#define FEW_LIGHTS 4
+/* With up to this many lights, each is sampled for the whole queue in SIMD, and lanes keep the
+ * sample of their own. With more, the wasted samples would cost more than a scalar loop. */
+#define MAX_SIMD_LIGHTS 4
 
 KERNEL void sample_lane(LightKind kind, int32_t index, const Light *light, const Object *emitter,
                         const Queue *queue, LightLanes *l, int32_t i) {
-    keep_sample(l, index, sample_for_lane(NULL, kind, light, emitter, queue, l, i), i);
+    keep_sample(l, index,
+                sample_direct(kind, lane_query(NULL, light, emitter, queue, i), lane_random(l, i)),
+                i);
 }
 
-/* For the kinds that need no tables. */
-KERNEL void sample_simple(const Scene *scene, LightKind kind, int32_t index, const Queue *queue,
-                          LightLanes *l) {
+/* For the kinds that do not read the scene. */
+KERNEL void sample_in_simd(const Scene *scene, LightKind kind, int32_t index, const Queue *queue,
+                           LightLanes *l) {
     Light light = scene->lights[index];
     Object emitter =
-        kind == LIGHT_SPHERE || kind == LIGHT_FLAT ? scene->objects[light.object] : (Object){0};
+        emission_of(kind) == EMISSION_AREA ? scene->objects[light.object] : (Object){0};
     int32_t count = queue->count;
     EACH_LANE (i, 0, count)
         sample_lane(kind, index, &light, &emitter, queue, l, i);
@@ -35,94 +38,101 @@ static void bisect(const float *cdfs, int32_t steps, const float *u, int32_t *at
     }
 }
 
-KERNEL void face_lane(int32_t index, const Object *emitter, float area, const Vec3Lanes *corners,
-                      const Queue *queue, LightLanes *l, int32_t i) {
-    Axes face = {get3(&corners[0], i), get3(&corners[1], i), get3(&corners[2], i)};
-    Vec2 u = vec2(l->value[i], l->random_y[i]);
-    keep_sample(
-        l, index,
-        sample_face(emitter, area, face, lane_origin(queue, i), 2 * queue->offset_epsilon[i], u),
-        i);
+/* The triangle that each lane has chosen, and what is left of the number that chose it. */
+typedef struct {
+    Vec3Lanes corners[3];
+    Lanes(int32_t) face;
+    Lanes(float) remapped;
+} TriangleLanes;
+
+KERNEL void sample_triangle_lane(int32_t index, const Object *emitter, float area,
+                                 const TriangleLanes *t, const Queue *queue, LightLanes *l,
+                                 int32_t i) {
+    Axes corners = {get3(&t->corners[0], i), get3(&t->corners[1], i), get3(&t->corners[2], i)};
+    LightQuery q = lane_query(NULL, NULL, emitter, queue, i);
+    keep_sample(l, index, sample_mesh_light(q, area, corners, vec2(t->remapped[i], l->random_y[i])),
+                i);
 }
 
 static void sample_mesh(const Scene *scene, int32_t index, const Queue *queue, LightLanes *l) {
     Object emitter = scene->objects[scene->lights[index].object];
     Mesh mesh = scene->meshes[emitter.mesh];
     const float *cdf = scene->cdfs + mesh.cdf;
-    Vec3Lanes corners[3];
+    TriangleLanes t;
     int32_t count = queue->count;
-    memset(l->first, 0, sizeof(int32_t) * (size_t)count);
-    bisect(cdf, mesh.face_count, l->random_x, l->first, count);
+    memset(t.face, 0, sizeof(int32_t) * (size_t)count);
+    bisect(cdf, mesh.face_count, l->random_x, t.face, count);
     for (int32_t i = 0; i < count; i++) {
-        Face face = scene->faces[mesh.first_face + l->first[i]];
+        Face face = scene->faces[mesh.first_face + t.face[i]];
         for (int corner = 0; corner < 3; corner++)
-            set3(&corners[corner], i, scene->vertices[mesh.first_vertex + face.vertex[corner]]);
-        l->value[i] = discrete_sample_at(cdf, l->first[i], 0, l->random_x[i])
-                          .remapped; /* `value` is free until later */
+            set3(&t.corners[corner], i, scene->vertices[mesh.first_vertex + face.vertex[corner]]);
+        t.remapped[i] = discrete_sample_at(cdf, t.face[i], 0, l->random_x[i]).remapped;
     }
     EACH_LANE (i, 0, count)
-        face_lane(index, &emitter, mesh.area, corners, queue, l, i);
+        sample_triangle_lane(index, &emitter, mesh.area, &t, queue, l, i);
 }
 
-KERNEL void texel_lane(int32_t index, const Light *light, const Texture *t, const float *cdfs,
-                       LightLanes *l, int32_t i) {
-    int32_t row = l->first[i], at = l->second[i];
-    EnvironmentSample sky =
-        sky_sample(light, t, discrete_sample_at(cdfs, row, row, l->random_x[i]),
-                   discrete_sample_at(cdfs, at, at - row_start(t, row), l->random_y[i]));
-    keep_sample(l, index, distant_sample(sky.direction, sky.pdf, 1, sky.uv), i);
+/* `at` is the lane's place in its row's conditional cdf. */
+KERNEL void sample_texel_lane(int32_t index, const Light *light, const Texture *t,
+                              const float *cdfs, int32_t row, int32_t at, LightLanes *l,
+                              int32_t i) {
+    DiscreteSample column =
+        discrete_sample_at(cdfs, at, at - conditional_cdf_start(t, row), l->random_y[i]);
+    keep_sample(l, index,
+                sample_texel(light, t, discrete_sample_at(cdfs, row, row, l->random_x[i]), column),
+                i);
 }
 
-static void sample_sky(const Scene *scene, int32_t index, const Queue *queue, LightLanes *l) {
+static void sample_environment(const Scene *scene, int32_t index, const Queue *queue,
+                               LightLanes *l) {
     Light light = scene->lights[index];
     Texture t = scene->textures[light.color.texture];
     const float *cdfs = scene->cdfs + light.cdf;
+    ALIGNED Lanes(int32_t) rows, places;
     int32_t count = queue->count;
-    memset(l->first, 0, sizeof(int32_t) * (size_t)count);
-    bisect(cdfs, t.height, l->random_x, l->first, count);
+    memset(rows, 0, sizeof(int32_t) * (size_t)count);
+    bisect(cdfs, t.height, l->random_x, rows, count);
     for (int32_t i = 0; i < count; i++)
-        l->second[i] = row_start(&t, l->first[i]);
-    bisect(cdfs, t.width, l->random_y, l->second, count);
+        places[i] = conditional_cdf_start(&t, rows[i]);
+    bisect(cdfs, t.width, l->random_y, places, count);
     EACH_LANE (i, 0, count)
-        texel_lane(index, &light, &t, cdfs, l, i);
+        sample_texel_lane(index, &light, &t, cdfs, rows[i], places[i], l, i);
     for (int32_t i = 0; i < count; i++)
         if (l->light[i] == index)
             prefetch_environment(scene, &light, vec2(l->u[i], l->v[i]));
 }
 
-static void sample_one_light(const Scene *scene, int32_t index, const Queue *queue, LightLanes *l) {
-    switch (scene->lights[index].kind) {
-    case LIGHT_POINT:
-        sample_simple(scene, LIGHT_POINT, index, queue, l);
-        break;
-    case LIGHT_BEAM:
-        sample_simple(scene, LIGHT_BEAM, index, queue, l);
-        break;
-    case LIGHT_SPHERE:
-        sample_simple(scene, LIGHT_SPHERE, index, queue, l);
-        break;
-    case LIGHT_FLAT:
-        sample_simple(scene, LIGHT_FLAT, index, queue, l);
-        break;
-    case LIGHT_SUN:
-        sample_simple(scene, LIGHT_SUN, index, queue, l);
-        break;
-    case LIGHT_MESH:
+/* For the kinds that read the scene. Two have a faster way than a lane at a time. */
+static void sample_from_tables(const Scene *scene, int32_t index, const Queue *queue,
+                               LightLanes *l) {
+    const Light *light = &scene->lights[index];
+    if (light->kind == LIGHT_ENVIRONMENT) {
+        sample_environment(scene, index, queue, l);
+    } else if (light->kind == LIGHT_SHAPE && is_mesh(&scene->objects[light->object]) &&
+               light->color.texture == NONE) {
         sample_mesh(scene, index, queue, l);
-        break;
-    case LIGHT_ENVIRONMENT:
-        sample_sky(scene, index, queue, l);
-        break;
-    default:
+    } else {
         for (int32_t i = 0; i < queue->count; i++)
             if (l->light[i] == index)
                 sample_lane_light(scene, queue, l, i);
     }
 }
 
+#define SAMPLE_QUEUE_CASE(kind, prefix, emission, reads_scene, ...)                                \
+    case kind:                                                                                     \
+        if (reads_scene)                                                                           \
+            sample_from_tables(scene, index, queue, l);                                            \
+        else                                                                                       \
+            sample_in_simd(scene, kind, index, queue, l);                                          \
+        break;
+
+static void sample_one_light(const Scene *scene, int32_t index, const Queue *queue, LightLanes *l) {
+    switch (scene->lights[index].kind) { EACH_LIGHT(SAMPLE_QUEUE_CASE, ) }
+}
+
 static void sample_chosen_lights(Wavefront *wavefront, const Queue *queue) {
     const Job *job = wavefront->job;
-    if (job->lights.count > FEW_LIGHTS) {
+    if (job->lights.count > MAX_SIMD_LIGHTS) {
         for (int32_t i = 0; i < queue->count; i++)
             sample_lane_light(job->scene, queue, &wavefront->lights, i);
         return;

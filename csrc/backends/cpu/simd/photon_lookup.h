@@ -42,7 +42,7 @@ KERNEL void weigh_lane(ScatterKind kind, const PhotonLookup *s, const PhotonLeaf
 
 KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *search,
                                           const LeafSelection *selections, float u) {
-    int extras = kind == BSDF_ROUGH_MIRROR ? 2 : kind == PHASE_FUNCTION ? 1 : 0;
+    int extras = has_fresnel_color(kind) ? 2 : is_in_medium(kind) ? 1 : 0;
     Contributions found;
     found.count = 0;
     for (int32_t p = 0; p < selections->count; p++) {

@@ -80,7 +80,7 @@ static void find_occlusions(const Accelerator *accel, RayBatch *rays) {
     if (accel->brute_force_shapes > 0 || accel->small_meshes) {
         clear_objects(rays);
         intersect_brute_force(accel, rays, true);
-        mark_all_blocked(rays);
+        mark_all_occluded(rays);
     }
     intersect_bvh16(&accel->bvh, rays, true);
     embree_occluded(accel, rays, false);

@@ -14,11 +14,12 @@ Macros: TypeAlias = Mapping[str, int | str]
 
 THREADS = 512  # in a block of a path kernel, unless the scene's features ask for another number
 
+ALL_BSDFS = -1  # as BSDF_KINDS, which is a bit mask
+
 _FEATURES = [
     "SHAPES",
     "INSTANCES",
     "GLASS",
-    "GLOSS",
     "SCATTERING",
     "WATER",
     "COMPLEX_WAVES",
@@ -26,12 +27,15 @@ _FEATURES = [
     "PORTALS",
     "PHOTONS",
 ]
-DEFAULTS = {f"WITH_{name}": 0 for name in _FEATURES} | {"FIELD_REGISTERS": 0, "THREADS": THREADS}
+DEFAULTS = {f"WITH_{name}": 0 for name in _FEATURES} | {
+    "BSDF_KINDS": 0,
+    "FIELD_REGISTERS": 0,
+    "THREADS": THREADS,
+}
 
 # The instruments' kernels are fast enough with all of these on, and so have fewer variants.
-INSTRUMENT_MACROS = {"THREADS": THREADS} | {
-    f"WITH_{name}": 1
-    for name in ("SHAPES", "INSTANCES", "GLASS", "GLOSS", "SCATTERING", "COMPLEX_WAVES")
+INSTRUMENT_MACROS = {"THREADS": THREADS, "BSDF_KINDS": ALL_BSDFS} | {
+    f"WITH_{name}": 1 for name in ("SHAPES", "INSTANCES", "GLASS", "SCATTERING", "COMPLEX_WAVES")
 }
 
 _REGISTER_COUNTS = 32, 256, 1024, 4096  # of the SDF interpreter: few sizes, so few variants

@@ -1,0 +1,86 @@
+/* The primary sample space of light paths: the square [-1, 1]^2, the same for every kind of light,
+ * so that one guide (lights/emission_guide.h) can learn which parts of it matter.
+ *
+ * For collimated and distant light it maps to a plane across the rays. For the rest it maps to a
+ * sphere about the light that passes through the specular objects, so that rays from all over a
+ * large emitter meet there. */
+#pragma once
+
+#include "lights/light_types.h"
+
+/* That plane or sphere. */
+typedef struct {
+    Vec3 center;
+    float radius; /* or half the plane's width */
+} EmissionTarget;
+
+KERNEL bool is_collimated(const Light *light) {
+    return emission_of(light->kind) == EMISSION_BEAM || is_distant(light);
+}
+
+KERNEL Axes target_plane(const Light *light, Vec3 direction) {
+    return coordinate_frame(light->kind == LIGHT_ENVIRONMENT ? direction : light->direction);
+}
+
+/* The ray through a point of the plane. It starts at the scene's bounds, but no earlier than
+ * `earliest` metres after the plane. */
+KERNEL EmissionSample emit_through_plane(const Scene *scene, const Light *light,
+                                         EmissionTarget target, EmissionOrigin origin, Vec2 primary,
+                                         double earliest) {
+    Axes plane = target_plane(light, origin.direction);
+    Vec3d point =
+        advance_d(to_double(target.center), to_double(plane.x), (double)primary.x * target.radius);
+    point = advance_d(point, to_double(plane.y), (double)primary.y * target.radius);
+    EmissionSample e = {
+        start_ray_after(scene->bounds, point, to_double(origin.direction), earliest),
+        origin.falloff,
+        origin.inverse_pdf * (target.radius * target.radius * dot(origin.direction, plane.z))};
+    return e;
+}
+
+/* The ray from the origin through a point of the sphere. */
+KERNEL EmissionSample emit_through_sphere(EmissionTarget target, EmissionOrigin origin,
+                                          Vec2 primary) {
+    Vec3 on_sphere = scale(square_to_sphere(primary), target.radius);
+    Vec3 offset = sub(on_sphere, sub(origin.point, target.center)), direction = normalize(offset);
+    float jacobian = PI * target.radius * dot(direction, on_sphere) / maxf(length2(offset), TINY);
+    EmissionSample e = {
+        {origin.point, direction, 0}, origin.falloff, origin.inverse_pdf * jacobian};
+    return e;
+}
+
+typedef struct {
+    Vec2 primary;
+    float jacobian; /* area across the ray, or solid angle, for each unit of the square's area */
+} PrimarySample;
+
+/* The inverse of both, for the ray through `point`. For a sphere, `point` is on the light. */
+KERNEL PrimarySample primary_sample_of(const Light *light, EmissionTarget target, Vec3 point,
+                                       Vec3 direction) {
+    Vec3 from = scale(sub(point, target.center), 1 / target.radius);
+    if (is_collimated(light)) {
+        Axes plane = target_plane(light, direction);
+        float cosine = maxf(dot(direction, plane.z), 1e-6f);
+        Vec3 p =
+            transform_transposed(plane, advance(from, direction, -dot(from, plane.z) / cosine));
+        PrimarySample s = {vec2(p.x, p.y), square(target.radius) * cosine};
+        return s;
+    }
+    float along = dot(from, direction), cosine = safe_sqrt(1 - length2(from) + along * along);
+    float t = cosine - along;
+    PrimarySample s = {sphere_to_square(advance(from, direction, t)),
+                       PI * cosine / maxf(t * t, TINY)};
+    return s;
+}
+
+/* For the light path that would run back along a light sample taken at `from`. The Jacobian is then
+ * that path's EmissionSample.measure. */
+KERNEL PrimarySample primary_sample_of_direct(const Light *light, EmissionTarget target, Vec3 from,
+                                              LightSample s) {
+    Vec3 point = is_collimated(light)    ? from
+                 : light->object == NONE ? light->position
+                                         : advance(from, s.direction, s.distance);
+    PrimarySample p = primary_sample_of(light, target, point, negate(s.direction));
+    p.jacobian *= is_distant(light) ? 1 / maxf(s.pdf, TINY) : s.projected_area;
+    return p;
+}

@@ -1,0 +1,30 @@
+/* The phase function interface. Each model in shading/phases defines
+ *
+ *     float <prefix>_eval(Phase phase, float one_minus_cos);
+ *     float <prefix>_sample(Phase phase, float u);
+ *
+ * The scattering angle theta is given as 1 - cos theta, which keeps a narrow forward peak exact.
+ * Sampling is exact, so the value in 1/sr is also the pdf, in both directions. */
+#pragma once
+
+#include "shading/phases/henyey_greenstein.h"
+
+#define PHASE_CASE(kind, prefix, method, ...)                                                      \
+    case kind:                                                                                     \
+        return prefix##_##method(__VA_ARGS__);
+
+KERNEL float phase_eval(Phase phase, float one_minus_cos) {
+    switch (phase.kind) { EACH_PHASE(PHASE_CASE, eval, phase, one_minus_cos) }
+    __builtin_unreachable();
+}
+
+/* Returns 1 - cos theta. */
+KERNEL float phase_sample(Phase phase, float u) {
+    switch (phase.kind) { EACH_PHASE(PHASE_CASE, sample, phase, u) }
+    __builtin_unreachable();
+}
+
+/* 1 - cos(34 degrees). The estimator treats scattering by less than this as glossy, which photons
+ * follow, and by more as diffuse, where it merges. Merging within the forward peak of sea water
+ * would make fireflies. */
+#define FORWARD_ONE_MINUS_COS 0.17f
