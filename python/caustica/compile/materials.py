@@ -119,7 +119,7 @@ class _Rows:
             ),
             first_energy_table=first_loss,
             energy_table_count=len(tables),
-            normal_map=_core.NONE if normal_map is None else self._palette.texture(normal_map),
+            normal_map=_core.NONE if normal_map is None else self._colors.texture(normal_map),
             is_photon_target=is_specular(material) or isinstance(material, PortalSurface),
             medium=self._medium(material, top),
             foam=foam,
