@@ -6,7 +6,6 @@ The package root binds each hook to its implementation, which is imported on the
 from __future__ import annotations
 
 import importlib
-from typing import Any
 
 
 class Hook:
@@ -15,7 +14,7 @@ class Hook:
     def bind(self, module: str, name: str) -> None:
         self._module, self._name = module, name
 
-    def __call__(self, *arguments: object) -> Any:
+    def __call__(self, *arguments: object) -> object:
         return getattr(importlib.import_module(self._module), self._name)(*arguments)
 
 
