@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from scenes import MAX_DEPTH, SCENES
-from timing import in_turn
+from timing import in_turn, machine
 
 import caustica as ca
 from csrc.builder import CSRC, embree
@@ -116,6 +116,7 @@ def compare(name: str) -> None:
 
 
 if __name__ == "__main__":
-    print("| Scene | M rays/s in a render | Embree alone | Share |\n|---|---|---|---|")
+    print(f"{machine(1)}.\n")
+    print("| Scene | M rays/s in a render | Embree alone | Ratio |\n|---|---|---|---|")
     compare("cornell")
     compare("glass")

@@ -1,10 +1,11 @@
 """`intersect` beside embreex and Open3D: a million rays against a million triangles."""
 
 import functools
+import os
 
 import numpy as np
 from scenes import lumpy_ball
-from timing import in_turn
+from timing import in_turn, machine
 
 import caustica as ca
 
@@ -24,6 +25,7 @@ def main() -> None:
         "a camera's": ca.Camera((0, -3.5, 1), (0, 0, 0), width=1000, height=1000).rays(),
         "random": (rng.uniform(-1.5, 1.5, (10**6, 3)), rng.normal(size=(10**6, 3))),
     }
+    print(f"{machine(os.cpu_count())}.\n")
     print("| Rays | caustica, s | Speed over embreex's | over Open3D's |\n" + "|---" * 4 + "|")
     for name, batch in batches.items():
         rays = [part.reshape(-1, 3).astype("f4") for part in batch]

@@ -8,6 +8,7 @@ and at the peer's error. A peer's time is therefore never extrapolated.
 import argparse
 import contextlib
 import functools
+import itertools
 import multiprocessing
 import os
 import statistics
@@ -105,35 +106,40 @@ class Workers(contextlib.ExitStack):
 
 def check_agreement(
     workers: Workers, peer: str, spp: int, references: dict[int, Reference]
-) -> float:
-    """The peer's largest difference in any region, up to the first scene that disagrees."""
-    largest = 0.0
+) -> tuple[list[int], list[float]]:
+    """The seeds of the scenes that agree, or none unless most do; and the differences measured."""
+    agreeing, differences = [], []
     for seed, reference in references.items():
-        render = functools.partial(workers.image, peer, seed, spp)
-        largest = max(largest, reference.disagreement(f"{peer} {spp}", render))
-        if largest > TOLERANCE:
-            break
-    return largest
+        render = functools.partial(workers.image, peer, seed)
+        differences.append(reference.disagreement(peer, spp, render))
+        if differences[-1] <= TOLERANCE:
+            agreeing.append(seed)
+        elif 2 * (len(differences) - len(agreeing)) >= len(references):
+            return [], differences
+    return agreeing, differences
 
 
 def measure(
-    workers: Workers, counts: dict[str, list[int]], references: dict[int, Reference], runs: int
-) -> tuple[dict[str, list[Curve]], dict[str, float]]:
-    """Each renderer's curve on each scene, and the seconds that its first render took extra."""
-    first_scene = next(iter(references))
-    cold = {name: workers.render(name, first_scene, counts[name][:1], 0)[0][0] for name in counts}
+    workers: Workers,
+    counts: dict[str, list[int]],
+    seeds: dict[str, list[int]],
+    references: dict[int, Reference],
+    runs: int,
+) -> tuple[dict[str, dict[int, Curve]], dict[str, float]]:
+    """Each renderer's curve on each of its scenes, and the extra seconds of its first render."""
+    cold = {n: workers.render(n, seeds[n][0], counts[n][:1], 0)[0][0] for n in counts}
     samples = defaultdict(list)
-    for run in range(runs):
-        for scene_seed, reference in references.items():
-            for name in counts:
-                results = workers.render(name, scene_seed, counts[name], run)
-                samples[name, scene_seed].append([(t, reference.error(x)) for t, x in results])
-    curves = defaultdict(list)
-    for (name, _), rows in samples.items():
+    for run, scene_seed, name in itertools.product(range(runs), references, counts):
+        if scene_seed in seeds[name]:
+            results = workers.render(name, scene_seed, counts[name], run)
+            error = references[scene_seed].error
+            samples[name, scene_seed].append([(t, error(image)) for t, image in results])
+    curves = defaultdict(dict)
+    for (name, scene_seed), rows in samples.items():
         seconds, errors = np.transpose(rows)
         curve = Curve(np.array(counts[name]), np.median(seconds, axis=1), errors.mean(axis=1))
-        curves[name].append(curve)
-    return curves, {name: max(cold[name] - curves[name][0].seconds[0], 0) for name in counts}
+        curves[name][scene_seed] = curve
+    return curves, {n: max(cold[n] - curves[n][seeds[n][0]].seconds[0], 0) for n in counts}
 
 
 def comparison(ours: list[Curve], theirs: list[Curve]) -> str:
@@ -169,21 +175,25 @@ def run_race(kind: str, options: argparse.Namespace) -> dict[str, float]:
     # Half the samples at four times the pixels: each reference has twice those of any timed render.
     references = {s: Reference(kind, s, race.spp // 2, options.cache) for s in options.seeds}
     with Workers(kind, options.threads) as workers:
-        differences = {p: check_agreement(workers, p, spp, references) for p, spp in peers.items()}
-    counts = {peer: [spp] for peer, spp in peers.items() if differences[peer] <= TOLERANCE}
+        checks = {p: check_agreement(workers, p, spp, references) for p, spp in peers.items()}
+    seeds = {peer: agreeing for peer, (agreeing, _) in checks.items() if agreeing}
     curves, warm_up = {}, {}
-    if counts and not options.prepare:
+    if seeds and not options.prepare:
+        counts = {peer: [peers[peer]] for peer in seeds}
         counts["caustica"] = sorted({max(race.spp >> shift, 1) for shift in range(0, 16, 2)})
+        seeds["caustica"] = sorted(set().union(*seeds.values()))
         with Workers(kind, options.threads) as workers, tempfile.TemporaryDirectory() as empty:
             os.environ["DRJIT_CACHE_DIR"] = empty  # so that the warm-up includes compilation
-            curves, warm_up = measure(workers, counts, references, options.runs)
+            curves, warm_up = measure(workers, counts, seeds, references, options.runs)
             del os.environ["DRJIT_CACHE_DIR"]
-    for peer, spp in peers.items():
+    for peer, (agreeing, differences) in checks.items():
         if peer in curves:
-            cells = comparison(curves["caustica"], curves[peer])
+            ours, theirs = ([curves[name][s] for s in agreeing] for name in ("caustica", peer))
+            cells = comparison(ours, theirs)
         else:
-            cells = "| | |" if peer in counts else "| | no ratio | no ratio"
-        print(f"| {race.title} | {peer} | {spp} | {differences[peer]:.1%} | {cells} |", flush=True)
+            cells = "| | |" if agreeing else "| | no ratio | no ratio"
+        agreement = f"{', '.join(f'{d:.1%}' for d in differences)} | {len(agreeing)}"
+        print(f"| {race.title} | {peer} | {peers[peer]} | {agreement} | {cells} |", flush=True)
     return warm_up
 
 
@@ -216,9 +226,9 @@ def main() -> None:
     print(f"{machine(options.threads)}; Mitsuba {version('mitsuba')}, ", end="")
     print(f"LuxCore {version('pyluxcore')}.\n")
     print(
-        "| Scene | Peer | Its samples | Regions differ by | Its seconds | Its error "
-        "| Its error over ours, at equal time | Its time over ours, to equal error |\n"
-        + "|---" * 8
+        "| Scene | Peer | Its samples | Regions differ by | Scenes timed | Its seconds "
+        "| Its error | Its error over ours, at equal time | Its time over ours, to equal error |\n"
+        + "|---" * 9
         + "|"
     )
     warm_ups = {kind: run_race(kind, options) for kind in options.kinds}

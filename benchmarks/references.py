@@ -17,7 +17,7 @@ from caustica.spectra import color
 TOLERANCE = 0.03  # the largest relative difference in a region for which images agree
 REGIONS = 4  # along each side of the image
 _BLACK_LEVEL = 0.01  # (W/(m² sr))²: keeps dark pixels from dominating the relative MSE
-_AGREEMENT_RUNS = 8  # averaged, so that a peer's noise is not taken for disagreement
+_AGREEMENT_FACTOR = 8  # times the timed samples, so that noise is not taken for disagreement
 _FIRST_SEED = 1000  # above those of the timed runs, so that all images are independent
 
 
@@ -51,13 +51,10 @@ class Reference:
     def error(self, image: np.ndarray) -> float:
         return relative_mse(image, self._pair)
 
-    def disagreement(self, name: str, render: Callable[[int], np.ndarray]) -> float:
-        """The largest relative difference of X, Y or Z in any region, for `render(seed)`."""
-
-        def render_mean() -> np.ndarray:
-            return np.mean([render(_FIRST_SEED + i) for i in range(_AGREEMENT_RUNS)], axis=0)
-
-        image = self._cached(name.replace(" ", "-"), render_mean)
+    def disagreement(self, name: str, spp: int, render: Callable[[int, int], np.ndarray]) -> float:
+        """The largest relative difference of X, Y or Z in any region, for `render(spp, seed)`."""
+        spp *= _AGREEMENT_FACTOR
+        image = self._cached(f"{name.replace(' ', '-')}-{spp}", lambda: render(spp, _FIRST_SEED))
         return float(np.abs(_region_xyz(image) / _region_xyz(self._pair.mean(axis=0)) - 1).max())
 
     def _cached(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Time and memory as the job grows, and the delay after Ctrl-C. Each case has its own process."""
 
 import multiprocessing
+import os
 import resource
 import signal
 import sys
@@ -10,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scenes import floor, glass, lumpy_ball, pool
-from timing import seconds
+from timing import machine, seconds
 
 import caustica as ca
 from caustica import gallery
@@ -118,6 +119,7 @@ JOBS = {
 
 
 def main() -> None:
+    print(f"{machine(os.cpu_count())}.\n")
     print("| Job | Sizes | Seconds | Peak memory, MB |\n|---|---|---|---|")
     for case, sizes in JOBS.items():
         if case.__name__ in (sys.argv[1:] or [case.__name__]):

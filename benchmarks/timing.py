@@ -28,4 +28,4 @@ def machine(threads: int) -> str:
     text = info.read_text() if info.exists() else ""
     found = re.search(r"family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.*)", text)
     name = f"{found[3]} (family {found[1]}, model {found[2]})" if found else platform.machine()
-    return f"{threads} threads of {name}"
+    return f"{threads} thread{'s' * (threads > 1)} of {name}"
