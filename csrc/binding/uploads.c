@@ -84,10 +84,10 @@ PyObject *scene_features(PyObject *object, PyObject *unused) {
     const SceneObject *self = (SceneObject *)object;
     Features f = features_of(&self->scene, &self->accel);
     return Py_BuildValue("{sisisisisisisisisisisi}", "WITH_SHAPES", f.shapes, "WITH_INSTANCES",
-                         f.instances, "WITH_COMPLEX_WAVES", f.swell, "WITH_GLASS", f.glass,
+                         f.instances, "WITH_COMPLEX_WAVES", f.complex_waves, "WITH_GLASS", f.glass,
                          "BSDF_KINDS", (int)f.bsdf_kinds, "WITH_SCATTERING", f.scattering,
                          "WITH_WATER", f.water, "WITH_FOAM", f.foam, "WITH_PORTALS", f.portals,
-                         "FIELD_REGISTERS", f.field_registers, "THREADS", f.is_deep ? 1024 : 512);
+                         "FIELD_REGISTERS", f.field_registers, "THREADS", f.block_threads);
 }
 
 static PyObject *whole_tape(const FieldOctree *cells) {

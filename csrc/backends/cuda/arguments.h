@@ -59,7 +59,7 @@ typedef struct {
     Sampler sampler;
     float radiance_so_far, inverse_probability;
     int32_t depth, map;
-    int32_t earlier; /* the same path's, counted from 1; or 0 */
+    int32_t previous; /* the same path's, counted from 1; or 0 */
     uint16_t bin;
     uint8_t kind;
     bool is_dispersed;
@@ -69,31 +69,32 @@ typedef struct {
 /* A gather's Find, times its trials. */
 typedef struct {
     Vec3 xyz;
-    int32_t earlier;
+    int32_t previous;
     Spectrum light;
     int32_t bin, layer;
 } GatherResult;
 
 typedef union {
     DeferredGather gather;
-    GatherResult outcome; /* once it is done */
+    GatherResult result; /* once it is done */
 } GatherSlot;
 
 /* The gathers that camera paths have put off. First gathers fill it from the start, and the later
  * ones, which are wide, from the end. */
 typedef struct {
     GatherSlot *slots;
-    int32_t *last;  /* by path, as `earlier` is */
-    uint64_t *size; /* the first gathers, plus LATER_UNIT for each later one. It goes on counting */
+    int32_t *last;     /* by path, as `earlier` is */
+    uint64_t *counter; /* the first gathers, plus LATER_GATHER_UNIT for each later one. It goes on
+                          counting */
     int32_t capacity;
 } GatherQueue;
 
-#define LATER_UNIT (1 << 28)
+#define LATER_GATHER_UNIT (1 << 28)
 
 /* `samples` are as trace_camera_paths leaves them, and the rest as in the CPU's Film. */
 typedef struct {
-    const PassRange *parts;
-    int32_t count;
+    const PassRange *ranges;
+    int32_t range_count;
     const float *samples;
     int32_t layers;
     Vec3d *xyz;
@@ -110,4 +111,4 @@ typedef struct {
 enum { WIDE_THREADS = 1024, PACKING_THREADS = 512 };
 
 /* Noise is judged by a block for each square of this many pixels. */
-#define NOISE_TILE 16
+#define VARIANCE_TILE 16

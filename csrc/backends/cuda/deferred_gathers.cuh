@@ -23,12 +23,12 @@ KERNEL uint64_t place_in(GatherQueue gather_queue, bool is_later) {
     int32_t leader = __builtin_ctz(here);
     uint64_t size = 0;
     if (lane_number() == leader)
-        size = atomicAdd(gather_queue.size,
-                         (uint64_t)__popc(later) * LATER_UNIT + __popc(here ^ later));
+        size = atomicAdd(gather_queue.counter,
+                         (uint64_t)__popc(later) * LATER_GATHER_UNIT + __popc(here ^ later));
     size = __shfl_sync(here, size, leader);
     int32_t before = __popc((is_later ? later : here ^ later) & ((1U << lane_number()) - 1));
-    return is_later ? gather_queue.capacity - 1 - size / LATER_UNIT - before
-                    : size % LATER_UNIT + before;
+    return is_later ? gather_queue.capacity - 1 - size / LATER_GATHER_UNIT - before
+                    : size % LATER_GATHER_UNIT + before;
 }
 
 /* Returns its place, counted from 1. */
@@ -52,7 +52,7 @@ KERNEL int32_t defer_gather(GatherQueue gather_queue, const Wavefront *wavefront
                         .inverse_probability = path->lobe.inverse_probability,
                         .depth = wavefront->depth,
                         .map = map,
-                        .earlier = earlier,
+                        .previous = earlier,
                         .bin = (uint16_t)path->bin,
                         .kind = (uint8_t)kind,
                         .is_dispersed = path->is_dispersed,

@@ -20,9 +20,9 @@ FILM_KERNEL add_gathers(int32_t first, int32_t end, GatherQueue gather_queue, fl
         return;
     float *channels = channels_of(&params.scene, samples, layers, (int32_t)path);
     for (int32_t next = gather_queue.last[path]; next > 0;) {
-        const GatherResult *found = &gather_queue.slots[next - 1].outcome;
+        const GatherResult *found = &gather_queue.slots[next - 1].result;
         Vec3 *sum = (Vec3 *)channels - layers + (layers == 1 ? 0 : found->layer);
-        *sum = add(*sum, found->xyz), next = found->earlier;
+        *sum = add(*sum, found->xyz), next = found->previous;
         if (params.scene.channels > 0)
             add_responses(&params.scene, found->bin, found->light, channels);
     }
@@ -44,12 +44,12 @@ template <int CREW> KERNEL void add_to_pixel(FilmArguments s) {
     if (place >= pixels)
         return;
     int64_t pixel = pixel_at(camera, place), width = 3 * s.layers + params.scene.channels;
-    const PassRange *end = s.parts + s.count;
+    const PassRange *end = s.ranges + s.range_count;
     auto total = [](double own) { return CREW > 1 ? block_sums(own).total : own; };
     bool writes = threadIdx.x % CREW == 0;
     for (int32_t layer = 0; layer < s.layers; layer++) {
         Vec3d all = writes ? s.xyz[pixel * s.layers + layer] : Vec3d{}, block = {};
-        for (const PassRange *part = s.parts; part < end; part++) {
+        for (const PassRange *part = s.ranges; part < end; part++) {
             each_sample<CREW>(part, place, pixel, [&](int64_t row) {
                 block = advance_d(block,
                                   to_double(((const Vec3 *)(s.samples + row * width))[layer]), 1);
@@ -68,7 +68,7 @@ template <int CREW> KERNEL void add_to_pixel(FilmArguments s) {
     }
     for (int32_t c = 0; c < params.scene.channels; c++) {
         double sum = 0;
-        for (const PassRange *part = s.parts; part < end; part++)
+        for (const PassRange *part = s.ranges; part < end; part++)
             each_sample<CREW>(part, place, pixel, [&](int64_t row) {
                 float light = s.samples[row * width + 3 * s.layers + c];
                 sum += isfinite(light) ? light : 0;
@@ -83,17 +83,17 @@ FILM_KERNEL add_samples(FilmArguments sheet) { add_to_pixel<1>(sheet); }
 /* A block for each pixel, where there are few. */
 WIDE_KERNEL add_many_samples(FilmArguments sheet) { add_to_pixel<WIDE_THREADS>(sheet); }
 
-#define SIDE (NOISE_TILE + 2 * HALO)
+#define SIDE (VARIANCE_TILE + 2 * HALO)
 
-/* A block of NOISE_TILE * NOISE_TILE threads for each tile. Adds to `variance`, as the CPU's
+/* A block of VARIANCE_TILE * VARIANCE_TILE threads for each tile. Adds to `variance`, as the CPU's
  * add_variance does. */
 FILM_KERNEL add_variance(SampleBlocks blocks, double total, double *variance) {
-    __shared__ double patch[MEASURES][SIDE][SIDE], across[MEASURES][SIDE][NOISE_TILE];
-    int32_t columns = (blocks.width + NOISE_TILE - 1) / NOISE_TILE;
-    int32_t left = blockIdx.x % columns * NOISE_TILE, top = blockIdx.x / columns * NOISE_TILE;
-    int32_t x = threadIdx.x % NOISE_TILE, y = threadIdx.x / NOISE_TILE;
+    __shared__ double patch[MEASURES][SIDE][SIDE], across[MEASURES][SIDE][VARIANCE_TILE];
+    int32_t columns = (blocks.width + VARIANCE_TILE - 1) / VARIANCE_TILE;
+    int32_t left = blockIdx.x % columns * VARIANCE_TILE, top = blockIdx.x / columns * VARIANCE_TILE;
+    int32_t x = threadIdx.x % VARIANCE_TILE, y = threadIdx.x / VARIANCE_TILE;
     for (int channel = 0; channel < 3; channel++) {
-        for (int32_t n = threadIdx.x; n < SIDE * SIDE; n += NOISE_TILE * NOISE_TILE) {
+        for (int32_t n = threadIdx.x; n < SIDE * SIDE; n += VARIANCE_TILE * VARIANCE_TILE) {
             int32_t column = left + n % SIDE - HALO, row = top + n / SIDE - HALO;
             double own[MEASURES] = {}, *out[MEASURES] = {own, own + 1, own + 2};
             if (column >= 0 && column < blocks.width && row >= 0 && row < blocks.height)
@@ -103,12 +103,12 @@ FILM_KERNEL add_variance(SampleBlocks blocks, double total, double *variance) {
         }
         __syncthreads();
         for (int m = 0; m < MEASURES; m++)
-            for (int32_t row = y; row < SIDE; row += NOISE_TILE)
+            for (int32_t row = y; row < SIDE; row += VARIANCE_TILE)
                 across[m][row][x] = tent(&patch[m][row][HALO + x], 1);
         __syncthreads();
         double pooled[MEASURES];
         for (int m = 0; m < MEASURES; m++)
-            pooled[m] = tent(&across[m][HALO + y][x], NOISE_TILE);
+            pooled[m] = tent(&across[m][HALO + y][x], VARIANCE_TILE);
         if (left + x < blocks.width && top + y < blocks.height)
             variance[3 * ((int64_t)(top + y) * blocks.width + left + x) + channel] +=
                 variance_of(patch[SQUARES][HALO + y][HALO + x], pooled, blocks.count, total);

@@ -19,7 +19,7 @@ PATH_KERNEL gather_all(ThreadTeam *team, int32_t *taken, int32_t total, int32_t 
         int32_t earlier = 0, lane = 0;
         if (is_busy) {
             DeferredGather gather = resume_gather(gather_queue, place, place >= firsts, &wavefront);
-            job.map = &maps[gather.map].map, earlier = gather.earlier;
+            job.map = &maps[gather.map].map, earlier = gather.previous;
             if (select_leaves_for_lanes(&wavefront, queue, &lane, 1) > 0)
                 lookup_in_leaves(&wavefront, queue->kind, 0, gather.arrival_pdf);
         }
@@ -30,9 +30,9 @@ PATH_KERNEL gather_all(ThreadTeam *team, int32_t *taken, int32_t total, int32_t 
         MergeResult result =
             wavefront.trials[0] > 0 && is_valid ? wavefront.merges[0] : MergeResult{};
         if (is_busy)
-            gather_queue.slots[place].outcome = {scale(result.xyz, wavefront.trials[0]), earlier,
-                                                 times(result.light, wavefront.trials[0]),
-                                                 result.bin, result.layer};
+            gather_queue.slots[place].result = {scale(result.xyz, wavefront.trials[0]), earlier,
+                                                times(result.light, wavefront.trials[0]),
+                                                result.bin, result.layer};
         return false;
     };
     trace_with_regeneration(

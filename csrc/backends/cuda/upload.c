@@ -55,6 +55,11 @@ Job upload_job(Uploader up, const Job *job, const Job *piloted) {
 #define REFLECTORS                                                                                 \
     (KIND_BIT(BSDF_PLASTIC_BASE) | KIND_BIT(BSDF_MIRROR) | KIND_BIT(BSDF_ROUGH_MIRROR))
 
+/* Threads in a block of a path kernel, which has all 65536 registers of a multiprocessor. The
+ * default gives each thread 128. Above DEEP_BVH_FACES triangles, traversal mostly waits for loads,
+ * whose latency more threads with fewer registers hide better. */
+enum { DEFAULT_THREADS = 512, DEEP_BVH_THREADS = 1024, DEEP_BVH_FACES = 1 << 16 };
+
 Features features_of(const Scene *scene, const Accelerator *accel) {
     const Material *air = &scene->materials[VACUUM];
     Features f = {.bsdf_kinds = KIND_BIT(BSDF_LAMBERT),
@@ -62,7 +67,8 @@ Features features_of(const Scene *scene, const Accelerator *accel) {
                   .water = scene->count.waters > 0,
                   .foam = scene->has_foam,
                   .portals = scene->count.portals > 0,
-                  .is_deep = scene->count.faces > 1 << 16,
+                  .block_threads =
+                      scene->count.faces > DEEP_BVH_FACES ? DEEP_BVH_THREADS : DEFAULT_THREADS,
                   .field_registers = accel->register_count};
     for (const Material *m = air + 1; m < scene->materials + scene->count.materials; m++) {
         f.glass |= m->kind == MATERIAL_GLASS;
@@ -78,6 +84,6 @@ Features features_of(const Scene *scene, const Accelerator *accel) {
                        (is_field(o) && scene->fields[o->field].proxy != NONE);
     }
     for (const Water *w = scene->waters; w < scene->waters + scene->count.waters; w++)
-        f.swell |= w->is_gerstner || w->grid_count > 0;
+        f.complex_waves |= w->is_gerstner || w->grid_count > 0;
     return f;
 }

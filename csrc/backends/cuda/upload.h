@@ -26,8 +26,9 @@ typedef struct {
     bool glass, scattering, water, foam, portals;
     bool shapes;    /* exact ones */
     bool instances; /* or any other mesh with a tree of its own: an outlet, or a field's proxy */
-    bool swell;     /* waves that sway, or grids of them */
-    bool is_deep; /* its trees are, so more threads with fewer registers hide their loads better */
+    bool complex_waves;    /* waves that sway, or grids of them */
+    int32_t block_threads; /* its trees are, so more threads with fewer registers hide their loads
+                              better */
     int32_t field_registers;
 } Features;
 

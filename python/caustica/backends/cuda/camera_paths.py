@@ -66,12 +66,12 @@ def trace_camera_paths(
             "GatherQueue",
             slots=slots.address,
             last=last_gathers.address,
-            size=counter.address,
+            counter=counter.address,
             capacity=capacity,
         )
         photons = maps[0].rows, maps[-1].rows, queue
         launcher.launch_persistent(*kernel, paths, ranges, *photons, *output, WITH_PHOTONS=1)
-        later_count, first_count = divmod(counter.read_counter(), _core.LATER_UNIT)
+        later_count, first_count = divmod(counter.read_counter(), _core.LATER_GATHER_UNIT)
         count = first_count + later_count
         needed = _GATHER_HEADROOM * count * shares / len(paths)
         pilot.gathers_per_path = max(needed, _GATHER_DECAY * per_path, _MIN_GATHERS_PER_PATH)

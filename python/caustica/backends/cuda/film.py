@@ -34,8 +34,8 @@ class CudaFilm:
         """Adds each pixel's samples in order: by one thread, or by a block if there are many."""
         arguments = struct(
             "FilmArguments",
-            parts=samples.device_ranges.address,
-            count=len(samples.ranges),
+            ranges=samples.device_ranges.address,
+            range_count=len(samples.ranges),
             samples=samples.values.address,
             layers=self.layers,
             xyz=self._xyz.address,
@@ -51,7 +51,7 @@ class CudaFilm:
 
     def end_round(self, block_samples: Floats) -> None:
         assert self._blocks is not None
-        (height, width), tile = self._shape, _core.NOISE_TILE
+        (height, width), tile = self._shape, _core.VARIANCE_TILE
         counts, to_rgb = Buffer.of(block_samples), Buffer.of(XYZ_TO_RGB)
         blocks = struct(
             "SampleBlocks",
