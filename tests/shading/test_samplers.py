@@ -12,7 +12,7 @@ from theory import fresnel, icosphere
 import caustica as ca
 from caustica import _core
 from caustica.base.tables import struct
-from caustica.compile import compiled, losses
+from caustica.compile import compiled, energy_tables
 
 pytestmark = pytest.mark.core
 
@@ -129,9 +129,9 @@ def test_distances_in_a_medium(window):
 def lobe(kind, alpha, eta):
     table = struct("EnergyTable")
     if kind == _core.BSDF_ROUGH_MIRROR:
-        table = losses.of_mirror(alpha)
+        table = energy_tables.for_mirror(alpha)
     elif kind == _core.BSDF_ROUGH_DIELECTRIC:
-        table = losses.of_glass(alpha, max(eta, 1 / eta))
+        table = energy_tables.for_glass(alpha, max(eta, 1 / eta))
     return kind, alpha, eta, table
 
 

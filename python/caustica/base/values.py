@@ -39,8 +39,8 @@ class Value:
 
     A field added after a release is declared last, with the default that gives the old
     behaviour: ``roughness: float = 0.0``. Older pickles then load with that default, and the
-    field enters the digest only when it differs from it, so stored digests stay valid. For the
-    same reason, a released field of a `value_type` must never gain a class-level default.
+    field enters the digest and the repr only when it differs from it, so stored digests and
+    labels stay valid. For the same reason, a released field of a `value_type` must never gain a class-level default.
     """
 
     _added_fields: ClassVar[dict[str, Any]] = {}  # name -> default; filled in by `value_type`
@@ -51,6 +51,14 @@ class Value:
 
     def _fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _field_names(cast(Any, type(self)))}
+
+    def _given_fields(self) -> dict[str, Any]:
+        """All but the added fields that are at their defaults."""
+        fields = self._fields()
+        for name, default in self._added_fields.items():
+            if _same(fields[name], default):
+                del fields[name]
+        return fields
 
     def _content(self) -> Iterable[object]:
         """The items that the digest covers."""

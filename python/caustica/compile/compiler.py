@@ -22,8 +22,14 @@ from .detector import Detector
 from .fields import palettes_of
 from .knots import Knots
 from .layout import Layout
-from .lights import Lighting, Source, add_lights, find_sources, relit
-from .materials import add_materials, holds_photons, is_polished, is_smooth, is_specular
+from .lights import Lighting, Source, add_lights, find_sources, with_lighting
+from .materials import (
+    add_materials,
+    has_sharp_caustic,
+    has_specular_lobe,
+    is_photon_target,
+    stores_photons,
+)
 from .surfaces import surfaces_of
 from .water import water_tables
 from .wavelengths import Wavelengths
@@ -122,7 +128,9 @@ class SceneCompiler:
         used = [item.material for item in self.layout.objects]  # then the fields' palettes
         for i, paints in palettes_of(self.layout).items():
             palette = [used[i], *paints]
-            used[i] = max(palette, key=is_specular)  # photons are aimed by the object's material
+            used[i] = max(
+                palette, key=is_photon_target
+            )  # photons are aimed by the object's material
             objects["first_paint"][i] = len(used) - len(objects)
             used += palette
         self._materials, material_of = _distinct(used)
@@ -153,8 +161,8 @@ class SceneCompiler:
         return latest
 
     def _with_optics(self, time: float, spectral: Detector | Knots, lighting: Lighting) -> Compiled:
-        sources, materials = relit(self._sources, lighting), self._materials
-        lights = [(source.spectrum, source.share) for source in sources if source.share]
+        sources, materials = with_lighting(self._sources, lighting), self._materials
+        lights = [(s.spectrum, s.selection_weight) for s in sources if s.selection_weight]
         wavelengths = spectral if isinstance(spectral, Knots) else Wavelengths(lights, spectral)
         builder = TableBuilder()
         builder.extend("objects", self._objects)
@@ -167,14 +175,14 @@ class SceneCompiler:
         core = self.surfaces.core_with(tables)
 
         scatters = any(getattr(medium, "scattering", 0) != 0 for medium in (*materials, self._fog))
-        can_merge = emits_photons and (scatters or any(map(holds_photons, materials)))
-        has_caustics = can_merge and any(map(is_specular, materials))
+        can_merge = emits_photons and (scatters or any(map(stores_photons, materials)))
+        has_caustics = can_merge and any(map(is_photon_target, materials))
         # Direct light that next-event estimation misses: narrow, or beyond the portal routes.
         has_direct_photons = can_merge and (
-            self.surfaces.has_truncated_routes or any(s.fields.get("width") for s in sources)
+            self.surfaces.has_truncated_routes or any(s.is_narrow for s in sources)
         )
         caustic_depth = _CAUSTIC_DEPTH if has_caustics else math.inf
-        has_diffuse = any(holds_photons(m) and getattr(m, "albedo", 1) != 0 for m in materials)
+        has_diffuse = any(stores_photons(m) and getattr(m, "albedo", 1) != 0 for m in materials)
         return Compiled(
             core,
             time,
@@ -186,11 +194,12 @@ class SceneCompiler:
             colors.spectrum_of_row,
             face_count=self.surfaces.face_count,
             photon_depth=_DIRECT_DEPTH if has_direct_photons else caustic_depth,
-            has_specular_indirect=scatters or (has_diffuse and any(map(is_smooth, materials))),
+            has_specular_indirect=scatters
+            or (has_diffuse and any(map(has_specular_lobe, materials))),
             scatters=scatters,
             needs_photons=has_caustics
-            and any(map(is_polished, materials))
-            and not all(source.has_extent for source in sources),
+            and any(map(has_sharp_caustic, materials))
+            and any(source.is_delta for source in sources),
         )
 
 

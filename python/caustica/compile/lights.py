@@ -1,4 +1,4 @@
-"""Lights and emitters as the core's rows."""
+"""Lights and emitters as rows of the core's table (csrc/scene/light_tables.h)."""
 
 from __future__ import annotations
 
@@ -19,164 +19,187 @@ from ..spectra.spectrum import Spectrum
 from .colors import ColorBuilder, brightness
 from .layout import Layout
 
-_POINTLIKE_DEG = 0.01  # float32 directions cannot resolve a smaller sun
-_NARROW_DEG = 12  # a wider spot is seldom smaller than a gather
-_BRIGHT_SKY = 4  # times its mean
+_MIN_SUN_DEG = 0.01  # float32 directions cannot resolve a smaller disc, so it is parallel light
+_MAX_NARROW_DEG = 12  # a wider spot is seldom smaller than a merge kernel
+_ALL_ROUND = {"one_minus_cos": 4, "inner_one_minus_cos": 3}  # a cone beyond the whole sphere
+_ROUNDNESS = 1e-6  # relative: a sphere that is stretched by less is sampled as a round one
+
+# For a sensor, an environment's texels above this many times its mean are left to light paths, and
+# the rest to camera paths, which would seldom find the bright ones.
+_BRIGHT_TEXEL = 4
+# A map with less than this fraction of its power above its mean is left to BSDF sampling.
+_MIN_EXCESS = 0.05
+_UNIFORM_MAP_ROWS = 64  # of the map that stands for a constant environment, to emit particles
+
+# A light's estimates, over the largest selection weight, stay in float32's range.
+_MIN_SELECTION_WEIGHT, _MAX_IRRADIANCE_SCALE = 1e-20, 1e30
+
+Estimator: TypeAlias = Literal["photons", "broad_lights", "specular_indirect"]
 
 
-class SensorShare(NamedTuple):
-    """The lights for one of a sensor's three ways of measuring (see `_meter.py`)."""
+class SensorLighting(NamedTuple):
+    """The lights for one of a sensor's estimators: see instruments/sensor_estimator.py."""
 
-    way: Literal["photons", "surroundings", "echoes"]
+    estimator: Estimator
     broad_emitters: frozenset[int]
 
 
-Lighting: TypeAlias = Literal["camera", "particles", "none"] | SensorShare
+Lighting: TypeAlias = Literal["camera", "particles", "none"] | SensorLighting
 
 
 class Source(NamedTuple):
+    """A light or an emitting object."""
+
     kind: int
     strength: float
     color: Color | None
-    area: float  # roughly; times strength, an irradiance, or an intensity if the light spreads
-    reach: float  # roughly, what is left of that amid the objects
-    fields: dict[str, Any]
+    area: float  # times `strength`, roughly its irradiance; at 1 m if that falls with distance
+    attenuation: float  # roughly, the fraction of that which is left among the objects
+    fields: dict[str, Any]  # members of the core's Light that are particular to its kind
 
     @property
     def spectrum(self) -> Spectrum | None:
         return self.color if isinstance(self.color, Spectrum) else None
 
     @property
-    def glare(self) -> float:
+    def irradiance_scale(self) -> float:
         return self.strength * brightness(self.color) * self.area
 
     @property
-    def share(self) -> float:
-        return self.glare * self.reach
+    def selection_weight(self) -> float:
+        """An estimate of its part in the picture."""
+        return self.irradiance_scale * self.attenuation
 
     @property
-    def has_extent(self) -> bool:
-        """Whether a scattered ray can find it."""
-        return (
-            self.fields["one_minus_cos"] > 0
-            if self.kind == _core.LIGHT_SUN
-            else self.kind > _core.LIGHT_BEAM
-        )
+    def is_delta(self) -> bool:
+        """Whether no ray can hit it."""
+        return bool(self.fields.get("is_delta"))
+
+    @property
+    def is_narrow(self) -> bool:
+        return bool(self.fields.get("radius") or self.fields.get("narrow_half_angle"))
+
+    @property
+    def is_distant(self) -> bool:
+        return self.kind in (_core.LIGHT_SUN, _core.LIGHT_ENVIRONMENT)
 
 
 def find_sources(lights: Sequence[Light], layout: Layout, area: Floats) -> list[Source]:
-    """Everything that shines, with distant lights last."""
+    """Everything that emits, with distant lights last. `area` is each object's, in m²."""
     size = float(np.median(layout.size)) if len(layout.size) else 1.0
     sources = [*_emitters(layout, area), *(_source(light, layout.origin, size) for light in lights)]
-    return sorted((s for s in sources if s.share > 0), key=lambda s: s.kind >= _core.LIGHT_SUN)
+    return sorted((s for s in sources if s.selection_weight > 0), key=lambda s: s.is_distant)
 
 
-def cap_of(diameter_deg: float) -> float:
-    """1 - cos(half angle)."""
+def one_minus_cos(diameter_deg: float) -> float:
+    """Of a cone's half angle, without cancellation."""
     return 2 * math.sin(math.radians(diameter_deg) / 4) ** 2
 
 
 def _source(light: Light, origin: Floats, size: float) -> Source:
+    """`size` is that of a typical object, in m."""
     fields: dict[str, Any]
     match light:
         case Sun():
-            cap = cap_of(light.diameter_deg) if light.diameter_deg >= _POINTLIKE_DEG else 0
-            fields = {"direction": unit(light.direction), "one_minus_cos": cap}
+            cone = one_minus_cos(light.diameter_deg) if light.diameter_deg >= _MIN_SUN_DEG else 0
+            fields = {
+                "direction": unit(light.direction),
+                "one_minus_cos": cone,
+                "is_delta": not cone,
+            }
             return Source(_core.LIGHT_SUN, light.irradiance, light.color, 1, 1, fields)
         case PointLight() | SpotLight():
-            fields = {
-                "position": light.position - origin,
-                "one_minus_cos": 4,
-                "inner_one_minus_cos": 3,
-            }  # all round
-            if isinstance(light, SpotLight):
-                fields["direction"], fields["one_minus_cos"] = (
-                    unit(light.direction),
-                    cap_of(light.angle_deg),
-                )
-                fields["inner_one_minus_cos"] = cap_of(light.angle_deg * (1 - light.softness))
-                fields["width"] = math.radians(light.angle_deg / 2) * (
-                    light.angle_deg < _NARROW_DEG
-                )
-            reach = 1 / (math.dist(light.position, origin) ** 2 + size**2)
-            return Source(_core.LIGHT_POINT, light.intensity, light.color, 1, reach, fields)
+            fields = {"position": light.position - origin, "is_delta": True}
+            fields |= _spot_cone(light) if isinstance(light, SpotLight) else _ALL_ROUND
+            attenuation = 1 / (math.dist(light.position, origin) ** 2 + size**2)
+            return Source(_core.LIGHT_POINT, light.intensity, light.color, 1, attenuation, fields)
         case Beam():
             fields = {
                 "position": light.origin - origin,
                 "direction": unit(light.direction),
                 "radius": light.radius,
-                "width": light.radius,
+                "is_delta": True,
             }
             irradiance = light.power / (math.pi * light.radius**2)
-            return Source(
-                _core.LIGHT_BEAM,
-                irradiance,
-                light.color,
-                1,
-                min(light.radius / size, 1) ** 2,
-                fields,
-            )
+            coverage = min(light.radius / size, 1) ** 2
+            return Source(_core.LIGHT_BEAM, irradiance, light.color, 1, coverage, fields)
         case Environment():
-            turn = math.radians(light.rotation_deg % 360)
-            fields = {"map_center": (math.cos(turn), math.sin(turn))}
+            azimuth = math.radians(light.rotation_deg % 360)
+            fields = {"map_center": (math.cos(azimuth), math.sin(azimuth))}
             return Source(
                 _core.LIGHT_ENVIRONMENT, light.strength, light.radiance, math.pi, 1, fields
             )
     raise TypeError(f"a light must be one of caustica's own, not {type(light).__name__}")
 
 
+def _spot_cone(light: SpotLight) -> dict[str, Any]:
+    is_narrow = light.angle_deg < _MAX_NARROW_DEG
+    return {
+        "direction": unit(light.direction),
+        "one_minus_cos": one_minus_cos(light.angle_deg),
+        "inner_one_minus_cos": one_minus_cos(light.angle_deg * (1 - light.softness)),
+        "narrow_half_angle": math.radians(light.angle_deg / 2) if is_narrow else 0,
+    }
+
+
 def _emitters(layout: Layout, area: Floats) -> Iterator[Source]:
     for i, item in enumerate(layout.objects):
-        if isinstance(item.material, Emitter):
-            emitter, kind = item.material, _core.LIGHT_SHAPE
-            plain = not isinstance(emitter.color, Texture | Checker)
-            if layout.is_flat[i]:
-                kind = _core.LIGHT_FLAT
-            elif plain and layout.kinds[i] == _core.SHAPE_SPHERE:
-                squares = layout.linear[i] @ layout.linear[i].T / layout.size[i] ** 2
-                kind = _core.LIGHT_SPHERE if np.abs(squares - np.eye(3)).max() < 1e-6 else kind
-            reach = 1 / (layout.center[i] @ layout.center[i] + area[i] + 1e-300)
-            yield Source(kind, emitter.radiance, emitter.color, area[i], reach, {"object": i})
+        if isinstance(emitter := item.material, Emitter):
+            attenuation = 1 / (layout.center[i] @ layout.center[i] + area[i] + 1e-300)
+            kind = _emitter_kind(emitter, layout, i)
+            yield Source(kind, emitter.radiance, emitter.color, area[i], attenuation, {"object": i})
 
 
-def relit(sources: Sequence[Source], lighting: Lighting) -> list[Source]:
-    """The same lights in the same order, some of them dimmed or put out."""
-    return [_relit(source, lighting) for source in sources]
+def _emitter_kind(emitter: Emitter, layout: Layout, i: int) -> int:
+    if layout.is_flat[i]:
+        return _core.LIGHT_FLAT
+    if layout.kinds[i] == _core.SHAPE_SPHERE and not isinstance(emitter.color, Texture | Checker):
+        metric = layout.linear[i] @ layout.linear[i].T / layout.size[i] ** 2
+        if np.abs(metric - np.eye(3)).max() < _ROUNDNESS:
+            return _core.LIGHT_SPHERE
+    return _core.LIGHT_SHAPE
 
 
-def _relit(source: Source, lighting: Lighting) -> Source:
-    is_sky, out = source.kind == _core.LIGHT_ENVIRONMENT, source._replace(strength=0, color=None)
-    if not isinstance(lighting, SensorShare):
-        return out if lighting == "none" else source
-    if is_sky and isinstance(source.color, Texture):
+def with_lighting(sources: Sequence[Source], lighting: Lighting) -> list[Source]:
+    """The same lights in the same order, some of them dimmed or turned off."""
+    return [_with_lighting(source, lighting) for source in sources]
+
+
+def _with_lighting(source: Source, lighting: Lighting) -> Source:
+    off = source._replace(strength=0, color=None)
+    if not isinstance(lighting, SensorLighting):
+        return off if lighting == "none" else source
+    is_environment = source.kind == _core.LIGHT_ENVIRONMENT
+    wants_broad = lighting.estimator == "broad_lights"
+    if is_environment and isinstance(source.color, Texture):
         image = source.color.image
-        dim = np.minimum(image, _BRIGHT_SKY * image.mean(dtype=np.float64))
-        return source._replace(
-            color=Texture(dim if lighting.way == "surroundings" else np.maximum(image - dim, 0))
-        )
-    is_broad = is_sky or source.fields.get("object") in lighting.broad_emitters
-    if lighting.way == "echoes" and source.fields.get("width"):
-        return out
-    return source if is_broad == (lighting.way == "surroundings") else out
+        dim = np.minimum(image, _BRIGHT_TEXEL * image.mean(dtype=np.float64))
+        return source._replace(color=Texture(dim if wants_broad else np.maximum(image - dim, 0)))
+    if lighting.estimator == "specular_indirect" and source.is_narrow:
+        return off
+    is_broad = is_environment or source.fields.get("object") in lighting.broad_emitters
+    return source if is_broad == wants_broad else off
 
 
 def add_lights(
     builder: TableBuilder, colors: ColorBuilder, sources: Sequence[Source], lighting: Lighting
 ) -> bool:
-    """Returns whether any can send photons."""
-    shares = [source.share for source in sources]
-    top, sampled = max(shares, default=0) or 1, False
-    for source, share in zip(sources, shares, strict=True):
+    """Returns whether any of them can emit light paths."""
+    weights = [source.selection_weight for source in sources]
+    largest, can_emit = max(weights, default=0) or 1, False
+    for source, weight in zip(sources, weights, strict=True):
         cdf, color = _core.NONE, colors.filter(source.color)
-        if source.kind == _core.LIGHT_ENVIRONMENT and share:
-            sky = source.color
-            if lighting == "particles" and not isinstance(sky, Texture):
-                sky = Texture(np.full((64, 1, 3), color[0]))
-                color = colors.color(sky)
-            if isinstance(sky, Texture):
-                forward = lighting == "particles" or getattr(lighting, "way", "") == "photons"
-                cdf = _add_sky_cdf(builder, sky.image, whole=forward)
-        sampled |= source.kind != _core.LIGHT_ENVIRONMENT or cdf != _core.NONE
+        if source.kind == _core.LIGHT_ENVIRONMENT and weight:
+            radiance = source.color
+            if lighting == "particles" and not isinstance(radiance, Texture):
+                radiance = Texture(np.full((_UNIFORM_MAP_ROWS, 1, 3), color[0]))
+                color = colors.color(radiance)
+            if isinstance(radiance, Texture):
+                only_emits = (
+                    lighting == "particles" or getattr(lighting, "estimator", "") == "photons"
+                )
+                cdf = _add_environment_cdfs(builder, radiance.image, compensated=not only_emits)
+        can_emit |= source.kind != _core.LIGHT_ENVIRONMENT or cdf != _core.NONE
         builder.add(
             "lights",
             kind=source.kind,
@@ -184,28 +207,33 @@ def add_lights(
             color=color,
             emission=colors.row(colors.wavelengths.emission(source.spectrum)),
             cdf=cdf,
-            is_delta=not source.has_extent,
-            narrow_half_angle=source.fields.get("width", 0) * (source.kind == _core.LIGHT_POINT),
-            selection_weight=share and max(share / top, 1e-20),
-            irradiance_scale=min(source.glare / top, 1e30),
-            **{"object": _core.NONE, **{k: v for k, v in source.fields.items() if k != "width"}},
+            selection_weight=weight and max(weight / largest, _MIN_SELECTION_WEIGHT),
+            irradiance_scale=min(source.irradiance_scale / largest, _MAX_IRRADIANCE_SCALE),
+            **{"object": _core.NONE, **source.fields},
         )
-    return sampled
+    return can_emit
 
 
-def _add_sky_cdf(builder: TableBuilder, image: NDArray[np.float32], *, whole: bool) -> int:
-    """Unless `whole`, only what is above average; scattered rays find the rest (Karlík 2019)."""
-    light = image[:, :, 0] + image[:, :, 1] + image[:, :, 2]
-    # The mean over each texel of the bilinear image.
-    light = 0.75 * light + 0.125 * (np.roll(light, 1, axis=1) + np.roll(light, -1, axis=1))
-    padded = np.pad(light, ((1, 1), (0, 0)), mode="edge")
-    light = 0.75 * light + 0.125 * (padded[:-2] + padded[2:])
-    sine = np.sin((np.arange(len(light)) + 0.5) * np.pi / len(light))
-    total = light.sum(axis=1, dtype=np.float64) @ sine
-    excess = light if whole else np.maximum(light - total / sine.sum() / light.shape[1], 0)
-    rows = excess.sum(axis=1) * sine
-    if rows.sum() <= 0.05 * total and not whole:  # nearly even
+def _add_environment_cdfs(
+    builder: TableBuilder, image: NDArray[np.float32], *, compensated: bool
+) -> int:
+    """Returns where they start; or NONE, if the map is not worth sampling.
+
+    With MIS compensation (Karlík et al. 2019) they cover only the radiance above the mean, since
+    BSDF sampling finds the rest.
+    """
+    radiance = image[:, :, 0] + image[:, :, 1] + image[:, :, 2]
+    # The mean of the bilinear image over each texel.
+    radiance = 0.75 * radiance + 0.125 * (np.roll(radiance, 1, 1) + np.roll(radiance, -1, 1))
+    padded = np.pad(radiance, ((1, 1), (0, 0)), mode="edge")
+    radiance = 0.75 * radiance + 0.125 * (padded[:-2] + padded[2:])
+    sine = np.sin((np.arange(len(radiance)) + 0.5) * np.pi / len(radiance))
+    total = radiance.sum(axis=1, dtype=np.float64) @ sine
+    if compensated:
+        radiance = np.maximum(radiance - total / sine.sum() / radiance.shape[1], 0)
+    rows = radiance.sum(axis=1) * sine
+    if compensated and rows.sum() <= _MIN_EXCESS * total:
         return _core.NONE
     first = builder.extend("cdfs", cumulative(rows))
-    builder.extend("cdfs", cumulative(excess).ravel())
+    builder.extend("cdfs", cumulative(radiance).ravel())
     return first

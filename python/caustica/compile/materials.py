@@ -1,8 +1,9 @@
-"""Materials as the core's rows."""
+"""Materials as rows of the core's table (csrc/scene/material_tables.h)."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,108 +27,119 @@ from ..spectra import seawater
 from ..spectra.catalogue import metal_ior
 from ..spectra.dispersion import as_law
 from ..spectra.spectrum import Spectrum
-from . import losses
+from . import energy_tables
 from .colors import WHITE, ColorBuilder, CoreColor
 
-SMOOTH = 1e-4  # a lobe narrower than this is beyond float32, and counts as smooth
+_MIN_ALPHA = 1e-4  # float32 cannot resolve a narrower GGX lobe, so it counts as specular
 
-# Past these, light samples at the surface itself find its caustic as well as photons do.
-_SPECULAR_ROUGHNESS = 0.3
-_SPECULAR_COAT_ROUGHNESS = 0.1
+# From these values of GGX's alpha, next-event estimation at the surface itself finds its caustic as
+# well as photons do.
+_MAX_CAUSTIC_ALPHA = 0.3
+_MAX_CAUSTIC_COAT_ALPHA = 0.1
 
-_CLEAR: CoreColor = ((0, 0, 0), _core.ROW_ONE, _core.NONE)
-_MAX_NEIGHBOURS = 16  # distinct indices with a loss table of their own
+_MAX_NEIGHBOURS = 16  # indices of touching glasses that get an energy table of their own
+_ZERO: CoreColor = ((0, 0, 0), _core.ROW_ONE, _core.NONE)
 
 
 def add_materials(
     builder: TableBuilder,
     colors: ColorBuilder,
     materials: Sequence[Material],
-    around: Mapping[int, set[int]],
+    neighbours: Mapping[int, set[int]],
     fog: Fog | None,
     origin: Floats,
 ) -> None:
-    """Adds the air, `materials` and their foams. `around` gives what each may touch, by place."""
-    rows, fog = _Rows(builder, colors), fog or Fog(0)
+    """Adds the air, `materials` and then their foams.
+
+    `neighbours` gives, by index in `materials`, those that each may touch.
+    """
+    rows, fog = _MaterialBuilder(builder, colors), fog or Fog(0)
     air = Glass(1, 0, fog.absorption, fog.scattering, fog.anisotropy)
-    rows.add(air, (), top=FAR if fog.top is None else fog.top - origin[2])
+    rows.add(air, top=FAR if fog.top is None else fog.top - origin[2])
     foams: list[Material] = []
-    for position, material in enumerate(materials):
-        others = (materials[i] for i in around.get(position, ()))
-        foams += [material.foam] if isinstance(material, FoamyGlass) else []
-        foam = len(materials) + len(foams) if isinstance(material, FoamyGlass) else _core.NONE
-        rows.add(material, (other for other in others if isinstance(other, Glass)), foam=foam)
+    for index, material in enumerate(materials):
+        touching = (materials[i] for i in neighbours.get(index, ()))
+        foam = _core.NONE
+        if isinstance(material, FoamyGlass):
+            foams.append(material.foam)
+            foam = len(materials) + len(foams)
+        rows.add(material, (other for other in touching if isinstance(other, Glass)), foam=foam)
     for material in foams:
-        rows.add(material, ())
+        rows.add(material)
 
 
-def is_polished(material: Material) -> bool:
-    """Whether light samples at its surface cannot find its caustic."""
+def ggx_alpha(material: Material) -> float | None:
+    """0 for a specular surface; None for a material without a microfacet lobe."""
+    if isinstance(material, Mirror | Metal | Plastic | Glass):
+        return material.roughness if material.roughness >= _MIN_ALPHA else 0
+    return None
+
+
+def has_specular_lobe(material: Material) -> bool:
+    return ggx_alpha(material) == 0
+
+
+def stores_photons(material: Material) -> bool:
+    """Whether it has a lobe that is not specular, at which a camera path can merge."""
+    return isinstance(material, Diffuse | Plastic | FoamyGlass) or bool(ggx_alpha(material))
+
+
+def has_sharp_caustic(material: Material) -> bool:
+    """Whether next-event estimation at its surface cannot find its caustic."""
     if isinstance(material, Plastic):
-        return material.roughness < _SPECULAR_COAT_ROUGHNESS and material.ior != 1
+        return material.roughness < _MAX_CAUSTIC_COAT_ALPHA and material.ior != 1
     if isinstance(material, Glass) and material.ior == 1:
-        return False  # it bends light only inside other glass, which is aimed at
-    return isinstance(material, Mirror | Metal | Glass) and material.roughness < _SPECULAR_ROUGHNESS
+        return False  # it refracts only inside other glass, which is a target already
+    return isinstance(material, Mirror | Metal | Glass) and material.roughness < _MAX_CAUSTIC_ALPHA
 
 
-def is_specular(material: Material) -> bool:
-    """Whether photons are aimed at it. Even the roughest glass may hide a lamp, as a bulb does."""
-    return is_polished(material) or (isinstance(material, Glass) and material.ior != 1)
+def is_photon_target(material: Material) -> bool:
+    """Whether light paths are aimed at it. Even the roughest glass may enclose a light."""
+    return has_sharp_caustic(material) or (isinstance(material, Glass) and material.ior != 1)
 
 
-def holds_photons(material: Material) -> bool:
-    return (
-        isinstance(material, Diffuse | Plastic | FoamyGlass)
-        or getattr(material, "roughness", 0) >= SMOOTH
-    )
+class _Index(NamedTuple):
+    """A glass's index of refraction."""
+
+    low: int  # the rows of the spectra for the two edges of each bin
+    high: int
+    median: float
 
 
-def is_smooth(material: Material) -> bool:
-    return getattr(material, "roughness", 1) < SMOOTH
-
-
-class _Rows:
+class _MaterialBuilder:
     def __init__(self, builder: TableBuilder, colors: ColorBuilder) -> None:
         self._builder, self._colors = builder, colors
-        self._indices: dict[object, tuple[int, int, float]] = {}
+        self._indices: dict[object, _Index] = {}
 
     def add(
         self,
         material: Material,
-        neighbours: Iterable[Glass],
+        neighbours: Iterable[Glass] = (),
         top: float = FAR,
         foam: int = _core.NONE,
     ) -> None:
-        roughness = getattr(material, "roughness", 0)
-        alpha = roughness if roughness >= SMOOTH else 0
         normal_map = getattr(material, "normal_map", None)
-        tables = self._losses(material, alpha, neighbours)
-        first_loss = self._builder.count["energy_tables"]
+        tables = self._energy_tables(material, neighbours)
+        first_table = self._builder.count["energy_tables"]
         for table in tables:
             self._builder.extend("energy_tables", table)
         self._builder.add(
             "materials",
-            roughness=alpha,
-            bsdf=(
-                _core.BSDF_LAMBERT
-                if isinstance(material, Diffuse | Emitter)
-                else (_core.BSDF_ROUGH_DIELECTRIC if alpha else _core.BSDF_DIELECTRIC)
-                if isinstance(material, Glass)
-                else _core.BSDF_ROUGH_MIRROR
-                if alpha
-                else _core.BSDF_MIRROR
-            ),
-            first_energy_table=first_loss,
+            first_energy_table=first_table,
             energy_table_count=len(tables),
             normal_map=_core.NONE if normal_map is None else self._colors.texture(normal_map),
-            is_photon_target=is_specular(material) or isinstance(material, PortalSurface),
+            is_photon_target=is_photon_target(material) or isinstance(material, PortalSurface),
             medium=self._medium(material, top),
             foam=foam,
-            **self._own_fields(material),
+            **self._surface(material),
         )
 
-    def _own_fields(self, material: Material) -> dict[str, object]:
-        color, row = self._colors.color, self._colors.row
+    def _surface(self, material: Material) -> dict[str, object]:
+        color, row, alpha = self._colors.color, self._colors.row, ggx_alpha(material)
+        reflector = {
+            "bsdf": _core.BSDF_ROUGH_MIRROR if alpha else _core.BSDF_MIRROR,
+            "roughness": alpha,
+        }
         match material:
             case Emitter():
                 return {
@@ -135,33 +147,46 @@ class _Rows:
                     "color": self._colors.filter(material.color),
                 }
             case Diffuse():
-                return {"kind": _core.MATERIAL_DIFFUSE, "color": color(material.albedo)}
-            case Mirror():
-                return {"kind": _core.MATERIAL_MIRROR, "color": color(material.reflectance)}
-            case Plastic():
                 return {
+                    "kind": _core.MATERIAL_DIFFUSE,
+                    "bsdf": material._bsdf(),
+                    "roughness": material.roughness,
+                    "color": color(material.albedo),
+                }
+            case Mirror():
+                return reflector | {
+                    "kind": _core.MATERIAL_MIRROR,
+                    "color": color(material.reflectance),
+                }
+            case Plastic():
+                return reflector | {
                     "kind": _core.MATERIAL_PLASTIC,
                     "color": color(material.albedo),
                     "ior": row(material.ior),
                 }
             case Metal():
                 average = self._colors.wavelengths.average
-                n = row(average(lambda nm: metal_ior(material.name, nm)[0]))
-                k = row(average(lambda nm: metal_ior(material.name, nm)[1]))
-                return {"kind": _core.MATERIAL_METAL, "color": WHITE, "ior": n, "extinction": k}
+                return reflector | {
+                    "kind": _core.MATERIAL_METAL,
+                    "color": WHITE,
+                    "ior": row(average(lambda nm: metal_ior(material.name, nm)[0])),
+                    "extinction": row(average(lambda nm: metal_ior(material.name, nm)[1])),
+                }
             case Glass():
-                low, high, _ = self._index(material)
+                index = self._index(material)
                 return {
                     "kind": _core.MATERIAL_GLASS,
+                    "bsdf": _core.BSDF_ROUGH_DIELECTRIC if alpha else _core.BSDF_DIELECTRIC,
+                    "roughness": alpha,
                     "color": WHITE,
-                    "ior": low,
-                    "ior_high": high,
+                    "ior": index.low,
+                    "ior_high": index.high,
                 }
         raise TypeError(f"material must be one of caustica's own, not {type(material).__name__}")
 
     def _medium(self, material: Material, top: float) -> tuple[object, ...]:
         if not isinstance(material, Glass):
-            return _CLEAR, _CLEAR, (_core.PHASE_HENYEY_GREENSTEIN, 0), top
+            return _ZERO, _ZERO, (_core.PHASE_HENYEY_GREENSTEIN, 0), top
         return (
             self._coefficient(material.absorption, seawater.absorption),
             self._coefficient(material.scattering, seawater.scattering),
@@ -169,38 +194,33 @@ class _Rows:
             top,
         )
 
-    def _coefficient(self, value: Coefficient, named: Callable[[str], Spectrum]) -> CoreColor:
+    def _coefficient(self, value: Coefficient, of_water: Callable[[str], Spectrum]) -> CoreColor:
         if isinstance(value, str):
             bins = self._colors.wavelengths
             seawater.check_range(value, np.concatenate([bins.low, bins.high]))
-            value = named(value)
-        return (
-            _CLEAR
-            if isinstance(value, Spectrum) and not value.values.any()
-            else self._colors.color(value)
-        )
+            value = of_water(value)
+        is_zero = isinstance(value, Spectrum) and not value.values.any()
+        return _ZERO if is_zero else self._colors.color(value)
 
-    def _index(self, glass: Glass) -> tuple[int, int, float]:
-        """The rows for the two edges of each bin, and a typical index."""
+    def _index(self, glass: Glass) -> _Index:
         if glass.ior not in self._indices:
             low, high = self._colors.wavelengths.indices(as_law(glass.ior))
-            self._indices[glass.ior] = (
-                self._colors.row(low),
-                self._colors.row(high),
-                float(np.median(low)),
-            )
+            rows = self._colors.row(low), self._colors.row(high)
+            self._indices[glass.ior] = _Index(*rows, float(np.median(low)))
         return self._indices[glass.ior]
 
-    def _losses(
-        self, material: Material, alpha: float, neighbours: Iterable[Glass]
-    ) -> list[losses.Table]:
+    def _energy_tables(
+        self, material: Material, neighbours: Iterable[Glass]
+    ) -> list[energy_tables.Table]:
+        """One for each index that the material may lie in."""
+        alpha = ggx_alpha(material) or 0
         if isinstance(material, Mirror | Metal) and alpha:
-            return [losses.of_mirror(alpha)]
+            return [energy_tables.for_mirror(alpha)]
         if not (isinstance(material, Plastic) or (isinstance(material, Glass) and alpha)):
             return []
-        others = sorted({round(self._index(glass)[2], 3) for glass in neighbours} - {1})
-        around = [1.0, *others[:: len(others) // _MAX_NEIGHBOURS + 1]]
+        others = sorted({round(self._index(glass).median, 3) for glass in neighbours} - {1})
+        outer = [1.0, *others[:: len(others) // _MAX_NEIGHBOURS + 1]]
         if isinstance(material, Plastic):
-            return [losses.of_plastic(alpha, max(material.ior / n, 1)) for n in around]
-        own = self._index(material)[2]
-        return [losses.of_glass(alpha, max(own / n, n / own)) for n in around]
+            return [energy_tables.for_plastic(alpha, max(material.ior / n, 1)) for n in outer]
+        own = self._index(material).median
+        return [energy_tables.for_glass(alpha, max(own / n, n / own)) for n in outer]

@@ -180,11 +180,11 @@ def _region(tables: Compiled, region: Sphere | None) -> tuple[Floats, float]:
 def _approximate_power(source: Source, radius: float) -> float:
     """In W. It only apportions the photons, so an error in it adds no bias."""
     if source.kind == _core.LIGHT_POINT:
-        return source.glare * 2 * math.pi * float(min(source.fields["one_minus_cos"], 2))
+        return source.irradiance_scale * 2 * math.pi * float(min(source.fields["one_minus_cos"], 2))
     if source.kind == _core.LIGHT_ENVIRONMENT:
-        return source.glare * 4 * math.pi * radius**2
+        return source.irradiance_scale * 4 * math.pi * radius**2
     radii = {_core.LIGHT_BEAM: source.fields.get("radius", 0), _core.LIGHT_SUN: radius}
-    return source.glare * math.pi * float(radii.get(source.kind, 1)) ** 2
+    return source.irradiance_scale * math.pi * float(radii.get(source.kind, 1)) ** 2
 
 
 def _apportion(watts: Floats, count: int) -> NDArray[np.intp]:

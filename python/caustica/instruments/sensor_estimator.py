@@ -13,7 +13,6 @@ Specular-indirect light
 from __future__ import annotations
 
 import math
-from typing import Literal
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from ..base.values import Floats, axes_facing
 from ..compile import Compiled, compiled, layout_of
 from ..compile.detector import Detector
 from ..compile.layout import RELATIVE_ERROR
-from ..compile.lights import SensorShare
+from ..compile.lights import Estimator, SensorLighting
 from ..scene.scene import Scene
 from ..shading.lights import Environment
 from ..shading.materials import Emitter
@@ -59,8 +58,8 @@ class SensorEstimator:
         self.shape = sensor.height, sensor.width, BANDS.start + len(detector.bands.names)
         broad = _broad_emitters(scene, sensor)
 
-        def tables_for(estimator: Literal["photons", "surroundings", "echoes"]) -> Compiled:
-            return compiled(scene, time, detector, SensorShare(estimator, broad))
+        def tables_for(estimator: Estimator) -> Compiled:
+            return compiled(scene, time, detector, SensorLighting(estimator, broad))
 
         tables = tables_for("photons")
         center = self._lifted_center(tables)
@@ -69,14 +68,16 @@ class SensorEstimator:
         self._camera_jobs: list[tuple[Job, bool]] = []  # each with whether it uses photons
         if broad or any(isinstance(light, Environment) for light in scene.lights):
             options = JobOptions(threads, seed, camera=self._camera_row(center, False))
-            self._camera_jobs.append((backend.upload(tables_for("surroundings"), options), False))
+            self._camera_jobs.append((backend.upload(tables_for("broad_lights"), options), False))
         if tables.has_specular_indirect and any(
             s.share and not s.fields.get("width") for s in tables.sources
         ):
             other_seed = (seed + 1) & MAX_SEED  # independent of the light tracer's photons
             options = JobOptions(threads, other_seed, camera=self._camera_row(center, True))
             has_caustics = tables.photon_depth < math.inf
-            self._camera_jobs.append((backend.upload(tables_for("echoes"), options), has_caustics))
+            self._camera_jobs.append(
+                (backend.upload(tables_for("specular_indirect"), options), has_caustics)
+            )
 
     def stats(self) -> dict[str, int]:
         parts = [self._light_job.stats(), *(job.stats() for job, _ in self._camera_jobs)]

@@ -1,4 +1,4 @@
-"""What surfaces and solids are made of. `roughness` is GGX's alpha; 0 is smooth."""
+"""Materials and participating media."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .. import _core
 from ..base.values import MAX_LENGTH, Value, instance, number, strength, value_type
 from ..spectra.catalogue import glass_name, metal_name
 from ..spectra.dispersion import Dispersion, as_law
@@ -24,39 +25,67 @@ from .textures import (
     surface_color,
 )
 
-MIN_IOR, MAX_IOR = 0.1, 10
-_METALLIC = 1e9  # absorption in 1/m times nm: a k of 0.08
+MIN_IOR, MAX_IOR = 0.1, 10  # wider than any transparent material
+_MAX_ANISOTROPY = 0.999  # float32 cannot resolve a narrower peak
+_IOR_CHECKS = 48  # wavelengths at which a dispersion law is held to those bounds
+_METALLIC = 1e9  # absorption in 1/m times wavelength in nm, above which it is no glass: k = 0.08
 
 Coefficient: TypeAlias = PlainColor | str
 CoefficientLike: TypeAlias = PlainColorLike | str
 
 
 class Material(Value):
-    """The base of all materials."""
+    """The base class of `Diffuse`, `Mirror`, `Metal`, `Plastic`, `Glass` and `Emitter`."""
 
 
-def _finish(roughness: float, normal_map: NormalMap | None) -> dict[str, object]:
-    return {"roughness": number("roughness", roughness, 0, 1), "normal_map": _map(normal_map)}
-
-
-def _map(normal_map: NormalMap | None) -> NormalMap | None:
-    return None if normal_map is None else instance("normal_map", normal_map, NormalMap)
+def _surface(roughness: float, normal_map: NormalMap | None) -> dict[str, object]:
+    if normal_map is not None:
+        instance("normal_map", normal_map, NormalMap)
+    return {"roughness": number("roughness", roughness, 0, 1), "normal_map": normal_map}
 
 
 @value_type
 class Diffuse(Material):
-    """Lambert's surface."""
+    """A diffuse reflector: Lambertian, or rough like clay, plaster or the Moon.
+
+    Parameters
+    ----------
+    albedo : float, RGB triple, Spectrum, Texture or Checker
+        The fraction of light that it reflects, from 0 to 1, at any angle and roughness.
+    roughness : float, default 0
+        From 0 (Lambertian) to 1. A rough surface sends more light back toward its source, by the
+        energy-preserving Oren-Nayar model of Portsmouth, Kutz and Hill (2024).
+    normal_map : NormalMap, optional
+        Perturbs the shading normal.
+    """
 
     albedo: Color
     normal_map: NormalMap | None
+    roughness: float = 0.0
 
-    def __init__(self, albedo: ColorLike, *, normal_map: NormalMap | None = None) -> None:
-        self._set(albedo=surface_color("albedo", albedo, 1), normal_map=_map(normal_map))
+    def __init__(
+        self, albedo: ColorLike, roughness: float = 0, *, normal_map: NormalMap | None = None
+    ) -> None:
+        self._set(albedo=surface_color("albedo", albedo, 1), **_surface(roughness, normal_map))
+
+    def _bsdf(self) -> int:
+        """Its model, from csrc/scene/bsdf_list.h."""
+        return _core.BSDF_OREN_NAYAR if self.roughness else _core.BSDF_LAMBERT
 
 
 @value_type
 class Mirror(Material):
-    """Reflects the same share at every angle."""
+    """A reflector with no Fresnel term.
+
+    Parameters
+    ----------
+    reflectance : float, RGB triple, Spectrum, Texture or Checker, default 1
+        From 0 to 1, the same at every angle.
+    roughness : float, default 0
+        GGX's α, from 0 (specular) to 1. The energy of multiple scattering is restored.
+    normal_map : NormalMap, optional
+        Perturbs the shading normal.
+    """
 
     reflectance: Color
     roughness: float
@@ -70,12 +99,22 @@ class Mirror(Material):
         normal_map: NormalMap | None = None,
     ) -> None:
         reflectance = surface_color("reflectance", reflectance, 1)
-        self._set(reflectance=reflectance, **_finish(roughness, normal_map))
+        self._set(reflectance=reflectance, **_surface(roughness, normal_map))
 
 
 @value_type
 class Metal(Material):
-    """Gold, silver, copper or aluminium, from measured optical constants."""
+    """A conductor, with the Fresnel reflectance of its measured n and k.
+
+    Parameters
+    ----------
+    name : {"gold", "silver", "copper", "aluminium"}
+        One of `METALS`.
+    roughness : float, default 0
+        GGX's α, from 0 (specular) to 1. The energy of multiple scattering is restored.
+    normal_map : NormalMap, optional
+        Perturbs the shading normal.
+    """
 
     name: str
     roughness: float
@@ -84,12 +123,24 @@ class Metal(Material):
     def __init__(
         self, name: str, roughness: float = 0, *, normal_map: NormalMap | None = None
     ) -> None:
-        self._set(name=metal_name(name), **_finish(roughness, normal_map))
+        self._set(name=metal_name(name), **_surface(roughness, normal_map))
 
 
 @value_type
 class Plastic(Material):
-    """A glossy coat over a diffuse base, which gets the light that the coat does not reflect."""
+    """A dielectric coat over a diffuse base, which gets the light that the coat does not reflect.
+
+    Parameters
+    ----------
+    albedo : float, RGB triple, Spectrum, Texture or Checker
+        Of the base, from 0 to 1.
+    roughness : float, default 0.1
+        Of the coat: GGX's α, from 0 (specular) to 1.
+    ior : float, default 1.5
+        The coat's index of refraction, from 1 to 10.
+    normal_map : NormalMap, optional
+        Perturbs the shading normal.
+    """
 
     albedo: Color
     roughness: float
@@ -105,16 +156,25 @@ class Plastic(Material):
         normal_map: NormalMap | None = None,
     ) -> None:
         albedo, ior = surface_color("albedo", albedo, 1), number("ior", ior, 1, MAX_IOR)
-        self._set(albedo=albedo, ior=ior, **_finish(roughness, normal_map))
+        self._set(albedo=albedo, ior=ior, **_surface(roughness, normal_map))
 
 
 @value_type
 class Glass(Material):
-    """Any clear solid or liquid.
+    """A dielectric solid or liquid, filled with a homogeneous medium.
 
-    ior: a number, a name from the catalogue, or a dispersion law.
-    absorption, scattering: in 1/m; a number, an RGB triple, a Spectrum or a name in WATER_TYPES.
-    anisotropy: Henyey and Greenstein's g, the mean cosine of a scattering.
+    Parameters
+    ----------
+    ior : float, str or Dispersion, default 1.5
+        The index of refraction, from 0.1 to 10: a number, a name in `GLASSES`, or a law.
+    roughness : float, default 0
+        GGX's α, from 0 (specular) to 1. The energy of multiple scattering is restored.
+    absorption, scattering : float, RGB triple, Spectrum or str, default 0
+        The medium's coefficients in 1/m, or a name in `WATER_TYPES`.
+    anisotropy : float, default 0
+        The Henyey-Greenstein g, from -0.999 to 0.999: the mean cosine of the scattering angle.
+    normal_map : NormalMap, optional
+        Perturbs the shading normal.
     """
 
     ior: float | str | Dispersion
@@ -137,12 +197,30 @@ class Glass(Material):
         self._set(
             ior=_index(ior),
             **_medium(absorption, scattering, anisotropy),
-            **_finish(roughness, normal_map),
+            **_surface(roughness, normal_map),
         )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Any) -> Glass:
-        """From a YAML file of refractiveindex.info: its index, and its absorption if it gives k."""
+        """Reads a material of refractiveindex.info.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its YAML file.
+        **options
+            Any other arguments of `Glass`.
+
+        Returns
+        -------
+        Glass
+            With the file's index, and its absorption if it gives k.
+
+        Raises
+        ------
+        ValueError
+            If the file is malformed, or is not of a transparent material.
+        """
         law, absorption = read_glass(path)
         try:
             _index(law)
@@ -155,9 +233,17 @@ class Glass(Material):
 
 @value_type
 class Fog(Value):
-    """A medium in all the air of a scene, or in the air below the height `top`.
+    """A homogeneous medium in the air of a scene.
 
-    The coefficients are as for Glass. The sun and the sky can reach only a fog that has a top.
+    Parameters
+    ----------
+    scattering, absorption : float, RGB triple, Spectrum or str
+        In 1/m, or a name in `WATER_TYPES`. The absorption is 0 by default.
+    anisotropy : float, default 0
+        The Henyey-Greenstein g, from -0.999 to 0.999.
+    top : float, optional
+        The height in metres above which the air is clear. Without it the fog is infinite, and the
+        scene can have no `Sun` or `Environment`.
     """
 
     scattering: Coefficient
@@ -179,7 +265,9 @@ class Fog(Value):
 def _medium(
     absorption: CoefficientLike, scattering: CoefficientLike, anisotropy: float
 ) -> dict[str, object]:
-    fields: dict[str, object] = {"anisotropy": number("anisotropy", anisotropy, -0.999, 0.999)}
+    fields: dict[str, object] = {
+        "anisotropy": number("anisotropy", anisotropy, -_MAX_ANISOTROPY, _MAX_ANISOTROPY)
+    }
     for name, value in (("absorption", absorption), ("scattering", scattering)):
         try:
             fields[name] = type_name(value) if isinstance(value, str) else plain_color(name, value)
@@ -195,15 +283,25 @@ def _index(ior: float | str | Dispersion) -> float | str | Dispersion:
         as_law(ior)
         return number("ior", ior, MIN_IOR, MAX_IOR)
     first, last = ior._span_nm()
-    usual = ior(np.linspace(*(VISIBLE_NM if first <= VISIBLE_NM[0] < last else (first, last)), 48))
-    for extreme in (usual.min(), usual.max()):
+    indices = ior(
+        np.linspace(*(VISIBLE_NM if first <= VISIBLE_NM[0] < last else (first, last)), _IOR_CHECKS)
+    )
+    for extreme in (indices.min(), indices.max()):
         number("ior", extreme, MIN_IOR, MAX_IOR)
     return ior
 
 
 @value_type
 class Emitter(Material):
-    """Shines from its front with `radiance` in W/(m² sr), and reflects nothing."""
+    """A diffuse area light, which emits from its front and reflects nothing.
+
+    Parameters
+    ----------
+    radiance : float
+        In W/(m² sr).
+    color : float, RGB triple, Spectrum, Texture or Checker, optional
+        A `Spectrum` replaces the default D65, and is normalised to unit power. The rest filter it.
+    """
 
     radiance: float
     color: Color | None

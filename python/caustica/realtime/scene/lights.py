@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caustica.base.values import Floats, unit
-from caustica.compile.lights import cap_of
+from caustica.compile.lights import one_minus_cos
 from caustica.geometry.mesh import area_vectors
 from caustica.shading.lights import Beam, Light, PointLight, SpotLight, Sun
 from caustica.shading.materials import Emitter
@@ -83,7 +83,10 @@ def punctual_light(light: Light) -> Lamp:
         case PointLight():
             return Lamp(light.intensity * tint, np.array(light.position))
         case SpotLight():
-            cap, core = cap_of(light.angle_deg), cap_of(light.angle_deg * (1 - light.softness))
+            cap, core = (
+                one_minus_cos(light.angle_deg),
+                one_minus_cos(light.angle_deg * (1 - light.softness)),
+            )
             position, axis = np.array(light.position), unit(light.direction)
             return Lamp(light.intensity * tint, position, axis, cap=cap, core=core)
         case Beam():

@@ -99,5 +99,6 @@ def _parameters(material: Material) -> list[float]:
             ior = float(optics.ior(material, D_LINE_NM))
         case _:
             albedo, ior = tint, material.ior if isinstance(material, Plastic) else 0
+    alpha = material.roughness if isinstance(material, Mirror | Metal | Plastic | Glass) else 0
     grazing, clarity = isinstance(material, Metal), isinstance(material, Glass)
-    return [*albedo, *specular, *emission, grazing, getattr(material, "roughness", 0), ior, clarity]
+    return [*albedo, *specular, *emission, grazing, alpha, ior, clarity]
