@@ -24,12 +24,13 @@ typedef struct {
 /* A triangle or a whole object, padded to three 16-byte loads. */
 typedef struct {
     union {
-        _Alignas(16) TriangleVertices vertices; /* if part != NONE */
-        Bounds bounds;                          /* otherwise */
+        TriangleVertices vertices; /* if part != NONE */
+        Bounds bounds;             /* otherwise */
         Axes corners;
     };
     int32_t object; /* NONE in the BVH of a shared mesh */
     int32_t part;   /* the triangle's index in its mesh */
+    int32_t unused;
 } Bvh4Primitive;
 
 /* Up to twice this many world-space triangles get no BVH. They are the first primitives, with one

@@ -5,6 +5,8 @@
 #include "backends/cpu/embree.h"
 #include "geometry/sdf/field.h"
 
+_Static_assert(sizeof(Bvh4Primitive) == 48, "load_primitive reads three aligned float4s");
+
 /* The most that a leaf reference can encode. */
 #define BVH4_MAX_PRIMITIVES (INT32_MAX / BVH4_MAX_LEAF_SIZE)
 
