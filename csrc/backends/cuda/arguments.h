@@ -1,114 +1,134 @@
-/* What the host hands to the kernels. Every pointer here is an address on the GPU. */
+/* The kernels' arguments, shared with the host. Every pointer here is a device address. */
 #pragma once
 
 #include "backends/cuda/bvh4.h"
 #include "wavefront/wavefront.h"
 
-/* The job has no scene, pass or photons: each thread gives it those. */
+/* The job's scene, pass and photon maps are unset: each thread fills them in for its path. */
 typedef struct {
     Scene scene;
     GpuAccelerator gpu_accel;
     Job job;
 } LaunchParams;
 
-/* What all the threads of a render share, from launch to launch. */
+/* Shared by all the threads of a job, and kept from launch to launch. */
 typedef struct {
-    int32_t status; /* the host cancels by setting it */
+    int32_t status; /* a Status; the host sets it to cancel a running kernel */
     Counts counts;
 } LaunchStatus;
 
-/* One launch takes several passes, or parts of them. Their paths are numbered straight through. */
+/* A launch traces several passes, or pieces of them, and numbers their paths consecutively. */
 typedef struct {
     Pass pass;
-    int32_t first, end; /* of its paths */
-    int32_t map, block; /* its photons' Mapping, and its block of samples or NONE */
+    int32_t first, end; /* path numbers; `end` is excluded */
+    int32_t map;        /* the index of its PassMap */
+    int32_t block;      /* its block of samples (integrators/variance.h), or NONE */
 } PassRange;
 
-/* Photons land in a heap in any order. Tags put them back in one that never changes. */
+/* Threads append photons in any order. Tags restore a deterministic one: by path, then along it. */
 typedef struct {
-    int32_t part, path, turn;
+    int32_t range, path;
+    int32_t ordinal; /* among the photons that its path stored */
 } PhotonTag;
 
 typedef struct {
     Photon *photons;
-    PhotonTag *tags; /* or NULL */
-    int32_t *counts; /* by path; and then how many the part's earlier paths left */
-    uint64_t *size;  /* goes on counting past the capacity */
+    PhotonTag *tags; /* NULL if the order does not matter */
+    /* The photons stored by each path. scan_photon_counts replaces them, in place, with their
+     * exclusive prefix sums within each pass range. */
+    int32_t *counts;
+    uint64_t *size; /* keeps counting past the capacity, so the host learns what is needed */
     uint64_t capacity;
 } PhotonBuffer;
 
-/* The photons that one pass left on surfaces, or in volumes. */
+/* The photon map of one pass, either on surfaces or in media. */
 typedef struct {
-    int32_t count, first; /* among the launch's points */
+    int32_t count, first; /* its photons, in the launch's array of SortPoint */
     int32_t has_hot_spots;
     PhotonMap map;
 } PassMap;
 
-/* The parts of a vertex's Lobe and Paint that only gloss needs. */
+/* The members of a vertex's Bsdf and LobeColor that a Lambertian lobe does not need. */
 typedef struct {
     _Alignas(16) float roughness;
     float eta, outer_ior;
     int32_t table, material;
 } DeferredBsdf;
 
-/* All that a gather reads of its camera path. */
+/* Everything that a gather reads from its camera path. It is copied in 16-byte words. */
 typedef struct {
-    Spectrum throughput, color; /* the second, and the odds, are its Paint's */
+    Spectrum throughput;
+    Spectrum color; /* as in LobeColor */
     Vec3 position, normal, shading, direction;
-    float radius, height, offset_epsilon, arrival_pdf;
+    float radius, height; /* as in MergeKernel */
+    float offset_epsilon, arrival_pdf;
     Sampler sampler;
-    float radiance_so_far, inverse_probability;
+    float radiance_so_far;
+    float inverse_probability; /* as in LobeColor */
     int32_t depth, map;
-    int32_t previous; /* the same path's, counted from 1; or 0 */
+    int32_t previous; /* a link to the same path's previous gather: see GatherQueue */
     uint16_t bin;
-    uint8_t kind;
+    uint8_t kind; /* a ScatterKind */
     bool is_dispersed;
-    DeferredBsdf bsdf;
+    DeferredBsdf bsdf; /* last, so that it can be left out of the copy */
 } DeferredGather;
 
-/* A gather's Find, times its trials. */
+/* A gather's MergeResult, times its coverage trials (see test_merge_visibility). */
 typedef struct {
     Vec3 xyz;
-    int32_t previous;
+    int32_t previous; /* as in DeferredGather */
     Spectrum light;
     int32_t bin, layer;
 } GatherResult;
 
+/* A result overwrites its request, to save memory. The union needs no tag, because the kernels run
+ * in turn, and each one converts or reads every slot in use. */
 typedef union {
-    DeferredGather gather;
-    GatherResult result; /* once it is done */
+    DeferredGather request; /* written by trace_camera_paths, and read by run_gathers */
+    GatherResult result;    /* written by run_gathers, and read by add_gathers */
 } GatherSlot;
 
-/* The gathers that camera paths have put off. First gathers fill it from the start, and the later
- * ones, which are wide, from the end. */
+/* The gathers that camera paths have deferred.
+ *
+ * A path's first gather is narrow and its later ones are wide. So that the threads of a warp get
+ * similar work, first gathers fill the slots from the front and later ones from the back.
+ *
+ * Each path's gathers form a linked list, latest first. A link is a slot's index plus 1, or 0 at
+ * the end of the list. */
 typedef struct {
     GatherSlot *slots;
-    int32_t *last;     /* by path, as `earlier` is */
-    uint64_t *counter; /* the first gathers, plus LATER_GATHER_UNIT for each later one. It goes on
-                          counting */
+    int32_t *last; /* the head of each path's list */
+    /* Two counts, packed so that one atomic advances both: first + later * LATER_GATHER_UNIT. They
+     * keep counting past the capacity; the host then repeats the launch with more slots. */
+    uint64_t *counter;
     int32_t capacity;
 } GatherQueue;
 
-#define LATER_GATHER_UNIT (1 << 28)
+#define LATER_GATHER_UNIT (1 << 28) /* more than the first gathers of any launch */
 
-/* `samples` are as trace_camera_paths leaves them, and the rest as in the CPU's Film. */
 typedef struct {
     const PassRange *ranges;
     int32_t range_count;
-    const float *samples;
-    int32_t layers;
-    Vec3d *xyz;
-    double *channels;
-    Vec3 *blocks;
-    double weight;
+    const float *samples; /* a row for each path: see sample_channels */
+    int32_t layers;       /* 1 or LAYER_COUNT */
+    Vec3d *xyz;           /* [pixel][layer]: sums of samples */
+    double *channels;     /* [pixel][channel]: the same */
+    Vec3 *blocks;         /* [block][pixel]: weighted sums over all layers, as in SampleBlocks */
+    double weight;        /* of one sample in `blocks` */
 } FilmArguments;
 
-/* Room for the maps, with their boxes. */
-#define MAP_BYTES_PER_LEAF (sizeof(PhotonLeaf) + 64)
-#define MAP_BYTES_PER_PASS (MAP_BYTES_PER_LEAF + (size_t)MAX_LEVELS * 512)
+/* Upper bounds on the storage of photon maps, in bytes. The nodes' sizes are literals because the
+ * host's PhotonNode is wider than the GPU's; photon_map.cu checks them. */
+#define NODE_BYTES_PER_LEAF 64   /* over all levels, rounded up to keep the leaves aligned */
+#define NODE_BYTES_PER_LEVEL 512 /* for its last node, which may be partly filled */
+#define MAP_BYTES_PER_LEAF (sizeof(PhotonLeaf) + NODE_BYTES_PER_LEAF)
+#define MAP_BYTES_PER_PASS (MAP_BYTES_PER_LEAF + (size_t)MAX_LEVELS * NODE_BYTES_PER_LEVEL)
 
-/* The threads in a block of the kernels that make maps. */
-enum { WIDE_THREADS = 1024, PACKING_THREADS = 512 };
+/* Threads in a block. */
+enum {
+    WIDE_THREADS = 1024,   /* CUDA's limit, for kernels in which one block does a whole task */
+    PACKING_THREADS = 512, /* of pack_leaves, and so the longest span sorted in shared memory */
+};
 
-/* Noise is judged by a block for each square of this many pixels. */
+/* The side, in pixels, of the tile that one block of add_variance filters in shared memory. */
 #define VARIANCE_TILE 16

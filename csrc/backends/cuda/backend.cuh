@@ -1,4 +1,4 @@
-/* A thread's wave of one, with the rest of what the stages leave to a device. */
+/* The GPU's implementation of wavefront/backend.h. Each thread has a wavefront of one path. */
 #pragma once
 
 #include "backends/cuda/cast.cuh"
@@ -7,15 +7,17 @@
 #include "backends/cuda/stage_barrier.cuh"
 #include "wavefront/light_samples.h"
 
-/* A block fills a multiprocessor, so with 512 threads each has 128 registers. */
+/* The entry point of a kernel that traces paths. One block fills a multiprocessor, so with 512
+ * threads each has 128 registers. */
 #define PATH_KERNEL extern "C" __global__ __launch_bounds__(THREADS, 1) void
 
-/* Declares `scene`, `job` and `wave`. They are apart, so that each can go into registers. */
-#define BEGIN_WAVEFRONT_AS(Kind, team)                                                             \
-    Scene scene = this_scene();                                                                    \
+/* Declares `scene`, `job`, `lists` and `wavefront`, whose Type is Wavefront or derives from it.
+ * They are separate variables so that the compiler can promote each to registers on its own. */
+#define BEGIN_WAVEFRONT_AS(Type, team)                                                             \
+    Scene scene = specialized_scene();                                                             \
     Job job = params.job;                                                                          \
     WavefrontLists lists;                                                                          \
-    Kind wavefront = {};                                                                           \
+    Type wavefront = {};                                                                           \
     begin_wavefront(&wavefront, &lists, &job, &scene, team)
 #define BEGIN_WAVEFRONT(team) BEGIN_WAVEFRONT_AS(Wavefront, team)
 
@@ -26,25 +28,30 @@ KERNEL void begin_wavefront(Wavefront *wavefront, WavefrontLists *lists, Job *jo
     attach_lists(wavefront, lists);
 }
 
-KERNEL void add_count(int64_t *total, int64_t own) {
-    own = warp_sum(own);
-    if (lane_number() == 0 && own != 0)
-        atomicAdd((uint64_t *)total, (uint64_t)own);
+/* A warp-aggregated atomic add. The whole warp must call it. */
+KERNEL void add_count(int64_t *total, int64_t count) {
+    count = warp_sum(count);
+    if (lane_index() == 0 && count != 0)
+        atomicAdd((uint64_t *)total, (uint64_t)count);
 }
 
-/* For the whole warp. */
+/* Adds the thread's statistics to the job's. The whole warp must call it. */
 KERNEL void end_wavefront(const Wavefront *wavefront) {
     Counts *total = &wavefront->team->counts;
-    const Counts *own = &wavefront->counts;
-    add_count(&total->rays, own->rays), add_count(&total->shadow_rays, own->shadow_rays);
-    add_count(&total->invalid, own->invalid), add_count(&total->lost, own->lost);
-    add_count(&total->steps, own->steps), add_count(&total->unfinished, own->unfinished);
+    const Counts *local = &wavefront->counts;
+    add_count(&total->rays, local->rays);
+    add_count(&total->shadow_rays, local->shadow_rays);
+    add_count(&total->invalid, local->invalid);
+    add_count(&total->lost, local->lost);
+    add_count(&total->steps, local->steps);
+    add_count(&total->unfinished, local->unfinished);
 }
 
+/* One atomic for each distinct depth in the warp. */
 KERNEL void count_portal_depth(Wavefront *wavefront, int32_t depth) {
-    uint32_t alike = __match_any_sync(__activemask(), depth);
-    if (lane_number() == __builtin_ctz(alike))
-        atomicAdd((uint64_t *)&wavefront->team->counts.by_depth[depth], (uint64_t)__popc(alike));
+    uint32_t peers = __match_any_sync(__activemask(), depth);
+    if (lane_index() == __builtin_ctz(peers))
+        atomicAdd((uint64_t *)&wavefront->team->counts.by_depth[depth], (uint64_t)__popc(peers));
 }
 
 STAGE void sample_chosen_lights(Wavefront *wavefront, const Queue *queue) {
@@ -52,19 +59,19 @@ STAGE void sample_chosen_lights(Wavefront *wavefront, const Queue *queue) {
         sample_lane_light(wavefront->job->scene, queue, &wavefront->lights, 0);
 }
 
-/* One path's share of a heap. */
+/* Where one light path appends its photons. */
 struct PhotonList {
     PhotonBuffer buffer;
     PhotonTag next;
 };
 
 KERNEL Photon *new_photon(Wavefront *, PhotonList *list) {
-    uint64_t place = atomicAdd(list->buffer.size, 1ULL);
+    uint64_t index = atomicAdd(list->buffer.size, 1ULL);
     PhotonTag tag = list->next;
-    list->next.turn++;
-    if (place >= list->buffer.capacity)
+    list->next.ordinal++;
+    if (index >= list->buffer.capacity)
         return NULL;
     if (list->buffer.tags)
-        list->buffer.tags[place] = tag;
-    return &list->buffer.photons[place];
+        list->buffer.tags[index] = tag;
+    return &list->buffer.photons[index];
 }

@@ -1,71 +1,76 @@
-/* Camera paths. */
+/* The kernel that traces camera paths. It defers their gathers to gather.cu. */
 #include "backends/cuda/deferred_gathers.cuh"
 #include "backends/cuda/path_regeneration.cuh"
 #include "integrators/camera_paths.h"
 #include "integrators/pixel_order.h"
 
-/* A path's gathers are put off, for gather.cu. */
 struct CameraWavefront : Wavefront {
-    GatherQueue gather_queue;
-    int32_t map, last; /* this path's Mapping, and its latest gather */
+    GatherQueue gathers;
+    int32_t map;         /* the index of the path's PassMap */
+    int32_t last_gather; /* the head of its list in `gathers` */
 };
 
 STAGE void gather_photons(Wavefront *wavefront, ScatterKind kind) {
-    CameraWavefront *camera_wavefront = (CameraWavefront *)wavefront;
+    CameraWavefront *self = (CameraWavefront *)wavefront;
     if (gathers_photons(kind, &wavefront->paths[0].camera))
-        camera_wavefront->last = defer_gather(camera_wavefront->gather_queue, wavefront, kind,
-                                              camera_wavefront->map, camera_wavefront->last);
+        self->last_gather =
+            defer_gather(self->gathers, wavefront, kind, self->map, self->last_gather);
 }
 
-struct Sample {
+struct PixelSample {
     int64_t pixel;
-    uint32_t number;
+    uint32_t index;
 };
 
-/* A part's paths go pixel by pixel, with gaps for the samples of other shares. */
-KERNEL Sample sample_of(const PassRange *part, int32_t path) {
-    uint32_t within = path - part->first, place = within / part->pass.sample_count;
-    return {pixel_at(&params.job.camera, place),
-            part->pass.first_sample + within - place * part->pass.sample_count};
+/* A range's paths are numbered pixel by pixel. Samples that belong to another of the Pass.shares
+ * have numbers too, and are skipped. */
+KERNEL PixelSample pixel_sample_of(const PassRange *range, int32_t path) {
+    uint32_t offset = path - range->first, pixel_rank = offset / range->pass.sample_count;
+    return {pixel_at(&params.job.camera, pixel_rank),
+            range->pass.first_sample + offset - pixel_rank * range->pass.sample_count};
 }
 
-PATH_KERNEL trace_camera_paths(ThreadTeam *team, int32_t *taken, int32_t end,
-                               const PassRange *__restrict__ parts,
+/* Writes each path's row of `samples`. The maps and `gathers` are used only WITH_PHOTONS. */
+PATH_KERNEL trace_camera_paths(ThreadTeam *team, int32_t *counter, int32_t end,
+                               const PassRange *__restrict__ ranges,
                                const PassMap *__restrict__ maps,
-                               const PassMap *__restrict__ volume_maps, GatherQueue gather_queue,
+                               const PassMap *__restrict__ volume_maps, GatherQueue gathers,
                                float *samples, int32_t layers) {
     BEGIN_WAVEFRONT_AS(CameraWavefront, team);
-    int32_t own = 0; /* the part that the thread's path is of */
-    wavefront.gather_queue = gather_queue;
+    int32_t range_index = 0; /* of the thread's path */
+    wavefront.gathers = gathers;
     auto exists = [&](int32_t path) INLINED {
         if (!WITH_PHOTONS)
             return true;
-        const PassRange *part = &parts[part_of(parts, own, path)];
-        if (part->pass.shares == 1)
+        const PassRange *range = &ranges[find_range(ranges, range_index, path)];
+        if (range->pass.shares == 1)
             return true;
-        Sample s = sample_of(part, path);
-        return takes_sample(&part->pass, job.seed, s.number, s.pixel);
+        PixelSample sample = pixel_sample_of(range, path);
+        return takes_sample(&range->pass, job.seed, sample.index, sample.pixel);
     };
     auto start = [&](int32_t path) INLINED {
-        const PassRange *part = &parts[own = part_of(parts, own, path)];
-        Sample s = sample_of(part, path);
-        wavefront.pixel[0] = s.pixel, wavefront.sample[0] = s.number, wavefront.last = 0,
-        job.pass = part->pass;
-        wavefront.channels = channels_of(&scene, samples, layers, path);
+        range_index = find_range(ranges, range_index, path);
+        const PassRange *range = &ranges[range_index];
+        PixelSample sample = pixel_sample_of(range, path);
+        wavefront.pixel[0] = sample.pixel, wavefront.sample[0] = sample.index;
+        wavefront.last_gather = 0;
+        job.pass = range->pass;
+        wavefront.channels = sample_channels(&scene, samples, layers, path);
         start_camera_paths(&wavefront);
         return true;
     };
     auto advance = [&](bool) INLINED {
-        const PassRange *part = &parts[own];
-        job.pass = part->pass, job.pass.photons *= WITH_PHOTONS;
+        const PassRange *range = &ranges[range_index];
+        job.pass = range->pass, job.pass.photons *= WITH_PHOTONS;
         if (WITH_PHOTONS) {
-            job.map = maps[part->map].count > 0 ? &maps[part->map].map : NULL;
-            job.volume_map = WITH_SCATTERING && volume_maps[part->map].count > 0
-                                 ? &volume_maps[part->map].map
+            job.map = maps[range->map].count > 0 ? &maps[range->map].map : NULL;
+            job.volume_map = WITH_SCATTERING && volume_maps[range->map].count > 0
+                                 ? &volume_maps[range->map].map
                                  : NULL;
-            job.has_hot_spots = maps[part->map].has_hot_spots, wavefront.map = part->map;
+            job.has_hot_spots = maps[range->map].has_hot_spots, wavefront.map = range->map;
         }
-        wavefront.paths[0].camera.radiance = lists.radiances; /* as it is, but now a constant */
+        /* It has this value already, but the assignment lets the compiler treat it as constant. */
+        wavefront.paths[0].camera.radiance = lists.radiances;
         advance_camera_paths(&wavefront);
         return wavefront.rays.count > 0;
     };
@@ -77,7 +82,7 @@ PATH_KERNEL trace_camera_paths(ThreadTeam *team, int32_t *taken, int32_t end,
         else
             row[0] = xyz[0], row[1] = xyz[1], row[2] = xyz[2];
         if (WITH_PHOTONS)
-            gather_queue.last[path] = wavefront.last;
+            gathers.last[path] = wavefront.last_gather;
     };
-    trace_with_regeneration(&wavefront, taken, end, exists, start, advance, finish);
+    trace_with_regeneration(&wavefront, counter, end, exists, start, advance, finish);
 }

@@ -1,68 +1,73 @@
-/* What the threads of a warp, or of a block, do together. All of them must make each call. */
+/* Reductions and prefix sums over a warp or a block. All its threads must make each call. */
 #pragma once
 
 #include "math/vector.h"
 
-#define WARP 32
-#define WHOLE_WARP 0xffffffffU
+#define WARP_SIZE 32
+#define FULL_MASK 0xffffffffU
 
-KERNEL int32_t lane_number() { return threadIdx.x % WARP; }
+KERNEL int32_t lane_index() { return threadIdx.x % WARP_SIZE; }
 
-/* The place of the set bit that has n others below it; or WARP. */
-KERNEL int32_t nth_bit(uint32_t bits, int32_t n) {
-    int32_t place = 0;
-    for (int step = WARP / 2; step > 0; step /= 2)
-        place += __popc(bits & ((1U << (place + step)) - 1)) <= n ? step : 0;
-    return n < __popc(bits) ? place : WARP;
+/* The mask of the lanes before this thread's. */
+KERNEL uint32_t lower_lanes() { return (1U << lane_index()) - 1; }
+
+/* The position of set bit number n, counting from 0 at the low end; WARP_SIZE if there is none. */
+KERNEL int32_t nth_set_bit(uint32_t bits, int32_t n) {
+    int32_t position = 0;
+    for (int step = WARP_SIZE / 2; step > 0; step /= 2)
+        position += __popc(bits & ((1U << (position + step)) - 1)) <= n ? step : 0;
+    return n < __popc(bits) ? position : WARP_SIZE;
 }
 
-/* Over each aligned run of `width` threads. */
-template <class T> KERNEL T warp_sum(T value, int width = WARP) {
-    for (int apart = 1; apart < width; apart *= 2)
-        value += __shfl_xor_sync(WHOLE_WARP, value, apart);
+/* Butterfly reductions. With `width`, a power of two, each aligned group of lanes has its own. */
+template <class T> KERNEL T warp_sum(T value, int width = WARP_SIZE) {
+    for (int offset = 1; offset < width; offset *= 2)
+        value += __shfl_xor_sync(FULL_MASK, value, offset);
     return value;
 }
 
-KERNEL int32_t warp_most(int32_t value) {
-    for (int apart = 1; apart < WARP; apart *= 2)
-        value = maxi(value, __shfl_xor_sync(WHOLE_WARP, value, apart));
+KERNEL int32_t warp_max(int32_t value) {
+    for (int offset = 1; offset < WARP_SIZE; offset *= 2)
+        value = maxi(value, __shfl_xor_sync(FULL_MASK, value, offset));
     return value;
 }
 
-KERNEL Bounds warp_bounds(Bounds b, int width = WARP) {
-    for (int apart = 1; apart < width; apart *= 2) {
-        auto other = [&](Vec3 v) {
-            return vec3(__shfl_xor_sync(WHOLE_WARP, v.x, apart),
-                        __shfl_xor_sync(WHOLE_WARP, v.y, apart),
-                        __shfl_xor_sync(WHOLE_WARP, v.z, apart));
+KERNEL Bounds warp_bounds(Bounds b, int width = WARP_SIZE) {
+    for (int offset = 1; offset < width; offset *= 2) {
+        auto exchange = [&](Vec3 v) {
+            return vec3(__shfl_xor_sync(FULL_MASK, v.x, offset),
+                        __shfl_xor_sync(FULL_MASK, v.y, offset),
+                        __shfl_xor_sync(FULL_MASK, v.z, offset));
         };
-        b = bounds_union(b, other(b.low), other(b.high));
+        b = bounds_union(b, exchange(b.low), exchange(b.high));
     }
     return b;
 }
 
-/* Over this thread and those before it. */
-template <class T> KERNEL T warp_running_sum(T value) {
-    for (int apart = 1; apart < WARP; apart *= 2) {
-        T before = __shfl_up_sync(WHOLE_WARP, value, apart);
-        value += lane_number() >= apart ? before : 0;
+/* The sum over this lane and the lower ones (Hillis and Steele 1986). */
+template <class T> KERNEL T warp_inclusive_sum(T value) {
+    for (int offset = 1; offset < WARP_SIZE; offset *= 2) {
+        T lower = __shfl_up_sync(FULL_MASK, value, offset);
+        value += lane_index() >= offset ? lower : 0;
     }
     return value;
 }
 
-template <class T> struct Sums {
-    T before, total;
+template <class T> struct PrefixSum {
+    T exclusive; /* over the threads before this one */
+    T total;
 };
 
-/* For a block of WARP warps. */
-template <class T> KERNEL Sums<T> block_sums(T value) {
-    __shared__ T totals[WARP];
-    T running = warp_running_sum(value);
+/* The block must have exactly WARP_SIZE warps, as a WIDE_KERNEL's does. */
+template <class T> KERNEL PrefixSum<T> block_prefix_sum(T value) {
+    __shared__ T warp_totals[WARP_SIZE];
+    T inclusive = warp_inclusive_sum(value);
     __syncthreads();
-    if (lane_number() == WARP - 1)
-        totals[threadIdx.x / WARP] = running;
+    if (lane_index() == WARP_SIZE - 1)
+        warp_totals[threadIdx.x / WARP_SIZE] = inclusive;
     __syncthreads();
-    T own = totals[lane_number()], warps = warp_running_sum(own);
-    return {__shfl_sync(WHOLE_WARP, warps - own, threadIdx.x / WARP) + running - value,
-            __shfl_sync(WHOLE_WARP, warps, WARP - 1)};
+    T warp_total = warp_totals[lane_index()], over_warps = warp_inclusive_sum(warp_total);
+    return {__shfl_sync(FULL_MASK, over_warps - warp_total, threadIdx.x / WARP_SIZE) + inclusive -
+                value,
+            __shfl_sync(FULL_MASK, over_warps, WARP_SIZE - 1)};
 }

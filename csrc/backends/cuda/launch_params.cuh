@@ -1,7 +1,11 @@
-/* The launch's scene and job, in constant memory.
+/* The launch parameters, in constant memory, and what every kernel needs.
  *
- * Kernels are compiled for what a scene has: each WITH_ macro is 0 or 1. Clearing the scene's own
- * flags by them lets the compiler drop the stages that would never run. */
+ * Kernels are specialised to a scene by macros (python/caustica/backends/cuda/features.py):
+ *
+ *   WITH_...         0 or 1, for each feature
+ *   BSDF_KINDS       a KIND_BIT for each BSDF
+ *   FIELD_REGISTERS  of the SDF interpreter; 0 if there are no fields
+ *   THREADS          in a block of a path kernel */
 #pragma once
 
 #include "backends/cuda/arguments.h"
@@ -9,22 +13,30 @@
 
 __constant__ LaunchParams params;
 
-KERNEL Scene this_scene() {
-    Scene s = params.scene;
-    s.glass_count *= WITH_GLASS, s.count.waters *= WITH_WATER,
-        s.count.fields *= FIELD_REGISTERS > 0;
-    s.count.portals *= WITH_PORTALS, s.count.routes *= WITH_PORTALS;
-    s.max_route_depth = WITH_PORTALS ? s.max_route_depth : INT32_MAX;
-    s.has_null_glass &= WITH_GLASS, s.is_infinite &= FIELD_REGISTERS > 0;
-    s.has_media &= WITH_GLASS || WITH_SCATTERING,
-        s.has_infinite_medium &= WITH_WATER || WITH_SCATTERING;
-    s.scatters &= WITH_SCATTERING, s.has_foam &= WITH_FOAM;
-    return s;
+/* The scene, with its counts and flags masked by the macros. Those of absent features become
+ * constants, so the compiler removes the stages that test them. */
+KERNEL Scene specialized_scene() {
+    Scene scene = params.scene;
+    scene.glass_count *= WITH_GLASS;
+    scene.count.waters *= WITH_WATER;
+    scene.count.fields *= FIELD_REGISTERS > 0;
+    scene.count.portals *= WITH_PORTALS;
+    scene.count.routes *= WITH_PORTALS;
+    scene.max_route_depth = WITH_PORTALS ? scene.max_route_depth : INT32_MAX;
+    scene.has_null_glass &= WITH_GLASS;
+    scene.is_infinite &= FIELD_REGISTERS > 0;
+    scene.has_media &= WITH_GLASS || WITH_SCATTERING;
+    scene.has_infinite_medium &= WITH_WATER || WITH_SCATTERING;
+    scene.scatters &= WITH_SCATTERING;
+    scene.has_foam &= WITH_FOAM;
+    return scene;
 }
 
+/* Kernel entry points: for any block size, and for blocks of WIDE_THREADS. */
+#define GLOBAL_KERNEL extern "C" __global__ void
 #define WIDE_KERNEL extern "C" __global__ __launch_bounds__(WIDE_THREADS) void
 
-/* For a lambda that uses the wave, which a call would force into memory. */
+/* For a lambda that captures the wavefront, which a real call would force into local memory. */
 #define INLINED __attribute__((always_inline))
 
 struct ThreadTeam : LaunchStatus {};
@@ -37,9 +49,11 @@ __device__ __forceinline__ void team_fail(ThreadTeam *team, Status reason) {
     atomicCAS(&team->status, STATUS_OK, reason);
 }
 
-KERNEL int64_t thread_number() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
+/* Along the grid's x axis. */
+KERNEL int64_t thread_index() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
 
-/* Each camera path has a row of `samples`: XYZ for 1 or LAYER_COUNT layers, and then these. */
-KERNEL float *channels_of(const Scene *scene, float *samples, int32_t layers, int32_t path) {
+/* Each camera path has a row of `samples`: XYZ for each of `layers` layers, then the scene's
+ * spectral channels. Returns the address of the latter. */
+KERNEL float *sample_channels(const Scene *scene, float *samples, int32_t layers, int32_t path) {
     return samples + path * (3LL * layers + scene->channels) + 3 * layers;
 }

@@ -1,28 +1,30 @@
-/* Photons for the maps. */
+/* The kernel that traces light paths, and stores their photons for photon_map.cu. */
 #include "backends/cuda/path_regeneration.cuh"
 #include "integrators/light_paths.h"
 
-PATH_KERNEL trace_photons(ThreadTeam *team, int32_t *taken, int32_t total,
-                          const PassRange *__restrict__ parts, PhotonBuffer on_surfaces,
-                          PhotonBuffer in_volumes) {
+/* `volume_photons` is used only WITH_SCATTERING. */
+PATH_KERNEL trace_light_paths(ThreadTeam *team, int32_t *counter, int32_t end,
+                              const PassRange *__restrict__ ranges, PhotonBuffer surface_photons,
+                              PhotonBuffer volume_photons) {
     BEGIN_WAVEFRONT(team);
-    PhotonList list = {on_surfaces}, volume_map = {in_volumes};
-    wavefront.list = &volume_map;
+    PhotonList surface_list = {surface_photons}, volume_list = {volume_photons};
+    wavefront.list = &volume_list;
     auto start = [&](int32_t path) INLINED {
-        int32_t part = part_of(parts, list.next.part, path);
-        list.next = volume_map.next = {part, path, 0}, job.pass = parts[part].pass;
-        emit_photons(&wavefront, path - parts[part].first, job.pass.photons);
+        int32_t range = find_range(ranges, surface_list.next.range, path);
+        surface_list.next = volume_list.next = {range, path, 0};
+        job.pass = ranges[range].pass;
+        emit_photons(&wavefront, path - ranges[range].first, job.pass.photons);
         return wavefront.rays.count > 0;
     };
     auto advance = [&](bool) INLINED {
-        advance_photons(&wavefront, &list);
+        advance_photons(&wavefront, &surface_list);
         return wavefront.rays.count > 0;
     };
     auto finish = [&](int32_t path) INLINED {
-        on_surfaces.counts[path] = list.next.turn;
+        surface_photons.counts[path] = surface_list.next.ordinal;
         if (WITH_SCATTERING)
-            in_volumes.counts[path] = volume_map.next.turn;
+            volume_photons.counts[path] = volume_list.next.ordinal;
     };
     trace_with_regeneration(
-        &wavefront, taken, total, [](int32_t) { return true; }, start, advance, finish);
+        &wavefront, counter, end, [](int32_t) { return true; }, start, advance, finish);
 }

@@ -1,39 +1,44 @@
-/* Keeping a warp busy. Paths differ in length, so threads whose paths have ended take new ones
- * while the rest go on. Each path has its own random numbers and its own place for its result, so
- * who traces it changes nothing. */
+/* Persistent threads (Aila and Laine 2009) with path regeneration (Novák et al. 2010).
+ *
+ * Paths differ in length, so a thread whose path has ended starts a new one while the rest of its
+ * warp goes on. Each path has its own random numbers and its own output, so the result does not
+ * depend on which thread traces it. */
 #pragma once
 
 #include "backends/cuda/backend.cuh"
 
-/* The same for all the threads of a warp. It takes a hand of WARP paths at a time: neighbours,
- * which meet the same faces and photons. */
+/* A warp's view of the launch's paths, the same in all its lanes. The warp reserves a batch of
+ * WARP_SIZE consecutive paths at a time, since neighbours hit the same triangles and photons. */
 struct PathQueue {
-    int32_t *taken; /* by all warps; starts at the first path */
-    int32_t total, next, end;
+    int32_t *counter;        /* the first path that no warp has reserved */
+    int32_t end;             /* of the launch's paths */
+    int32_t next, batch_end; /* the rest of the warp's batch */
 };
 
-/* Offers the hand's next paths, one to each thread, and gives those that exist to the threads
- * that want one. Returns NONE to the rest. */
+/* Assigns the batch's next paths, in order, to the lanes that need one, skipping those for which
+ * `exists` is false. Returns NONE to a lane that gets none. The whole warp must call it. */
 template <class Exists>
-KERNEL int32_t take_path(PathQueue *d, ThreadTeam *team, bool wants, Exists exists) {
-    if (d->next == d->end) {
-        int32_t first = d->total;
-        if (lane_number() == 0 && !team_stopped(team))
-            first = mini(atomicAdd(d->taken, WARP), d->total);
-        d->next = __shfl_sync(WHOLE_WARP, first, 0), d->end = mini(d->next + WARP, d->total);
+KERNEL int32_t take_path(PathQueue *queue, ThreadTeam *team, bool needs_path, Exists exists) {
+    if (queue->next == queue->batch_end) {
+        int32_t first = queue->end;
+        if (lane_index() == 0 && !team_stopped(team))
+            first = mini(atomicAdd(queue->counter, WARP_SIZE), queue->end);
+        queue->next = __shfl_sync(FULL_MASK, first, 0);
+        queue->batch_end = mini(queue->next + WARP_SIZE, queue->end);
     }
-    int32_t first = d->next;
-    uint32_t offered =
-        __ballot_sync(WHOLE_WARP, first + lane_number() < d->end && exists(first + lane_number()));
-    uint32_t wanting = __ballot_sync(WHOLE_WARP, wants);
-    int32_t place = nth_bit(offered, __popc(wanting & ((1U << lane_number()) - 1)));
-    d->next = mini(first + nth_bit(offered, __popc(wanting)), d->end);
-    return wants && place < WARP ? first + place : NONE;
+    /* Lane i tests path first + i. The nth idle lane then takes the nth available path. */
+    int32_t first = queue->next;
+    uint32_t available = __ballot_sync(FULL_MASK, first + lane_index() < queue->batch_end &&
+                                                      exists(first + lane_index()));
+    uint32_t idle = __ballot_sync(FULL_MASK, needs_path);
+    int32_t offset = nth_set_bit(available, __popc(idle & lower_lanes()));
+    queue->next = mini(first + nth_set_bit(available, __popc(idle)), queue->batch_end);
+    return needs_path && offset < WARP_SIZE ? first + offset : NONE;
 }
 
-/* Clears all that one round leaves and the next does not read. The compiler cannot tell, and would
- * keep it in registers. */
-KERNEL void forget_round(Wavefront *wavefront) {
+/* Resets the state that one iteration writes and the next does not read. The compiler cannot prove
+ * that it is dead, and would otherwise keep it in registers across the loop. */
+KERNEL void clear_dead_state(Wavefront *wavefront) {
     Path *path = &wavefront->paths[0];
     RayBatch rays = {.origin = wavefront->rays.origin,
                      .direction = wavefront->rays.direction,
@@ -41,44 +46,49 @@ KERNEL void forget_round(Wavefront *wavefront) {
     rays.t[0] = FAR;
     wavefront->rays = rays, wavefront->probes = wavefront->stack_probes = {};
     wavefront->queues[0] = wavefront->routed = wavefront->routed_far = {};
-    wavefront->lights = {}, wavefront->scattered = {}, wavefront->kernels = {},
+    wavefront->lights = {}, wavefront->scattered = {}, wavefront->kernels = {};
     wavefront->merges = {}, wavefront->transmittances = {}, wavefront->trials = {};
     wavefront->xyz = {}, wavefront->pixel = {}, wavefront->sample = {}, wavefront->moved_count = 0;
     path->surface = {}, path->interface = {}, path->lobe = {};
     path->object = path->part = path->material = 0, path->entering = false, path->free_distance = 0;
 }
 
-/* Traces the paths before number `total`, with the rest of the launch; but not those for which
- * `exists` is false. `start` and `finish` are given each one's number. The whole warp calls
- * `advance`, with whether the thread has a path; that and `start` return whether it goes on. */
+/* The path loop, in which the launch's threads together trace the paths from *counter to `end`.
+ *
+ *   exists(path)        whether to trace this path number
+ *   start(path)         begins it, and returns whether it is active
+ *   advance(is_active)  traces a segment, and returns whether the path is still active. The whole
+ *                       warp calls it, so it may contain stage barriers.
+ *   finish(path)        stores its result */
 template <class Exists, class Start, class Advance, class Finish>
-KERNEL void trace_with_regeneration(Wavefront *wavefront, int32_t *taken, int32_t total,
+KERNEL void trace_with_regeneration(Wavefront *wavefront, int32_t *counter, int32_t end,
                                     Exists exists, Start start, Advance advance, Finish finish) {
-    PathQueue path_queue = {taken, total, 0, 0};
-    bool is_busy = false;
+    PathQueue queue = {counter, end, 0, 0};
+    bool is_active = false;
     init_barrier();
     for (int32_t path = NONE;;) {
-        forget_round(wavefront);
-        start_round();
-        if (!is_busy && path != NONE)
+        clear_dead_state(wavefront);
+        begin_iteration();
+        if (!is_active && path != NONE)
             finish(path), path = NONE;
-        while (path_queue.next < total && __any_sync(WHOLE_WARP, path == NONE))
-            path = maxi(path, take_path(&path_queue, wavefront->team, path == NONE, exists));
-        if (!__any_sync(WHOLE_WARP, path != NONE))
+        while (queue.next < end && __any_sync(FULL_MASK, path == NONE))
+            path = maxi(path, take_path(&queue, wavefront->team, path == NONE, exists));
+        if (!__any_sync(FULL_MASK, path != NONE))
             break;
-        if (!is_busy && path != NONE)
-            is_busy = start(path);
+        if (!is_active && path != NONE)
+            is_active = start(path);
         __syncwarp();
-        forget_round(wavefront);
-        is_busy = advance(is_busy);
+        clear_dead_state(wavefront);
+        is_active = advance(is_active);
     }
     leave_barrier();
     end_wavefront(wavefront);
 }
 
-/* The part that a path is of, from one that is no later. */
-KERNEL int32_t part_of(const PassRange *parts, int32_t part, int32_t path) {
-    while (path >= parts[part].end)
-        part++;
-    return part;
+/* The index of the range that holds a path, searching forward from `range`. A thread's path numbers
+ * only increase, so it can start from its last path's. */
+KERNEL int32_t find_range(const PassRange *ranges, int32_t range, int32_t path) {
+    while (path >= ranges[range].end)
+        range++;
+    return range;
 }

@@ -1,67 +1,85 @@
-/* A thread's gather. It sifts its leaves by position first, so that the threads of a warp then
- * weigh photons together; and draws the witness as it goes, so that it keeps no list. */
+/* The GPU's estimate_radiance: one thread sums the photons in a gather's selected leaves.
+ *
+ * It first culls them by position, so that the lanes of a warp then evaluate photons in step. The
+ * visibility test photon is chosen by weighted reservoir sampling, which needs no list. */
 #pragma once
 
 #include "integrators/photon_contribution.h"
 
-/* After a diffuse bounce a gather is wide, and its photons much alike. Past this many, it weighs
- * one in two or four, or the rest of the warp would wait for it. */
-#define LATER_PHOTONS 8
+/* A path's later gathers are wide, and their photons much alike. With more candidates than this,
+ * only every second or fourth is evaluated, lest the rest of the warp wait for one lane. */
+#define MAX_LATER_PHOTONS 8
 
-/* A bit for each photon that may count. */
-KERNEL uint32_t sift(ScatterKind kind, const PhotonLookup *s, const PhotonLeaf *leaf) {
-    uint32_t near = 0;
+/* Masks over a leaf's photons. */
+static_assert(PHOTONS_PER_LEAF == 16, "a leaf's mask is a uint16_t");
+#define EVERY_PHOTON 0xffff
+#define EVERY_SECOND_PHOTON 0x5555
+#define EVERY_FOURTH_PHOTON 0x1111
+
+/* The mask of the leaf's photons within the lookup's ball or beam. It loads four at a time. */
+KERNEL uint32_t candidate_mask(ScatterKind kind, const PhotonLookup *lookup,
+                               const PhotonLeaf *leaf) {
+    uint32_t mask = 0;
     IN_PARALLEL
     for (int first = 0; first < PHOTONS_PER_LEAF; first += 4) {
-        auto row = [&](int axis) { return __ldg((const float4 *)&leaf->position[axis][first]); };
-        float4 x = row(0), y = row(1), z = row(2);
-        Vec3 places[4] = {{x.x, y.x, z.x}, {x.y, y.y, z.y}, {x.z, y.z, z.z}, {x.w, y.w, z.w}};
+        auto load = [&](int axis) { return __ldg((const float4 *)&leaf->position[axis][first]); };
+        float4 x = load(0), y = load(1), z = load(2);
+        Vec3 p[4] = {{x.x, y.x, z.x}, {x.y, y.y, z.y}, {x.z, y.z, z.z}, {x.w, y.w, z.w}};
         IN_PARALLEL
         for (int k = 0; k < 4; k++) {
-            bool is_near =
+            bool is_inside =
                 is_in_medium(kind)
-                    ? is_in_beam(&s->reach, closest_approach(&s->reach, places[k], leaf->radius))
-                    : length2(sub(places[k], s->gather.position)) < square(s->gather.radius);
-            near |= (uint32_t)is_near << (first + k);
+                    ? is_in_beam(&lookup->reach,
+                                 closest_approach(&lookup->reach, p[k], leaf->radius))
+                    : length2(sub(p[k], lookup->gather.position)) < square(lookup->gather.radius);
+            mask |= (uint32_t)is_inside << (first + k);
         }
     }
-    return near;
+    return mask;
 }
 
-KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *search,
-                                          const LeafSelection *selections, float u) {
-    uint16_t near[MAX_SELECTED_LEAVES];
-    int32_t found = 0, left = 0, at = -1, leaf = 0;
+KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *lookup,
+                                          const LeafSelection *selection, float u) {
+    uint16_t masks[MAX_SELECTED_LEAVES];
+    int32_t candidates = 0, remaining = 0, selected = -1, leaf = 0;
     NOT_UNROLLED
-    for (int32_t n = 0; n < selections->count; n++)
-        found += __popc(near[n] = sift(kind, search, &search->map->leaves[selections->leaf[n]]));
+    for (int32_t n = 0; n < selection->count; n++)
+        candidates += __popc(
+            masks[n] = candidate_mask(kind, lookup, &lookup->map->leaves[selection->leaf[n]]));
+
+    /* Systematic sampling: a random offset, and a weight of `stride`, keep the sum unbiased. */
     uint32_t random = hash(bits_of(u));
-    int32_t every = !search->path->camera.has_gathered || found <= LATER_PHOTONS ? 1
-                    : found <= 2 * LATER_PHOTONS                                 ? 2
-                                                                                 : 4;
-    uint32_t taken = (every == 1 ? 0xffff : every == 2 ? 0x5555 : 0x1111) << (random & (every - 1));
+    int32_t stride = !lookup->path->camera.has_gathered || candidates <= MAX_LATER_PHOTONS ? 1
+                     : candidates <= 2 * MAX_LATER_PHOTONS                                 ? 2
+                                                                                           : 4;
+    uint32_t sampled = (stride == 1   ? EVERY_PHOTON
+                        : stride == 2 ? EVERY_SECOND_PHOTON
+                                      : EVERY_FOURTH_PHOTON)
+                       << (random & (stride - 1));
     NOT_UNROLLED
-    for (int32_t n = 0; n < selections->count; n++)
-        left += __popc(near[n] &= taken);
+    for (int32_t n = 0; n < selection->count; n++)
+        remaining += __popc(masks[n] &= sampled);
+
+    /* One loop over the photons of all the leaves, so that lanes do not diverge by leaf. */
     RadianceEstimate estimate = {};
-    float copies = 0;
-    for (uint32_t mask = 0; left > 0; left--, mask &= mask - 1) {
+    float weight = 0;
+    for (uint32_t mask = 0; remaining > 0; remaining--, mask &= mask - 1) {
         if (mask == 0) {
-            while ((mask = near[++at]) == 0)
+            while ((mask = masks[++selected]) == 0)
                 continue;
-            leaf = selections->leaf[at],
-            copies = (float)every * leaf_weight(search, selections, at);
+            leaf = selection->leaf[selected];
+            weight = (float)stride * leaf_weight(lookup, selection, selected);
         }
         int32_t k = __builtin_ctz(mask);
         PhotonContribution contribution =
-            photon_contribution(kind, search, &search->map->leaves[leaf], k);
-        /* With no branch, all the loads overlap. */
-        contribution.weight = selectf(contribution.counts, copies * contribution.weight, 0);
+            photon_contribution(kind, lookup, &lookup->map->leaves[leaf], k);
+        /* A select in place of a branch lets all the loads overlap. */
+        contribution.weight = selectf(contribution.counts, weight * contribution.weight, 0);
         bool is_first = !(estimate.total > 0);
-        Spectrum light =
-            accumulate_photon(kind, search, leaf * PHOTONS_PER_LEAF + k, contribution, &estimate);
-        if (is_first | (next_random(&random) * estimate.total < mean(light)))
-            estimate.test_photon = leaf * PHOTONS_PER_LEAF + k, estimate.light = light;
+        Spectrum radiance =
+            accumulate_photon(kind, lookup, leaf * PHOTONS_PER_LEAF + k, contribution, &estimate);
+        if (is_first | (next_random(&random) * estimate.total < mean(radiance)))
+            estimate.test_photon = leaf * PHOTONS_PER_LEAF + k, estimate.light = radiance;
     }
     return estimate;
 }

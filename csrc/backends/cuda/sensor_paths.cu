@@ -1,10 +1,10 @@
-/* Photons for a sensor. */
+/* The kernel that traces light paths to a sensor, and stores their hits for film.cu. */
 #include "backends/cuda/path_regeneration.cuh"
 #include "integrators/sensor_paths.h"
 
-/* Path 0 is number `first` of the pass. */
-PATH_KERNEL trace_to_sensor(ThreadTeam *team, int32_t *taken, int32_t end, Pass pass, int32_t first,
-                            PhotonBuffer hits) {
+/* The launch's path 0 is light path number `first` of the pass. */
+PATH_KERNEL trace_sensor_paths(ThreadTeam *team, int32_t *counter, int32_t end, Pass pass,
+                               int32_t first, PhotonBuffer hits) {
     BEGIN_WAVEFRONT(team);
     PhotonList list = {hits};
     wavefront.list = &list, job.pass = pass;
@@ -17,5 +17,5 @@ PATH_KERNEL trace_to_sensor(ThreadTeam *team, int32_t *taken, int32_t end, Pass 
         return wavefront.rays.count > 0;
     };
     trace_with_regeneration(
-        &wavefront, taken, end, [](int32_t) { return true; }, start, advance, [](int32_t) {});
+        &wavefront, counter, end, [](int32_t) { return true; }, start, advance, [](int32_t) {});
 }

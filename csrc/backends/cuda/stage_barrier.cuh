@@ -1,60 +1,78 @@
-/* Keeping the warps of a multiprocessor in one part of the code.
+/* A soft barrier that keeps the warps of a multiprocessor in the same stage.
  *
- * A path's stages are several times the size of the instruction cache. Left alone, warps drift
- * apart, and then spend most of their time waiting for instructions. So one block fills each
- * multiprocessor, and its warps wait for each other at gates. Unlike a barrier, a gate may open
- * with a few stragglers still out. It changes only the timing, and the last warp never waits. */
+ * A path's stages are several times the size of the instruction cache. Unsynchronised warps drift
+ * apart, and then spend most of their time stalled on instruction fetches. So one block fills each
+ * multiprocessor, and its warps wait for each other between stages. Unlike __syncthreads, the
+ * barrier may open before a few stragglers arrive. It affects only timing, and cannot deadlock,
+ * because the hindmost warp never waits.
+ *
+ * Barriers are numbered in increasing order. Iteration i of the path loop starts at number
+ * i * BARRIERS_PER_ITERATION. */
 #pragma once
 
 #include "backends/cuda/collectives.cuh"
 
-/* A straggler's code pushes the others' out of the cache. That is worth it only where warps wait on
- * deep trees, and there is no marcher. */
-#ifndef STRAGGLERS
-#define STRAGGLERS (THREADS > 512 && FIELD_REGISTERS == 0 && !WITH_WATER ? 6 : 0)
+/* How many warps a barrier may leave behind; WARP_SIZE turns waiting off. A straggler's code evicts
+ * the others' from the cache. That pays only where warps stall on deep BVHs, which is where blocks
+ * are large (see features_of), and there is no SDF or water to march through. */
+#ifndef MAX_STRAGGLERS
+#define MAX_STRAGGLERS (THREADS > 512 && FIELD_REGISTERS == 0 && !WITH_WATER ? 6 : 0)
 #endif
 
-#define GATES_PER_ROUND 8 /* at most */
-#define ALL_GATES INT32_MAX
-#define NAP_NANOSECONDS 400
+/* An upper bound, which includes the barrier of begin_iteration. */
+#define BARRIERS_PER_ITERATION 8
 
-/* By warp: the last gate that it has come to. */
-__shared__ int32_t gates_reached[WARP];
+/* A straggler can still join an iteration while the leading warps are at its first few barriers. */
+#define JOINABLE_BARRIERS 2
+
+/* A waiting warp sleeps between polls, to leave the issue slots to the working ones. */
+#define POLL_NANOSECONDS 400
+
+/* Marks a warp that has finished, or does not exist. */
+#define PAST_ALL_BARRIERS INT32_MAX
+
+/* The latest barrier at which each warp of the block has arrived. */
+__shared__ int32_t warp_arrivals[WARP_SIZE];
 
 KERNEL void init_barrier() {
-    if (threadIdx.x < WARP)
-        gates_reached[threadIdx.x] = threadIdx.x < THREADS / WARP ? 0 : ALL_GATES;
+    if (threadIdx.x < WARP_SIZE)
+        warp_arrivals[threadIdx.x] = threadIdx.x < THREADS / WARP_SIZE ? 0 : PAST_ALL_BARRIERS;
     __syncthreads();
 }
 
-KERNEL int32_t gate_reached(int32_t warp) { return atomicAdd(&gates_reached[warp], 0); }
+/* Adding 0 is an atomic load. */
+KERNEL int32_t load_arrival(int32_t warp) { return atomicAdd(&warp_arrivals[warp], 0); }
 
-KERNEL void reach_gate(int32_t gate) {
+KERNEL void arrive(int32_t barrier) {
     __syncwarp();
-    if (lane_number() == 0)
-        atomicExch(&gates_reached[threadIdx.x / WARP], gate);
+    if (lane_index() == 0)
+        atomicExch(&warp_arrivals[threadIdx.x / WARP_SIZE], barrier);
     __syncwarp();
 }
 
-KERNEL void wait_at(int32_t gate) {
-    reach_gate(gate);
-    while (STRAGGLERS < WARP &&
-           __popc(__ballot_sync(WHOLE_WARP, gate_reached(lane_number()) < gate)) > STRAGGLERS)
-        __nanosleep(NAP_NANOSECONDS);
+/* Lane i polls warp i. */
+KERNEL void arrive_and_wait(int32_t barrier) {
+    arrive(barrier);
+    while (MAX_STRAGGLERS < WARP_SIZE &&
+           __popc(__ballot_sync(FULL_MASK, load_arrival(lane_index()) < barrier)) > MAX_STRAGGLERS)
+        __nanosleep(POLL_NANOSECONDS);
 }
 
-KERNEL int32_t own_gate() {
-    return __shfl_sync(WHOLE_WARP, gate_reached(lane_number()), threadIdx.x / WARP);
+/* This warp's latest barrier. */
+KERNEL int32_t current_barrier() {
+    return __shfl_sync(FULL_MASK, load_arrival(lane_index()), threadIdx.x / WARP_SIZE);
 }
 
-KERNEL void stage_barrier() { wait_at(own_gate() + 1); }
+KERNEL void stage_barrier() { arrive_and_wait(current_barrier() + 1); }
 
-/* A straggler falls in with the foremost warps, at their next round unless they have just begun. */
-KERNEL void start_round() {
-    int32_t other = gate_reached(lane_number());
-    int32_t foremost = warp_most(other == ALL_GATES ? 0 : other);
-    int32_t round = maxi(own_gate(), foremost - 2) / GATES_PER_ROUND + 1;
-    wait_at(round * GATES_PER_ROUND);
+/* The barrier at the top of the path loop. A straggler skips ahead to the leading warps' next
+ * iteration, or to their current one if they have only just begun it. */
+KERNEL void begin_iteration() {
+    int32_t arrival = load_arrival(lane_index());
+    int32_t leading = warp_max(arrival == PAST_ALL_BARRIERS ? 0 : arrival);
+    int32_t iteration =
+        maxi(current_barrier(), leading - JOINABLE_BARRIERS) / BARRIERS_PER_ITERATION + 1;
+    arrive_and_wait(iteration * BARRIERS_PER_ITERATION);
 }
 
-KERNEL void leave_barrier() { reach_gate(ALL_GATES); }
+KERNEL void leave_barrier() { arrive(PAST_ALL_BARRIERS); }

@@ -3,9 +3,12 @@
 #include "backends/cuda/bvh4_build.h"
 #include "geometry/bvh_common.h"
 
-#define UPLOAD(rows, count) up.copy(up.context, rows, (rows) ? sizeof *(rows) * (size_t)(count) : 0)
+/* A null array is copied as an empty one. */
+#define UPLOAD(rows, count)                                                                        \
+    uploader.copy(uploader.context, rows, (rows) ? sizeof *(rows) * (size_t)(count) : 0)
 
-Scene upload_tables(Uploader up, const Scene *scene, const Scene *base, const Scene *base_copy) {
+Scene upload_tables(Uploader uploader, const Scene *scene, const Scene *base,
+                    const Scene *base_copy) {
     Scene copy = *scene;
 #define UPLOAD_TABLE(Row, name)                                                                    \
     copy.name =                                                                                    \
@@ -14,24 +17,25 @@ Scene upload_tables(Uploader up, const Scene *scene, const Scene *base, const Sc
     return copy;
 }
 
-GpuAccelerator upload_accelerator(Uploader up, const Bvh4Build *build, const Accelerator *accel) {
+GpuAccelerator upload_accelerator(Uploader uploader, const Bvh4Build *build,
+                                  const Accelerator *accel) {
     const Scene *scene = accel->scene;
     GpuAccelerator gpu_accel = build->gpu_accel;
     gpu_accel.nodes = UPLOAD(build->nodes, build->node_count);
     gpu_accel.primitives = UPLOAD(build->primitives, build->primitive_count);
     gpu_accel.mesh_roots = UPLOAD(build->mesh_roots, scene->count.meshes);
     for (int32_t i = 0; i < scene->count.fields; i++) {
-        FieldOctree *cells = &build->cells[i];
-        *cells = accel->cells[i];
-        cells->grid = UPLOAD(cells->grid, 1 << 3 * cells->grid_levels);
-        cells->nodes = UPLOAD(cells->nodes, cells->node_count);
-        cells->words = UPLOAD(cells->words, cells->word_count);
+        FieldOctree *octree = &build->cells[i];
+        *octree = accel->cells[i];
+        octree->grid = UPLOAD(octree->grid, 1 << 3 * octree->grid_levels);
+        octree->nodes = UPLOAD(octree->nodes, octree->node_count);
+        octree->words = UPLOAD(octree->words, octree->word_count);
     }
     gpu_accel.cells = UPLOAD(build->cells, scene->count.fields);
     return gpu_accel;
 }
 
-Job upload_job(Uploader up, const Job *job, const Job *piloted) {
+Job upload_job(Uploader uploader, const Job *job, const Job *piloted) {
     const LightSelection *lights = &piloted->lights;
     const EmissionGuide *guide = &piloted->guide;
     Job copy = {.camera = job->camera,
@@ -50,8 +54,8 @@ Job upload_job(Uploader up, const Job *job, const Job *piloted) {
     return copy;
 }
 
-/* These come together, so that a change of material seldom needs a new kernel. A plastic needs the
- * first beside its coat's. */
+/* These BSDFs are compiled as a group, so that changing a material seldom compiles a new kernel. A
+ * plastic also relies on it: it names only its coat's BSDF, and needs BSDF_PLASTIC_BASE too. */
 #define REFLECTORS                                                                                 \
     (KIND_BIT(BSDF_PLASTIC_BASE) | KIND_BIT(BSDF_MIRROR) | KIND_BIT(BSDF_ROUGH_MIRROR))
 
@@ -61,16 +65,16 @@ Job upload_job(Uploader up, const Job *job, const Job *piloted) {
 enum { DEFAULT_THREADS = 512, DEEP_BVH_THREADS = 1024, DEEP_BVH_FACES = 1 << 16 };
 
 Features features_of(const Scene *scene, const Accelerator *accel) {
-    const Material *air = &scene->materials[VACUUM];
+    const Material *ambient = &scene->materials[VACUUM];
     Features f = {.bsdf_kinds = KIND_BIT(BSDF_LAMBERT),
-                  .scattering = scene->scatters || absorbs(&air->medium),
+                  .scattering = scene->scatters || absorbs(&ambient->medium),
                   .water = scene->count.waters > 0,
                   .foam = scene->has_foam,
                   .portals = scene->count.portals > 0,
                   .block_threads =
                       scene->count.faces > DEEP_BVH_FACES ? DEEP_BVH_THREADS : DEFAULT_THREADS,
                   .field_registers = accel->register_count};
-    for (const Material *m = air + 1; m < scene->materials + scene->count.materials; m++) {
+    for (const Material *m = ambient + 1; m < scene->materials + scene->count.materials; m++) {
         f.glass |= m->kind == MATERIAL_GLASS;
         f.bsdf_kinds |= KIND_BIT(m->bsdf);
     }

@@ -1,34 +1,35 @@
-/* Copying a scene and a job to a GPU, through whatever owns its memory. */
+/* Copies a scene and a job to the GPU. An Uploader allocates the device memory. */
 #pragma once
 
 #include "backends/cpu/accelerator.h"
 #include "backends/cuda/arguments.h"
 
 typedef struct {
-    /* Returns the address of the copy, which lives as long as the context says. */
+    /* Returns the device address of a copy of the data. The context owns the copy. */
     void *(*copy)(void *context, const void *data, size_t bytes);
     void *context;
 } Uploader;
 
-/* As scene_copy: `base_copy` is the copy of `base`, whose tables are not copied again. */
-Scene upload_tables(Uploader up, const Scene *scene, const Scene *base, const Scene *base_copy);
+/* Tables that `scene` shares with `base` are not copied again, but taken from `base_copy`. */
+Scene upload_tables(Uploader uploader, const Scene *scene, const Scene *base,
+                    const Scene *base_copy);
 
 struct Bvh4Build;
-GpuAccelerator upload_accelerator(Uploader up, const struct Bvh4Build *build,
+GpuAccelerator upload_accelerator(Uploader uploader, const struct Bvh4Build *build,
                                   const Accelerator *accel);
 
-/* With what the survey of another job, or of itself, has learnt. */
-Job upload_job(Uploader up, const Job *job, const Job *piloted);
+/* The light selection, emission guide, gather points and focus are taken from `piloted`, the job
+ * that ran the pilot pass, which may be `job` itself. */
+Job upload_job(Uploader uploader, const Job *job, const Job *piloted);
 
-/* What the kernels must be compiled with: see setting.cuh. */
+/* What a scene needs of the kernels. Each member becomes a macro: see launch_params.cuh. */
 typedef struct {
     uint32_t bsdf_kinds; /* a KIND_BIT for each */
     bool glass, scattering, water, foam, portals;
-    bool shapes;    /* exact ones */
-    bool instances; /* or any other mesh with a tree of its own: an outlet, or a field's proxy */
-    bool complex_waves;    /* waves that sway, or grids of them */
-    int32_t block_threads; /* its trees are, so more threads with fewer registers hide their loads
-                              better */
+    bool shapes;        /* analytic shapes */
+    bool instances;     /* or other meshes with their own BVH: outlets and SDF proxies */
+    bool complex_waves; /* Gerstner waves, or height grids */
+    int32_t block_threads;
     int32_t field_registers;
 } Features;
 

@@ -78,8 +78,8 @@ def trace_camera_paths(
         if count > capacity:
             launcher.discard_counts()
         else:
-            work = first_count, maps[0].rows, queue
-            launcher.launch_persistent("gather", "gather_all", range(count), *work, THREADS=THREADS)
+            work = range(count), first_count, maps[0].rows, queue
+            launcher.launch_persistent("gather", "run_gathers", *work, THREADS=THREADS)
             results = first, paths.stop, queue, *output
             film.for_each("add_gathers", launcher.params, len(paths), *results)
             first = paths.stop

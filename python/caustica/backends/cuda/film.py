@@ -72,7 +72,7 @@ class CudaFilm:
         image = DeviceArray.empty((*self._shape, 3), np.float32)
         sums = self._xyz, np.int64(self._pixels), self.layers, first, count
         arguments = *sums, matrix / samples, image._buffer
-        module("film").for_each("develop", None, self._pixels, *arguments)
+        module("film").for_each("resolve", None, self._pixels, *arguments)
         return image
 
     def stderr(self, samples: int) -> DeviceArray:

@@ -61,7 +61,7 @@ class LightPaths:
             per_path = pilot.photons_per_path
             self._buffers = [_PhotonBuffer(math.ceil(n * paths), paths) for n in per_path]
             arguments = self._ranges, self._buffers[0].row, self._buffers[-1].row
-            launcher.launch_persistent("light_paths", "trace_photons", range(paths), *arguments)
+            launcher.launch_persistent("light_paths", "trace_light_paths", range(paths), *arguments)
             sizes = [buffer.size() for buffer in self._buffers]
             if all(n <= buffer.capacity for n, buffer in zip(sizes, self._buffers, strict=True)):
                 break
@@ -80,14 +80,14 @@ class LightPaths:
         kernels, params, passes = module("photon_map"), self._launcher.params, self._passes
         wide, packing = _core.WIDE_THREADS, _core.PACKING_THREADS
         maps = Buffer.zeros(_core.dtypes["PassMap"], passes)
-        kernels.launch("count_photons", None, passes, wide, self._ranges, photons.row, maps)
+        kernels.launch("scan_photon_counts", None, passes, wide, self._ranges, photons.row, maps)
         counts = maps.read(passes, _core.dtypes["PassMap"])["count"]
         total, largest = int(counts.sum()), int(counts.max())
         leaves = total // _core.PHOTONS_PER_LEAF
         storage = Buffer(leaves * _core.MAP_BYTES_PER_LEAF + passes * _core.MAP_BYTES_PER_PASS)
         points, spare = (Buffer.empty(_core.dtypes["SortPoint"], total) for _ in range(2))
         kernels.launch("lay_out_maps", None, 1, 1, maps, passes, storage)
-        kernels.for_each("list_points", None, total, photons.row, maps, points)
+        kernels.for_each("scatter_points", None, total, photons.row, maps, points)
         span = 1 << max(largest - 1, 0).bit_length()
         while span > packing:
             grid = math.ceil(largest / span), passes
@@ -96,7 +96,7 @@ class LightPaths:
         grid = math.ceil(largest / packing), passes
         arguments = maps, self._ranges, is_volume, points, photons.row
         kernels.launch("pack_leaves", params, grid, packing, *arguments)
-        kernels.launch("stack_levels", params, passes, wide, maps)
+        kernels.launch("build_levels", params, passes, wide, maps)
         return PhotonMaps(maps, storage)
 
 
@@ -115,14 +115,15 @@ def sensor_watts(
         paths = range(min(math.ceil(_SENSOR_HITS_PER_LAUNCH / hits_per_path), end - first))
         hits = _PhotonBuffer(math.ceil(hits_per_path * len(paths)), 0)
         arguments = one_pass, first, hits.row
-        launcher.launch_persistent("sensor_paths", "trace_to_sensor", paths, *arguments)
+        launcher.launch_persistent("sensor_paths", "trace_sensor_paths", paths, *arguments)
         if (hit_count := hits.size()) > hits.capacity:
             hits_per_path = _SENSOR_HEADROOM * hit_count / len(paths)
             launcher.discard_counts()
             continue
         largest, sums = Buffer.zeros(np.float32, size), Buffer.zeros(np.int64, size)
-        for adds in (False, True):
-            film.for_each("add_hits", launcher.params, hit_count, hits.row, adds, largest, sums)
-        film.for_each("add_watts", None, size, largest, sums, np.int64(size), watts)
+        for accumulates in (False, True):
+            terms = hits.row, accumulates, largest, sums
+            film.for_each("add_sensor_hits", launcher.params, hit_count, *terms)
+        film.for_each("add_sensor_power", None, size, largest, sums, np.int64(size), watts)
         first += len(paths)
     return watts.read(shape, np.float64)
