@@ -40,7 +40,8 @@ class Value:
     A field added after a release is declared last, with the default that gives the old
     behaviour: ``roughness: float = 0.0``. Older pickles then load with that default, and the
     field enters the digest and the repr only when it differs from it, so stored digests and
-    labels stay valid. For the same reason, a released field of a `value_type` must never gain a class-level default.
+    labels stay valid. For the same reason, a released field of a `value_type` must never gain a
+    class-level default.
     """
 
     _added_fields: ClassVar[dict[str, Any]] = {}  # name -> default; filled in by `value_type`
@@ -56,17 +57,15 @@ class Value:
         """All but the added fields that are at their defaults."""
         fields = self._fields()
         for name, default in self._added_fields.items():
-            if _same(fields[name], default):
+            if same_value(fields[name], default):
                 del fields[name]
         return fields
 
     def _content(self) -> Iterable[object]:
         """The items that the digest covers."""
-        defaults = self._added_fields
         return [
-            {name: value} if name in defaults else value  # named, as others may be left out
-            for name, value in self._fields().items()
-            if name not in defaults or not same_value(value, defaults[name])
+            {name: value} if name in self._added_fields else value  # others may be left out
+            for name, value in self._given_fields().items()
         ]
 
     def __eq__(self, other: object) -> bool:
@@ -78,7 +77,7 @@ class Value:
         return hash((type(self).__name__, *map(_hashable, self._fields().values())))
 
     def __repr__(self) -> str:
-        given = (f"{k}={_short_repr(v)}" for k, v in self._fields().items() if v is not None)
+        given = (f"{k}={_short_repr(v)}" for k, v in self._given_fields().items() if v is not None)
         return f"{type(self).__name__}({', '.join(given)})"
 
     def __deepcopy__(self, memo: object) -> Self:

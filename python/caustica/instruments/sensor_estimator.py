@@ -70,7 +70,7 @@ class SensorEstimator:
             options = JobOptions(threads, seed, camera=self._camera_row(center, False))
             self._camera_jobs.append((backend.upload(tables_for("broad_lights"), options), False))
         if tables.has_specular_indirect and any(
-            s.share and not s.fields.get("width") for s in tables.sources
+            s.selection_weight and not s.is_narrow for s in tables.sources
         ):
             other_seed = (seed + 1) & MAX_SEED  # independent of the light tracer's photons
             options = JobOptions(threads, other_seed, camera=self._camera_row(center, True))
