@@ -1,205 +1,267 @@
-/* Caustics in volumes. A photon leaves a few points along each stretch, and a camera ray gathers
- * all that it passes (Jarosz et al. 2008).
+/* Caustics in media, by the beam radiance estimate (Jarosz et al. 2008). A light path stores a few
+ * photons along each segment, and a camera ray merges with all those that it passes.
  *
- * A path is gathered at its diffuse turn nearest the light; photons take the forward turns before
- * that (see FORWARD_ONE_MINUS_COS). A path with only forward turns is gathered at the first of
- * those. */
+ * Forward scattering (see FORWARD_ONE_MINUS_COS) counts as glossy, and wider scattering as diffuse.
+ * So a path is merged at its diffuse vertex nearest the light, and light paths sample the forward
+ * scattering before that. A path that has only forward scattering is merged at the first such
+ * vertex.
+ *
+ * Fog is the medium of a path that is inside no object: that of the material VACUUM. */
 #pragma once
 
 #include "integrators/photon_lookup.h"
 #include "wavefront/extend.h"
 
+/* Stratified along each segment, until the light path has scattered in a medium; then only one. */
 #define PHOTONS_PER_SEGMENT 4
 
-/* After a diffuse bounce, one of this many parts of a stretch stands for it, through a few leaves.
- */
-#define LATER_PARTS 8
+/* A path that has already merged is noisy anyway. It looks up only one of this many strata of a
+ * segment, and reads this many leaves. */
+#define LATER_BEAM_STRATA 8
 #define LATER_VOLUME_LEAVES 2
 
-/* A fog is mostly thin and lit by thin beams, which a later ray would seldom find. It has few walls
- * to blur across, so there the ray takes its whole stretch, this many times wider. */
+/* Fog is mostly thin and lit by thin beams, which such a lookup would seldom find. It has few walls
+ * to blur across, so there the lookup takes the whole segment, with this many times the radius. */
 #define FOG_WIDENING 3
 
+/* Samples photons along the rays that were just cast: half by transmittance, and half equiangularly
+ * about the job's focus. */
 STAGE void store_volume_photons(Wavefront *wavefront) {
     const Job *job = wavefront->job;
     for (int32_t i = 0; job->scene->scatters && i < wavefront->rays.count; i++) {
         int32_t slot = wavefront->rays.owner[i];
         Path *path = &wavefront->paths[slot];
         const Light *light = &job->scene->lights[path->photon.light];
-        if (!scatters(medium_of(job->scene, path->medium)) ||
-            (wavefront->depth == 1 && !is_narrow(light) && !is_beyond_routes(job->scene, path)))
-            continue; /* light samples see to all but a narrow light's first stretch */
+        if (!scatters(medium_of(job->scene, path->medium)))
+            continue;
+        if (wavefront->depth == 1 && !is_narrow(light) && !is_beyond_routes(job->scene, path))
+            continue; /* integrators/single_scattering.h covers this light */
         MediumSegment s = medium_segment_of(wavefront, i);
-        DistancePdf w = with_equiangular(exponential_pdf(s, min_extinction(s, path->throughput)), s,
-                                         job->focus.center, job->focus.radius);
+        DistancePdf pdf = exponential_pdf(s, min_extinction(s, path->throughput));
+        pdf = with_equiangular(pdf, s, job->focus.center, job->focus.radius);
         float u = sample_1d(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
-        float points = path->photon.has_scattered ? 1 : PHOTONS_PER_SEGMENT;
-        for (int k = 0; k < (int)points && w.high > 0; k++) {
-            PdfDistanceSample at = sample_distance_pdf(w, minf(((float)k + u) / points, BELOW_ONE));
-            Spectrum power =
-                product(path->throughput, transmittance(s.extinction, at.t)); /* to be W m */
+        float count = path->photon.has_scattered ? 1 : PHOTONS_PER_SEGMENT;
+        for (int k = 0; k < (int)count && pdf.high > 0; k++) {
+            PdfDistanceSample at =
+                sample_distance_pdf(pdf, minf(((float)k + u) / count, BELOW_ONE));
+            Spectrum power = product(path->throughput, transmittance(s.extinction, at.t));
             if (wavefront->depth == 1)
                 path->photon.other_pdfs =
                     first_segment_other_pdfs(wavefront, slot, path->travelled + s.start + at.t);
             if (at.pdf > 0 && max_value(power) > 0)
-                store_photon(wavefront, wavefront->list, slot, times(power, 1 / (points * at.pdf)),
+                store_photon(wavefront, wavefront->list, slot, times(power, 1 / (count * at.pdf)),
                              advance(s.origin, s.direction, at.t));
         }
     }
 }
 
-KERNEL float steep_inverse(float v) { return 1 / copysignf(maxf(fabsf(v), 1e-12f), v); }
+#define MIN_SLAB_COMPONENT 1e-12f /* of a direction; keeps the distances in a slab test finite */
 
-KERNEL PhotonLookup search_along(const Wavefront *wavefront, const Path *path, MediumSegment s,
-                                 DistancePdf w, Spectrum color) {
+KERNEL float slab_inverse(float v) { return 1 / copysignf(maxf(fabsf(v), MIN_SLAB_COMPONENT), v); }
+
+/* A beam is never so thin that rounding shows: its radius is at least this fraction of its origin's
+ * largest coordinate, plus this many metres. */
+#define MIN_BEAM_RELATIVE_RADIUS (2 * POSITION_ERROR)
+#define MIN_BEAM_RADIUS 1e-15f
+
+/* The lookup for the part of s within `range`. `weight` is as in MergeBeam. */
+KERNEL PhotonLookup beam_lookup(const Wavefront *wavefront, const Path *path, MediumSegment s,
+                                DistancePdf range, Spectrum weight) {
     const Job *job = wavefront->job;
-    const CameraPathState *view = &path->camera;
-    float before = path->travelled + s.start + w.low, growth = job->pass.spread + view->blur;
-    Vec3 d = s.direction, origin = advance(s.origin, d, w.low);
-    float footprint = view->footprint + job->pass.spread * before;
-    float radius = maxf(radius_after(&job->pass, view, before),
-                        0x1p-19f * max_component(abs3(origin)) + 1e-15f);
-    float widening = path->medium == VACUUM && view->has_gathered ? FOG_WIDENING : 1;
-    Vec3 inverse = vec3(steep_inverse(d.x), steep_inverse(d.y), steep_inverse(d.z));
-    return MAKE(
-        PhotonLookup, .scene = job->scene, .map = job->volume_map, .path = path,
-        .max_depth = (float)(job->max_depth - wavefront->depth), .is_dispersed = path->is_dispersed,
+    const CameraPathState *state = &path->camera;
+    float distance = path->travelled + s.start + range.low; /* from the path's last vertex */
+    float growth = job->pass.spread + state->blur;
+    Vec3 d = s.direction, origin = advance(s.origin, d, range.low);
+    float footprint = state->footprint + job->pass.spread * distance;
+    float min_radius = MIN_BEAM_RELATIVE_RADIUS * max_component(abs3(origin)) + MIN_BEAM_RADIUS;
+    float radius = maxf(radius_after(&job->pass, state, distance), min_radius);
+    float widening = path->medium == VACUUM && state->has_gathered ? FOG_WIDENING : 1;
+    Vec3 inverse = vec3(slab_inverse(d.x), slab_inverse(d.y), slab_inverse(d.z));
+    PhotonLookup lookup = {
+        .scene = job->scene,
+        .map = job->volume_map,
+        .path = path,
+        .max_depth = job->max_depth - wavefront->depth,
+        .is_dispersed = path->is_dispersed,
         .arrival_pdf = FAR,
-        .reach = {origin, widening * radius, d, inverse, w.high - w.low, widening * growth, w.rate},
-        .start = w.low, .phase = medium_of(job->scene, path->medium)->phase,
-        .min_one_minus_cos = view->has_scattered_widely ? FORWARD_ONE_MINUS_COS : 0,
-        .radius = footprint + view->blur_radius + view->blur * before, .growth = growth,
-        .least_radius = footprint + view->max_blur_radius, .color = color,
-        .extinction = s.extinction);
+        .reach = {.origin = origin,
+                  .radius = widening * radius,
+                  .direction = d,
+                  .inverse_direction = inverse,
+                  .length = range.high - range.low,
+                  .growth = widening * growth,
+                  .extinction = range.rate},
+        .beam = {.start = range.low,
+                 .phase = medium_of(job->scene, path->medium)->phase,
+                 .min_one_minus_cos = state->has_scattered_widely ? FORWARD_ONE_MINUS_COS : 0,
+                 .mis_radius = footprint + state->blur_radius + state->blur * distance,
+                 .mis_growth = growth,
+                 .mis_min_radius = footprint + state->max_blur_radius,
+                 .weight = weight,
+                 .extinction = s.extinction}};
+    return lookup;
 }
 
-/* Roulette. A medium that scatters mostly forward leaves little to a path that has diffused. */
-KERNEL float later_chance(const Scene *scene, const Path *path) {
-    float share = path->camera.has_scattered_widely
-                      ? 3 * (1 - medium_of(scene, path->medium)->phase.anisotropy)
-                      : 1;
-    return clampf(minf(share, 1) * 2 * mean(path->throughput) * path->roulette_scale, 0.03f, 1);
+/* A path that has already merged plays roulette for each lookup. It survives with this many times
+ * its throughput, so that a bright path is spared, and never less than the floor, which bounds its
+ * weight. */
+#define BEAM_ROULETTE_GAIN 2
+#define MIN_BEAM_SURVIVAL 0.03f
+
+/* A path that has scattered widely merges only at wide angles, where a forward-scattering medium
+ * sends little light. That share is taken to be this times (1 - g), up to 1. */
+#define WIDE_SCATTERING_SLOPE 3
+
+KERNEL float beam_survival_probability(const Scene *scene, const Path *path) {
+    float share =
+        path->camera.has_scattered_widely
+            ? WIDE_SCATTERING_SLOPE * (1 - medium_of(scene, path->medium)->phase.anisotropy)
+            : 1;
+    float probability =
+        minf(share, 1) * BEAM_ROULETTE_GAIN * mean(path->throughput) * path->roulette_scale;
+    return clampf(probability, MIN_BEAM_SURVIVAL, 1);
 }
 
-/* Near a wall, part of the kernel lies beyond the medium. As on a surface, each find is added once
- * for every trial that it takes to reach a point of the kernel. The probes' owners are the paths to
- * do. */
-STAGE void add_by_open_share(Wavefront *wavefront) {
+/* A beam radiance estimate while it is tested, with the beam's cross-section at its test photon. */
+typedef struct {
+    MergeResult merge;
+    Vec3 center, axis;
+    float radius;
+} BeamEstimate;
+
+/* By slot. */
+typedef struct {
+    Lanes(BeamEstimate) at;
+} BeamEstimates;
+
+/* Adds the estimates of the paths that own the probes. Near a wall, part of the kernel lies outside
+ * the medium. So, as on a surface, each is weighted by the number of rays that it takes to reach a
+ * point of the kernel from its centre. */
+STAGE void add_beam_estimates(Wavefront *wavefront, const BeamEstimates *estimates) {
     RayBatch *probes = &wavefront->probes;
     for (uint32_t trial = 1; probes->count > 0; trial++) {
         for (int32_t i = 0, count = drain(probes); i < count; i++) {
             int32_t slot = probes->owner[i];
+            const BeamEstimate *e = &estimates->at[slot];
             Vec2 u = random_2d(reseed(wavefront->paths[slot].sampler, ~trial),
                                dimension(wavefront->depth, DIM_COVERAGE));
-            push_toward(probes, slot, wavefront->kernels[slot].position,
-                        sample_kernel(wavefront->kernels[slot], u), 1);
+            Vec3 point = sample_epanechnikov(e->center, e->axis, e->radius, u);
+            push_ray_toward(probes, slot, e->center, point, 1);
         }
-        aim_rays(probes);
+        normalize_rays(probes);
         cast_shadows(wavefront, probes);
         for (int32_t i = 0, count = drain(probes); i < count; i++) {
+            int32_t slot = probes->owner[i];
             if (probes->t[i] >= 0 || trial == MAX_COVERAGE_TRIALS)
-                add_merge_result(wavefront, probes->owner[i], wavefront->merges[probes->owner[i]],
-                                 (float)trial);
+                add_merge_result(wavefront, slot, estimates->at[slot].merge, (float)trial);
             else
-                probes->owner[probes->count++] = probes->owner[i];
+                probes->owner[probes->count++] = slot;
         }
     }
 }
 
-/* Sums the photons within a window, and sends a probe to their witness. */
-STAGE void lookup_along_segment(Wavefront *wavefront, int32_t slot, MediumSegment s, DistancePdf w,
-                                Spectrum color, uint32_t random) {
+/* The ray to a test photon goes this fraction of the way, as the photon may be on a boundary. */
+#define BEAM_TEST_RAY_FRACTION 0.999f
+
+/* Sums the photons along the part of s within `range`, and pushes a probe from the ray to the test
+ * photon. `out` is set only if there is one. */
+STAGE void lookup_along_segment(Wavefront *wavefront, int32_t slot, MediumSegment s,
+                                DistancePdf range, Spectrum weight, uint32_t rng,
+                                BeamEstimate *out) {
     const PhotonMap *map = wavefront->job->volume_map;
     const Path *path = &wavefront->paths[slot];
-    PhotonLookup search = search_along(wavefront, path, s, w, color);
-    Candidates found;
-    LeafSelection selections;
-    find_candidates(map, true, &search.reach, 1, &found);
-    select_leaves(map, &found,
-                  path->camera.has_gathered ? LATER_VOLUME_LEAVES : MAX_SELECTED_LEAVES,
-                  hash(random), &selections);
-    prefetch_leaves(map, &selections, true);
-    float u = next_random(&random);
-    int32_t test_photon = choose_test_photon(
-        wavefront, &search, estimate_radiance(PHASE_FUNCTION, &search, &selections, u), u,
-        &wavefront->merges[slot]);
-    if (test_photon == NONE)
+    PhotonLookup lookup = beam_lookup(wavefront, path, s, range, weight);
+    const LookupRegion *cone = &lookup.reach;
+    Candidates cut;
+    LeafSelection selection;
+    find_candidates(map, true, cone, 1, &cut);
+    int32_t budget = path->camera.has_gathered ? LATER_VOLUME_LEAVES : MAX_SELECTED_LEAVES;
+    select_leaves(map, &cut, budget, hash(rng), &selection);
+    prefetch_leaves(map, &selection, true);
+    float u = next_random(&rng);
+    RadianceEstimate sum = estimate_radiance(PHASE_FUNCTION, &lookup, &selection, u);
+    int32_t photon = choose_test_photon(wavefront, &lookup, sum, u, &out->merge);
+    if (photon == NONE)
         return;
-    Vec3 position = photon_position(map, test_photon);
+    Vec3 position = photon_position(map, photon);
     float t = dot(sub(position, s.origin), s.direction);
-    float radius = maxf(search.reach.radius + search.reach.growth * (t - w.low),
-                        leaf_of(map, test_photon)->radius);
-    wavefront->kernels[slot] =
-        MAKE(MergeKernel, advance(s.origin, s.direction, t), s.direction, radius, 0, 0);
-    push_toward(&wavefront->probes, slot, wavefront->kernels[slot].position, position, 0.999f);
+    out->center = advance(s.origin, s.direction, t), out->axis = s.direction;
+    out->radius = maxf(cone->radius + cone->growth * (t - range.low), leaf_of(map, photon)->radius);
+    push_ray_toward(&wavefront->probes, slot, out->center, position, BEAM_TEST_RAY_FRACTION);
 }
 
+/* For the camera rays that were just cast. */
 STAGE void estimate_beams(Wavefront *wavefront) {
-    const Job *job = wavefront->job;
-    RayBatch *probes = &wavefront->probes;
-    probes->count = 0;
+    const Scene *scene = wavefront->job->scene;
+    BeamEstimates estimates;
+    wavefront->probes.count = 0;
     for (int32_t i = 0; i < wavefront->rays.count; i++) {
         int32_t slot = wavefront->rays.owner[i];
         const Path *path = &wavefront->paths[slot];
-        if (!scatters(medium_of(job->scene, path->medium)))
+        if (!scatters(medium_of(scene, path->medium)))
             continue;
         MediumSegment s = medium_segment_of(wavefront, i);
-        Spectrum color = product(path->throughput, s.scattering);
-        DistancePdf w = exponential_pdf(s, min_extinction(s, color));
-        if (!(w.high > 0))
+        Spectrum weight = product(path->throughput, s.scattering);
+        DistancePdf range = exponential_pdf(s, min_extinction(s, weight));
+        if (!(range.high > 0))
             continue;
-        uint32_t random = random_bits(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
+        uint32_t rng = random_bits(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
         if (path->camera.has_gathered) {
-            float probability = later_chance(job->scene, path);
-            if (next_random(&random) >= probability)
+            float probability = beam_survival_probability(scene, path);
+            if (next_random(&rng) >= probability)
                 continue;
-            float parts = path->medium == VACUUM ? 1 : LATER_PARTS,
-                  part = floorf(next_random(&random) * parts);
-            float low = exponential_quantile(w, part / parts);
-            w.high = part == parts - 1 ? w.high : exponential_quantile(w, (part + 1) / parts);
-            w.low = low;
-            color = times(color, parts / probability);
+            float strata = path->medium == VACUUM ? 1 : LATER_BEAM_STRATA;
+            float stratum = floorf(next_random(&rng) * strata);
+            float low = exponential_quantile(range, stratum / strata);
+            if (stratum != strata - 1)
+                range.high = exponential_quantile(range, (stratum + 1) / strata);
+            range.low = low;
+            weight = times(weight, strata / probability);
         }
-        lookup_along_segment(wavefront, slot, s, w, color, random);
+        lookup_along_segment(wavefront, slot, s, range, weight, rng, &estimates.at[slot]);
     }
-    aim_rays(probes);
-    cast_shadows(wavefront, probes);
-    for (int32_t i = 0, count = drain(probes); i < count; i++)
-        if (probes->t[i] >= 0)
-            probes->owner[probes->count++] = probes->owner[i];
-    add_by_open_share(wavefront);
+    keep_unoccluded_owners(wavefront);
+    add_beam_estimates(wavefront, &estimates);
 }
 
-/* Notes a point of each stretch. Under water, photons are everywhere, and near the camera their own
- * spacing sets the blur. Elsewhere they keep near the lamps and the glass, however far one can see.
- */
+/* An importon's radius is taken no nearer than this quantile of its segment's transmittance, or
+ * than the ray passes the sources. Near the camera, the photons' spacing sets the blur instead. */
+#define IMPORTON_RADIUS_QUANTILE 0.4f
+
+/* An importon counts as the first of its path only above this proximity to the sources, which is
+ * within three times the distance at which the ray passes them. */
+#define MIN_IMPORTON_PROXIMITY 0.01f
+
+/* For the pilot pass: records a point on each ray that would make its path's first merge. Under
+ * water, photons are everywhere. Elsewhere they stay near the lights and the glass, however far one
+ * can see, so the points are sampled and weighted toward those sources. */
 STAGE void record_volume_importons(Wavefront *wavefront) {
     const Job *job = wavefront->job;
-    Bounds lamps = job->scene->source_bounds;
+    Bounds sources = job->scene->source_bounds;
     PilotRecord *pilot = wavefront->pilot;
     for (int32_t i = 0; i < wavefront->rays.count && pilot->importon_count < pilot->capacity; i++) {
-        const Path *path = &wavefront->paths[wavefront->rays.owner[i]];
+        int32_t slot = wavefront->rays.owner[i];
+        const Path *path = &wavefront->paths[slot];
         if (!scatters(medium_of(job->scene, path->medium)) || path->camera.has_gathered)
             continue;
         MediumSegment s = medium_segment_of(wavefront, i);
-        DistancePdf w = exponential_pdf(s, min_extinction(s, path->throughput));
-        if (!(w.high > 0))
+        DistancePdf pdf = exponential_pdf(s, min_extinction(s, path->throughput));
+        if (!(pdf.high > 0))
             continue;
-        if (!is_in_water(wavefront, wavefront->rays.owner[i]) && lamps.low.x <= lamps.high.x)
-            w = with_equiangular(w, s, bounds_center(lamps), 0.5f * length(bounds_size(lamps)));
-        PdfDistanceSample at = sample_distance_pdf(
-            w, sample_1d(path->sampler, dimension(wavefront->depth, DIM_SEGMENT)));
-        Spectrum seen =
+        if (!is_in_water(wavefront, slot) && sources.low.x <= sources.high.x)
+            pdf = with_equiangular(pdf, s, bounds_center(sources),
+                                   0.5f * length(bounds_size(sources)));
+        float u = sample_1d(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
+        PdfDistanceSample at = sample_distance_pdf(pdf, u);
+        Spectrum throughput =
             product(product(path->throughput, s.scattering), transmittance(s.extinction, at.t));
-        float near = w.passing_distance > 0
-                         ? square(1 / (1 + square((at.t - w.closest) / w.passing_distance)))
-                         : 1;
-        float reach = path->travelled + s.start +
-                      (w.passing_distance > 0 ? maxf(at.t, w.passing_distance)
-                                              : maxf(at.t, exponential_quantile(w, 0.4f)));
-        pilot->importons[pilot->importon_count++] =
-            MAKE(Importon, advance(s.origin, s.direction, at.t),
-                 radius_after(&job->pass, &path->camera, reach),
-                 near * mean(seen) / maxf(at.pdf, TINY), near > 0.01f);
+        float d = pdf.passing_distance;
+        float proximity = d > 0 ? square(1 / (1 + square((at.t - pdf.closest) / d))) : 1;
+        float min_t = d > 0 ? d : exponential_quantile(pdf, IMPORTON_RADIUS_QUANTILE);
+        float distance = path->travelled + s.start + maxf(at.t, min_t);
+        pilot->importons[pilot->importon_count++] = MAKE(
+            Importon, advance(s.origin, s.direction, at.t),
+            radius_after(&job->pass, &path->camera, distance),
+            proximity * mean(throughput) / maxf(at.pdf, TINY), proximity > MIN_IMPORTON_PROXIMITY);
     }
 }

@@ -1,4 +1,8 @@
-/* Camera paths, from the film to their ends. */
+/* The integrator for pictures: path tracing from the camera, with next-event estimation, and
+ * merging with the photons of integrators/light_paths.h for caustics.
+ *
+ * A back end calls start_camera_paths, then advance_camera_paths while any ray is left, and then
+ * resolve_radiance. */
 #pragma once
 
 #include "integrators/beam_estimate.h"
@@ -6,11 +10,12 @@
 #include "integrators/next_event.h"
 #include "integrators/single_scattering.h"
 
-/* The start of each camera path. */
+/* The pixel, the sampler and the first ray of each camera path. */
 typedef struct {
     Vec3Lanes origin, direction;
     Lanes(float) column, row;
-    Lanes(float) skipped, wavelength_u;
+    Lanes(float) skipped; /* as in RayStart */
+    Lanes(float) wavelength_u;
     Lanes(uint32_t) seed, reversed_index;
 } CameraLanes;
 
@@ -26,9 +31,9 @@ KERNEL void camera_ray_lane(CameraKind kind, const Camera *camera, Bounds bounds
                             int32_t i) {
     Sampler sampler = {l->seed[i], l->reversed_index[i]};
     Vec2 jitter = sample_2d(sampler, dimension(0, DIM_POSITION));
-    RayStart ray =
-        generate_ray(kind, camera, bounds, (double)l->column[i] + jitter.x,
-                     (double)l->row[i] + jitter.y, sample_2d(sampler, dimension(0, DIM_DIRECTION)));
+    Vec2 u_lens = sample_2d(sampler, dimension(0, DIM_DIRECTION));
+    double x = (double)l->column[i] + jitter.x, y = (double)l->row[i] + jitter.y;
+    RayStart ray = generate_ray(kind, camera, bounds, x, y, u_lens);
     set3(&l->origin, i, ray.origin);
     set3(&l->direction, i, ray.direction);
     l->skipped[i] = (float)ray.skipped;
@@ -46,6 +51,7 @@ KERNEL void generate_rays(CameraKind kind, const Camera *camera, Bounds bounds, 
         generate_rays(kind, __VA_ARGS__);                                                          \
         break;
 
+/* For the wavefront's pixels and samples. */
 STAGE void start_camera_paths(Wavefront *wavefront) {
     const Job *job = wavefront->job;
     wavefront->depth = 0, wavefront->is_light_path = false;
@@ -57,8 +63,8 @@ STAGE void start_camera_paths(Wavefront *wavefront) {
         pixel_lane(seed, (uint32_t)camera.width, wavefront, &l, i);
     switch (camera.kind) { EACH_CAMERA(GENERATE_RAYS_CASE, &camera, job->scene->bounds, &l, count) }
     for (int32_t i = 0; i < count; i++) {
-        Path *path = start_path(wavefront, i, MAKE(Sampler, l.seed[i], l.reversed_index[i]),
-                                l.wavelength_u[i]);
+        Sampler sampler = {l.seed[i], l.reversed_index[i]};
+        Path *path = start_path(wavefront, i, sampler, l.wavelength_u[i]);
         wavefront->radiances[i] = MAKE(PathRadiance, .gathered = {{0, 0, 0}});
         path->camera =
             MAKE(CameraPathState, .radiance = &wavefront->radiances[i], .pdf = 1,
@@ -72,57 +78,69 @@ STAGE void start_camera_paths(Wavefront *wavefront) {
     init_volume_stacks(wavefront, count);
 }
 
-/* What a turn means for the weights and the gather radius further on. */
+/* A glossy lobe's blur is min(this * roughness, 1) of a diffuse one's, since a reflection turns by
+ * twice the angle of its microfacet. */
+#define BLUR_PER_ROUGHNESS 2
+
+/* After the scattering in lane i: updates what later MIS weights and merge radii depend on. */
 KERNEL void update_camera_state(const Wavefront *wavefront, ScatterKind kind, Path *path,
                                 int32_t i) {
-    CameraPathState *view = &path->camera;
-    view->pdf = wavefront->scattered.pdf[i];
-    view->was_specular = is_specular(kind);
-    view->was_connected = can_connect_from(kind);
-    view->is_caustic = view->has_gathered && !is_diffuse(kind);
+    CameraPathState *state = &path->camera;
+    const ScatteringLanes *scattered = &wavefront->scattered;
+    state->pdf = scattered->pdf[i];
+    state->was_specular = is_specular(kind);
+    state->was_connected = can_connect_from(kind);
+    state->is_caustic = state->has_gathered && !is_diffuse(kind);
     bool is_forward = is_in_medium(kind) && is_forward_scattered(wavefront, i);
-    if (is_forward ? !view->has_scattered_widely : gathers_photons(kind, view)) {
-        view->has_scattered_widely = !is_forward;
-        float radius = gather_radius(path), pdf = wavefront->scattered.projected_pdf[i];
-        view->merge_eta =
+    bool is_merge_vertex = is_forward ? !state->has_scattered_widely : gathers_photons(kind, state);
+    if (is_merge_vertex) {
+        state->has_scattered_widely = !is_forward;
+        float radius = gather_radius(path), pdf = scattered->projected_pdf[i];
+        state->merge_eta =
             is_in_medium(kind) ? volume_merge_eta(radius, pdf) : merge_eta(radius, pdf);
-        view->has_gathered = true;
-        view->max_blur_radius = maxf(view->max_blur_radius, view->blur_radius);
-        view->blur_radius = 0;
+        state->has_gathered = true;
+        state->max_blur_radius = maxf(state->max_blur_radius, state->blur_radius);
+        state->blur_radius = 0;
     }
     if (is_specular(kind)) {
-        view->merge_eta /= maxf(wavefront->scattered.adjoint[i], 1e-6f);
+        state->merge_eta /= maxf(scattered->adjoint[i], MIN_ADJOINT_FACTOR);
     } else {
-        float roughness = is_diffuse(kind) ? 1 : minf(2 * wavefront->queues[kind].roughness[i], 1);
-        view->blur = maxf(view->blur, wavefront->job->pass.blur * roughness);
+        float spread = is_diffuse(kind)
+                           ? 1
+                           : minf(BLUR_PER_ROUGHNESS * wavefront->queues[kind].roughness[i], 1);
+        state->blur = maxf(state->blur, wavefront->job->pass.blur * spread);
     }
 }
 
-/* Single scattering is added over the whole of each ray, wherever the path itself will turn. */
-STAGE void cross_media(Wavefront *wavefront) {
-    if (!wavefront->job->scene->scatters || wavefront->depth >= wavefront->job->max_depth)
+/* Adds the light that media scatter into the rays that were just cast. It is estimated over each
+ * whole ray, independently of where the path itself will scatter. */
+STAGE void add_in_scattering(Wavefront *wavefront) {
+    const Job *job = wavefront->job;
+    if (!job->scene->scatters || wavefront->depth >= job->max_depth)
         return;
-    if (wavefront->job->lights.cdf)
+    if (job->lights.cdf)
         estimate_single_scattering(wavefront);
     if (wavefront->pilot)
         record_volume_importons(wavefront);
-    else if (wavefront->job->volume_map)
+    else if (job->volume_map)
         estimate_beams(wavefront);
 }
 
+/* Adds each technique's light at a queue's vertices, and then scatters their paths. A vertex in a
+ * medium only scatters, as add_in_scattering has covered its light. */
 KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
     const Job *job = wavefront->job;
     Queue *queue = &wavefront->queues[kind];
-    bool is_rough = !is_specular(kind) && !is_in_medium(kind); /* a medium was lit on the way */
+    bool is_rough = !is_specular(kind) && !is_in_medium(kind);
     if (is_rough && job->camera.only_specular_indirect && wavefront->depth == 1)
-        queue->count = 0;
+        queue->count = 0; /* light paths connect to the sensor from such a vertex */
     is_rough &= queue->count > 0;
     stage_barrier();
     if (is_rough && job->lights.cdf) {
         select_lights(wavefront, queue);
         estimate_next_event(wavefront, kind);
         if (job->scene->count.routes > 0)
-            light_through_portals(wavefront, kind);
+            estimate_next_event_through_portals(wavefront, kind);
     }
     stage_barrier();
     if (is_rough && wavefront->pilot)
@@ -131,8 +149,8 @@ KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
         gather_photons(wavefront, kind);
     if (is_rough && can_connect_from(kind) && job->has_hot_spots)
         connect_to_photons(wavefront, kind);
-    if (wavefront->depth + 1 == wavefront->job->max_depth && !wavefront->job->scene->can_hit_light)
-        queue->count = 0; /* its last segment could find nothing */
+    if (wavefront->depth + 1 == job->max_depth && !job->scene->can_hit_light)
+        queue->count = 0; /* a last segment could find no light */
     sample_queue(kind, wavefront, false);
     for (int32_t i = 0; i < queue->count; i++)
         if (continue_path(wavefront, kind, false, i))
@@ -140,14 +158,16 @@ KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
     queue->count = 0;
 }
 
+/* Ends the paths that have hit a light or escaped, and queues the rest by BSDF. */
 STAGE void sort_camera_paths(Wavefront *wavefront) {
     const Job *job = wavefront->job;
     int32_t escaped[WAVEFRONT_SIZE];
     LaneCount escaped_count = 0;
     for (int32_t i = 0; i < wavefront->arrived_count; i++) {
-        Path *path = &wavefront->paths[wavefront->arrived[i]];
+        int32_t slot = wavefront->arrived[i];
+        Path *path = &wavefront->paths[slot];
         if (path->object == NONE) {
-            escaped[escaped_count++] = wavefront->arrived[i];
+            escaped[escaped_count++] = slot;
             continue;
         }
         const Material *material = material_at(job->scene, path);
@@ -156,20 +176,22 @@ STAGE void sort_camera_paths(Wavefront *wavefront) {
         } else if (wavefront->depth < job->max_depth) {
             path->camera.footprint += job->pass.spread * path->travelled;
             path->camera.blur_radius += path->camera.blur * path->travelled;
-            enqueue(wavefront, wavefront->arrived[i], material);
+            enqueue(wavefront, slot, material);
         }
     }
     add_escaped_light(wavefront, escaped, escaped_count);
 }
 
+/* Sets wavefront->xyz. A sample that is not finite is counted and dropped. */
 STAGE void resolve_radiance(Wavefront *wavefront) {
+    const SpectrumRow *spectra = wavefront->job->scene->spectra;
     for (int32_t i = 0; i < wavefront->count; i++) {
         const Path *path = &wavefront->paths[i];
+        const PathRadiance *radiance = path->camera.radiance;
         Vec3 *xyz = wavefront->xyz[i];
         for (int layer = 0; layer < LAYER_COUNT; layer++)
-            xyz[layer] = add(to_xyz(wavefront->job->scene->spectra, path->bin,
-                                    path->camera.radiance->traced[layer]),
-                             path->camera.radiance->gathered[layer]);
+            xyz[layer] =
+                add(to_xyz(spectra, path->bin, radiance->traced[layer]), radiance->gathered[layer]);
         if (!isfinite(dot(add(add(xyz[0], xyz[1]), xyz[2]), vec3(1, 1, 1)))) {
             xyz[0] = xyz[1] = xyz[2] = vec3(0, 0, 0);
             wavefront->counts.invalid++;
@@ -177,11 +199,11 @@ STAGE void resolve_radiance(Wavefront *wavefront) {
     }
 }
 
-/* Takes the paths one segment on. After the last, `develop` gives their light. */
+/* Extends every path by one vertex. */
 STAGE void advance_camera_paths(Wavefront *wavefront) {
-    EACH_SEGMENT (wavefront, wavefront->depth == 0 && !is_irradiance_meter(&wavefront->job->camera),
-                  MEDIUM_SCATTERS)
-        cross_media(wavefront);
+    bool is_coherent = wavefront->depth == 0 && !is_irradiance_meter(&wavefront->job->camera);
+    EACH_SEGMENT (wavefront, is_coherent, MEDIUM_SCATTERS)
+        add_in_scattering(wavefront);
     stage_barrier();
     sort_camera_paths(wavefront);
     EACH_QUEUE(shade_camera_queue, wavefront);

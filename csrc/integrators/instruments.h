@@ -1,49 +1,56 @@
-/* The caller's own rays and photons, and what becomes of them. */
+/* The inputs and outputs of `intersect`, `trace` and `trace_photons`. binding/layouts.c publishes
+ * them to Python as dtypes. */
 #pragma once
 
+#include "geometry/ray_start.h"
 #include "lights/emission.h"
 
+/* How a path ended. It is trapped if it ran out of vertices, or was lost among portals or in a
+ * field. */
 typedef enum { FATE_ESCAPED, FATE_ABSORBED, FATE_TRAPPED } Fate;
 
+/* The result of `intersect` for one ray. */
 typedef struct {
-    Vec3d position; /* in the caller's coordinates; NaN on a miss */
-    double t;       /* infinite on a miss, where the rest is zero */
-    Vec3 normal, shading;
-    Vec3 rgb; /* with `row`, the material's colour there */
+    Vec3d position;       /* in the caller's coordinates; NaN on a miss */
+    double t;             /* infinite on a miss, where the rest is zero */
+    Vec3 normal, shading; /* geometric and shading normals */
+    Vec3 rgb;             /* with `row`, the material's Color at the hit */
     int32_t row;
     int32_t object, material; /* the object by the caller's id */
-    int32_t steps, portals;   /* through fields, and gone through */
-    int32_t is_lost;          /* in either */
-    float foam;               /* its cover there */
+    int32_t steps;            /* of marching through fields */
+    int32_t portals;          /* that it passed through */
+    int32_t is_lost;          /* in a field or among portals */
+    float foam;               /* the fraction of the water that foam covers there */
 } QueryHit;
 
-/* Rows of three floats or doubles, as the caller has them. */
+/* The caller's strided array of shape [count][3], of floats or doubles. */
 typedef struct {
     const char *first;
     int64_t strides[2]; /* in bytes */
     bool is_double;
 } Vectors;
 
+/* One call of `intersect`. */
 typedef struct {
     Vectors origins, directions;
-    Vec3d shift;        /* where the core's origin is, for the caller */
-    const int32_t *ids; /* the caller's, of each object */
+    Vec3d shift;        /* the core's origin, in the caller's coordinates */
+    const int32_t *ids; /* the caller's id of each object */
     int64_t count;
     QueryHit *hits;
     int wants_foam;
 } Query;
 
-/* One ray. The caller sets the first four and zeroes the rest; the first two are then updated. */
+/* One ray of `trace`. The caller sets the first four members and zeroes the rest. The position and
+ * direction end as those at its last vertex. */
 typedef struct {
     Vec3d position, direction;
     int32_t bin;
     float bin_offset;
-    double length, optical_length, water_length;
-    Vec3 normal;
-    Vec3 apparent_position,
-        apparent_direction; /* its position and direction, as they are seen back through portals */
+    double length, optical_length, water_length; /* m; the last is the part in water */
+    Vec3 normal;                                 /* the outward shading normal at its last vertex */
+    Vec3 apparent_position, apparent_direction;  /* as seen from its origin, through portals */
     float throughput;
-    int32_t object, fate;
+    int32_t object, fate;  /* where it ended, and a Fate */
     int32_t count, events; /* of vertices, and of those on glass */
 } TracedRay;
 
@@ -52,28 +59,35 @@ typedef struct {
     int32_t is_exit; /* of a portal, whose entrance is the vertex before */
 } Vertex;
 
+/* One call of `trace`. */
 typedef struct {
     TracedRay *rays;
     int64_t count;
-    const char *events; /* 'T' or 'R' for each of the first glass surfaces */
+    const char *events; /* 'T' to transmit or 'R' to reflect, at each of the first glass surfaces */
     int32_t event_count, max_vertices;
     bool through_mirrors;
     Vertex *vertices; /* [count][room] */
-    int32_t room;
+    int32_t room;     /* any further vertices of a ray are counted, but not stored */
 } TraceTask;
 
-/* One photon. The caller sets the first three, with the lights in order. */
+/* One photon of `trace_photons`. The caller sets the first three members, and sorts by light. */
 typedef struct {
     int32_t light, bin;
     float bin_offset;
     float power; /* the light's whole output at this bin, as this photon estimates it */
-    float gain;  /* by portals */
+    float gain;  /* the factor by which portals have scaled its power */
     Vec3 position, direction;
     int32_t object, fate;
 } Particle;
 
+/* One call of `trace_photons`. */
 typedef struct {
     Particle *particles;
     int64_t count;
     EmissionTarget region; /* that distant lights shine on */
 } ParticleTask;
+
+/* Whether a caller's ray has a direction, and starts within the range that rays can be cast in. */
+KERNEL bool is_castable(RayStart ray) {
+    return max_component(abs3(ray.origin)) < FAR && length2(ray.direction) > 0.5f;
+}

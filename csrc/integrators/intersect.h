@@ -1,17 +1,22 @@
-/* The first hits of the caller's own rays, beyond any portals. */
+/* `intersect`: the first hits of the caller's rays, beyond any portals. */
 #pragma once
 
 #include "integrators/instruments.h"
 #include "wavefront/foam.h"
 
-/* Embree has a faster way for packets of nearly parallel rays. */
+/* Embree is faster for packets of nearly parallel rays. A batch is taken to be such if the first
+ * and the last of its first few rays are within 8 degrees. */
+#define COHERENCE_TEST_RAYS 8
+#define MIN_COHERENT_COSINE 0.99f
+
 STAGE bool looks_coherent(const RayBatch *rays) {
-    int32_t last = mini(rays->count, 8) - 1;
-    return dot(get3(&rays->direction, 0), get3(&rays->direction, last)) > 0.99f;
+    int32_t last = mini(rays->count, COHERENCE_TEST_RAYS) - 1;
+    return dot(get3(&rays->direction, 0), get3(&rays->direction, last)) > MIN_COHERENT_COSINE;
 }
 
-#define FOAM_TRIALS 32
+#define FOAM_TRIALS 32 /* stratified samples, so the coverage is resolved to 1/32 */
 
+/* Sets the hits' foam coverage, as the mean of the renderer's own stochastic test. */
 STAGE void measure_foam(CastContext context, RayBatch *rays, QueryHit *hits) {
     const Scene *scene = context.scene;
     RayBatch probes = {.count = 0};
@@ -30,8 +35,8 @@ STAGE void measure_foam(CastContext context, RayBatch *rays, QueryHit *hits) {
     }
 }
 
-STAGE void note_hit(const Scene *scene, const Query *query, const RayBatch *rays, int32_t i,
-                    QueryHit *hit) {
+STAGE void record_hit(const Scene *scene, const Query *query, const RayBatch *rays, int32_t i,
+                      QueryHit *hit) {
     SurfacePoint s = surface_of(rays, i);
     hit->object = query->ids[rays->object[i]], hit->material = material_of_hit(scene, rays, i);
     hit->position = advance_d(query->shift, to_double(s.position), 1);
@@ -40,9 +45,10 @@ STAGE void note_hit(const Scene *scene, const Query *query, const RayBatch *rays
     hit->rgb = color.rgb, hit->row = color.row;
 }
 
-/* Notes where the rays that were cast end, and leaves those that go on through a portal. */
-STAGE void note_hits(const Scene *scene, const Query *query, RayBatch *rays, QueryHit *hits,
-                     PortalExit *marks) {
+/* Records the hits of the rays that were just cast, and pushes again those that go on through a
+ * portal. `checkpoints` are for detects_cycle. */
+STAGE void record_hits(const Scene *scene, const Query *query, RayBatch *rays, QueryHit *hits,
+                       PortalExit *checkpoints) {
     for (int32_t i = 0, count = drain(rays); i < count; i++) {
         int32_t owner = rays->owner[i];
         QueryHit *hit = &hits[owner];
@@ -54,13 +60,13 @@ STAGE void note_hits(const Scene *scene, const Query *query, RayBatch *rays, Que
         if (portal) {
             PortalExit e = exit_portal(portal, get3(&rays->surfaces.position, i), direction);
             hit->portals++;
-            hit->is_lost = detects_cycle(&marks[owner], e, hit->portals, portal->clearance) ||
+            hit->is_lost = detects_cycle(&checkpoints[owner], e, hit->portals, portal->clearance) ||
                            hit->portals > MAX_PORTALS;
             hit->t += hit->is_lost ? INFINITY : e.step;
             if (!hit->is_lost)
                 push_ray(rays, owner, e.origin, e.direction, FAR);
         } else if (rays->object[i] != NONE) {
-            note_hit(scene, query, rays, i, hit);
+            record_hit(scene, query, rays, i, hit);
         }
     }
 }
@@ -76,12 +82,19 @@ STAGE Vec3d vector_at(const Vectors *rows, int64_t row) {
 
 STAGE bool is_finite(Vec3d p) { return isfinite(p.x) && isfinite(p.y) && isfinite(p.z); }
 
+/* A squared length between the first two has not overflowed or underflowed in float64. Any other
+ * vector is first scaled toward that range, exactly, by the third. */
+#define MIN_SAFE_LENGTH2 1e-200
+#define MAX_SAFE_LENGTH2 1e200
+#define RESCALE_FACTOR 0x1p600
+
 /* For any finite length but zero. */
-STAGE Vec3d unit_of_any(Vec3d d) {
-    double size = dot_d(d, d);
-    if (size > 1e-200 && size < 1e200)
+STAGE Vec3d normalize_robust_d(Vec3d d) {
+    double size2 = dot_d(d, d);
+    if (size2 > MIN_SAFE_LENGTH2 && size2 < MAX_SAFE_LENGTH2)
         return normalize_d(d);
-    return normalize_d(advance_d(MAKE(Vec3d, 0, 0, 0), d, size < 1 ? 0x1p600 : 0x1p-600));
+    double factor = size2 < 1 ? RESCALE_FACTOR : 1 / RESCALE_FACTOR;
+    return normalize_d(advance_d(MAKE(Vec3d, 0, 0, 0), d, factor));
 }
 
 /* For `count` rays from number `first`. */
@@ -91,24 +104,24 @@ STAGE void query_rays(CastContext context, const Query *query, int64_t first, in
     RayBatch rays = {.count = 0};
     for (int32_t i = 0; i < count; i++) {
         Vec3d origin = vector_at(&query->origins, first + i);
-        Vec3d direction = unit_of_any(vector_at(&query->directions, first + i));
+        Vec3d direction = normalize_robust_d(vector_at(&query->directions, first + i));
         if (!is_finite(origin) || !is_finite(direction)) {
             team_fail(context.team, STATUS_BAD_RAY);
             return;
         }
         RayStart ray = start_ray(scene->bounds, advance_d(origin, query->shift, -1), direction);
-        bool usable = max_component(abs3(ray.origin)) < FAR && length2(ray.direction) > 0.5f;
-        hits[i] = MAKE(QueryHit, .position = {NAN, NAN, NAN}, .t = usable ? ray.skipped : INFINITY,
+        bool is_cast = is_castable(ray);
+        hits[i] = MAKE(QueryHit, .position = {NAN, NAN, NAN}, .t = is_cast ? ray.skipped : INFINITY,
                        .object = NONE);
-        if (usable)
+        if (is_cast)
             push_ray(&rays, i, ray.origin, ray.direction, FAR);
     }
-    PortalExit marks[WAVEFRONT_SIZE];
+    PortalExit checkpoints[WAVEFRONT_SIZE];
     while (rays.count > 0 && !team_stopped(context.team)) {
         context.is_coherent = looks_coherent(&rays);
         cast(context, &rays, FIRST_HIT);
         if (query->wants_foam && scene->has_foam)
             measure_foam(context, &rays, hits);
-        note_hits(scene, query, &rays, hits, marks);
+        record_hits(scene, query, &rays, hits, checkpoints);
     }
 }

@@ -1,77 +1,99 @@
-/* Caustics: the photons near each vertex of the camera's paths. */
+/* Vertex merging: photon density estimation at the surface vertices of camera paths.
+ *
+ * Each pass has its own photon map and a smaller radius than the last, and the passes are averaged
+ * (Knaus and Zwicker 2011). A merge has three steps: select leaves of the map, sum their photons,
+ * and cast the rays that test visibility and correct for the surface's edges. Between the steps,
+ * wavefront->kernels, selections, merges and trials hold its state, by lane of the queue. */
 #pragma once
 
 #include "integrators/vertex_connection.h"
 
-/* After a diffuse bounce a path is noisy anyway, and a few photons are enough. */
-#define FIRST_LEAVES 6
-#define LATER_LEAVES 2
+/* The leaves read by a path's first merge, and by later ones. After diffuse scattering a path is
+ * noisy anyway, and fewer photons are enough. */
+#define FIRST_MERGE_LEAVES 6
+#define LATER_MERGE_LEAVES 2
 
-/* The eye stays below the point that the path came from, where the space is known to be free. */
+/* The viewpoint's height is this fraction of the kernel's radius or, if that is less, of the height
+ * that the path came from, below which the space is known to be free. */
+#define VIEWPOINT_HEIGHT_FRACTION 0.5f
+
+/* But it is at least this many offset epsilons, to be clear of rounding error. */
+#define MIN_VIEWPOINT_EPSILONS 4
+
 KERNEL MergeKernel merge_kernel_at(ScatterKind kind, const Path *path) {
     SurfacePoint s = path->surface;
-    float radius = gather_radius(path),
-          headroom = -dot(path->direction, s.normal) * path->free_distance;
-    MergeKernel g = {s.position, s.normal, radius,
-                     maxf(0.5f * minf(radius, headroom), 4 * s.offset_epsilon),
-                     is_transmissive(kind) ? 1.f : 0.f};
-    return g;
+    float radius = gather_radius(path);
+    float headroom = -dot(path->direction, s.normal) * path->free_distance;
+    float height = maxf(VIEWPOINT_HEIGHT_FRACTION * minf(radius, headroom),
+                        MIN_VIEWPOINT_EPSILONS * s.offset_epsilon);
+    MergeKernel kernel = {s.position, s.normal, radius, height, is_transmissive(kind) ? 1.f : 0.f};
+    return kernel;
 }
 
-/* Sums the photons of lane i's picks, and sends a probe to their witness. `arrival` is as in
- * Search. */
+/* The ray to a test photon ends this fraction of the viewpoint's height above it, so that the
+ * photon's own surface does not occlude it. */
+#define TEST_PHOTON_LIFT (1.f / 64)
+
+/* Sums the photons in lane i's selected leaves, and pushes a probe toward the test photon.
+ * `arrival_pdf` is the vertex's bsdf_area_pdf. */
 KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, float arrival_pdf) {
     const Job *job = wavefront->job;
     const Queue *queue = &wavefront->queues[kind];
     const Path *path = &wavefront->paths[queue->path[i]];
     Vec2 u = random_2d(path->sampler, dimension(wavefront->depth, DIM_GATHER));
-    PhotonLookup s = {.scene = job->scene,
-                      .map = job->map,
-                      .path = path,
-                      .max_depth = (float)(job->max_depth - wavefront->depth),
-                      .is_dispersed = path->is_dispersed,
-                      .arrival_pdf = arrival_pdf,
-                      .gather = wavefront->kernels[i],
-                      .bsdf = lane_bsdf(kind, all_energy_tables(job->scene), queue, i),
-                      .at = lane_interaction(queue, i),
-                      .fold = u.x};
-    int32_t test_photon = choose_test_photon(
-        wavefront, &s, estimate_radiance(kind, &s, &wavefront->selections[i], u.y), u.y,
-        &wavefront->merges[i]);
-    if (test_photon == NONE)
+    PhotonLookup lookup = {.scene = job->scene,
+                           .map = job->map,
+                           .path = path,
+                           .max_depth = job->max_depth - wavefront->depth,
+                           .is_dispersed = path->is_dispersed,
+                           .arrival_pdf = arrival_pdf,
+                           .gather = wavefront->kernels[i],
+                           .vertex = {lane_bsdf(kind, all_energy_tables(job->scene), queue, i),
+                                      lane_interaction(queue, i), u.x}};
+    RadianceEstimate sum = estimate_radiance(kind, &lookup, &wavefront->selections[i], u.y);
+    int32_t photon = choose_test_photon(wavefront, &lookup, sum, u.y, &wavefront->merges[i]);
+    if (photon == NONE)
         return;
-    float lift = path->surface.offset_epsilon + s.gather.height / 64;
-    push_toward(&wavefront->probes, i, kernel_viewpoint(s.gather),
-                advance(photon_position(job->map, test_photon), s.gather.normal, lift), 1);
+    float lift = path->surface.offset_epsilon + lookup.gather.height * TEST_PHOTON_LIFT;
+    Vec3 end = advance(photon_position(job->map, photon), lookup.gather.normal, lift);
+    push_ray_toward(&wavefront->probes, i, kernel_viewpoint(lookup.gather), end, 1);
 }
 
-/* Counts the trials that it takes to hit each gather's surface with a ray through the kernel: the
- * count has the mean 1 / coverage, and is 1 away from edges. The probes' owners are the lanes to
- * do. */
-STAGE void count_trials(Wavefront *wavefront, const Queue *queue) {
+/* Whether probe i hit a point at which a photon would count toward the kernel. */
+KERNEL bool hits_kernel(const Scene *scene, const RayBatch *probes, int32_t i,
+                        const MergeKernel *kernel) {
+    if (probes->object[i] == NONE ||
+        !stores_photons(&scene->materials[material_of_hit(scene, probes, i)]))
+        return false;
+    SurfacePoint s = surface_of(probes, i);
+    float side = -sign(dot(s.normal, get3(&probes->direction, i)));
+    return is_in_kernel(*kernel, s.position, scale(s.normal, side));
+}
+
+/* The length of a coverage ray, over its distance to the tangent plane: to the kernel's floor. */
+#define COVERAGE_RAY_FRACTION (1 + KERNEL_SLAB_FRACTION)
+
+/* Boundary correction, for the lanes that own the probes. It casts rays through each kernel until
+ * one hits the surface. Their number is geometrically distributed, so it estimates 1 / coverage
+ * (Qin et al. 2015), and away from edges it is 1. */
+STAGE void count_coverage_trials(Wavefront *wavefront, const Queue *queue) {
     const Scene *scene = wavefront->job->scene;
     RayBatch *probes = &wavefront->probes;
     for (uint32_t trial = 1; probes->count > 0; trial++) {
         for (int32_t i = 0, count = drain(probes); i < count; i++) {
             int32_t lane = probes->owner[i];
-            MergeKernel g = wavefront->kernels[lane];
+            MergeKernel kernel = wavefront->kernels[lane];
             Vec2 u = random_2d(reseed(lane_sampler(queue, lane), trial),
                                dimension(wavefront->depth, DIM_COVERAGE));
-            push_toward(probes, lane, kernel_viewpoint(g), sample_kernel(g, u), 1.5f);
+            push_ray_toward(probes, lane, kernel_viewpoint(kernel), sample_kernel(kernel, u),
+                            COVERAGE_RAY_FRACTION);
         }
-        aim_rays(probes);
+        normalize_rays(probes);
         cast_counted(wavefront, cast_context(wavefront), probes);
         for (int32_t i = 0, count = drain(probes); i < count; i++) {
-            int32_t lane = probes->owner[i], object = probes->object[i];
-            bool covered = false;
-            if (object != NONE &&
-                stores_photons(&scene->materials[material_of_hit(scene, probes, i)])) {
-                SurfacePoint s = surface_of(probes, i);
-                float facing = -sign(dot(s.normal, get3(&probes->direction, i)));
-                covered =
-                    is_in_kernel(wavefront->kernels[lane], s.position, scale(s.normal, facing));
-            }
-            if (covered || trial == MAX_COVERAGE_TRIALS)
+            int32_t lane = probes->owner[i];
+            if (hits_kernel(scene, probes, i, &wavefront->kernels[lane]) ||
+                trial == MAX_COVERAGE_TRIALS)
                 wavefront->trials[lane] = (float)trial;
             else
                 probes->owner[probes->count++] = lane;
@@ -79,73 +101,70 @@ STAGE void count_trials(Wavefront *wavefront, const Queue *queue) {
     }
 }
 
-/* Sets the picks of these lanes, and leaves those that have any. Returns how many. */
+/* Selects leaves for `count` lanes. Leaves in `lanes` those that have any, and returns how many. */
 STAGE LaneCount select_leaves_for_lanes(Wavefront *wavefront, const Queue *queue, int32_t *lanes,
                                         int32_t count) {
     const PhotonMap *map = wavefront->job->map;
-    LaneCount left = 0;
+    LaneCount remaining = 0;
     for (int32_t first = 0; first < count; first += LOOKUPS_AT_ONCE) {
-        LookupRegion balls[LOOKUPS_AT_ONCE];
-        Candidates found[LOOKUPS_AT_ONCE];
-        int32_t seekers = mini(LOOKUPS_AT_ONCE, count - first);
-        for (int32_t n = 0; n < seekers; n++) {
-            const MergeKernel *g = &wavefront->kernels[lanes[first + n]];
-            balls[n] = MAKE(LookupRegion, .origin = g->position, .radius = g->radius);
+        LookupRegion spheres[LOOKUPS_AT_ONCE];
+        Candidates cuts[LOOKUPS_AT_ONCE];
+        int32_t batch = mini(LOOKUPS_AT_ONCE, count - first);
+        for (int32_t n = 0; n < batch; n++) {
+            const MergeKernel *kernel = &wavefront->kernels[lanes[first + n]];
+            spheres[n] = MAKE(LookupRegion, .origin = kernel->position, .radius = kernel->radius);
         }
-        find_candidates(map, false, balls, seekers, found);
-        for (int32_t n = 0; n < seekers; n++) {
+        find_candidates(map, false, spheres, batch, cuts);
+        for (int32_t n = 0; n < batch; n++) {
             int32_t i = lanes[first + n];
-            if (found[n].count == 0)
+            if (cuts[n].count == 0)
                 continue;
             const Path *path = &wavefront->paths[queue->path[i]];
-            select_leaves(map, &found[n], path->camera.has_gathered ? LATER_LEAVES : FIRST_LEAVES,
-                          random_bits(path->sampler, dimension(wavefront->depth, DIM_LEAVES)),
-                          &wavefront->selections[i]);
-            lanes[left++] = i;
+            int32_t budget = path->camera.has_gathered ? LATER_MERGE_LEAVES : FIRST_MERGE_LEAVES;
+            uint32_t rng = random_bits(path->sampler, dimension(wavefront->depth, DIM_LEAVES));
+            select_leaves(map, &cuts[n], budget, rng, &wavefront->selections[i]);
+            lanes[remaining++] = i;
         }
     }
-    return left;
+    return remaining;
 }
 
-/* Density estimation for a queue of rough surfaces. It leaves probes for test_merge_visibility. */
+/* Density estimation for a queue of diffuse or glossy vertices. It leaves the probes for
+ * test_merge_visibility. */
 KERNEL void lookup_photons(ScatterKind kind, Wavefront *wavefront) {
     if (is_specular(kind) || is_in_medium(kind))
         return;
+    const Job *job = wavefront->job;
     const Queue *queue = &wavefront->queues[kind];
-    RayBatch *probes = &wavefront->probes;
     int32_t lanes[WAVEFRONT_SIZE];
-    LaneCount gathering = 0;
+    LaneCount count = 0;
     for (int32_t i = 0; i < queue->count; i++) {
         const Path *path = &wavefront->paths[queue->path[i]];
-        if (gathers_photons(kind, &path->camera))
-            wavefront->kernels[i] = merge_kernel_at(kind, path), lanes[gathering++] = i;
+        if (gathers_photons(kind, &path->camera)) {
+            wavefront->kernels[i] = merge_kernel_at(kind, path);
+            lanes[count++] = i;
+        }
     }
-    gathering = select_leaves_for_lanes(wavefront, queue, lanes, gathering);
-    probes->count = 0;
-    for (int32_t n = 0; n < gathering; n++) {
-        prefetch_leaves(wavefront->job->map,
-                        &wavefront->selections[lanes[mini(n + 1, gathering - 1)]], false);
-        lookup_in_leaves(
-            wavefront, kind, lanes[n],
-            bsdf_area_pdf(wavefront->job, kind, &wavefront->paths[queue->path[lanes[n]]]));
+    count = select_leaves_for_lanes(wavefront, queue, lanes, count);
+    wavefront->probes.count = 0;
+    for (int32_t n = 0; n < count; n++) {
+        int32_t i = lanes[n], next = lanes[mini(n + 1, count - 1)];
+        prefetch_leaves(job->map, &wavefront->selections[next], false);
+        float arrival_pdf = bsdf_area_pdf(job, kind, &wavefront->paths[queue->path[i]]);
+        lookup_in_leaves(wavefront, kind, i, arrival_pdf);
     }
 }
 
-/* Sets each lane's trials: how many times its find is to be added, which is 0 unless its witness
- * can be seen. */
+/* Sets wavefront->trials to the weight of each lane's merge: its number of coverage trials; or 0,
+ * if it has no test photon or that is occluded. */
 STAGE void test_merge_visibility(Wavefront *wavefront, const Queue *queue) {
-    RayBatch *probes = &wavefront->probes;
     for (int32_t i = 0; i < queue->count; i++)
         wavefront->trials[i] = 0;
-    aim_rays(probes);
-    cast_shadows(wavefront, probes);
-    for (int32_t i = 0, count = drain(probes); i < count; i++)
-        if (probes->t[i] >= 0)
-            probes->owner[probes->count++] = probes->owner[i];
-    count_trials(wavefront, queue);
+    keep_unoccluded_owners(wavefront);
+    count_coverage_trials(wavefront, queue);
 }
 
-/* Notes where the queue's vertices would gather. */
+/* For the pilot pass: records the vertices that would merge. */
 STAGE void record_importons(Wavefront *wavefront, ScatterKind kind) {
     const Queue *queue = &wavefront->queues[kind];
     PilotRecord *pilot = wavefront->pilot;

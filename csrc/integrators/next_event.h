@@ -1,46 +1,50 @@
-/* Light that reaches camera paths straight from its source: sampled at rough vertices, or met by
- * the path itself. photon_map/photon.h describes the weights. */
+/* Emitted light on camera paths: by next-event estimation at vertices that are not specular, and by
+ * BSDF samples that hit a light. The power heuristic combines the two (Veach 1997, chapter 9), and
+ * on a caustic path also merging (photon_map/photon.h). */
 #pragma once
 
 #include "wavefront/light_samples.h"
 #include "wavefront/shadow_rays.h"
 
-/* The score of the photon that would run back along `s` from `from`, where the camera path turned
- * with density `pdf`. */
-KERNEL float merge_pdf(const Job *job, const CameraPathState *view, int32_t light, Vec3 from,
+/* The pdf of sampling the same path by merging, with a light path that runs back along s to `from`.
+ * The camera path scattered there with `pdf`. Both are per solid angle at `from`. */
+KERNEL float merge_pdf(const Job *job, const CameraPathState *state, int32_t light, Vec3 from,
                        LightSample s, float pdf) {
     if (job->pass.photons == 0)
         return 0;
-    PrimarySample a =
+    PrimarySample p =
         primary_sample_of_direct(&job->scene->lights[light], job->guide.targets[light], from, s);
-    float density = (float)job->pass.photons * guide_density(&job->guide, light, a.primary);
-    return density * (view->merge_eta / maxf(a.jacobian, TINY)) * pdf;
+    float density = (float)job->pass.photons * guide_density(&job->guide, light, p.primary);
+    return density * (state->merge_eta / maxf(p.jacobian, TINY)) * pdf;
 }
 
-KERNEL void add_light(const Wavefront *wavefront, Path *path, int32_t segments, bool is_caustic,
-                      const Light *source, Spectrum light) {
-    if (is_caustic && is_photons_only(wavefront->job, source))
+/* Adds the weighted contribution of a path of `segments` that ends on `light`. */
+KERNEL void add_radiance(const Wavefront *wavefront, Path *path, int32_t segments, bool is_caustic,
+                         const Light *light, Spectrum radiance) {
+    if (is_caustic && is_photons_only(wavefront->job, light))
         return;
     Spectrum *sum = &path->camera.radiance->traced[layer_of(segments, is_caustic)];
-    *sum = plus(*sum, light);
-    add_to_channels(wavefront, WAVEFRONT_SIZE > 1 ? (int32_t)(path - &wavefront->paths[0]) : 0,
-                    path->bin, light);
+    *sum = plus(*sum, radiance);
+    int32_t slot = WAVEFRONT_SIZE > 1 ? (int32_t)(path - &wavefront->paths[0]) : 0;
+    add_to_channels(wavefront, slot, path->bin, radiance);
 }
 
+/* For a path that has hit light number `index`. s is the light sample of the same point. */
 KERNEL void add_hit_light(const Wavefront *wavefront, Path *path, int32_t index, LightSample s) {
     const Job *job = wavefront->job;
-    CameraPathState *view = &path->camera;
-    if (job->camera.only_specular_indirect && !view->has_gathered)
+    const Light *light = &job->scene->lights[index];
+    const CameraPathState *state = &path->camera;
+    if (job->camera.only_specular_indirect && !state->has_gathered)
         return;
-    bool is_past = is_beyond_routes(job->scene, path);
-    bool is_caustic = view->is_caustic || (is_past && view->has_gathered);
-    float sampled =
-        view->was_specular || is_past ? 0 : light_probability(&job->lights, index) * s.pdf;
-    float photon = is_caustic ? merge_pdf(job, view, index, path->from, s, view->pdf) : 0;
-    Spectrum light = emitted_spectrum(job->scene, &job->scene->lights[index], s.uv, path->bin);
-    add_light(wavefront, path, wavefront->depth, is_caustic, &job->scene->lights[index],
-              product(path->throughput,
-                      times(light, s.falloff * power_heuristic(view->pdf, sampled, photon))));
+    bool is_unrouted = is_beyond_routes(job->scene, path);
+    bool is_caustic = state->is_caustic || (is_unrouted && state->has_gathered);
+    float light_pdf =
+        state->was_specular || is_unrouted ? 0 : light_probability(&job->lights, index) * s.pdf;
+    float photon_pdf = is_caustic ? merge_pdf(job, state, index, path->from, s, state->pdf) : 0;
+    Spectrum emitted = emitted_spectrum(job->scene, light, s.uv, path->bin);
+    float mis_weight = power_heuristic(state->pdf, light_pdf, photon_pdf);
+    add_radiance(wavefront, path, wavefront->depth, is_caustic, light,
+                 product(path->throughput, times(emitted, s.falloff * mis_weight)));
 }
 
 KERNEL void add_emitter_hit(const Wavefront *wavefront, Path *path) {
@@ -54,13 +58,13 @@ KERNEL void add_emitter_hit(const Wavefront *wavefront, Path *path) {
     add_hit_light(wavefront, path, index, s);
 }
 
-KERNEL void sky_lane(const Light *light, LightLanes *l, int32_t i) {
+KERNEL void environment_uv_lane(const Light *light, LightLanes *l, int32_t i) {
     Vec2 uv = environment_uv(light, get3(&l->direction, i));
     l->u[i] = uv.x;
     l->v[i] = uv.y;
 }
 
-/* For the `count` paths that have left the scene. */
+/* Adds the distant lights to the `count` paths that have left the scene. */
 STAGE void add_escaped_light(Wavefront *wavefront, const int32_t *slots, int32_t count) {
     const Scene *scene = wavefront->job->scene;
     LightLanes *l = &wavefront->lights;
@@ -70,7 +74,7 @@ STAGE void add_escaped_light(Wavefront *wavefront, const int32_t *slots, int32_t
             for (int32_t i = 0; i < count; i++)
                 set3(&l->direction, i, wavefront->paths[slots[i]].direction);
             EACH_LANE (i, 0, count)
-                sky_lane(&light, l, i);
+                environment_uv_lane(&light, l, i);
             for (int32_t i = 0; i < count; i++)
                 prefetch_environment(scene, &light, vec2(l->u[i], l->v[i]));
         }
@@ -84,45 +88,56 @@ STAGE void add_escaped_light(Wavefront *wavefront, const int32_t *slots, int32_t
     }
 }
 
+/* Evaluates the BSDF toward the light sample in lane i. */
 KERNEL void eval_lane(ScatterKind kind, const float *energy_tables, int32_t depth,
                       const Queue *queue, LightLanes *l, int32_t i) {
     float u = unit_float(random_bits(lane_sampler(queue, i), dimension(depth, DIM_LIGHT_UNFOLD)));
-    ScatteringEval r = eval_scattering(lane_bsdf(kind, energy_tables, queue, i),
+    ScatteringEval f = eval_scattering(lane_bsdf(kind, energy_tables, queue, i),
                                        lane_interaction(queue, i), get3(&l->direction, i), u);
     l->value[i] =
-        r.bsdf.value * r.cosine * l->falloff[i] / maxf(l->pdf[i] * l->probability[i], TINY);
-    l->bsdf_pdf[i] = r.bsdf.pdf * r.cosine;
-    l->cos_theta_h[i] = r.bsdf.cos_theta_h;
-    l->multiple[i] = r.bsdf.multiple;
+        f.bsdf.value * f.cosine * l->falloff[i] / maxf(l->pdf[i] * l->probability[i], TINY);
+    l->bsdf_pdf[i] = f.bsdf.pdf * f.cosine;
+    l->cos_theta_h[i] = f.bsdf.cos_theta_h;
+    l->multiple[i] = f.bsdf.multiple;
 }
 
-KERNEL void note_light(LightStatistics *notes, float contribution, float probability) {
-    notes->moment += (double)contribution * contribution * probability;
-    notes->unoccluded++;
+/* For the pilot pass: an unoccluded sample of a light that was selected with `probability`. */
+KERNEL void record_light_sample(LightStatistics *statistics, float contribution,
+                                float probability) {
+    statistics->moment += (double)contribution * contribution * probability;
+    statistics->unoccluded++;
 }
 
-/* The weight of the light sample in lane i. `leap` takes its vertex to where the light is. */
+/* Whether a light sample at this vertex completes a caustic path. */
+KERNEL bool completes_caustic(ScatterKind kind, const Path *path) {
+    return !is_diffuse(kind) && path->camera.has_gathered;
+}
+
+/* The MIS weight of the light sample in lane i. For one through portals, `mapping` takes its vertex
+ * to the light's side of them; otherwise it is NULL. */
 KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, const Path *path,
                                const Similarity *mapping, int32_t i) {
     const Job *job = wavefront->job;
     const LightLanes *l = &wavefront->lights;
     const Light *light = &job->scene->lights[l->light[i]];
-    float scale_factor = mapping ? mapping->scale_factor : 1, photon = 0;
-    if (!is_diffuse(kind) && path->camera.has_gathered) {
+    float zoom = mapping ? mapping->scale_factor : 1, photon_pdf = 0;
+    if (completes_caustic(kind, path)) {
         LightSample s = lane_sample(l, i);
         Vec3 from = path->surface.position;
-        if (mapping)
-            from = map_point(mapping, from),
+        if (mapping) {
+            from = map_point(mapping, from);
             s.direction = transform(mapping->rotation, s.direction);
-        photon = scale_factor * scale_factor *
-                 merge_pdf(job, &path->camera, l->light[i], from, s, l->bsdf_pdf[i]);
+        }
+        photon_pdf =
+            zoom * zoom * merge_pdf(job, &path->camera, l->light[i], from, s, l->bsdf_pdf[i]);
     } else if (is_narrow(light) && job->pass.photons > 0) {
+        /* A point of single scattering is not its path's vertex, so it brings its own radius. */
         float radius = is_in_medium(kind) ? wavefront->kernels[i].radius : gather_radius(path);
         return power_heuristic(narrow_light_pdf(light, l->distance[i]),
-                               direct_merge_eta(radius * scale_factor), 0);
+                               direct_merge_eta(radius * zoom), 0);
     }
-    return power_heuristic(light_probability(&job->lights, l->light[i]) * l->pdf[i],
-                           !light->is_delta ? l->bsdf_pdf[i] : 0, photon);
+    float light_pdf = light_probability(&job->lights, l->light[i]) * l->pdf[i];
+    return power_heuristic(light_pdf, light->is_delta ? 0 : l->bsdf_pdf[i], photon_pdf);
 }
 
 KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queue *queue,
@@ -132,39 +147,39 @@ KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queu
     const Scene *scene = wavefront->job->scene;
     const float *energy_tables = all_energy_tables(scene);
     LightLanes *l = &wavefront->lights;
+    PilotRecord *pilot = wavefront->pilot;
     int32_t depth = wavefront->depth, count = queue->count;
     EACH_LANE (i, 0, count)
         eval_lane(kind, energy_tables, depth, queue, l, i);
     trace_shadow_rays(wavefront, kind, queue, has_routes);
     for (int32_t i = 0; i < count; i++) {
-        if (wavefront->pilot)
-            wavefront->pilot->lights[l->light[i]].tried += l->value[i] > 0;
+        if (pilot)
+            pilot->lights[l->light[i]].tried += l->value[i] > 0;
         if (max_value(wavefront->transmittances[i]) == 0)
             continue;
         Path *path = &wavefront->paths[queue->path[i]];
         const Light *light = &scene->lights[l->light[i]];
-        float weight = next_event_weight(
-            wavefront, kind, path, has_routes ? &scene->routes[l->route[i]].mapping : NULL, i);
-        Spectrum arriving =
-            product(emitted_spectrum(scene, light, vec2(l->u[i], l->v[i]), path->bin),
-                    wavefront->transmittances[i]);
+        const Similarity *mapping = has_routes ? &scene->routes[l->route[i]].mapping : NULL;
+        float mis_weight = next_event_weight(wavefront, kind, path, mapping, i);
+        Spectrum emitted = emitted_spectrum(scene, light, vec2(l->u[i], l->v[i]), path->bin);
+        Spectrum incident = product(emitted, wavefront->transmittances[i]);
         Spectrum color =
             lobe_color(scene, &path->lobe, kind, path->bin, l->cos_theta_h[i], l->multiple[i]);
-        Spectrum total =
-            product(product(path->throughput, color), times(arriving, l->value[i] * weight));
-        add_light(wavefront, path, depth + 1, !is_diffuse(kind) && path->camera.has_gathered, light,
-                  total);
-        if (wavefront->pilot)
-            note_light(&wavefront->pilot->lights[l->light[i]], mean(total), l->probability[i]);
+        Spectrum radiance =
+            product(product(path->throughput, color), times(incident, l->value[i] * mis_weight));
+        add_radiance(wavefront, path, depth + 1, completes_caustic(kind, path), light, radiance);
+        if (pilot)
+            record_light_sample(&pilot->lights[l->light[i]], mean(radiance), l->probability[i]);
     }
 }
 
-/* Next-event estimation for a queue of `kind`, which is not smooth, with its lights sampled. */
+/* Shades a queue that is not specular, once wavefront->lights has its light samples. */
 STAGE void add_queue_light(Wavefront *wavefront, ScatterKind kind, const Queue *queue,
                            bool has_routes) {
     FOR_SCATTER_KIND(kind, add_light_samples, wavefront, queue, has_routes);
 }
 
+/* Each lane must have selected its light. */
 STAGE void estimate_next_event(Wavefront *wavefront, ScatterKind kind) {
     sample_lights(wavefront, &wavefront->queues[kind]);
     add_queue_light(wavefront, kind, &wavefront->queues[kind], false);

@@ -1,30 +1,31 @@
-/* Photons as particles: each has one wavelength, and keeps its power until it is absorbed whole. */
+/* `trace_photons`: analog particle transport. Each photon has one wavelength, and keeps its whole
+ * power until it is absorbed, so every weight becomes a probability of survival. */
 #pragma once
 
 #include "integrators/instruments.h"
 #include "wavefront/scatter.h"
 
-/* A photon that has turned this often is trapped. */
-#define MAX_PARTICLE_TURNS 100000
+/* A photon with more vertices counts as trapped, as by total internal reflection. */
+#define MAX_PARTICLE_DEPTH 100000
 
-STAGE void release_particles(Wavefront *wavefront, const ParticleTask *task, int64_t first) {
+STAGE void emit_particles(Wavefront *wavefront, const ParticleTask *task, int64_t first) {
     const Scene *scene = wavefront->job->scene;
     int32_t local = 0; /* rays from lights that are not distant, which come first */
     for (int32_t i = 0; i < wavefront->count; i++) {
         Particle *p = &task->particles[first + i];
         const Light *light = &scene->lights[p->light];
         Sampler sampler = make_sampler(wavefront->job->seed, (uint32_t)(first + i));
-        EmissionOrigin source =
+        EmissionOrigin origin =
             sample_emission_origin(scene, light, sample_2d(sampler, dimension(0, DIM_POSITION)));
-        EmissionSample e = sample_emission(scene, light, task->region, source,
+        EmissionSample e = sample_emission(scene, light, task->region, origin,
                                            sample_2d(sampler, dimension(0, DIM_DIRECTION)));
         Path *path = start_path_at(wavefront, i, sampler, p->bin, p->bin_offset);
         path->throughput = MAKE(Spectrum, {1, 0, 0, 0});
         path->is_dispersed = true;
-        p->power = emitted_spectrum(scene, light, source.surface.uv, path->bin).at[0] * e.falloff *
-                   e.measure;
-        p->position = e.ray.origin, p->direction = e.ray.direction, p->object = NONE,
-        p->fate = FATE_TRAPPED, p->gain = 1;
+        Spectrum emitted = emitted_spectrum(scene, light, origin.surface.uv, path->bin);
+        p->power = emitted.at[0] * e.falloff * e.measure;
+        p->position = e.ray.origin, p->direction = e.ray.direction;
+        p->object = NONE, p->fate = FATE_TRAPPED, p->gain = 1;
         if (p->power > 0)
             spawn_ray(wavefront, i, e.ray.origin, e.ray.direction, 0);
         local = p->light < scene->first_distant ? (int32_t)wavefront->rays.count : local;
@@ -55,10 +56,11 @@ KERNEL void resample_by_rejection(Wavefront *wavefront, ScatterKind kind, int32_
     set_scattering(&wavefront->scattered, queue, s, i);
 }
 
-/* The factor for shading normals is left out: it would create and destroy energy. */
-STAGE void turn_particles(Wavefront *wavefront, ScatterKind kind) {
+/* Scatters or absorbs each particle of a queue. The adjoint factor for shading normals is left out,
+ * since it would create and destroy energy. */
+STAGE void scatter_particles(Wavefront *wavefront, ScatterKind kind) {
     Queue *queue = &wavefront->queues[kind];
-    const ScatteringLanes *b = &wavefront->scattered;
+    const ScatteringLanes *s = &wavefront->scattered;
     if (queue->count == 0)
         return;
     sample_queue_adjoint(wavefront, kind);
@@ -66,26 +68,27 @@ STAGE void turn_particles(Wavefront *wavefront, ScatterKind kind) {
         if (is_weighted(kind))
             resample_by_rejection(wavefront, kind, i);
         Path *path = &wavefront->paths[queue->path[i]];
-        float kept = lobe_color(wavefront->job->scene, &path->lobe, kind, path->bin,
-                                b->cos_theta_h[i], b->multiple[i])
-                         .at[0];
-        if (b->roulette[i] <
-            kept * (is_diffuse(kind) ? b->weight[i] / maxf(b->adjoint[i], TINY) : 1))
+        Spectrum color = lobe_color(wavefront->job->scene, &path->lobe, kind, path->bin,
+                                    s->cos_theta_h[i], s->multiple[i]);
+        float weight = is_diffuse(kind) ? s->weight[i] / maxf(s->adjoint[i], TINY) : 1;
+        if (s->roulette[i] < color.at[0] * weight)
             leave_vertex(wavefront, kind, i);
     }
     queue->count = 0;
 }
 
+/* For the wavefront's count of particles, from number `first`. Each is recorded as absorbed at
+ * every vertex, which stands unless it reaches another. */
 STAGE void trace_particles(Wavefront *wavefront, const ParticleTask *task, int64_t first) {
     const Scene *scene = wavefront->job->scene;
     wavefront->depth = 0, wavefront->is_light_path = true;
-    release_particles(wavefront, task, first);
+    emit_particles(wavefront, task, first);
     while (wavefront->rays.count > 0) {
         extend_paths(wavefront, MEDIUM_ANALOG);
         for (int32_t i = 0; i < wavefront->arrived_count; i++) {
             int32_t slot = wavefront->arrived[i];
             const Path *path = &wavefront->paths[slot];
-            const VolumeStack *in = &wavefront->stacks[slot];
+            const VolumeStack *stack = &wavefront->stacks[slot];
             Particle *p = &task->particles[first + slot];
             p->direction = path->direction, p->object = path->object;
             p->fate = path->is_lost ? FATE_TRAPPED : FATE_ESCAPED;
@@ -93,12 +96,12 @@ STAGE void trace_particles(Wavefront *wavefront, const ParticleTask *task, int64
             if (path->object == NONE)
                 continue;
             p->position = path->surface.position;
-            p->fate = wavefront->depth > MAX_PARTICLE_TURNS ? FATE_TRAPPED : FATE_ABSORBED;
+            p->fate = wavefront->depth > MAX_PARTICLE_DEPTH ? FATE_TRAPPED : FATE_ABSORBED;
             if (path->object == IN_MEDIUM)
-                p->object = in->count > 0 ? in->object[in->count - 1] : NONE;
+                p->object = stack->count > 0 ? stack->object[stack->count - 1] : NONE;
             if (p->fate == FATE_ABSORBED && material_at(scene, path)->kind != MATERIAL_EMITTER)
                 enqueue(wavefront, slot, material_at(scene, path));
         }
-        EACH_QUEUE(turn_particles, wavefront);
+        EACH_QUEUE(scatter_particles, wavefront);
     }
 }

@@ -1,34 +1,37 @@
-/* Storing photons, and summing those that a gather catches on a surface or in a volume. */
+/* What merging on surfaces and in media share: storing photons, adding a radiance estimate to its
+ * path, and the rays that test it. */
 #pragma once
 
 #include "integrators/photon_contribution.h"
 #include "photon_map/leaf_selection.h"
 #include "wavefront/portals.h"
 
-/* A gather that covers less than about this share of its kernel is not brightened any further. */
+/* Boundary correction gives up after this many rays, which also bounds the weight that it gives. */
 #define MAX_COVERAGE_TRIALS 32
 
-/* The rivals of a photon that is `distance` along its first stretch; 0 if it is not wanted there.
- */
+/* Photon.other_pdfs at `distance` along a light path's first segment. It is 0 where next-event
+ * estimation needs no help, and then no photon is wanted. */
 KERNEL float first_segment_other_pdfs(const Wavefront *wavefront, int32_t slot, float distance) {
+    const Job *job = wavefront->job;
     const Path *path = &wavefront->paths[slot];
-    const Light *light = &wavefront->job->scene->lights[path->photon.light];
-    float scale_factor = portal_scale(wavefront, slot);
-    if (!is_beyond_routes(wavefront->job->scene, path))
-        return scale_factor * scale_factor * narrow_light_pdf(light, distance / scale_factor);
-    bool is_hit = !light->is_delta && !is_photons_only(wavefront->job, light);
-    return maxf(is_hit ? scale_factor * scale_factor / path->photon.density : 0, TINY);
+    const Light *light = &job->scene->lights[path->photon.light];
+    float zoom = portal_scale(wavefront, slot);
+    if (!is_beyond_routes(job->scene, path))
+        return zoom * zoom * narrow_light_pdf(light, distance / zoom);
+    bool can_be_hit = !light->is_delta && !is_photons_only(job, light);
+    return maxf(can_be_hit ? zoom * zoom / path->photon.density : 0, TINY);
 }
 
-/* Returns it; or NULL, if there is no room. */
+/* Returns the new photon; or NULL, if there is no room. A first segment that next-event estimation
+ * cannot follow through its portals counts as two, which makes the photon a caustic one. */
 KERNEL Photon *store_photon(Wavefront *wavefront, PhotonList *list, int32_t slot, Spectrum power,
                             Vec3 position) {
     const Path *path = &wavefront->paths[slot];
     Photon *photon = new_photon(wavefront, list);
     if (!photon)
         return NULL;
-    int32_t depth =
-        wavefront->depth + (wavefront->depth == 1 && is_beyond_routes(wavefront->job->scene, path));
+    int32_t depth = wavefront->depth;
+    depth += depth == 1 && is_beyond_routes(wavefront->job->scene, path);
     *photon =
         MAKE(Photon, power, flat(0), position, negate(path->direction), path->surface.normal,
              {path->photon.other_pdfs}, (uint16_t)mini(depth, UINT16_MAX), (uint16_t)path->bin,
@@ -36,42 +39,53 @@ KERNEL Photon *store_photon(Wavefront *wavefront, PhotonList *list, int32_t slot
     return photon;
 }
 
-/* Returns the haul's witness; or NONE, if it is not worth checking. */
-KERNEL int32_t choose_test_photon(const Wavefront *wavefront, const PhotonLookup *search,
-                                  RadianceEstimate estimate, float u, MergeResult *result) {
-    float probability = visibility_test_probability(search->path, estimate.total);
-    if (!(estimate.total > 0 && u < probability))
+/* Plays roulette with u. If the estimate survives, sets `merge` and returns the test photon; else
+ * returns NONE. */
+KERNEL int32_t choose_test_photon(const Wavefront *wavefront, const PhotonLookup *lookup,
+                                  RadianceEstimate sum, float u, MergeResult *merge) {
+    float probability = visibility_test_probability(lookup->path, sum.total);
+    if (!(sum.total > 0 && u < probability))
         return NONE;
-    const PhotonLeaf *leaf = leaf_of(search->map, estimate.test_photon);
-    int32_t k = slot_in_leaf(estimate.test_photon);
-    *result = MAKE(
-        MergeResult,
-        scale(vec3(mean(estimate.x), mean(estimate.y), mean(estimate.z)), 1 / probability),
-        layer_of(wavefront->depth + 1, leaf->depth[k] > 1),
-        times(estimate.light, estimate.total / maxf(probability * mean(estimate.light), 1e-37f)),
-        leaf->bin[k]);
-    return estimate.test_photon;
+    const PhotonLeaf *leaf = leaf_of(lookup->map, sum.test_photon);
+    int32_t k = slot_in_leaf(sum.test_photon);
+    Vec3 xyz = vec3(mean(sum.x), mean(sum.y), mean(sum.z));
+    Layer layer = layer_of(wavefront->depth + 1, !is_direct_photon(leaf, k));
+    float test_weight = sum.total / maxf(probability * mean(sum.light), SMALLEST_DIVISOR);
+    *merge = MAKE(MergeResult, scale(xyz, 1 / probability), layer, times(sum.light, test_weight),
+                  leaf->bin[k]);
+    return sum.test_photon;
 }
 
-KERNEL void add_merge_result(Wavefront *wavefront, int32_t slot, MergeResult result, float factor) {
-    Vec3 *sum = &wavefront->paths[slot].camera.radiance->gathered[result.layer];
-    *sum = advance(*sum, result.xyz, factor);
-    add_to_channels(wavefront, slot, result.bin, times(result.light, factor));
+KERNEL void add_merge_result(Wavefront *wavefront, int32_t slot, MergeResult merge, float weight) {
+    Vec3 *sum = &wavefront->paths[slot].camera.radiance->gathered[merge.layer];
+    *sum = advance(*sum, merge.xyz, weight);
+    add_to_channels(wavefront, slot, merge.bin, times(merge.light, weight));
 }
 
-/* The ray's direction and length are set by aim_rays. */
-KERNEL void push_toward(RayBatch *rays, int32_t lane, Vec3 eye, Vec3 target, float reach) {
-    push_ray(rays, lane, eye, sub(target, eye), reach);
+/* Pushes a ray that ends at `fraction` of the way to a point. normalize_rays must follow. */
+KERNEL void push_ray_toward(RayBatch *rays, int32_t owner, Vec3 from, Vec3 to, float fraction) {
+    push_ray(rays, owner, from, sub(to, from), fraction);
 }
 
-KERNEL void aim_ray(RayBatch *rays, int32_t i) {
+KERNEL void normalize_ray(RayBatch *rays, int32_t i) {
     Vec3 offset = get3(&rays->direction, i), direction = normalize_robust(offset);
     set3(&rays->direction, i, direction);
     rays->t[i] *= dot(offset, direction);
 }
 
-STAGE void aim_rays(RayBatch *rays) {
+STAGE void normalize_rays(RayBatch *rays) {
     int32_t count = rays->count;
     EACH_LANE (i, 0, count)
-        aim_ray(rays, i);
+        normalize_ray(rays, i);
+}
+
+/* Casts the probes from push_ray_toward as shadow rays, and leaves only the owners of those that
+ * are unoccluded. */
+STAGE void keep_unoccluded_owners(Wavefront *wavefront) {
+    RayBatch *probes = &wavefront->probes;
+    normalize_rays(probes);
+    cast_shadows(wavefront, probes);
+    for (int32_t i = 0, count = drain(probes); i < count; i++)
+        if (probes->t[i] >= 0)
+            probes->owner[probes->count++] = probes->owner[i];
 }

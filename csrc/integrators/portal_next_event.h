@@ -1,68 +1,82 @@
-/* Light samples through portals. Every vertex tries every light along every route whose doors are
- * roughly in the way, so the patch beyond a portal is as clean as any other. */
+/* Next-event estimation through portals. A route is a chain of portals that a straight ray could
+ * pass through. Each vertex samples the lights along every route whose first and last portals lie
+ * roughly toward them, so light through a portal is no noisier than other light. A path has only
+ * one route, so the usual MIS weights hold. */
 #pragma once
 
 #include "integrators/next_event.h"
 
-/* A vertex takes this many routes to a light for certain, and any more by roulette. */
+/* A vertex takes this many routes to a light with certainty. Any more play roulette, which bounds
+ * the cost among many portals. */
 #define CERTAIN_ROUTES 4
 
-/* And tries each of up to this many lights. */
+/* A vertex samples each light if there are at most this many; else one, for the same reason. */
 #define CERTAIN_LIGHTS 4
 
-/* Where each lane's light sample lies, from wherever it is taken. */
+/* Each lane's light sample, in a form that does not depend on the route, for culling routes. */
 typedef struct {
-    Vec3Lanes place; /* a point; or, if it is distant, a direction */
-    Lanes(float) radius, is_near, probability;
-    Lanes(int32_t) light, tried, is_open;
+    /* In homogeneous coordinates: a point if w is 1; for a collimated light, a direction and 0. */
+    Vec3Lanes position;
+    Lanes(float) w;
+    Lanes(float) radius;      /* of a sphere light, whose samples depend on the viewpoint; else 0 */
+    Lanes(float) probability; /* of having selected the light */
+    Lanes(int32_t) light;
+    Lanes(int32_t) is_open;    /* whether the latest route may lead to it */
+    Lanes(int32_t) open_count; /* how many have */
 } LightPositions;
 
-STAGE void set_light_positions(Wavefront *wavefront, const Queue *queue, LightPositions *b) {
+STAGE void set_light_positions(Wavefront *wavefront, const Queue *queue, LightPositions *out) {
     const Scene *scene = wavefront->job->scene;
     const LightLanes *l = &wavefront->lights;
     sample_lights(wavefront, queue);
     for (int32_t i = 0; i < queue->count; i++) {
         const Light *light = &scene->lights[l->light[i]];
-        Vec3 place = get3(&l->direction, i);
-        b->light[i] = l->light[i], b->probability[i] = l->probability[i];
-        b->radius[i] = 0, b->tried[i] = 0, b->is_near[i] = !is_collimated(light);
+        Vec3 position = get3(&l->direction, i);
+        out->light[i] = l->light[i], out->probability[i] = l->probability[i];
+        out->radius[i] = 0, out->open_count[i] = 0, out->w[i] = !is_collimated(light);
         if (light->kind == LIGHT_SPHERE) {
-            place = scene->objects[light->object].origin;
-            b->radius[i] = length(scene->objects[light->object].axes.x);
+            position = scene->objects[light->object].origin;
+            out->radius[i] = length(scene->objects[light->object].axes.x);
         } else if (!is_collimated(light)) {
-            place = advance(lane_origin(queue, i), place, l->distance[i]);
+            position = advance(lane_origin(queue, i), position, l->distance[i]);
         }
-        set3(&b->place, i, place);
+        set3(&out->position, i, position);
     }
 }
 
-KERNEL void route_lane(const Route *route, const Queue *queue, LightPositions *b, int32_t i) {
+/* Tests the cone from lane i's vertex to its light against the route's first and last portals. */
+KERNEL void cull_route_lane(const Route *route, const Queue *queue, LightPositions *lights,
+                            int32_t i) {
     Vec3 p = map_point(&route->mapping, get3(&queue->position, i));
-    Vec3 offset = advance(get3(&b->place, i), p, -b->is_near[i]), direction = normalize(offset);
-    float spread = b->radius[i] / maxf(length(offset), TINY);
+    Vec3 light = get3(&lights->position, i);
+    float w = lights->w[i], radius = lights->radius[i];
+    Vec3 offset = advance(light, p, -w), direction = normalize(offset);
+    float spread = radius / maxf(length(offset), TINY);
     PortalDisk in = route->entrance, out = route->exit;
-    float beyond = dot(advance(get3(&b->place, i), out.center, -b->is_near[i]), out.normal);
-    b->is_open[i] = (dot(sub(in.center, p), in.normal) > 0) & (beyond > -b->radius[i]) &
-                    cone_meets_disk(p, direction, spread, in) &
-                    cone_meets_disk(p, direction, spread, out);
+    float beyond_exit = dot(advance(light, out.center, -w), out.normal);
+    lights->is_open[i] = (dot(sub(in.center, p), in.normal) > 0) & (beyond_exit > -radius) &
+                         cone_meets_disk(p, direction, spread, in) &
+                         cone_meets_disk(p, direction, spread, out);
 }
 
-/* Lights the vertices of `queue`, each along its route in wave->lights, and empties it. */
-STAGE void light_along_routes(Wavefront *wavefront, ScatterKind kind, Queue *queue) {
+/* Next-event estimation for each vertex of `queue`, with its light and route from
+ * wavefront->lights. The light is sampled on the mapped side, and the sample mapped back. This
+ * empties the queue. */
+STAGE void estimate_along_routes(Wavefront *wavefront, ScatterKind kind, Queue *queue) {
     const Route *routes = wavefront->job->scene->routes;
     LightLanes *l = &wavefront->lights;
-    Queue *far = &wavefront->routed_far; /* the same vertices, as their lights see them */
+    Queue *mapped = &wavefront->routed_far; /* the same vertices, as their lights see them */
     if (queue->count == 0)
         return;
-    far->count = 0;
+    mapped->count = 0;
     for (int32_t i = 0; i < queue->count; i++) {
         const Similarity *mapping = &routes[l->route[i]].mapping;
-        copy_lane(far, queue, i);
-        set3(&far->position, i, map_point(mapping, get3(&queue->position, i)));
-        set3(&far->normal, i, transform(mapping->rotation, get3(&queue->normal, i)));
-        far->offset_epsilon[i] *= mapping->scale_factor;
+        copy_lane(mapped, queue, i);
+        set3(&mapped->position, i, map_point(mapping, get3(&queue->position, i)));
+        set3(&mapped->normal, i, transform(mapping->rotation, get3(&queue->normal, i)));
+        mapped->offset_epsilon[i] *= mapping->scale_factor;
     }
-    sample_lights(wavefront, far);
+    sample_lights(wavefront, mapped);
     for (int32_t i = 0; i < queue->count; i++) {
         const Similarity *mapping = &routes[l->route[i]].mapping;
         set3(&l->direction, i, transform_transposed(mapping->rotation, get3(&l->direction, i)));
@@ -72,6 +86,7 @@ STAGE void light_along_routes(Wavefront *wavefront, ScatterKind kind, Queue *que
     queue->count = 0;
 }
 
+/* Roulette. */
 KERNEL bool takes_route(const Wavefront *wavefront, Sampler sampler, int32_t route,
                         float probability) {
     return probability == 1 ||
@@ -79,50 +94,53 @@ KERNEL bool takes_route(const Wavefront *wavefront, Sampler sampler, int32_t rou
                                   dimension(wavefront->depth, DIM_ROUTE))) < probability;
 }
 
+/* Tries every route to each lane's selected light. The pairs of vertex and route that remain are
+ * batched in wavefront->routed. */
 STAGE void try_routes(Wavefront *wavefront, ScatterKind kind) {
     const Scene *scene = wavefront->job->scene;
     const Queue *queue = &wavefront->queues[kind];
     Queue *batch = &wavefront->routed;
     LightLanes *l = &wavefront->lights;
-    LightPositions b;
+    LightPositions lights;
     int32_t count = queue->count;
-    set_light_positions(wavefront, queue, &b);
+    set_light_positions(wavefront, queue, &lights);
     for (int32_t r = 0; r < scene->count.routes; r++) {
         Route route = scene->routes[r];
         EACH_LANE (i, 0, count)
-            route_lane(&route, queue, &b, i);
+            cull_route_lane(&route, queue, &lights, i);
         for (int32_t i = 0; i < count; i++) {
-            if (!b.is_open[i])
+            if (!lights.is_open[i])
                 continue;
-            float probability = minf(square(CERTAIN_ROUTES / (float)++b.tried[i]), 1);
+            lights.open_count[i]++;
+            float probability = minf(square(CERTAIN_ROUTES / (float)lights.open_count[i]), 1);
             if (!takes_route(wavefront, lane_sampler(queue, i), r, probability))
                 continue;
-            l->light[batch->count] = b.light[i], l->route[batch->count] = r;
-            l->probability[batch->count] = b.probability[i] * probability;
+            l->light[batch->count] = lights.light[i], l->route[batch->count] = r;
+            l->probability[batch->count] = lights.probability[i] * probability;
             copy_lane(batch, queue, i);
             if (batch->count == WAVEFRONT_SIZE)
-                light_along_routes(wavefront, kind, batch);
+                estimate_along_routes(wavefront, kind, batch);
         }
     }
-    if (WAVEFRONT_SIZE > 1) /* or it is empty */
-        light_along_routes(wavefront, kind, batch);
+    if (WAVEFRONT_SIZE > 1) /* a batch of one is always empty by now */
+        estimate_along_routes(wavefront, kind, batch);
 }
 
-/* Each of a few lights in turn; or one of many, by its chance over the whole picture. */
-STAGE void light_through_portals(Wavefront *wavefront, ScatterKind kind) {
+/* Samples each of a few lights in turn; or one of many, by its global probability. */
+STAGE void estimate_next_event_through_portals(Wavefront *wavefront, ScatterKind kind) {
     const LightSelection *lights = &wavefront->job->lights;
     const Queue *queue = &wavefront->queues[kind];
     LightLanes *l = &wavefront->lights;
-    bool are_many = lights->sampled > CERTAIN_LIGHTS;
-    if (are_many)
+    bool selects_one = lights->sampled > CERTAIN_LIGHTS;
+    if (selects_one)
         sample_lanes(wavefront, queue, DIM_LIGHT);
-    for (int32_t index = 0; index < (are_many ? 1 : lights->count); index++) {
-        if (!are_many && !is_sampled(&wavefront->job->scene->lights[index]))
+    for (int32_t index = 0; index < (selects_one ? 1 : lights->count); index++) {
+        if (!selects_one && !is_sampled(&wavefront->job->scene->lights[index]))
             continue;
         for (int32_t i = 0; i < queue->count; i++) {
             DiscreteSample choice =
-                are_many ? sample_discrete(lights->cdf, lights->count, l->random_x[i])
-                         : MAKE(DiscreteSample, index, 1, 0);
+                selects_one ? sample_discrete(lights->cdf, lights->count, l->random_x[i])
+                            : MAKE(DiscreteSample, index, 1, 0);
             l->light[i] = choice.index, l->probability[i] = choice.probability;
         }
         try_routes(wavefront, kind);

@@ -1,105 +1,130 @@
-/* Light that a medium scatters straight from its source into a camera path. The point is drawn to
- * suit the light, so a laser shows even in a fog too thin to turn any path. */
+/* Single scattering: next-event estimation from one point on each camera ray in a medium.
+ *
+ * The point is sampled to suit the light, independently of the path's own free flight: within a
+ * beam or a spot's cone, and equiangularly about a near light (Kulla and Fajardo 2012). So a laser
+ * shows even in a fog too thin to scatter any path. */
 #pragma once
 
 #include "integrators/portal_next_event.h"
 
-/* Where on a stretch a light can reach. */
+/* A spot's cone is clipped to only if its half angle has a greater cosine (89.4 degrees). Wider,
+ * its slope is too large or it is not convex. */
+#define MIN_CLIPPED_CONE_COSINE 0.01f
+
+#define CONE_PADDING 1.001f /* on a cone's width, so that rounding clips no light */
+
+/* For equiangular sampling, an area light is a ball whose radius is this fraction of the diagonal
+ * of its bounds: about the mean distance of its points from their centre. */
+#define AREA_LIGHT_RADIUS_FRACTION 0.25f
+
+/* The pdf of the point along s, for one light. sigma_t is in 1/m. */
 KERNEL DistancePdf light_distance_pdf(const Scene *scene, const Light *light, MediumSegment s,
-                                      float rate) {
-    DistancePdf w = exponential_pdf(s, rate);
+                                      float sigma_t) {
+    DistancePdf pdf = exponential_pdf(s, sigma_t);
     switch (emission_of(light->kind)) {
     case EMISSION_POINT: {
-        w = with_equiangular(w, s, light->position, 0);
+        pdf = with_equiangular(pdf, s, light->position, 0);
         float cosine = 1 - light->one_minus_cos;
         float slope = safe_sqrt(light->one_minus_cos * (1 + cosine)) / cosine;
-        return cosine > 0.01f
-                   ? clipped_to_cone(w, s, light->position, light->direction, 0, 1.001f * slope)
-                   : w;
+        if (!(cosine > MIN_CLIPPED_CONE_COSINE))
+            return pdf;
+        return clipped_to_cone(pdf, s, light->position, light->direction, 0, CONE_PADDING * slope);
     }
     case EMISSION_BEAM:
-        return clipped_to_cone(w, s, light->position, light->direction, 1.001f * light->radius, 0);
+        return clipped_to_cone(pdf, s, light->position, light->direction,
+                               CONE_PADDING * light->radius, 0);
     case EMISSION_AREA: {
         Bounds b = scene->objects[light->object].bounds;
-        return with_equiangular(w, s, bounds_center(b), 0.25f * length(bounds_size(b)));
+        float radius = AREA_LIGHT_RADIUS_FRACTION * length(bounds_size(b));
+        return with_equiangular(pdf, s, bounds_center(b), radius);
     }
     case EMISSION_DISTANT:
         break;
     }
-    return w;
+    return pdf;
 }
 
-/* Roughly, the integral of its irradiance over that window. */
-KERNEL float estimate_in_scattering(DistancePdf w, float irradiance_scale) {
-    if (!(w.high > w.low))
+/* Roughly, the integral of a light's irradiance over the range of its pdf, for light selection. */
+KERNEL float estimate_in_scattering(DistancePdf pdf, float irradiance_scale) {
+    if (!(pdf.high > pdf.low))
         return 0;
-    float span = w.passing_distance > 0 ? subtended_angle(w) / w.passing_distance
-                                        : minf(w.high - w.low, 1 / w.rate);
-    return minf(irradiance_scale * span * exp_neg(w.rate * w.low), 1e35f);
+    float integral = pdf.passing_distance > 0 ? subtended_angle(pdf) / pdf.passing_distance
+                                              : minf(pdf.high - pdf.low, 1 / pdf.rate);
+    return minf(irradiance_scale * integral * exp_neg(pdf.rate * pdf.low), MAX_ESTIMATE);
 }
 
-KERNEL DiscreteSample select_light_for_segment(const Job *job, MediumSegment s, float rate,
+/* Like select_light, for a whole segment. */
+KERNEL DiscreteSample select_light_for_segment(const Job *job, MediumSegment s, float sigma_t,
                                                float u) {
     const LightSelection *lights = &job->lights;
     if (lights->sampled == 1)
         return sample_discrete(lights->cdf, lights->count, 0.5f);
     int32_t first = select_group(lights, u);
-    float near[LIGHT_GROUP_SIZE];
-    for (int32_t k = 0; k < mini(LIGHT_GROUP_SIZE, lights->count - first); k++)
-        near[k] = estimate_in_scattering(
-            light_distance_pdf(job->scene, &job->scene->lights[first + k], s, rate),
-            lights->groups[first / LIGHT_GROUP_SIZE].irradiance_scale[k]);
-    return select_in_group(lights, first, near, u);
+    const LightGroup *group = &lights->groups[first / LIGHT_GROUP_SIZE];
+    float estimates[LIGHT_GROUP_SIZE];
+    for (int32_t k = 0; k < mini(LIGHT_GROUP_SIZE, lights->count - first); k++) {
+        const Light *light = &job->scene->lights[first + k];
+        estimates[k] = estimate_in_scattering(light_distance_pdf(job->scene, light, s, sigma_t),
+                                              group->irradiance_scale[k]);
+    }
+    return select_in_group(lights, first, estimates, u);
 }
 
-/* The same stretch, as it is seen from the far end of a route. */
+/* The same segment, as it is seen from the far end of a route. */
 KERNEL MediumSegment map_segment(const Similarity *mapping, MediumSegment s) {
-    s.origin = map_point(mapping, s.origin),
+    s.origin = map_point(mapping, s.origin);
     s.direction = transform(mapping->rotation, s.direction);
     s.length = scale_distance(s.length, mapping->scale_factor);
     return s;
 }
 
-/* Queues a point of ray i to be lit along `route`, or straight if that is NONE. */
+/* Selects a light and a point on ray i, and queues that point for next-event estimation along
+ * `route`, which may be NONE. The point's weight goes in its path's lobe colour. */
 KERNEL void sample_single_scattering(Wavefront *wavefront, int32_t i, int32_t route,
-                                     float route_chance) {
-    const Scene *scene = wavefront->job->scene;
+                                     float route_probability) {
+    const Job *job = wavefront->job;
+    const Scene *scene = job->scene;
     int32_t slot = wavefront->rays.owner[i];
     Path *path = &wavefront->paths[slot];
-    MediumSegment s = medium_segment_of(wavefront, i), seen = s;
-    float scale_factor = 1;
-    if (route != NONE)
-        seen = map_segment(&scene->routes[route].mapping, s),
-        scale_factor = scene->routes[route].mapping.scale_factor;
-    float rate = min_extinction(s, product(path->throughput, s.scattering)) / scale_factor;
+    MediumSegment s = medium_segment_of(wavefront, i), mapped = s;
+    float zoom = 1;
+    if (route != NONE) {
+        mapped = map_segment(&scene->routes[route].mapping, s);
+        zoom = scene->routes[route].mapping.scale_factor;
+    }
+    float sigma_t = min_extinction(s, product(path->throughput, s.scattering)) / zoom;
     Vec2 u = sample_2d(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
-    DiscreteSample choice = select_light_for_segment(wavefront->job, seen, rate, u.y);
-    DistancePdf w = light_distance_pdf(scene, &scene->lights[choice.index], seen, rate);
-    if (!(w.high > w.low))
+    DiscreteSample choice = select_light_for_segment(job, mapped, sigma_t, u.y);
+    DistancePdf pdf = light_distance_pdf(scene, &scene->lights[choice.index], mapped, sigma_t);
+    if (!(pdf.high > pdf.low))
         return;
-    PdfDistanceSample at = sample_distance_pdf(w, u.x);
-    at.t /= scale_factor, at.pdf *= scale_factor;
+
+    PdfDistanceSample at = sample_distance_pdf(pdf, u.x);
+    at.t /= zoom, at.pdf *= zoom;
     path->lobe.color =
         times(product(s.scattering, transmittance(s.extinction, at.t)), 1 / maxf(at.pdf, TINY));
     Vec3 back = negate(s.direction);
     SurfacePoint point = {advance(s.origin, s.direction, at.t), back, back, vec2(0, 0), 0};
     Bsdf bsdf = medium_bsdf(medium_of(scene, path->medium));
     int32_t lane = push_vertex(wavefront, slot, bsdf, &point);
+    /* Of this kernel, next_event_weight reads only the radius. */
     wavefront->kernels[lane].radius =
-        radius_after(&wavefront->job->pass, &path->camera, path->travelled + s.start + at.t);
-    wavefront->lights.light[lane] = choice.index, wavefront->lights.route[lane] = route;
-    wavefront->lights.probability[lane] = choice.probability * route_chance;
+        radius_after(&job->pass, &path->camera, path->travelled + s.start + at.t);
+    LightLanes *l = &wavefront->lights;
+    l->light[lane] = choice.index, l->route[lane] = route;
+    l->probability[lane] = choice.probability * route_probability;
 }
 
+/* For the camera rays that were just cast: directly, and then along each route through portals. */
 STAGE void estimate_single_scattering(Wavefront *wavefront) {
     const Scene *scene = wavefront->job->scene;
     Queue *queue = &wavefront->queues[PHASE_FUNCTION];
     for (int32_t i = 0; i < wavefront->rays.count; i++) {
         int32_t slot = wavefront->rays.owner[i];
-        bool is_hidden =
-            scene->first_distant == 0 && is_in_water(wavefront, slot) &&
-            !may_cross_null_surface(scene, &wavefront->stacks[slot]); /* by the surface */
-        if (scatters(medium_of(scene, wavefront->paths[slot].medium)) && !is_hidden)
+        /* The water's surface would occlude every shadow ray to a distant light. */
+        bool is_occluded = scene->first_distant == 0 && is_in_water(wavefront, slot) &&
+                           !may_cross_null_surface(scene, &wavefront->stacks[slot]);
+        if (scatters(medium_of(scene, wavefront->paths[slot].medium)) && !is_occluded)
             sample_single_scattering(wavefront, i, NONE, 1);
     }
     if (queue->count > 0)
@@ -113,6 +138,6 @@ STAGE void estimate_single_scattering(Wavefront *wavefront) {
                 takes_route(wavefront, path->sampler, route, probability))
                 sample_single_scattering(wavefront, i, route, probability);
         }
-        light_along_routes(wavefront, PHASE_FUNCTION, queue);
+        estimate_along_routes(wavefront, PHASE_FUNCTION, queue);
     }
 }

@@ -1,13 +1,13 @@
-/* The caller's own rays, followed through glass, mirrors and portals with nothing left to chance.
+/* `trace`: deterministic ray tracing of the caller's rays through glass, mirrors and portals.
  *
- * The scene's first two hues hold the two edges of each bin, so that a ray's throughput can be
- * interpolated to its own wavelength. */
+ * The first two wavelengths of each of the scene's bins are that bin's two edges, so that a ray's
+ * throughput can be interpolated to its own wavelength. */
 #pragma once
 
 #include "integrators/instruments.h"
 #include "wavefront/scatter.h"
 
-STAGE void start_following(Wavefront *wavefront, const TraceTask *task, int64_t first) {
+STAGE void start_traced_rays(Wavefront *wavefront, const TraceTask *task, int64_t first) {
     const Scene *scene = wavefront->job->scene;
     for (int32_t i = 0; i < wavefront->count; i++) {
         TracedRay *traced = &task->rays[first + i];
@@ -15,13 +15,14 @@ STAGE void start_following(Wavefront *wavefront, const TraceTask *task, int64_t 
         start_path_at(wavefront, i, make_sampler(0, 0), traced->bin, traced->bin_offset);
         traced->direction = normalize_d(traced->direction);
         traced->throughput = 1, traced->object = NONE;
-        if (max_component(abs3(ray.origin)) < FAR && length2(ray.direction) > 0.5f)
+        if (is_castable(ray))
             spawn_ray(wavefront, i, ray.origin, ray.direction, 0);
     }
     init_volume_stacks(wavefront, wavefront->rays.count);
 }
 
-KERNEL float throughput_of(const Path *path) {
+/* The interpolation is geometric where it can be, which suits Beer-Lambert attenuation. */
+KERNEL float interpolated_throughput(const Path *path) {
     float low = path->throughput.at[0], high = path->throughput.at[1];
     return low > 0 && high > 0 ? low * powf(high / low, path->bin_offset)
                                : mix(low, high, path->bin_offset);
@@ -35,9 +36,9 @@ KERNEL void add_vertex(const TraceTask *task, int64_t index, Vertex vertex) {
     traced->count++;
 }
 
-/* Lengths are taken between vertices in float64, which leaves out the steps off each surface. */
-KERNEL void note_vertex(const Wavefront *wavefront, int32_t slot, const TraceTask *task,
-                        int64_t index) {
+/* Lengths are taken between vertices in float64, so that ray offsets do not shorten them. */
+KERNEL void record_vertex(const Wavefront *wavefront, int32_t slot, const TraceTask *task,
+                          int64_t index) {
     const Scene *scene = wavefront->job->scene;
     const Path *path = &wavefront->paths[slot];
     TracedRay *traced = &task->rays[index];
@@ -51,9 +52,10 @@ KERNEL void note_vertex(const Wavefront *wavefront, int32_t slot, const TraceTas
     add_vertex(task, index, MAKE(Vertex, path->surface.position, false));
 }
 
-/* `back` takes the far side to where it appears from the ray's origin. */
-KERNEL void leap_at(Wavefront *wavefront, int32_t slot, const Portal *portal, const TraceTask *task,
-                    int64_t index, Similarity *back) {
+/* Continues a ray beyond a portal, and composes the portal's inverse into `to_apparent`. That maps
+ * the ray's present side to where it appears from the ray's origin. */
+KERNEL void trace_through_portal(Wavefront *wavefront, int32_t slot, const Portal *portal,
+                                 const TraceTask *task, int64_t index, Similarity *to_apparent) {
     const Similarity *mapping = &portal->mapping;
     Path *path = &wavefront->paths[slot];
     Vec3 entrance = path->surface.position;
@@ -61,15 +63,18 @@ KERNEL void leap_at(Wavefront *wavefront, int32_t slot, const Portal *portal, co
         return;
     add_vertex(task, index, MAKE(Vertex, map_point(mapping, entrance), true));
     task->rays[index].direction = to_double(path->direction);
-    Axes turn = {transform(back->rotation, transform_transposed(mapping->rotation, vec3(1, 0, 0))),
-                 transform(back->rotation, transform_transposed(mapping->rotation, vec3(0, 1, 0))),
-                 transform(back->rotation, transform_transposed(mapping->rotation, vec3(0, 0, 1)))};
-    *back = MAKE(Similarity, turn, mapping->to, map_point(back, mapping->from),
-                 back->scale_factor / mapping->scale_factor);
+    Axes outer = to_apparent->rotation, inner = mapping->rotation;
+    Axes rotation = {transform(outer, transform_transposed(inner, vec3(1, 0, 0))),
+                     transform(outer, transform_transposed(inner, vec3(0, 1, 0))),
+                     transform(outer, transform_transposed(inner, vec3(0, 0, 1)))};
+    *to_apparent = MAKE(Similarity, rotation, mapping->to, map_point(to_apparent, mapping->from),
+                        to_apparent->scale_factor / mapping->scale_factor);
 }
 
-/* Whether it goes on. */
-KERNEL bool turn_at(Wavefront *wavefront, int32_t slot, const TraceTask *task, TracedRay *traced) {
+/* Reflects or refracts a ray as if the surface were smooth. Returns whether it goes on. At glass it
+ * follows the task's events, and after those refracts wherever it can. */
+KERNEL bool scatter_traced_ray(Wavefront *wavefront, int32_t slot, const TraceTask *task,
+                               TracedRay *traced) {
     const Scene *scene = wavefront->job->scene;
     Path *path = &wavefront->paths[slot];
     const Material *m = material_at(scene, path);
@@ -78,37 +83,49 @@ KERNEL bool turn_at(Wavefront *wavefront, int32_t slot, const TraceTask *task, T
     wo = dot(wo, s.shading) < 0 ? mirror(wo, s.shading) : wo;
     float cosine = minf(dot(wo, s.shading), 1);
     Vec3 direction = reflect(wo, s.shading);
-    if (m->kind == MATERIAL_GLASS) {
+    switch (m->kind) {
+    case MATERIAL_GLASS: {
         float eta = interface_eta(scene, path);
-        float reflected = fresnel(cosine, eta);
+        float reflectance = fresnel(cosine, eta);
         char event = traced->events < task->event_count ? task->events[traced->events]
-                                                        : (char)(reflected < 1 ? 'T' : 'R');
+                                                        : (char)(reflectance < 1 ? 'T' : 'R');
         traced->events++;
-        path->throughput = times(path->throughput, event == 'T' ? 1 - reflected : reflected);
-        if (event == 'T' && reflected == 1)
+        path->throughput = times(path->throughput, event == 'T' ? 1 - reflectance : reflectance);
+        if (event == 'T' && reflectance == 1)
             return false;
         if (event == 'T') {
             direction = refract(wo, s.shading, eta);
             cross_surface(wavefront, &wavefront->stacks[slot], path->object, path->entering);
             path->medium = path->interface.beyond;
         }
-    } else if (task->through_mirrors && (m->kind == MATERIAL_MIRROR || m->kind == MATERIAL_METAL)) {
-        LobeColor paint = {color_at(scene, m->color, s.uv, path->bin), path->material,
-                           path_ior(scene, path, path->medium), 1};
-        path->throughput =
-            product(path->throughput, lobe_color(scene, &paint, BSDF_MIRROR, path->bin, cosine, 0));
-    } else {
+        break;
+    }
+    case MATERIAL_MIRROR:
+    case MATERIAL_METAL: {
+        if (!task->through_mirrors)
+            return false;
+        LobeColor lobe = {color_at(scene, m->color, s.uv, path->bin), path->material,
+                          path_ior(scene, path, path->medium), 1};
+        Spectrum color = lobe_color(scene, &lobe, BSDF_MIRROR, path->bin, cosine, 0);
+        path->throughput = product(path->throughput, color);
+        break;
+    }
+    case MATERIAL_DIFFUSE:
+    case MATERIAL_PLASTIC:
+    case MATERIAL_EMITTER:
         return false;
     }
     direction = normalize(fold(direction, s.normal, s.shading));
     traced->direction = to_double(direction);
-    spawn_ray(wavefront, slot, offset_ray_origin(s.position, s.normal, s.offset_epsilon, direction),
-              direction, 0);
+    Vec3 origin = offset_ray_origin(s.position, s.normal, s.offset_epsilon, direction);
+    spawn_ray(wavefront, slot, origin, direction, 0);
     return true;
 }
 
-KERNEL Fate go_on(Wavefront *wavefront, int32_t slot, const TraceTask *task, int64_t index,
-                  Similarity *back) {
+/* Handles the end of a ray's latest segment, and returns its fate. One that goes on is trapped,
+ * until its next segment says otherwise. */
+KERNEL Fate continue_traced_ray(Wavefront *wavefront, int32_t slot, const TraceTask *task,
+                                int64_t index, Similarity *to_apparent) {
     const Path *path = &wavefront->paths[slot];
     TracedRay *traced = &task->rays[index];
     traced->object = NONE;
@@ -116,35 +133,40 @@ KERNEL Fate go_on(Wavefront *wavefront, int32_t slot, const TraceTask *task, int
         traced->water_length = is_in_water(wavefront, slot) ? INFINITY : traced->water_length;
         return path->is_lost ? FATE_TRAPPED : FATE_ESCAPED;
     }
-    note_vertex(wavefront, slot, task, index);
+    record_vertex(wavefront, slot, task, index);
     const Portal *portal = portal_for(wavefront->job->scene, path->object, path->direction, false);
     if (traced->count + (portal != NULL) >= task->max_vertices)
         return FATE_TRAPPED;
-    if (portal)
-        leap_at(wavefront, slot, portal, task, index, back);
-    return portal || turn_at(wavefront, slot, task, traced) ? FATE_TRAPPED : FATE_ABSORBED;
+    if (portal) {
+        trace_through_portal(wavefront, slot, portal, task, index, to_apparent);
+        return FATE_TRAPPED;
+    }
+    return scatter_traced_ray(wavefront, slot, task, traced) ? FATE_TRAPPED : FATE_ABSORBED;
 }
 
+/* For the wavefront's count of rays, from number `first`. */
 STAGE void trace_rays(Wavefront *wavefront, const TraceTask *task, int64_t first) {
-    Lanes(Similarity) backs;
+    Lanes(Similarity) to_apparent; /* see trace_through_portal */
     for (int32_t i = 0; i < wavefront->count; i++)
-        backs[i] = MAKE(Similarity, {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)}, vec3(0, 0, 0),
-                        vec3(0, 0, 0), 1);
+        to_apparent[i] = MAKE(Similarity, {vec3(1, 0, 0), vec3(0, 1, 0), vec3(0, 0, 1)},
+                              vec3(0, 0, 0), vec3(0, 0, 0), 1);
     wavefront->depth = 0, wavefront->is_light_path = false;
-    start_following(wavefront, task, first);
+    start_traced_rays(wavefront, task, first);
     while (wavefront->rays.count > 0) {
         extend_paths(wavefront, MEDIUM_DETERMINISTIC);
         for (int32_t i = 0; i < wavefront->arrived_count; i++) {
             int32_t slot = wavefront->arrived[i];
             TracedRay *traced = &task->rays[first + slot];
-            traced->fate = go_on(wavefront, slot, task, first + slot, &backs[slot]);
-            traced->throughput = throughput_of(&wavefront->paths[slot]);
+            traced->fate =
+                continue_traced_ray(wavefront, slot, task, first + slot, &to_apparent[slot]);
+            traced->throughput = interpolated_throughput(&wavefront->paths[slot]);
         }
         reinit_volume_stacks(wavefront);
     }
     for (int32_t i = 0; i < wavefront->count; i++) {
         TracedRay *traced = &task->rays[first + i];
-        traced->apparent_position = map_point(&backs[i], to_float(traced->position));
-        traced->apparent_direction = transform(backs[i].rotation, to_float(traced->direction));
+        traced->apparent_position = map_point(&to_apparent[i], to_float(traced->position));
+        traced->apparent_direction =
+            transform(to_apparent[i].rotation, to_float(traced->direction));
     }
 }

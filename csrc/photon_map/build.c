@@ -3,16 +3,18 @@
 #include "base/memory.h"
 #include "photon_map/packing.h"
 
-/* A photon's index holds its list and its place in it. */
-#define PLACE_BITS 19
-#define MAX_LISTS (1 << (32 - PLACE_BITS))
+/* A SortPoint's index holds its photon's list, and in these low bits its position in that list. */
+#define POSITION_BITS 19
+#define MAX_LISTS (1 << (32 - POSITION_BITS))
 
-/* The points that one thread sorts and packs on its own. */
-#define BLOCK (PHOTONS_PER_LEAF * FANOUT * FANOUT)
+#define MIN_LIST_CAPACITY 256 /* photons; saves the first few reallocations */
+
+/* The points that one thread sorts and packs on its own: a subtree of two levels. */
+#define SUBTREE_POINTS (PHOTONS_PER_LEAF * FANOUT * FANOUT)
 
 bool photon_list_grow(PhotonList *list) {
-    int32_t capacity = maxi(2 * list->capacity, 256);
-    Photon *photons = capacity <= 1 << PLACE_BITS
+    int32_t capacity = maxi(2 * list->capacity, MIN_LIST_CAPACITY);
+    Photon *photons = capacity <= 1 << POSITION_BITS
                           ? realloc(list->photons, sizeof(Photon) * (size_t)capacity)
                           : NULL;
     if (photons) {
@@ -22,10 +24,11 @@ bool photon_list_grow(PhotonList *list) {
     return photons != NULL;
 }
 
-/* Judged from a spread of the points. */
-static int widest_axis(const SortPoint *points, int64_t count) {
+#define AXIS_SAMPLES 32 /* points, evenly spaced: enough to tell which axis is widest */
+
+static int estimate_widest_axis(const SortPoint *points, int64_t count) {
     Bounds b = empty_bounds();
-    for (int64_t i = 0, step = count / 32 + 1; i < count; i += step) {
+    for (int64_t i = 0, step = count / AXIS_SAMPLES + 1; i < count; i += step) {
         Vec3 p = vec3(points[i].at[0], points[i].at[1], points[i].at[2]);
         b = bounds_union(b, p, p);
     }
@@ -37,20 +40,25 @@ static int64_t partition(SortPoint *points, int64_t count, int axis, float limit
     int64_t below = 0;
     for (int64_t i = 0; i < count; i++) {
         SortPoint p = points[i];
-        bool moves = points[i].at[axis] < limit;
+        bool is_below = points[i].at[axis] < limit;
         points[i] = points[below];
         points[below] = p;
-        below += moves;
+        below += is_below;
     }
     return below;
 }
 
+/* The pivot is the median of three points. Where there are enough points to repay it, it is a
+ * quantile of a sample instead, so that one partition nearly finishes the selection. */
 #define PIVOT_SAMPLES 64
+#define MIN_POINTS_TO_SAMPLE (32LL * PIVOT_SAMPLES)
 
-/* The median of three. Among many points it is a sample's, just past `front` toward the middle, so
- * that little is left to do. */
-static float pivot_for(const SortPoint *points, int64_t count, int64_t front, int axis) {
-    if (count < 32LL * PIVOT_SAMPLES) {
+/* Near either end, the quantile is this many ranks toward the middle, so that the point sought
+ * probably falls in the smaller part. */
+#define PIVOT_MARGIN 3
+
+static float choose_pivot(const SortPoint *points, int64_t count, int64_t front, int axis) {
+    if (count < MIN_POINTS_TO_SAMPLE) {
         float a = points[count / 6].at[axis], b = points[count / 2].at[axis];
         return maxf(minf(a, b), minf(maxf(a, b), points[count * 5 / 6].at[axis]));
     }
@@ -58,7 +66,9 @@ static float pivot_for(const SortPoint *points, int64_t count, int64_t front, in
     for (int64_t i = 0; i < PIVOT_SAMPLES; i++)
         samples[i] = points[(2 * i + 1) * count / (2LL * PIVOT_SAMPLES)].at[axis];
     int64_t rank = front * PIVOT_SAMPLES / count;
-    rank += rank < PIVOT_SAMPLES / 4 ? 3 : rank > 3 * PIVOT_SAMPLES / 4 ? -3 : 0;
+    rank += rank < PIVOT_SAMPLES / 4       ? PIVOT_MARGIN
+            : rank > 3 * PIVOT_SAMPLES / 4 ? -PIVOT_MARGIN
+                                           : 0;
     for (int i = 0; i < PIVOT_SAMPLES; i++) {
         int32_t below = 0;
         for (int k = 0; k < PIVOT_SAMPLES; k++)
@@ -68,14 +78,16 @@ static float pivot_for(const SortPoint *points, int64_t count, int64_t front, in
     return pivot;
 }
 
-/* Quickselect: the `front` lowest points along the widest axis go to the front. */
-static void split(SortPoint *points, int64_t count, int64_t front) {
-    int axis = widest_axis(points, count);
+#define PIVOT_TIE_WIDTH 0x1p-22f /* relative: two to four ulps, to step just past a pivot */
+
+/* Quickselect: moves the `front` lowest points along the widest axis to the front. */
+static void kd_split(SortPoint *points, int64_t count, int64_t front) {
+    int axis = estimate_widest_axis(points, count);
     while (front > 0 && front < count) {
-        float pivot = pivot_for(points, count, front, axis);
+        float pivot = choose_pivot(points, count, front, axis);
         int64_t below = partition(points, count, axis, pivot);
         if (below == 0) { /* the pivot is the lowest, and its equals may fall on either side */
-            below = partition(points, count, axis, pivot + fabsf(pivot) * 0x1p-22f + TINY);
+            below = partition(points, count, axis, pivot + fabsf(pivot) * PIVOT_TIE_WIDTH + TINY);
             if (below == 0 || below >= front)
                 return;
         }
@@ -89,36 +101,38 @@ static void split(SortPoint *points, int64_t count, int64_t front) {
     }
 }
 
-static int64_t span_of(int64_t count) {
+/* The size of the least complete binary tree of leaves that holds `count` points. */
+static int64_t root_span(int64_t count) {
     int64_t span = PHOTONS_PER_LEAF;
     while (span < count)
         span *= 2;
     return span;
 }
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 
 void sort_into_leaves(SortPoint *points, int64_t count) {
-    for (int64_t span = span_of(count); span > PHOTONS_PER_LEAF; span /= 2)
+    for (int64_t span = root_span(count); span > PHOTONS_PER_LEAF; span /= 2)
         for (int64_t first = 0; first < count; first += span)
-            split(points + first, smaller(span, count - first), span / 2);
+            kd_split(points + first, min64(span, count - first), span / 2);
 }
 
 typedef struct {
     PhotonStore *store;
     const PhotonList *lists;
-    int64_t count, span;
+    int64_t count; /* of photons */
+    int64_t span;  /* the points in each subtree that is being split */
     float blur;
 } Build;
 
-static void list_points(void *context, int64_t item, int thread) {
+static void make_sort_points(void *context, int64_t item, int thread) {
     (void)thread;
     const Build *build = context;
     const PhotonList *list = &build->lists[item];
     for (int32_t i = 0; i < list->count; i++) {
         Vec3 p = list->photons[i].position;
         build->store->points[list->first + i] =
-            (SortPoint){{p.x, p.y, p.z}, (uint32_t)item << PLACE_BITS | (uint32_t)i};
+            (SortPoint){{p.x, p.y, p.z}, (uint32_t)item << POSITION_BITS | (uint32_t)i};
     }
 }
 
@@ -126,8 +140,8 @@ static void split_span(void *context, int64_t item, int thread) {
     (void)thread;
     const Build *build = context;
     int64_t first = item * build->span;
-    split(build->store->points + first, smaller(build->span, build->count - first),
-          build->span / 2);
+    kd_split(build->store->points + first, min64(build->span, build->count - first),
+             build->span / 2);
 }
 
 static void pack_leaf(const Build *build, int64_t index) {
@@ -138,8 +152,8 @@ static void pack_leaf(const Build *build, int64_t index) {
     for (int k = 0; k < PHOTONS_PER_LEAF; k++) {
         const Photon *p = &padding;
         if (index * PHOTONS_PER_LEAF + k < build->count) {
-            uint32_t at = build->store->points[index * PHOTONS_PER_LEAF + k].index;
-            p = &build->lists[at >> PLACE_BITS].photons[at & ((1U << PLACE_BITS) - 1)];
+            uint32_t id = build->store->points[index * PHOTONS_PER_LEAF + k].index;
+            p = &build->lists[id >> POSITION_BITS].photons[id & ((1U << POSITION_BITS) - 1)];
             bounds = bounds_union(bounds, p->position, p->position);
         }
         put_photon(&map->leaves[index], k, p);
@@ -148,32 +162,35 @@ static void pack_leaf(const Build *build, int64_t index) {
     finish_leaf(map, index, bounds, power, build->blur, build->count);
 }
 
-static void finish_block(void *context, int64_t item, int thread) {
+static void build_subtree(void *context, int64_t item, int thread) {
     (void)thread;
     const Build *build = context;
-    int64_t first = item * BLOCK, count = smaller(BLOCK, build->count - first);
+    int64_t first = item * SUBTREE_POINTS, count = min64(SUBTREE_POINTS, build->count - first);
     sort_into_leaves(build->store->points + first, count);
     for (int64_t leaf = 0; leaf < groups_of(PHOTONS_PER_LEAF, count); leaf++)
         pack_leaf(build, first / PHOTONS_PER_LEAF + leaf);
 }
 
-static void stack_levels(PhotonMap *map, int64_t count) {
+static void build_levels(PhotonMap *map, int64_t count) {
     lay_out_levels(map, (int32_t)count);
     for (int32_t level = 0; level < map->level_count; level++, count = groups_of(FANOUT, count))
-        for (int64_t group = 0; group < groups_of(FANOUT, count); group++)
-            stack_boxes(map, level, count, group);
+        for (int64_t node = 0; node < groups_of(FANOUT, count); node++)
+            stack_boxes(map, level, count, node);
 }
+
+/* A store grows by 1 / this more than it needs, as the next pass may have a few more photons. */
+#define HEADROOM_DIVISOR 8
 
 static bool reserve(PhotonStore *store, int64_t leaves) {
     PhotonMap *map = &store->map;
     if (leaves <= store->capacity)
         return true;
     photon_map_free(store);
-    size_t room = (size_t)(leaves + leaves / 8);
-    map->leaves = allocate_table(sizeof(PhotonLeaf) * room);
-    map->level[0] = allocate_table(sizeof(PhotonNode) * (room / (FANOUT - 1) + MAX_LEVELS));
-    store->points = allocate_table(sizeof(SortPoint) * PHOTONS_PER_LEAF * room);
-    store->capacity = map->leaves && map->level[0] && store->points ? (int64_t)room : 0;
+    size_t capacity = (size_t)(leaves + leaves / HEADROOM_DIVISOR);
+    map->leaves = allocate_table(sizeof(PhotonLeaf) * capacity);
+    map->level[0] = allocate_table(sizeof(PhotonNode) * (capacity / (FANOUT - 1) + MAX_LEVELS));
+    store->points = allocate_table(sizeof(SortPoint) * PHOTONS_PER_LEAF * capacity);
+    store->capacity = map->leaves && map->level[0] && store->points ? (int64_t)capacity : 0;
     return store->capacity > 0;
 }
 
@@ -189,12 +206,12 @@ Status photon_map_build(PhotonStore *store, PhotonList *lists, int64_t list_coun
         return STATUS_OK;
     if (list_count > MAX_LISTS || !reserve(store, groups_of(PHOTONS_PER_LEAF, build.count)))
         return STATUS_NO_MEMORY;
-    team_run(team, list_count, list_points, &build);
-    for (build.span = span_of(build.count); build.span > BLOCK; build.span /= 2)
+    team_run(team, list_count, make_sort_points, &build);
+    for (build.span = root_span(build.count); build.span > SUBTREE_POINTS; build.span /= 2)
         team_run(team, groups_of(build.span, build.count), split_span, &build);
-    Status status = team_run(team, groups_of(BLOCK, build.count), finish_block, &build);
+    Status status = team_run(team, groups_of(SUBTREE_POINTS, build.count), build_subtree, &build);
     if (status == STATUS_OK)
-        stack_levels(&store->map, groups_of(PHOTONS_PER_LEAF, build.count));
+        build_levels(&store->map, groups_of(PHOTONS_PER_LEAF, build.count));
     return status;
 }
 

@@ -1,44 +1,52 @@
-/* Whether a pass's photons crowd into spots that bounces would make noise of: see links.h.
- */
+/* Detecting hot spots: small, bright clusters of photons that light their surroundings, but that
+ * BSDF sampling seldom hits. A pass that has them uses integrators/vertex_connection.h.
+ *
+ * The test pairs leaves of the map with camera vertices, to estimate the mean and the second moment
+ * of what one BSDF sample and a merge at its end would bring. */
 #pragma once
 
 #include "photon_map/tree.h"
 
-#define MAX_GATHER_POINTS 64
+#define MAX_GATHER_POINTS 64 /* few, as every Job holds a copy */
 
-/* Some of the points where the camera gathers. */
+/* A subset of the pilot pass's importons. */
 typedef struct {
     Vec3 position[MAX_GATHER_POINTS];
     int32_t count;
     float light; /* the picture's mean radiance, without photons */
 } GatherPoints;
 
-#define HOT_SPOT_TRIALS 256
-#define TWO_BOUNCES 0.08  /* radiance over irradiance, by way of two mid-grey surfaces */
-#define LEAST_VARIANCE 50 /* relative, of what a bounce brings from the photons */
+#define HOT_SPOT_TRIALS 256 /* pairs; a GPU takes one in each thread of a block */
 
-/* Of the irradiance that one bounce estimates. */
+/* The relative variance above which connections are worth their rays. */
+#define HOT_SPOT_RELATIVE_VARIANCE 50
+
+/* Radiance over irradiance by way of two mid-grey surfaces, 0.5^2 / pi, in 1/sr. */
+#define TWO_BOUNCE_REFLECTANCE 0.08
+
+/* One trial's terms in the moments of that estimate of irradiance. */
 typedef struct {
-    double mean, moment;
+    double mean, second_moment;
 } BouncedLight;
 
-/* Trial n's part in it. There must be photons and onlookers. */
-KERNEL BouncedLight hot_spot_trial(const PhotonMap *map, const GatherPoints *gather_points,
-                                   int64_t n) {
+/* Trial number n. There must be photons and gather points. */
+KERNEL BouncedLight hot_spot_trial(const PhotonMap *map, const GatherPoints *points, int64_t n) {
     int64_t index = n * map->leaf_count / HOT_SPOT_TRIALS;
     const PhotonLeaf *leaf = &map->leaves[index];
-    Vec3 offset = sub(gather_points->position[n % gather_points->count], column(leaf->position, 0));
+    Vec3 offset = sub(points->position[n % points->count], leaf_vec3(leaf->position, 0));
     double power = (double)map->level[0][index / FANOUT].power[index % FANOUT] * map->leaf_count;
-    double density = maxf(dot(normalize(offset), column(leaf->normal, 0)), 0) /
-                     (2 * PI * maxf(length2(offset), TINY));
-    return MAKE(BouncedLight, power * density / HOT_SPOT_TRIALS,
-                power * power * density * leaf->area_pdf / HOT_SPOT_TRIALS);
+    /* The area pdf of a direction that is uniform over the gather point's hemisphere. */
+    double pdf = maxf(dot(normalize(offset), leaf_vec3(leaf->normal, 0)), 0) /
+                 (2 * PI * maxf(length2(offset), TINY));
+    return MAKE(BouncedLight, power * pdf / HOT_SPOT_TRIALS,
+                power * power * pdf * leaf->area_pdf / HOT_SPOT_TRIALS);
 }
 
-KERNEL bool detects_hot_spots(const BouncedLight *trials, const GatherPoints *gather_points) {
-    double light = 0, moment = 0;
+/* Whether the noise is large beside both the estimate's own mean and the picture's. */
+KERNEL bool detects_hot_spots(const BouncedLight *trials, const GatherPoints *points) {
+    double irradiance = 0, second_moment = 0;
     for (int n = 0; n < HOT_SPOT_TRIALS; n++)
-        light += trials[n].mean, moment += trials[n].moment;
-    return moment > LEAST_VARIANCE * light * light &&
-           TWO_BOUNCES * sqrt(moment) > gather_points->light;
+        irradiance += trials[n].mean, second_moment += trials[n].second_moment;
+    return second_moment > HOT_SPOT_RELATIVE_VARIANCE * irradiance * irradiance &&
+           TWO_BOUNCE_REFLECTANCE * sqrt(second_moment) > points->light;
 }

@@ -1,152 +1,186 @@
-/* Which leaves of the photon map a gather reads. Where there are many, a random few stand for the
- * rest, so a gather costs the same at a lens's focus as anywhere else, and is right on average. */
+/* Selecting the leaves that a lookup reads.
+ *
+ * A breadth-first traversal finds a cut of the tree that covers the lookup's region. If the cut has
+ * more leaves than the budget, some are sampled by their estimated contributions and weighted
+ * accordingly. So a lookup costs the same at a lens's focus as elsewhere, and no bias is added. */
 #pragma once
 
 #include "math/sampler.h"
 #include "photon_map/tree.h"
 
+/* Boxes in a cut. A traversal that nears this stops descending. A GPU thread has less room. */
 #define MAX_CANDIDATES (FANOUT > 4 ? 1024 : 512)
 
-/* This many gathers go down the tree together, so that one's tests need not wait for another's. */
+/* This many lookups descend together, so that one's box tests overlap another's cache misses. */
 #define LOOKUPS_AT_ONCE (WAVEFRONT_SIZE > 1 ? 8 : 1)
 
-/* The nodes in one gather's reach, each with a guess at the part of its power that the kernel
- * keeps. A node is its index times MAX_LEVELS, plus its level. */
+/* One lookup's cut. A box's id is its index in its level times MAX_LEVELS, plus that level. */
 typedef struct {
-    int32_t count, node[MAX_CANDIDATES + FANOUT];
-    float estimate[MAX_CANDIDATES + FANOUT];
-    int32_t opened, pending[2][MAX_CANDIDATES / FANOUT + FANOUT]; /* by level, in turn */
+    int32_t count, box[MAX_CANDIDATES + FANOUT];
+    float importance[MAX_CANDIDATES + FANOUT]; /* an estimate of each box's contribution */
+
+    /* The boxes still to be opened. The two lists alternate by the level's parity. */
+    int32_t pending_count, pending[2][MAX_CANDIDATES / FANOUT + FANOUT];
 } Candidates;
 
-/* A crowded box is no wider than the gather, and is not opened. */
+/* The tests of one node's children. */
 typedef struct {
-    LaneMask reached, crowded;
-    int32_t node[FANOUT];
-    float estimate[FANOUT];
+    LaneMask overlaps; /* the region */
+    LaneMask is_small; /* beside the kernel, so that opening it would gain little */
+    int32_t box[FANOUT];
+    float importance[FANOUT];
 } BoxLanes;
 
-KERNEL void test_box(const PhotonNode *b, const LookupRegion *ball, BoxLanes *out, int32_t k) {
-    Vec3 half = box_column(b->half, k), offset = sub(box_column(b->center, k), ball->origin);
-    float gap2 = length2(max3(sub(abs3(offset), half), vec3(0, 0, 0)));
-    float half2 = length2(half), radius2 = square(ball->radius);
-    out->reached.at[k] = -((gap2 < radius2) & (b->power[k] > 0));
-    out->crowded.at[k] = -(half2 < radius2);
-    out->estimate[k] = b->power[k] * ((1.1f * radius2 - gap2) / mul_add(0.5f, half2, radius2));
+/* A box's importance is its power, times the kernel at its nearest point, over an area that grows
+ * with its size. The kernel's squared radius is widened by this factor, so that no box in range has
+ * an importance near zero; */
+#define IMPORTANCE_WIDENING 1.1f
+
+/* and the area is r^2 plus this times the box's squared half diagonal, since less of a large box's
+ * power is within the kernel. */
+#define IMPORTANCE_SIZE_WEIGHT 0.5f
+
+KERNEL void test_box_in_sphere(const PhotonNode *node, const LookupRegion *sphere, BoxLanes *out,
+                               int32_t k) {
+    Vec3 half = node_vec3(node->half, k), offset = sub(node_vec3(node->center, k), sphere->origin);
+    float distance2 = length2(max3(sub(abs3(offset), half), vec3(0, 0, 0)));
+    float half2 = length2(half), radius2 = square(sphere->radius);
+    out->overlaps.at[k] = -((distance2 < radius2) & (node->power[k] > 0));
+    out->is_small.at[k] = -(half2 < radius2);
+    out->importance[k] = node->power[k] * ((IMPORTANCE_WIDENING * radius2 - distance2) /
+                                           mul_add(IMPORTANCE_SIZE_WEIGHT, half2, radius2));
 }
 
-KERNEL void test_box_on_ray(const PhotonNode *b, const LookupRegion *ray, BoxLanes *out,
-                            int32_t k) {
-    Vec3 half = box_column(b->half, k), offset = sub(box_column(b->center, k), ray->origin);
-    float far = dot(offset, ray->direction) + dot(half, abs3(ray->direction));
-    float radius = mul_add(ray->growth, clampf(far, 0, ray->length), ray->radius);
-    Vec3 middle = mul3(offset, ray->inverse);
-    Vec3 span = mul3(add(half, vec3(radius, radius, radius)), abs3(ray->inverse));
-    float enter = maxf(max_component(sub(middle, span)), 0),
-          leave = minf(min_component(add(middle, span)), ray->length), half2 = length2(half);
-    out->reached.at[k] = -((enter <= leave) & (b->power[k] > 0));
-    out->crowded.at[k] = -(half2 < radius * radius);
-    float fading =
-        square(square(1 + 0.3f * minf(ray->extinction * enter, 100))); /* about an exponential */
-    out->estimate[k] = b->power[k] / (fading * mul_add(0.5f, half2, radius * radius));
+/* Along a ray, the importance falls with the optical depth tau as (1 + slope * tau)^-4, which is
+ * about exp(-tau) and cheaper. tau is capped so that no importance vanishes. */
+#define IMPORTANCE_DECAY_SLOPE 0.3f
+#define IMPORTANCE_MAX_TAU 100
+
+/* A slab test against the box, padded by the cone's radius at its far corner. */
+KERNEL void test_box_in_cone(const PhotonNode *node, const LookupRegion *cone, BoxLanes *out,
+                             int32_t k) {
+    Vec3 half = node_vec3(node->half, k), offset = sub(node_vec3(node->center, k), cone->origin);
+    float t_corner = dot(offset, cone->direction) + dot(half, abs3(cone->direction));
+    float radius = mul_add(cone->growth, clampf(t_corner, 0, cone->length), cone->radius);
+    Vec3 t_center = mul3(offset, cone->inverse_direction);
+    Vec3 t_half = mul3(add(half, vec3(radius, radius, radius)), abs3(cone->inverse_direction));
+    float t_enter = maxf(max_component(sub(t_center, t_half)), 0);
+    float t_exit = minf(min_component(add(t_center, t_half)), cone->length);
+    float half2 = length2(half);
+    out->overlaps.at[k] = -((t_enter <= t_exit) & (node->power[k] > 0));
+    out->is_small.at[k] = -(half2 < radius * radius);
+    float tau = minf(cone->extinction * t_enter, IMPORTANCE_MAX_TAU);
+    float attenuation = square(square(1 + IMPORTANCE_DECAY_SLOPE * tau));
+    out->importance[k] =
+        node->power[k] / (attenuation * mul_add(IMPORTANCE_SIZE_WEIGHT, half2, radius * radius));
 }
 
-KERNEL void test_child(const PhotonNode *b, int32_t first, bool is_ray, const LookupRegion *reach,
-                       BoxLanes *out, int32_t k) {
-    out->node[k] = first + MAX_LEVELS * k;
-    if (is_ray)
-        test_box_on_ray(b, reach, out, k);
+KERNEL void test_child(const PhotonNode *node, int32_t first_box, bool is_cone,
+                       const LookupRegion *region, BoxLanes *out, int32_t k) {
+    out->box[k] = first_box + MAX_LEVELS * k;
+    if (is_cone)
+        test_box_in_cone(node, region, out, k);
     else
-        test_box(b, reach, out, k);
+        test_box_in_sphere(node, region, out, k);
 }
 
-/* Tests the children of the nodes that are pending, which are of `level`. */
-KERNEL void open_level(const PhotonMap *map, int32_t level, bool is_ray, const LookupRegion *reach,
-                       Candidates *found) {
-    int32_t count = found->count, pending = found->opened, opened = 0;
+/* Tests the children of the pending boxes, which are the nodes of `level`. Each child that overlaps
+ * the region either joins the cut or becomes pending. */
+KERNEL void open_level(const PhotonMap *map, int32_t level, bool is_cone,
+                       const LookupRegion *region, Candidates *cut) {
+    int32_t count = cut->count, pending = cut->pending_count, next = 0;
     for (int32_t n = 0; n < pending; n++) {
-        int32_t index = found->pending[level & 1][n] / MAX_LEVELS;
+        int32_t index = cut->pending[level & 1][n] / MAX_LEVELS;
+        int32_t first_box = MAX_LEVELS * FANOUT * index + level;
         BoxLanes lanes;
         EACH_LANE (k, 0, FANOUT)
-            test_child(&map->level[level][index], MAX_LEVELS * FANOUT * index + level, is_ray,
-                       reach, &lanes, k);
-        /* Each pending node has room reserved for all its children. */
-        bool opens = level > 0 && count + (pending - n + opened + FANOUT) * FANOUT < MAX_CANDIDATES;
-        uint32_t reached = mask_of(&lanes.reached);
-        uint32_t deeper = opens ? reached & ~mask_of(&lanes.crowded) : 0, kept = reached & ~deeper;
-        compact_lanes(found->pending[~level & 1] + opened, lanes.node, deeper);
-        compact_lanes(found->node + count, lanes.node, kept);
-        compact_lanes(found->estimate + count, lanes.estimate, kept);
-        opened += __builtin_popcount(deeper), count += __builtin_popcount(kept);
+            test_child(&map->level[level][index], first_box, is_cone, region, &lanes, k);
+        /* Each pending box has room reserved for all its children. */
+        bool can_open =
+            level > 0 && count + (pending - n + next + FANOUT) * FANOUT < MAX_CANDIDATES;
+        uint32_t overlaps = mask_of(&lanes.overlaps);
+        uint32_t opened = can_open ? overlaps & ~mask_of(&lanes.is_small) : 0;
+        uint32_t closed = overlaps & ~opened;
+        compact_lanes(cut->pending[~level & 1] + next, lanes.box, opened);
+        compact_lanes(cut->box + count, lanes.box, closed);
+        compact_lanes(cut->importance + count, lanes.importance, closed);
+        next += __builtin_popcount(opened), count += __builtin_popcount(closed);
     }
-    found->count = count, found->opened = opened;
+    cut->count = count, cut->pending_count = next;
 }
 
-KERNEL void find_candidates(const PhotonMap *map, bool is_ray, const LookupRegion *reaches,
-                            int32_t count, Candidates *found) {
-    for (int32_t n = 0; n < count; n++)
-        found[n].count = 0, found[n].opened = 1, found[n].pending[~map->level_count & 1][0] = 0;
+/* Finds the cuts of `count` regions, level by level. */
+KERNEL void find_candidates(const PhotonMap *map, bool is_cone, const LookupRegion *regions,
+                            int32_t count, Candidates *cuts) {
+    for (int32_t n = 0; n < count; n++) {
+        cuts[n].count = 0, cuts[n].pending_count = 1;
+        cuts[n].pending[~map->level_count & 1][0] = 0; /* the root */
+    }
     for (int32_t level = map->level_count - 1; level >= 0; level--)
         for (int32_t n = 0; n < count; n++)
-            open_level(map, level, is_ray, &reaches[n], &found[n]);
+            open_level(map, level, is_cone, &regions[n], &cuts[n]);
 }
 
-/* One of the node's leaves, drawn by power. `expected` is how often the node is picked. */
-KERNEL void select_leaf(const PhotonMap *map, int32_t node, float expected, uint32_t *random,
-                        LeafSelection *selections) {
-    int32_t index = node / MAX_LEVELS;
+/* Adds one of a box's leaves, sampled by power. The box is selected `expected` times on average. */
+KERNEL void select_leaf(const PhotonMap *map, int32_t box, float expected, uint32_t *rng,
+                        LeafSelection *selection) {
+    int32_t index = box / MAX_LEVELS;
     NOT_UNROLLED
-    for (int32_t level = node % MAX_LEVELS; level > 0; level--) {
-        const PhotonNode *boxes = &map->level[level - 1][index];
-        float total = boxes->running[FANOUT - 1], drawn = next_random(random) * total;
+    for (int32_t level = box % MAX_LEVELS; level > 0; level--) {
+        const PhotonNode *node = &map->level[level - 1][index];
+        float total = node->cumulative_power[FANOUT - 1], u = next_random(rng) * total;
         LaneMask before;
         EACH_LANE (k, 0, FANOUT)
-            before.at[k] = -((boxes->running[k] <= drawn) & (boxes->running[k] < total));
+            before.at[k] =
+                -((node->cumulative_power[k] <= u) & (node->cumulative_power[k] < total));
         int32_t child = __builtin_popcount(mask_of(&before));
-        expected *= boxes->power[child] / total;
+        expected *= node->power[child] / total;
         index = index * FANOUT + child;
     }
-    selections->leaf[selections->count] = index;
-    selections->weight[selections->count++] = 1 / expected;
+    selection->leaf[selection->count] = index;
+    selection->weight[selection->count++] = 1 / expected;
 }
 
-/* At most `budget` leaves, by systematic sampling. */
-KERNEL void select_leaves(const PhotonMap *map, const Candidates *found, int32_t budget,
-                          uint32_t random, LeafSelection *selections) {
-    int32_t count = found->count, levels = 0;
+/* Selects the whole cut if it is at most `budget` leaves; else up to that many, by systematic
+ * sampling. */
+KERNEL void select_leaves(const PhotonMap *map, const Candidates *cut, int32_t budget, uint32_t rng,
+                          LeafSelection *selection) {
+    int32_t count = cut->count, levels = 0;
     NOT_UNROLLED
-    for (int32_t i = 0; i < mini(count, budget); i++)
-        levels |= found->node[i] % MAX_LEVELS, selections->leaf[i] = found->node[i] / MAX_LEVELS,
-                                               selections->weight[i] = 1;
-    selections->count = count <= budget && levels == 0 ? count : 0;
-    if (selections->count == count)
+    for (int32_t i = 0; i < mini(count, budget); i++) {
+        levels |= cut->box[i] % MAX_LEVELS;
+        selection->leaf[i] = cut->box[i] / MAX_LEVELS, selection->weight[i] = 1;
+    }
+    selection->count = count <= budget && levels == 0 ? count : 0;
+    if (selection->count == count)
         return;
-    float total = 0, due = next_random(&random);
+
+    float total = 0, to_next_sample = next_random(&rng);
     NOT_UNROLLED
     for (int32_t i = 0; i < count; i++)
-        total += found->estimate[i];
-    float rate = 1 / maxf(total, 1e-37f);
+        total += cut->importance[i];
+    float inverse_total = 1 / maxf(total, SMALLEST_DIVISOR);
     NOT_UNROLLED
     for (int32_t i = 0; i < count; i++) {
-        float expected = (float)budget * (found->estimate[i] * rate);
-        due -= expected;
-        bool is_leaf = found->node[i] % MAX_LEVELS == 0; /* so once is enough */
+        float expected = (float)budget * (cut->importance[i] * inverse_total);
+        to_next_sample -= expected;
+        bool is_leaf = cut->box[i] % MAX_LEVELS == 0; /* which is selected at most once */
         NOT_UNROLLED
-        while (due < 0 && selections->count < budget) {
-            select_leaf(map, found->node[i], is_leaf ? minf(expected, 1) : expected, &random,
-                        selections);
-            due += is_leaf ? ceilf(-due) : 1;
+        while (to_next_sample < 0 && selection->count < budget) {
+            select_leaf(map, cut->box[i], is_leaf ? minf(expected, 1) : expected, &rng, selection);
+            to_next_sample += is_leaf ? ceilf(-to_next_sample) : 1;
         }
     }
 }
 
-KERNEL void prefetch_leaves(const PhotonMap *map, const LeafSelection *selections, bool is_volume) {
+/* Prefetches each leaf up to its normals in a medium, or up to its albedos on a surface. */
+KERNEL void prefetch_leaves(const PhotonMap *map, const LeafSelection *selection, bool is_volume) {
     const PhotonLeaf *first = map->leaves;
-    size_t bytes =
-        (size_t)((is_volume ? (const char *)first->normal : (const char *)first->albedo) -
-                 (const char *)first);
-    for (int32_t k = 0; k < selections->count; k++) {
-        const PhotonLeaf *leaf = &map->leaves[selections->leaf[k]];
-        for (size_t line = 0; line < bytes; line += 64)
+    const char *end = is_volume ? (const char *)first->normal : (const char *)first->albedo;
+    size_t bytes = (size_t)(end - (const char *)first);
+    for (int32_t n = 0; n < selection->count; n++) {
+        const PhotonLeaf *leaf = &map->leaves[selection->leaf[n]];
+        for (size_t line = 0; line < bytes; line += LEAF_ALIGNMENT)
             __builtin_prefetch((const char *)leaf + line);
         __builtin_prefetch(&leaf->radius);
     }

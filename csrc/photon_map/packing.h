@@ -1,26 +1,32 @@
-/* Filling the leaves and boxes of a photon map, once the photons are in order. */
+/* Filling the leaves and nodes of a photon map from sorted photons, on either device. */
 #pragma once
 
 #include "photon_map/tree.h"
 
+/* count / size, rounded up. */
 KERNEL int64_t groups_of(int64_t size, int64_t count) { return (count + size - 1) / size; }
 
+/* The axis along which b is longest. */
 KERNEL int widest_of(Bounds b) {
     Vec3 size = bounds_size(b);
     return size.x >= max_component(size) ? 0 : size.y >= size.z ? 1 : 2;
 }
 
-/* What fills up the last leaf. */
+/* Pads the last leaf. It has no power, and no lookup reaches it. */
 KERNEL Photon no_photon(void) { return MAKE(Photon, .position = vec3(FAR, FAR, FAR)); }
 
-KERNEL void set_column(float (*rows)[PHOTONS_PER_LEAF], int k, Vec3 v) {
+KERNEL void set_leaf_vec3(float (*rows)[PHOTONS_PER_LEAF], int k, Vec3 v) {
+    rows[0][k] = v.x, rows[1][k] = v.y, rows[2][k] = v.z;
+}
+
+KERNEL void set_node_vec3(float (*rows)[FANOUT], int k, Vec3 v) {
     rows[0][k] = v.x, rows[1][k] = v.y, rows[2][k] = v.z;
 }
 
 KERNEL void put_photon(PhotonLeaf *leaf, int k, const Photon *p) {
-    set_column(leaf->position, k, p->position);
-    set_column(leaf->wi, k, p->wi);
-    set_column(leaf->normal, k, p->normal);
+    set_leaf_vec3(leaf->position, k, p->position);
+    set_leaf_vec3(leaf->wi, k, p->wi);
+    set_leaf_vec3(leaf->normal, k, p->normal);
     leaf->other_pdfs[k] = p->other_pdfs;
     leaf->depth[k] = p->depth;
     leaf->hero_weight[k] = p->is_dispersed ? 1.f / WAVELENGTHS : 1;
@@ -29,30 +35,33 @@ KERNEL void put_photon(PhotonLeaf *leaf, int k, const Photon *p) {
     leaf->min_one_minus_cos[k] = p->has_scattered ? FORWARD_ONE_MINUS_COS : 0;
 }
 
+/* Sets box number `index` of a level. */
 KERNEL void set_box(PhotonNode *level, int64_t index, Bounds b, float power) {
-    PhotonNode *boxes = &level[index / FANOUT];
+    PhotonNode *node = &level[index / FANOUT];
     int k = (int)(index % FANOUT);
     Vec3 center = bounds_center(b);
     Vec3 half = max3(max3(sub(b.high, center), sub(center, b.low)), vec3(0, 0, 0));
-    boxes->center[0][k] = center.x, boxes->center[1][k] = center.y, boxes->center[2][k] = center.z;
-    boxes->half[0][k] = half.x, boxes->half[1][k] = half.y, boxes->half[2][k] = half.z;
-    boxes->power[k] = power;
+    set_node_vec3(node->center, k, center);
+    set_node_vec3(node->half, k, half);
+    node->power[k] = power;
 }
 
-/* From the bounds and the power of its photons, of which the whole map has `count`. Its radius is
- * `blur` times their spacing, taken to fill a volume. */
+/* Sets a leaf's radius, pdf and box from the bounds and the total power of its photons. The whole
+ * map has `count` photons. The radius is `blur` times their mean spacing in the box's volume, and
+ * the pdf takes them to cover its largest face. */
 KERNEL void finish_leaf(const PhotonMap *map, int64_t index, Bounds bounds, float power, float blur,
                         int64_t count) {
     PhotonLeaf *leaf = &map->leaves[index];
     Vec3 size = bounds_size(bounds);
     float radius = blur > 0 ? blur * cbrtf(size.x) * cbrtf(size.y * size.z / PHOTONS_PER_LEAF) : 0;
     float area = max_component(mul3(size, vec3(size.y, size.z, size.x)));
-    leaf->radius = radius, leaf->area_pdf = PHOTONS_PER_LEAF / maxf(area * (float)count, TINY);
+    leaf->radius = radius;
+    leaf->area_pdf = PHOTONS_PER_LEAF / maxf(area * (float)count, TINY);
     Vec3 pad = vec3(radius, radius, radius);
     set_box(map->level[0], index, MAKE(Bounds, sub(bounds.low, pad), add(bounds.high, pad)), power);
 }
 
-/* Places each level after the first. */
+/* Places the other levels after map->level[0], in the same allocation. */
 KERNEL void lay_out_levels(PhotonMap *map, int32_t leaf_count) {
     map->leaf_count = leaf_count, map->level_count = 1;
     for (int64_t n = groups_of(FANOUT, leaf_count); n > 1; n = groups_of(FANOUT, n)) {
@@ -61,20 +70,21 @@ KERNEL void lay_out_levels(PhotonMap *map, int32_t leaf_count) {
     }
 }
 
-/* Completes one Boxes of a level that has `count` boxes, and sets its box in the level above. */
-KERNEL void stack_boxes(const PhotonMap *map, int32_t level, int64_t count, int64_t group) {
-    PhotonNode *b = &map->level[level][group];
-    Bounds all = empty_bounds();
+/* Completes node `index` of a level that has `count` boxes, and sets its box in the level above. */
+KERNEL void stack_boxes(const PhotonMap *map, int32_t level, int64_t count, int64_t index) {
+    PhotonNode *node = &map->level[level][index];
+    const PhotonNode *children = node;
+    Bounds bounds = empty_bounds();
     float power = 0;
     for (int k = 0; k < FANOUT; k++) {
-        if (group * FANOUT + k >= count)
-            set_box(b, k, empty_bounds(), 0);
-        Vec3 center = box_column((const float (*)[FANOUT])b->center, k),
-             half = box_column((const float (*)[FANOUT])b->half, k);
-        if (b->power[k] > 0)
-            all = bounds_union(all, sub(center, half), add(center, half));
-        b->running[k] = power += b->power[k];
+        if (index * FANOUT + k >= count)
+            set_box(node, k, empty_bounds(), 0);
+        Vec3 center = node_vec3(children->center, k), half = node_vec3(children->half, k);
+        if (node->power[k] > 0)
+            bounds = bounds_union(bounds, sub(center, half), add(center, half));
+        power += node->power[k];
+        node->cumulative_power[k] = power;
     }
     if (level + 1 < map->level_count)
-        set_box(map->level[level + 1], group, all, power);
+        set_box(map->level[level + 1], index, bounds, power);
 }

@@ -1,11 +1,11 @@
-/* Which hits on water are on its foam. */
+/* Deciding which hits on water are on foam: where a wave is breaking, or near a solid. */
 #pragma once
 
 #include "geometry/water/foam.h"
 #include "wavefront/cast.h"
 
-/* Turns PART_SURFACE into PART_FOAM, at random by the foam's cover. `bits` has a number for each
- * ray. */
+/* Turns a hit's PART_SURFACE into PART_FOAM, with the foam's coverage there as its probability.
+ * `bits` has a random number for each ray. Short probe rays look for solids near the hits. */
 STAGE void find_foam(CastContext context, RayBatch *rays, const uint32_t *bits, RayBatch *probes) {
     const Scene *scene = context.scene;
     Lanes(int32_t) near;

@@ -1,4 +1,5 @@
-/* Every stage. An entry file includes this once, under its own instruction set. */
+/* The CPU's implementation of wavefront/backend.h, and the loops that drive each integrator. Each
+ * isa_*.c file includes this once, under its own instruction set. */
 #pragma once
 
 #include "backends/cpu/isa.h"
@@ -19,6 +20,7 @@ KERNEL Photon *new_photon(Wavefront *wavefront, PhotonList *list) {
     return NULL;
 }
 
+/* A thread runs each stage over its whole wavefront anyway. */
 KERNEL void stage_barrier(void) {}
 
 static void gather_photons(Wavefront *wavefront, ScatterKind kind) {
@@ -34,6 +36,8 @@ KERNEL void count_portal_depth(Wavefront *wavefront, int32_t depth) {
     wavefront->counts.by_depth[depth]++;
 }
 
+/* The entry points, which host/entry_points.h describes. */
+
 static void trace_camera_paths(Wavefront *wavefront) {
     start_camera_paths(wavefront);
     while (wavefront->rays.count > 0)
@@ -42,9 +46,9 @@ static void trace_camera_paths(Wavefront *wavefront) {
 }
 
 static void trace_photons(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list,
-                          PhotonList *volume_map, PhotonObserver *observer) {
-    wavefront->list = volume_map;
-    list->count = volume_map->count = 0;
+                          PhotonList *volume_list, PhotonObserver *observer) {
+    wavefront->list = volume_list;
+    list->count = volume_list->count = 0;
     emit_photons(wavefront, first, total);
     while (wavefront->rays.count > 0) {
         advance_photons(wavefront, list);

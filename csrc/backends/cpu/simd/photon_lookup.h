@@ -1,73 +1,92 @@
-/* A gather weighs each leaf's photons in SIMD, packs those that count, and then sums them. */
+/* The CPU's radiance estimate. It evaluates each leaf's photons in SIMD, compacts those that
+ * contribute, and then sums their spectra one by one. */
 #pragma once
 
 #include "integrators/photon_contribution.h"
 
-/* The Worth of each photon of a leaf. */
+/* The PhotonContribution of each photon of a leaf, and its index in the map. */
 typedef struct {
     LaneMask counts;
-    int32_t photon[PHOTONS_PER_LEAF]; /* its leaf times PHOTONS_PER_LEAF, plus its place there */
-    float weight[PHOTONS_PER_LEAF], first[PHOTONS_PER_LEAF], second[PHOTONS_PER_LEAF];
+    int32_t photon[PHOTONS_PER_LEAF];
+    float weight[PHOTONS_PER_LEAF];
+    float cos_theta_h[PHOTONS_PER_LEAF], multiple[PHOTONS_PER_LEAF]; /* if has_fresnel_color */
+    float t[PHOTONS_PER_LEAF];                                       /* in a medium */
 } LeafLanes;
 
-#define MAX_CATCH (MAX_SELECTED_LEAVES * PHOTONS_PER_LEAF)
+#define MAX_CONTRIBUTIONS (MAX_SELECTED_LEAVES * PHOTONS_PER_LEAF)
 
-/* The same of the photons that count, over all the gather's leaves. */
+/* The same for the photons that contribute, from all of a lookup's leaves. */
 typedef struct {
-    int32_t count, photon[MAX_CATCH];
-    float weight[MAX_CATCH], first[MAX_CATCH], second[MAX_CATCH];
-    float running[MAX_CATCH];
-    Spectrum light[MAX_CATCH]; /* the radiance that each brings to the camera */
+    int32_t count, photon[MAX_CONTRIBUTIONS];
+    float weight[MAX_CONTRIBUTIONS];
+    float cos_theta_h[MAX_CONTRIBUTIONS], multiple[MAX_CONTRIBUTIONS];
+    float t[MAX_CONTRIBUTIONS];
+    float cumulative[MAX_CONTRIBUTIONS];  /* RadianceEstimate.total, up to and including each */
+    Spectrum radiance[MAX_CONTRIBUTIONS]; /* that each brings to the camera */
 } Contributions;
 
-KERNEL void add_leaf(Contributions *found, const LeafLanes *lanes, int extras) {
+/* `first` is the index of the leaf's first photon, and `weight` is its leaf_weight. */
+KERNEL void photon_lane(ScatterKind kind, const PhotonLookup *lookup, const PhotonLeaf *leaf,
+                        int32_t first, float weight, LeafLanes *out, int32_t k) {
+    PhotonContribution c = photon_contribution(kind, lookup, leaf, k);
+    out->counts.at[k] = -c.counts;
+    out->photon[k] = first + k, out->weight[k] = c.weight * weight;
+    if (has_fresnel_color(kind))
+        out->cos_theta_h[k] = c.cos_theta_h, out->multiple[k] = c.multiple;
+    if (is_in_medium(kind))
+        out->t[k] = c.t;
+}
+
+KERNEL void append_contributions(ScatterKind kind, Contributions *list, const LeafLanes *lanes) {
     uint32_t mask = mask_of(&lanes->counts);
-    compact_lanes(found->photon + found->count, lanes->photon, mask);
-    compact_lanes(found->weight + found->count, lanes->weight, mask);
-    if (extras > 0)
-        compact_lanes(found->first + found->count, lanes->first, mask);
-    if (extras > 1)
-        compact_lanes(found->second + found->count, lanes->second, mask);
-    found->count += __builtin_popcount(mask);
+    compact_lanes(list->photon + list->count, lanes->photon, mask);
+    compact_lanes(list->weight + list->count, lanes->weight, mask);
+    if (has_fresnel_color(kind)) {
+        compact_lanes(list->cos_theta_h + list->count, lanes->cos_theta_h, mask);
+        compact_lanes(list->multiple + list->count, lanes->multiple, mask);
+    }
+    if (is_in_medium(kind))
+        compact_lanes(list->t + list->count, lanes->t, mask);
+    list->count += __builtin_popcount(mask);
 }
 
-/* The leaf stands for `copies` leaves. */
-KERNEL void weigh_lane(ScatterKind kind, const PhotonLookup *s, const PhotonLeaf *leaf,
-                       int32_t first, float copies, LeafLanes *out, int32_t k) {
-    PhotonContribution contribution = photon_contribution(kind, s, leaf, k);
-    out->counts.at[k] = -contribution.counts;
-    out->photon[k] = first + k, out->weight[k] = contribution.weight * copies;
-    out->first[k] = contribution.first, out->second[k] = contribution.second;
+KERNEL PhotonContribution contribution_at(ScatterKind kind, const Contributions *list, int32_t n) {
+    PhotonContribution c = {.counts = true, .weight = list->weight[n]};
+    if (has_fresnel_color(kind))
+        c.cos_theta_h = list->cos_theta_h[n], c.multiple = list->multiple[n];
+    if (is_in_medium(kind))
+        c.t = list->t[n];
+    return c;
 }
 
-KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *search,
-                                          const LeafSelection *selections, float u) {
-    int extras = has_fresnel_color(kind) ? 2 : is_in_medium(kind) ? 1 : 0;
-    Contributions found;
-    found.count = 0;
-    for (int32_t p = 0; p < selections->count; p++) {
+KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *lookup,
+                                          const LeafSelection *selection, float u) {
+    Contributions list;
+    list.count = 0;
+    for (int32_t n = 0; n < selection->count; n++) {
         LeafLanes lanes;
-        const PhotonLeaf *leaf = &search->map->leaves[selections->leaf[p]];
-        float copies = leaf_weight(search, selections, p);
+        const PhotonLeaf *leaf = &lookup->map->leaves[selection->leaf[n]];
+        int32_t first = selection->leaf[n] * PHOTONS_PER_LEAF;
+        float weight = leaf_weight(lookup, selection, n);
         EACH_LANE (k, 0, PHOTONS_PER_LEAF)
-            weigh_lane(kind, search, leaf, selections->leaf[p] * PHOTONS_PER_LEAF, copies, &lanes,
-                       k);
-        add_leaf(&found, &lanes, extras);
+            photon_lane(kind, lookup, leaf, first, weight, &lanes, k);
+        append_contributions(kind, &list, &lanes);
     }
-    RadianceEstimate estimate = {0};
-    for (int32_t n = 0; n < found.count; n++) {
-        PhotonContribution contribution = {true, found.weight[n], extras > 0 ? found.first[n] : 0,
-                                           extras > 1 ? found.second[n] : 0};
-        found.light[n] = accumulate_photon(kind, search, found.photon[n], contribution, &estimate);
-        found.running[n] = estimate.total;
+    RadianceEstimate sum = {0};
+    for (int32_t n = 0; n < list.count; n++) {
+        PhotonContribution c = contribution_at(kind, &list, n);
+        list.radiance[n] = accumulate_photon(kind, lookup, list.photon[n], c, &sum);
+        list.cumulative[n] = sum.total;
     }
-    float probability = visibility_test_probability(search->path, estimate.total),
-          drawn = u / probability * estimate.total;
-    if (!(estimate.total > 0 && u < probability))
-        return estimate;
-    int32_t n = 0;
-    for (int32_t j = 0; j < found.count - 1; j++)
-        n += (found.running[j] <= drawn) & (found.running[j] < estimate.total);
-    estimate.test_photon = found.photon[n], estimate.light = found.light[n];
-    return estimate;
+    float probability = visibility_test_probability(lookup->path, sum.total);
+    if (!(sum.total > 0 && u < probability))
+        return sum;
+
+    /* Having survived the roulette, u is rescaled to sample the test photon. */
+    float threshold = u / probability * sum.total;
+    int32_t chosen = 0;
+    for (int32_t n = 0; n < list.count - 1; n++)
+        chosen += (list.cumulative[n] <= threshold) & (list.cumulative[n] < sum.total);
+    sum.test_photon = list.photon[chosen], sum.light = list.radiance[chosen];
+    return sum;
 }
