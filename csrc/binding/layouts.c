@@ -59,7 +59,7 @@ static const Layout layouts[] = {
            INT(Field, paint_count), VEC3(Field, half), F(Field, bounds, "Bounds"),
            INT(Field, is_infinite), FLOAT(Field, octree_half_size), INT(Field, proxy), FLOAT(Field, tolerance),
            INT(Field, marcher), INT(Field, max_steps), FLOAT(Field, lipschitz),
-           FLOAT(Field, stride)),
+           FLOAT(Field, relaxation), FLOAT(Field, fixed_step)),
     LAYOUT(Similarity, F(Similarity, rotation, "(3,3)f4"), VEC3(Similarity, from), VEC3(Similarity, to), FLOAT(Similarity, scale_factor)),
     LAYOUT(Portal, F(Portal, mapping, "Similarity"), VEC3(Portal, normal), FLOAT(Portal, clearance),
            INT(Portal, kind), INT(Portal, is_two_sided)),

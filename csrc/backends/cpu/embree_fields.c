@@ -1,5 +1,4 @@
-/* What Embree does for fields: it finds their bounds along a ray, and crosses their proxy meshes.
- */
+/* Embree queries for fields: the next field along a ray, and the span within a proxy mesh. */
 #include "backends/cpu/accelerator.h"
 #include "backends/cpu/embree.h"
 #include "geometry/sdf/field.h"
@@ -9,7 +8,8 @@ static void bound_field(const struct RTCBoundsFunctionArguments *args) {
         embree_bounds(((const Accelerator *)args->geometryUserPtr)->fields[args->primID].bounds);
 }
 
-/* A ray carries the last entry in its `tnear` and `id`, and the best so far as its hit. */
+/* The callback sees only Embree's ray. So the previous FieldEntry is passed in its `tnear` and
+ * `id`, and the best one so far in its hit's `u` and `primID`. */
 static void intersect_field(const struct RTCIntersectFunctionNArguments *args) {
     int n = (int)args->N;
     void *rays = args->rayhit;
@@ -19,11 +19,11 @@ static void intersect_field(const struct RTCIntersectFunctionNArguments *args) {
             continue;
         FieldEntry after = {floats_of(rays, n, TNEAR)[i], ids_of(rays, n, ID)[i]};
         FieldEntry best = {floats_of(rays, n, HIT_U)[i], ids_of(rays, n, PRIM_ID)[i]};
-        best = consider_field(accel->fields[args->primID].bounds,
-                              accel->fields[args->primID].object, vector_of(rays, n, ORG_X, i),
-                              safe_inverse3(vector_of(rays, n, DIR_X, i)), after, best);
+        best = earlier_field_entry(accel->fields[args->primID].bounds,
+                                   accel->fields[args->primID].object, vector_of(rays, n, ORG_X, i),
+                                   safe_inverse3(vector_of(rays, n, DIR_X, i)), after, best);
         floats_of(rays, n, HIT_U)[i] = best.t;
-        floats_of(rays, n, TFAR)[i] = best.t * (1 + 0x1p-18f); /* so that ties are still met */
+        floats_of(rays, n, TFAR)[i] = best.t * (1 + FIELD_TIE_MARGIN);
         ids_of(rays, n, PRIM_ID)[i] = best.object;
     }
 }
@@ -58,15 +58,16 @@ static float first_crossing(RTCScene proxy, Vec3 origin, Vec3 direction) {
     return ray.ray.tfar;
 }
 
-/* From the line's first crossing to its last, so the mesh may be open, inside out or in pieces. */
+/* From the line's first crossing to its last, so the mesh may be open, inverted or disconnected. */
 Vec2 bvh_proxy_span(const Accelerator *accel, int32_t field, Vec3 origin, Vec3 direction,
                     Vec2 span) {
     RTCScene proxy = accel->proxies[field];
-    float pad = proxy_pad(&accel->scene->fields[field]);
-    float in = span.x + first_crossing(proxy, advance(origin, direction, span.x - pad), direction);
-    if (in > 0.5f * FAR)
+    float margin = proxy_margin(&accel->scene->fields[field]);
+    float t_enter =
+        span.x + first_crossing(proxy, advance(origin, direction, span.x - margin), direction);
+    if (t_enter > 0.5f * FAR)
         return vec2(0, -1);
-    float out =
-        span.y - first_crossing(proxy, advance(origin, direction, span.y + pad), negate(direction));
-    return vec2(in - 2 * pad, out + 2 * pad);
+    float t_exit = span.y - first_crossing(proxy, advance(origin, direction, span.y + margin),
+                                           negate(direction));
+    return vec2(t_enter - 2 * margin, t_exit + 2 * margin);
 }

@@ -1,84 +1,129 @@
-/* One step of a ray through a field, by each marcher.
+/* One step of each ray marcher.
  *
- * A ray is on one side of the surface, and its `gap` is the field's value on that side plus a small
- * tolerance. It hits where the gap closes. So it passes the sheets on which a field only touches
- * zero, as where a hole is flush with a face or two parts abut. */
+ * The marchers look for the first root of the `clearance`, side * f + tolerance, where `side` is
+ * the sign of the field f at the start of the ray. The small tolerance lets a ray pass surfaces on
+ * which f only touches zero, as where a hole is flush with a face or two parts abut. */
 #pragma once
 
 #include "geometry/sdf/intervals.h"
 
-typedef enum { STRIDE_GOING, STRIDE_HIT, STRIDE_LEFT } StrideState;
+/* The rounding error of a field, relative to the magnitude of its coordinates: 4 ulps. */
+#define FIELD_RELATIVE_EPSILON 0x1p-21f
+
+/* Segment tracing's step control. Each is a ratio of the next segment's length to the last's. */
+#define SEGMENT_MIN_GROWTH 0.125f /* limits on the prediction, which is only a model */
+#define SEGMENT_MAX_GROWTH 4
+#define SEGMENT_FREE_GROWTH 2 /* the least, after a segment that was proven free throughout */
+
+/* While the ray moves away from the surface, it aims at 80% of the predicted free length: this
+ * replaces the 1/2 of the quadratic formula. */
+#define SEGMENT_RECEDING_FACTOR 0.4f
+
+/* A discontinuity within this fraction of a segment's start may be an artefact of bounds that are
+ * loose over so long a segment. The next is then shorter by SEGMENT_JUMP_GROWTH. */
+#define SEGMENT_NEAR_JUMP 0x1p-5f
+#define SEGMENT_JUMP_GROWTH 0.25f
+
+/* The next segment over the width of a bracketed root: above 1, so that it brackets it again. */
+#define SEGMENT_BRACKET_MARGIN 1.0625f
+
+#define BEYOND_SEGMENT 2 /* any fraction above 1 */
+
+typedef enum { FIELD_MARCHING, FIELD_HIT, FIELD_CELL_EXITED } FieldMarchStatus;
 
 typedef struct {
-    float t, end; /* `end` is where it leaves the cell */
-    float length; /* of the segment to try; for other marchers, of the last step */
-    float memory; /* the last sphere's radius, or -1 once relaxing has failed; 1 while bisecting */
-    float side;   /* 1 outside, -1 inside; 0 until known */
-    int32_t state;
-} Stride;
+    float t, t_exit; /* the position along the ray, and where it leaves its cell */
+    /* The step length. Segment tracing proposes it ahead of t; the others record it behind t. */
+    float step;
+    float last_radius;    /* sphere tracing: of the last unbounding sphere; 0 at first */
+    int32_t has_overshot; /* whether a step in this cell went too far and was taken back */
+    float side;           /* 1 outside, -1 inside; 0 before the first evaluation */
+    int32_t status;       /* a FieldMarchStatus */
+} FieldMarch;
 
-/* The shortest step, which is about the rounding error of the field at p. */
-KERNEL float grain_at(float size, Vec3 p, float t) {
-    return 0x1p-21f * (max_component(abs3(p)) + t + size);
+/* Whether a marcher needs ARITHMETIC_SEGMENT; if not, values are enough. */
+KERNEL bool needs_segment_bounds(MarcherKind marcher) {
+    switch (marcher) {
+    case MARCHER_SEGMENT:
+        return true;
+    case MARCHER_SPHERE:
+    case MARCHER_RELAXED:
+    case MARCHER_FIXED:
+        return false;
+    }
+    __builtin_unreachable();
 }
 
-KERNEL Stride with_state(Stride s, bool hit, bool left) {
-    s.state = selecti(hit, STRIDE_HIT, selecti(left, STRIDE_LEFT, STRIDE_GOING));
+/* The rounding error of a field of this size at p, t along a ray. It is also the shortest step. */
+KERNEL float field_epsilon(float size, Vec3 p, float t) {
+    return FIELD_RELATIVE_EPSILON * (max_component(abs3(p)) + t + size);
+}
+
+KERNEL FieldMarch with_march_status(FieldMarch s, bool hit, bool exited) {
+    s.status = selecti(hit, FIELD_HIT, selecti(exited, FIELD_CELL_EXITED, FIELD_MARCHING));
     return s;
 }
 
-/* How long the next segment can be, as a share of the last, if the gap changes as it did and the
- * doubt in it goes with the square of the length. */
-KERNEL float next_share(float gap, float change, float doubt) {
-    float rate = 1 / (fabsf(change) + doubt + gap + TINY); /* keeps the squares finite */
-    gap *= rate, change *= rate, doubt *= rate;
-    float root = safe_sqrt(change * change + 4 * doubt * gap);
-    return clampf(selectf(change > 0, 0.4f * (root + change) / (doubt + TINY),
-                          2 * gap / (root - change + TINY)),
-                  0.125f, 4);
+/* Predicts the longest segment that can be proven free, as a multiple x of the last. It assumes
+ * that the clearance keeps its `change` per segment and that the half-width of its bounds grows
+ * quadratically, and so solves clearance + change x - half_width x^2 = 0. */
+KERNEL float predict_segment_growth(float clearance, float change, float half_width) {
+    float norm = 1 / (fabsf(change) + half_width + clearance + TINY); /* keeps squares finite */
+    clearance *= norm, change *= norm, half_width *= norm;
+    float root = safe_sqrt(change * change + 4 * half_width * clearance);
+    return clampf(selectf(change > 0,
+                          SEGMENT_RECEDING_FACTOR * (root + change) / (half_width + TINY),
+                          2 * clearance / (root - change + TINY)),
+                  SEGMENT_MIN_GROWTH, SEGMENT_MAX_GROWTH);
 }
 
-/* Segment tracing (Galin et al. 2020): as far as the bounds over the segment prove free. The gap
- * at its end is within [least, most]. If `any`, it is enough to prove that there is a hit. */
-KERNEL Stride by_segments(Stride s, float gap, float least, float most, float reach, float grain,
-                          bool any) {
-    float safe = selectf(least > 0, 1, gap / maxf(gap - least, TINY));
-    float sure =
-        selectf(most < 0, gap / maxf(gap - most, TINY), 2); /* the gap has closed by then */
-    float doubt = (sure - safe) * s.length, step = minf(safe, reach) * s.length;
-    bool is_bracketed = sure <= reach, is_found = is_bracketed & (any | (doubt < 2 * grain));
-    step = selectf(is_found, step, selectf(reach < safe, step + grain, maxf(step, grain)));
-    float growth = next_share(mix(gap, 0.5f * (least + most), safe), 0.5f * (least + most) - gap,
-                              0.5f * (most - least));
-    growth = maxf(growth, selectf(safe < 1, 0, 2));
-    s.t += selectf(gap <= 0, 0, step);
-    /* A jump that seems very near may only be in doubt, over so long a segment. */
-    growth = selectf(reach < safe, selectf(reach < 0x1p-5f, 0.25f, 1), growth);
-    s.length = selectf(is_bracketed, 1.0625f * doubt, s.length * growth);
-    s.length = minf(s.length + 2 * grain, s.end - s.t);
-    return with_state(s, (gap <= 0) | is_found, s.length < grain);
+/* Segment tracing (after Galin et al. 2020): advances as far as the bounds on the clearance over
+ * the segment prove free, and no further than the `continuous` fraction on which they hold. With
+ * `any_hit`, it is enough to prove that there is a root. */
+KERNEL FieldMarch segment_tracing_step(FieldMarch s, Interval bounds, float continuous,
+                                       float epsilon, bool any_hit) {
+    float clearance = bounds.value, low = bounds.low, high = bounds.high;
+    /* Fractions of the segment: there is no root before `safe`, and there is one by `certain`. */
+    float safe = selectf(low > 0, 1, clearance / maxf(clearance - low, TINY));
+    float certain = selectf(high < 0, clearance / maxf(clearance - high, TINY), BEYOND_SEGMENT);
+    float bracket = (certain - safe) * s.step, dt = minf(safe, continuous) * s.step;
+    bool is_bracketed = certain <= continuous;
+    bool is_found = is_bracketed & (any_hit | (bracket < 2 * epsilon));
+    dt = selectf(is_found, dt, selectf(continuous < safe, dt + epsilon, maxf(dt, epsilon)));
+    float middle = 0.5f * (low + high);
+    float growth = predict_segment_growth(mix(clearance, middle, safe), middle - clearance,
+                                          0.5f * (high - low));
+    growth = maxf(growth, selectf(safe < 1, 0, SEGMENT_FREE_GROWTH));
+    s.t += selectf(clearance <= 0, 0, dt);
+    growth = selectf(continuous < safe,
+                     selectf(continuous < SEGMENT_NEAR_JUMP, SEGMENT_JUMP_GROWTH, 1), growth);
+    s.step = selectf(is_bracketed, SEGMENT_BRACKET_MARGIN * bracket, s.step * growth);
+    s.step = minf(s.step + 2 * epsilon, s.t_exit - s.t);
+    return with_march_status(s, (clearance <= 0) | is_found, s.step < epsilon);
 }
 
-/* Sphere tracing (Hart 1996). With a factor above 1 it overshoots, and goes back for good when two
- * spheres fail to meet (Keinert et al. 2014). */
-KERNEL Stride by_spheres(Stride s, float radius, float factor, float grain) {
-    bool overshot =
-        (s.memory > 0) & (s.length > s.memory) & ((radius <= 0) | (radius + s.memory < s.length));
-    bool hit = (radius <= 0) & !overshot, relaxes = (s.memory >= 0) & !overshot;
-    radius = maxf(radius, grain);
-    bool left = !overshot & (s.t + radius >= s.end);
-    float step = minf(radius * selectf(relaxes, factor, 1), s.end - s.t);
-    s.t += selectf(overshot, s.memory - s.length, selectf(hit, 0, step));
-    s.length = step;
-    s.memory = selectf(relaxes, radius, -1);
-    return with_state(s, hit, left);
+/* Sphere tracing (Hart 1996), where `radius` is the clearance over the Lipschitz bound. With a
+ * relaxation above 1 it steps further (Keinert et al. 2014), until two consecutive spheres fail to
+ * overlap; then it steps back, and does not relax again in this cell. */
+KERNEL FieldMarch sphere_tracing_step(FieldMarch s, float radius, float relaxation, float epsilon) {
+    bool overshot = (s.has_overshot == 0) & (s.last_radius > 0) & (s.step > s.last_radius) &
+                    ((radius <= 0) | (radius + s.last_radius < s.step));
+    bool hit = (radius <= 0) & !overshot;
+    s.has_overshot |= overshot;
+    radius = maxf(radius, epsilon);
+    bool exited = !overshot & (s.t + radius >= s.t_exit);
+    float dt = minf(radius * selectf(s.has_overshot == 0, relaxation, 1), s.t_exit - s.t);
+    s.t += selectf(overshot, s.last_radius - s.step, selectf(hit, 0, dt));
+    s.step = dt, s.last_radius = radius;
+    return with_march_status(s, hit, exited);
 }
 
-/* Even steps, which miss whatever is thinner than one; then bisection. */
-KERNEL Stride by_fixed_steps(Stride s, float gap, float step, float grain) {
-    bool bisects = (gap <= 0) | (s.memory > 0), left = !bisects & (s.t + grain >= s.end);
-    s.length = selectf(bisects, 0.5f * s.length, minf(maxf(step, grain), s.end - s.t));
-    s.t += selectf(gap <= 0, -s.length, s.length);
-    s.memory = selectf(bisects, 1, 0);
-    return with_state(s, bisects & (s.length < grain), left);
+/* Steps of a fixed length, which can miss anything thinner; after a sign change, bisection. */
+KERNEL FieldMarch fixed_length_step(FieldMarch s, float clearance, float length, float epsilon) {
+    bool bisects = (clearance <= 0) | (s.has_overshot != 0);
+    bool exited = !bisects & (s.t + epsilon >= s.t_exit);
+    s.step = selectf(bisects, 0.5f * s.step, minf(maxf(length, epsilon), s.t_exit - s.t));
+    s.t += selectf(clearance <= 0, -s.step, s.step);
+    s.has_overshot = bisects;
+    return with_march_status(s, bisects & (s.step < epsilon), exited);
 }

@@ -1,5 +1,5 @@
-/* One ray on its way through fields: from field to field, from cell to cell, and step by step. Each
- * device takes its rays through these in its own order. */
+/* The parts of ray-field intersection that the back ends share: ordering the fields along a ray,
+ * one marching step, and finishing a hit. Each back end schedules them in its own way. */
 #pragma once
 
 #include "geometry/sdf/field.h"
@@ -7,106 +7,115 @@
 #include "geometry/sdf/marchers.h"
 #include "geometry/sdf/octree.h"
 
+/* A search for the next field goes this much further than the best so far, in relative terms, so
+ * that rounding in the BVH cannot hide a tie. */
+#define FIELD_TIE_MARGIN 0x1p-18f
+
+/* The margin for rounding about a proxy mesh, as a fraction of the field's half size. */
+#define PROXY_MARGIN 0x1p-12f
+
+/* The longest first segment in a cell, in half sizes of the field: enough to cross the diagonal of
+ * a finite one. A cell of an infinite field can be much longer. */
+#define MAX_FIRST_SEGMENT 4
+
+/* Keeps the tolerance positive, so that a value of exactly zero is not a hit. */
+#define MIN_FIELD_TOLERANCE 1e-37f
+
+/* Where a ray enters a field's bounds. */
 typedef struct {
     float t;
-    int32_t object; /* NONE before the first, and after the last */
+    int32_t object; /* NONE before the first entry and after the last */
 } FieldEntry;
 
-/* Entries are in order of distance, and then of object. */
-KERNEL bool precedes(FieldEntry a, FieldEntry b) {
+/* Entries are ordered by distance, and then by object with NONE first. */
+KERNEL bool entry_precedes(FieldEntry a, FieldEntry b) {
     return a.t < b.t || (a.t == b.t && (uint32_t)a.object + 1 < (uint32_t)b.object + 1);
 }
 
-/* The entry into an object's bounds, if that comes between the two; otherwise `best`. */
-KERNEL FieldEntry consider_field(Bounds bounds, int32_t object, Vec3 origin, Vec3 rates,
-                                 FieldEntry after, FieldEntry best) {
-    Vec2 span = box_span(bounds, origin, rates);
-    FieldEntry entry = {maxf(span.x * (1 - 0x1p-20f), 0), object};
-    return entry.t <= span.y && precedes(after, entry) && precedes(entry, best) ? entry : best;
+/* The entry into an object's bounds if it lies between `after` and `best`; otherwise `best`. */
+KERNEL FieldEntry earlier_field_entry(Bounds bounds, int32_t object, Vec3 origin,
+                                      Vec3 inverse_direction, FieldEntry after, FieldEntry best) {
+    Vec2 span = box_span(bounds, origin, inverse_direction);
+    FieldEntry entry = {maxf(span.x * (1 - FIELD_ROUNDING), 0), object};
+    return entry.t <= span.y && entry_precedes(after, entry) && entry_precedes(entry, best) ? entry
+                                                                                            : best;
 }
 
-/* A ray looks for a proxy from this far outside the bounds, and marches from as far outside that.
- */
-KERNEL float proxy_pad(const Field *field) { return 0x1p-12f * max_component(field->half); }
+/* Rays against a proxy start this far outside the field's bounds, and marching starts this far
+ * outside the proxy. */
+KERNEL float proxy_margin(const Field *field) { return PROXY_MARGIN * max_component(field->half); }
 
-typedef struct {
-    FieldOctree cells;
-    float root, past;
-    bool is_infinite;
-} Octree;
-
-KERNEL Octree octree_of(const FieldOctree *cells, const Field *field) {
-    return MAKE(Octree, *cells, root_of(field), 0.5f * CELL_OVERLAP * field->octree_half_size,
-                field->is_infinite != 0);
+/* FieldMarch.step on entering a cell that the ray crosses for `length`. */
+KERNEL float initial_march_step(const Field *field, float length) {
+    return needs_segment_bounds((MarcherKind)field->marcher)
+               ? minf(length, MAX_FIRST_SEGMENT * max_component(field->half))
+               : 0;
 }
 
-/* Where a ray that is at p, t along it, leaves the leaf that it has found there. */
-KERNEL float leaf_end(const Octree *tree, Descent at, Vec3 p, Vec3 origin, Vec3 rates, float t) {
-    float root = tree->root, past = tree->past;
-    bool beyond = is_beyond(root, tree->is_infinite, p);
-    float end = minf(leaf_exit(root, past, beyond, at.x, at.level, p.x, origin.x, rates.x),
-                     minf(leaf_exit(root, past, beyond, at.y, at.level, p.y, origin.y, rates.y),
-                          leaf_exit(root, past, beyond, at.z, at.level, p.z, origin.z, rates.z)));
-    return maxf(end, t * (1 + 0x1p-21f) + past);
+/* One step from the point p, at which lane i of the interpreter has just run the tape. */
+KERNEL FieldMarch field_march_step(MarcherKind marcher, const Field *field, bool any_hit,
+                                   FieldMarch s, Vec3 p, const TapeInterpreter *vm, int32_t i) {
+    float value = result_of(vm)->value[i];
+    float side = s.side = selectf(s.side == 0, selectf(value < 0, -1, 1), s.side);
+    float epsilon = field_epsilon(max_component(field->half), p, s.t);
+    float tolerance = minf(epsilon, field->tolerance) + MIN_FIELD_TOLERANCE;
+    float clearance = side * value + tolerance;
+    switch (marcher) {
+    case MARCHER_SEGMENT: {
+        Interval f = register_interval(result_of(vm), i);
+        Interval bounds = interval(clearance, selectf(side > 0, f.low, -f.high) + tolerance,
+                                   selectf(side > 0, f.high, -f.low) + tolerance);
+        return segment_tracing_step(s, bounds, vm->continuous_fraction[i], epsilon, any_hit);
+    }
+    case MARCHER_SPHERE:
+    case MARCHER_RELAXED:
+        return sphere_tracing_step(s, clearance / field->lipschitz, field->relaxation, epsilon);
+    case MARCHER_FIXED:
+        return fixed_length_step(s, clearance, field->fixed_step, epsilon);
+    }
+    __builtin_unreachable();
 }
 
-/* A Stride's, with this far to go through a cell. */
-KERNEL float first_length(const Field *field, float across) {
-    return field->marcher == MARCHER_SEGMENT ? minf(across, 4 * max_component(field->half)) : 0;
+/* Whether a ray has further to go in a field that it leaves at t_max. */
+KERNEL bool march_continues(int32_t status, float t, float t_exit, float t_max) {
+    return (status == FIELD_MARCHING) |
+           ((status == FIELD_CELL_EXITED) & (t_exit < t_max) & (t < t_max));
 }
 
-/* The next stride from p, where lane i of the machine has run the tape. */
-KERNEL Stride next_stride(MarcherKind marcher, const Field *field, bool any, Stride s, Vec3 p,
-                          const TapeInterpreter *machine, int32_t i) {
-    const Register *r = result_of(machine);
-    float side = s.side = selectf(s.side == 0, selectf(r->value[i] < 0, -1, 1), s.side);
-    float grain = grain_at(max_component(field->half), p, s.t);
-    float tolerance = minf(grain, field->tolerance) + 1e-37f, gap = side * r->value[i] + tolerance;
-    if (marcher == MARCHER_SEGMENT)
-        return by_segments(s, gap, selectf(side > 0, r->part[0][i], -r->part[1][i]) + tolerance,
-                           selectf(side > 0, r->part[1][i], -r->part[0][i]) + tolerance,
-                           machine->reach[i], grain, any);
-    if (marcher == MARCHER_FIXED)
-        return by_fixed_steps(s, gap, field->stride, grain);
-    return by_spheres(s, gap / field->lipschitz, field->stride, grain);
-}
-
-/* Whether a ray has further to go, in a field that it leaves at `last`. */
-KERNEL bool marches_on(int32_t state, float t, float end, float last) {
-    return (state == STRIDE_GOING) | ((state == STRIDE_LEFT) & (end < last) & (t < last));
-}
-
-/* A ray's nearest hit so far. */
+/* A ray's closest hit so far. Only the final one is refined and given a normal. */
 typedef struct {
     FieldRay ray;
     float t, side;
-    int32_t tape;
-} Landing;
+    int32_t tape; /* of the cell that it is in */
+} MarchHit;
 
-KERNEL float draw_at(Vec3 p) {
+/* A uniform number in (0, 1) that depends only on the point. */
+KERNEL float hash_position(Vec3 p) {
     return unit_float(hash_pair(hash_pair(bits_of(p.x), bits_of(p.y)), bits_of(p.z)));
 }
 
-/* Readies a lane of the machine to find the gradient there. */
-KERNEL void aim_at_landing(const Field *field, const Landing *at, bool mixes_paints,
-                           TapeInterpreter *m, int32_t lane) {
-    Vec3 p = advance(at->ray.origin, at->ray.direction, at->t);
-    set_point(m, lane, p);
-    m->draw[lane] = mixes_paints && field->paint_count > 1 ? draw_at(p) : 0.5f;
+/* Sets a lane's input for the run in ARITHMETIC_GRADIENT that finish_field_hit needs. */
+KERNEL void set_input_to_hit(const Field *field, const MarchHit *hit, bool mixes_paints,
+                             TapeInterpreter *vm, int32_t lane) {
+    Vec3 p = advance(hit->ray.origin, hit->ray.direction, hit->t);
+    set_input_point(vm, lane, p);
+    vm->paint_sample[lane] =
+        mixes_paints && field->paint_count > 1 ? hash_position(p) : DOMINANT_PAINT;
 }
 
-/* Gives ray i its raw surface, once that is found. */
-KERNEL void land(const Field *field, const Landing *at, const TapeInterpreter *m, int32_t lane,
-                 RayBatch *rays, int32_t i) {
-    const Scene *scene = m->scene;
+/* After that run: refines the hit, and stores ray i's distance, paint and surface point. */
+KERNEL void finish_field_hit(const Field *field, const MarchHit *hit, const TapeInterpreter *vm,
+                             int32_t lane, RayBatch *rays, int32_t i) {
+    const Scene *scene = vm->scene;
     float size = max_component(field->half);
-    float grain = grain_at(size, advance(at->ray.origin, at->ray.direction, at->t), at->t);
-    Dual surface =
-        surface_at(at->ray.direction, at->side, lane_result(m, lane), lane_jump(m, lane), grain);
-    FieldHit hit = settle(at->ray, at->t, at->side, surface, size, grain);
-    rays->t[i] = maxf(at->ray.start + at->ray.rate * hit.t, 0);
-    rays->part[i] = result_of(m)->paint[lane];
+    float epsilon =
+        field_epsilon(size, advance(hit->ray.origin, hit->ray.direction, hit->t), hit->t);
+    Dual f = root_or_jump(hit->ray.direction, hit->side, result_dual(vm, lane),
+                          nearest_jump(vm, lane), epsilon);
+    FieldHit refined = refine_field_hit(hit->ray, hit->t, hit->side, f, size, epsilon);
+    rays->t[i] = maxf(hit->ray.t_offset + hit->ray.t_scale * refined.t, 0);
+    rays->part[i] = result_of(vm)->paint[lane];
     set_raw_surface(rays, i,
                     field_surface(scene, field, &scene->objects[rays->object[i]],
-                                  &scene->materials[material_of_hit(scene, rays, i)], hit));
+                                  &scene->materials[material_of_hit(scene, rays, i)], refined));
 }

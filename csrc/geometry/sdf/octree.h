@@ -1,95 +1,143 @@
-/* A field's marching spaces: an octree whose leaves are proven empty, or hold a pruned tape. */
+/* A field's octree and its traversal. A leaf, or cell, is either proven to hold no surface, or has
+ * the tape pruned to that cell. Traversal is stackless: it looks up the leaf at the ray's position,
+ * and advances to that leaf's exit. */
 #pragma once
 
 #include "scene/tables.h"
 
-/* A node is one of these two, or a tape's place in `words`, or -3 - (its first child). */
-#define NODE_OUTSIDE (-1)
-#define NODE_INSIDE (-2)
+/* The greatest depth. The finest cells, 2^-13 of the root, are still wider than CELL_OVERLAP. */
+#define OCTREE_LEVELS 13
 
-/* A cell's tape holds this far beyond it, as a share of the root. */
+/* A cell's tape is valid this far outside it, as a fraction of the root's half size. A ray can
+ * therefore step past a face, so that rounding cannot leave it in the same cell. */
 #define CELL_OVERLAP 0x1p-16f
 
+/* The least relative advance in t from one cell to the next, 4 ulps: progress is guaranteed. */
+#define CELL_MIN_ADVANCE 0x1p-21f
+
+/* The half size of the single cell of a field that has no octree: beyond any scene. */
+#define UNBOUNDED_CELL 1e15f
+
+/* A node is one int32_t. A non-negative one is a leaf with a tape, at that index in `words`. */
+#define NODE_OUTSIDE (-1)      /* a leaf in which the field is positive */
+#define NODE_INSIDE (-2)       /* a leaf in which it is negative */
+#define NODE_FIRST_BRANCH (-3) /* this, minus the index in `nodes` of a branch's eight children */
+
+KERNEL bool node_has_tape(int32_t node) { return node >= 0; }
+KERNEL bool node_is_branch(int32_t node) { return node <= NODE_FIRST_BRANCH; }
+KERNEL int32_t branch_node(int32_t first_child) { return NODE_FIRST_BRANCH - first_child; }
+KERNEL int32_t node_first_child(int32_t node) { return NODE_FIRST_BRANCH - node; }
+
+/* A grid entry packs a node with its level, which takes the low four bits. */
+KERNEL int32_t pack_grid_entry(int32_t node, int32_t level) { return 16 * node + level; }
+KERNEL int32_t grid_entry_level(int32_t entry) { return entry & 15; }
+KERNEL int32_t grid_entry_node(int32_t entry) { return (entry - grid_entry_level(entry)) / 16; }
+
+/* The words before a program's TapeOps: their count, padded to keep them aligned. */
+#define PROGRAM_HEADER_WORDS 4
+
 typedef struct {
-    /* The first levels of the tree as a grid, so that most points need one load: for each place, by
-     * z, y and x, its node times 16 plus how many levels are left below that. */
+    /* The top levels flattened into a dense grid of entries, indexed [z][y][x], so that most
+     * lookups take one load. */
     int32_t *grid, grid_levels;
-    int32_t beyond[6]; /* past the root's -x, +x, -y...; each less those before it */
+    /* The leaves of an infinite field outside the root, toward -x, +x, -y, +y, -z and +z. Each
+     * region excludes those before it. */
+    int32_t exterior[6];
     int32_t *nodes, node_count;
-    /* A tape is the place of its program, and then each step's source. A program is its number of
-     * steps, and then those, aligned. Each is stored once. */
+    /* Tapes and programs, each distinct one stored once. A program is a header and its TapeOps. A
+     * tape is the index of its program, then for each op the Instruction with its constants. */
     int32_t *words, word_count;
-    int32_t whole; /* the tape before any pruning */
+    int32_t whole; /* the unpruned tape */
     int32_t register_count;
 } FieldOctree;
 
-/* The words before a program's steps, which keep them aligned. */
-#define PROGRAM_HEADER_WORDS 4
-
-#define CELL_LEVELS 13
-
-KERNEL int32_t child_of(const FieldOctree *cells, int32_t node, int32_t x, int32_t y, int32_t z) {
-    return cells->nodes[-3 - node + (x & 1) + 2 * (y & 1) + 4 * (z & 1)];
-}
-
-/* A point on its way down the tree. */
+/* What a traversal reads, copied so that it can stay in registers. */
 typedef struct {
-    int32_t x, y, z;     /* in the finest cells */
-    int32_t node, level; /* levels left below the node */
-} Descent;
+    FieldOctree octree;
+    float half_size; /* of the root */
+    float overstep;  /* how far a ray goes past a cell's face */
+    bool is_infinite;
+} OctreeView;
 
-/* Half the side of the tree; one that has no cells is a single cell with no end. */
-KERNEL float root_of(const Field *field) {
-    return field->octree_half_size > 0 ? field->octree_half_size : 1e15f;
+/* A point's descent to its leaf. */
+typedef struct {
+    int32_t x, y, z;     /* in units of the finest cells */
+    int32_t node, level; /* the node is 2^level finest cells wide */
+} OctreeCursor;
+
+KERNEL OctreeView octree_view(const FieldOctree *octree, const Field *field) {
+    return MAKE(OctreeView, *octree,
+                field->octree_half_size > 0 ? field->octree_half_size : UNBOUNDED_CELL,
+                0.5f * CELL_OVERLAP * field->octree_half_size, field->is_infinite != 0);
 }
 
-KERNEL bool is_beyond(float root, bool is_infinite, Vec3 p) {
-    return is_infinite & (max_component(abs3(p)) > root);
+/* The low bit of each coordinate selects the octant. */
+KERNEL int32_t octree_child(const FieldOctree *octree, int32_t node, int32_t x, int32_t y,
+                            int32_t z) {
+    return octree->nodes[node_first_child(node) + (x & 1) + 2 * (y & 1) + 4 * (z & 1)];
 }
 
-KERNEL int32_t finest_cell(float root, float x) {
-    return (int32_t)clampf((x + root) * ((1 << (CELL_LEVELS - 1)) / root), 0,
-                           (1 << CELL_LEVELS) - 1);
+KERNEL bool is_in_exterior(const OctreeView *view, Vec3 p) {
+    return view->is_infinite & (max_component(abs3(p)) > view->half_size);
 }
 
-KERNEL Descent start_descent(const FieldOctree *cells, float root, bool is_infinite, Vec3 p) {
-    int32_t x = finest_cell(root, p.x), y = finest_cell(root, p.y), z = finest_cell(root, p.z);
-    int32_t levels = cells->grid_levels, below = CELL_LEVELS - levels;
-    int32_t top = cells->grid[((z >> below << levels | y >> below) << levels) | x >> below];
-    const int32_t *past = cells->beyond;
-    int32_t outer = selecti(fabsf(p.x) > root, selecti(p.x > 0, past[1], past[0]),
-                            selecti(fabsf(p.y) > root, selecti(p.y > 0, past[3], past[2]),
-                                    selecti(p.z > 0, past[5], past[4])));
-    Descent d = {x, y, z, selecti(is_beyond(root, is_infinite, p), outer, (top - (top & 15)) / 16),
-                 top & 15};
-    return d;
+KERNEL int32_t finest_cell(float half_size, float x) {
+    return (int32_t)clampf((x + half_size) * ((1 << (OCTREE_LEVELS - 1)) / half_size), 0,
+                           (1 << OCTREE_LEVELS) - 1);
 }
 
-/* One level, if it is at a branch. The tree must have some. */
-KERNEL Descent descend(const FieldOctree *cells, Descent d) {
-    bool is_branch = d.node < NODE_INSIDE;
-    d.level -= is_branch;
-    d.node = selecti(is_branch,
-                     child_of(cells, selecti(is_branch, d.node, -3), d.x >> d.level, d.y >> d.level,
-                              d.z >> d.level),
-                     d.node);
-    return d;
+/* Looks p up in the grid, or among the exterior leaves. */
+KERNEL OctreeCursor octree_start(const OctreeView *view, Vec3 p) {
+    float h = view->half_size;
+    int32_t x = finest_cell(h, p.x), y = finest_cell(h, p.y), z = finest_cell(h, p.z);
+    int32_t levels = view->octree.grid_levels, shift = OCTREE_LEVELS - levels;
+    int32_t entry = view->octree.grid[((z >> shift << levels | y >> shift) << levels) | x >> shift];
+    const int32_t *leaves = view->octree.exterior;
+    int32_t exterior = selecti(fabsf(p.x) > h, selecti(p.x > 0, leaves[1], leaves[0]),
+                               selecti(fabsf(p.y) > h, selecti(p.y > 0, leaves[3], leaves[2]),
+                                       selecti(p.z > 0, leaves[5], leaves[4])));
+    return MAKE(OctreeCursor, x, y, z,
+                selecti(is_in_exterior(view, p), exterior, grid_entry_node(entry)),
+                grid_entry_level(entry));
 }
 
-KERNEL int32_t leaf_at(const FieldOctree *cells, const Field *field, Vec3 p) {
-    Descent d = start_descent(cells, root_of(field), field->is_infinite, p);
-    while (d.node < NODE_INSIDE)
-        d = descend(cells, d);
-    return d.node;
+/* Descends one level, or stays at a leaf. The load is unconditional, so that this vectorises: the
+ * tree must have at least one branch. */
+KERNEL OctreeCursor octree_descend(const OctreeView *view, OctreeCursor c) {
+    bool is_branch = node_is_branch(c.node);
+    c.level -= is_branch;
+    c.node = selecti(is_branch,
+                     octree_child(&view->octree, selecti(is_branch, c.node, NODE_FIRST_BRANCH),
+                                  c.x >> c.level, c.y >> c.level, c.z >> c.level),
+                     c.node);
+    return c;
 }
 
-/* How far a ray goes to pass the far side of its leaf along one axis, by `past`. `cell` and `x` are
- * where it is. */
-KERNEL float leaf_exit(float root, float past, bool beyond, int32_t cell, int32_t level, float x,
-                       float origin, float rate) {
-    float inner =
-        (float)(((cell >> level) + (rate > 0)) << level) * (root / (1 << (CELL_LEVELS - 1))) - root;
-    float ahead = sign(rate) * x,
-          outer = sign(rate) * selectf(ahead > root, FAR, selectf(ahead < -root, -root, root));
-    return (selectf(beyond, outer, inner) + copysignf(past, rate) - origin) * rate;
+KERNEL OctreeCursor octree_find_leaf(const OctreeView *view, Vec3 p) {
+    OctreeCursor c = octree_start(view, p);
+    while (node_is_branch(c.node))
+        c = octree_descend(view, c);
+    return c;
+}
+
+/* The t at which a ray oversteps its leaf's far face along one axis. It is now at x, in `cell`. */
+KERNEL float leaf_exit_along(const OctreeView *view, bool in_exterior, int32_t cell, int32_t level,
+                             float x, float origin, float inverse_direction) {
+    float h = view->half_size, toward = sign(inverse_direction);
+    int32_t far_cell = ((cell >> level) + (inverse_direction > 0)) << level;
+    float face = (float)far_cell * (h / (1 << (OCTREE_LEVELS - 1))) - h;
+    float exterior_face = toward * selectf(toward * x > h, FAR, selectf(toward * x < -h, -h, h));
+    return (selectf(in_exterior, exterior_face, face) +
+            copysignf(view->overstep, inverse_direction) - origin) *
+           inverse_direction;
+}
+
+/* The t at which a ray leaves the leaf c, which holds its point p at distance t. */
+KERNEL float octree_leaf_exit(const OctreeView *view, OctreeCursor c, Vec3 p, Vec3 origin,
+                              Vec3 inverse_direction, float t) {
+    bool in_exterior = is_in_exterior(view, p);
+    float x = leaf_exit_along(view, in_exterior, c.x, c.level, p.x, origin.x, inverse_direction.x);
+    float y = leaf_exit_along(view, in_exterior, c.y, c.level, p.y, origin.y, inverse_direction.y);
+    float z = leaf_exit_along(view, in_exterior, c.z, c.level, p.z, origin.z, inverse_direction.z);
+    return maxf(minf(x, minf(y, z)), t * (1 + CELL_MIN_ADVANCE) + view->overstep);
 }

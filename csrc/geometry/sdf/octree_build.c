@@ -2,36 +2,62 @@
 
 #include <stdlib.h>
 
-/* A step costs little beside a move to another cell. So a cell is split only while its tape's cost
- * times its share of the root's area is above the first of these; or while the cost is above the
- * second, and splitting prunes it; or above the third, and splitting so much as narrows it down. */
-#define WORTH_SPLITTING 4
-#define CHEAP_TAPE 12
-#define DEAR_TAPE 48
-#define SLOW_MARCHERS_LEVELS 5 /* those take many steps through what cells could skip */
+#include "geometry/sdf/marchers.h"
 
-/* The work of a build, as in Builder.spent: at most this, and so many for each instruction. */
+/* The cost of a tape is in units of one plain instruction. A spline reads 64 coefficients. */
+#define SPLINE_COST 12
+
+/* A marching step is cheap beside a move to another cell, so a cell is split only if:
+ *  - its cost, times its area as a fraction of the root's, exceeds LARGE_CELL_COST; or
+ *  - its cost exceeds CHEAP_TAPE_COST, and its non-empty children's mean cost is at most
+ *    PRUNING_RATIO of that; or
+ *  - its cost exceeds COSTLY_TAPE_COST, and its children's total is at most COSTLY_PRUNING_RATIO of
+ *    that for each non-empty child, counting at least SURFACE_OCTANTS. So it is enough to cull more
+ *    children than a flat surface would. */
+#define LARGE_CELL_COST 4
+#define CHEAP_TAPE_COST 12
+#define PRUNING_RATIO 0.75f
+#define COSTLY_TAPE_COST 48
+#define COSTLY_PRUNING_RATIO 0.85f
+#define SURFACE_OCTANTS 4
+
+/* The least depth for marchers other than segment tracing, which take many steps through the empty
+ * space that cells can skip. */
+#define MIN_LEVELS_WITHOUT_BOUNDS 5
+
+/* A cell is empty if the field stays this many tolerances from zero. A hit is within one. */
+#define EMPTY_TOLERANCES 2
+
+/* The budget for Builder.work, which bounds the build time: a base, and more per instruction. */
 #define BASE_BUDGET 1e6
-#define BUDGET_PER_LINE 4000
+#define BUDGET_PER_INSTRUCTION 4000
 
+/* Memory limits: splitting stops at 128 MiB of tapes, and the grid takes at most 1 MiB. */
 #define MAX_WORDS (1 << 25)
 #define MAX_GRID_LEVELS 6
 
+/* The hash table starts with so many slots, and grows by this factor to stay half empty. */
+#define INITIAL_SLOTS 64
+#define SLOT_GROWTH 4
+
+/* A program or a tape in FieldOctree.words. */
 typedef struct {
-    FieldOctree *cells;
+    int32_t first, count;
+} WordRun;
+
+typedef struct {
+    FieldOctree *octree;
     const Field *field;
     ThreadTeam *team;
     TapePruner pruner;
-    double spent; /* the sum of the costs of the tapes that it has split */
-    int32_t node_room, word_room;
-    struct {
-        int32_t first, count;
-    } *known; /* a hash table of the runs of words */
-    int32_t known_count, known_room;
+    double work; /* the total cost of the tapes that have been bounded over child cells */
+    int32_t node_capacity, word_capacity;
+    WordRun *runs; /* an open-addressed hash table of those stored; a free slot has count 0 */
+    int32_t run_count, slot_count;
 } Builder;
 
-static bool reserve(Builder *b, int32_t **array, int32_t *room, int64_t count) {
-    if (count <= *room)
+static bool reserve(Builder *b, int32_t **array, int32_t *capacity, int64_t count) {
+    if (count <= *capacity)
         return true;
     int32_t *grown =
         count < 2LL * MAX_WORDS ? realloc(*array, sizeof(int32_t) * 2 * (size_t)count) : NULL;
@@ -39,118 +65,120 @@ static bool reserve(Builder *b, int32_t **array, int32_t *room, int64_t count) {
         team_fail(b->team, STATUS_NO_MEMORY);
         return false;
     }
-    *array = grown, *room = (int32_t)(2 * count);
+    *array = grown, *capacity = (int32_t)(2 * count);
     return true;
 }
 
-/* The slot that has these words, or the free one where they belong. */
-static int32_t slot_of(const Builder *b, const int32_t *words, int32_t count) {
-    uint32_t key = 0, mask = (uint32_t)b->known_room - 1;
+/* The slot that holds these words, or the free one where they belong. */
+static WordRun *find_slot(const Builder *b, const int32_t *words, int32_t count) {
+    uint32_t key = 0, mask = (uint32_t)b->slot_count - 1;
     for (int32_t i = 0; i < count; i++)
-        key = (key + (uint32_t)words[i]) * 0x9e3779b1U;
-    for (key = hash(key) & mask; b->known[key].count > 0; key = (key + 1) & mask)
-        if (b->known[key].count == count && memcmp(b->cells->words + b->known[key].first, words,
-                                                   sizeof(int32_t) * (size_t)count) == 0)
+        key = (key + (uint32_t)words[i]) * 0x9e3779b1U; /* Knuth's multiplicative hash */
+    for (key = hash(key) & mask; b->runs[key].count > 0; key = (key + 1) & mask)
+        if (b->runs[key].count == count && memcmp(b->octree->words + b->runs[key].first, words,
+                                                  sizeof(int32_t) * (size_t)count) == 0)
             break;
-    return (int32_t)key;
+    return &b->runs[key];
 }
 
-static bool grow_known(Builder *b) {
-    Builder old = *b;
-    b->known_room = maxi(4 * old.known_room, 64);
-    b->known = calloc((size_t)b->known_room, sizeof *b->known);
-    if (!b->known) {
-        *b = old;
+static bool grow_hash_table(Builder *b) {
+    int32_t old_count = b->slot_count, count = maxi(SLOT_GROWTH * old_count, INITIAL_SLOTS);
+    WordRun *old = b->runs, *runs = calloc((size_t)count, sizeof(WordRun));
+    if (!runs) {
         team_fail(b->team, STATUS_NO_MEMORY);
         return false;
     }
-    for (int32_t i = 0; i < old.known_room; i++)
-        if (old.known[i].count > 0)
-            b->known[slot_of(b, b->cells->words + old.known[i].first, old.known[i].count)] =
-                old.known[i];
-    free(old.known);
+    b->runs = runs, b->slot_count = count;
+    for (int32_t i = 0; i < old_count; i++)
+        if (old[i].count > 0)
+            *find_slot(b, b->octree->words + old[i].first, old[i].count) = old[i];
+    free(old);
     return true;
 }
 
-/* Keeps the `count` words that follow the last, unless they are known. Returns their place. */
-static int32_t keep_words(Builder *b, int32_t count) {
-    FieldOctree *c = b->cells;
-    int32_t slot = slot_of(b, c->words + c->word_count, count);
-    if (b->known[slot].count == 0) {
-        b->known[slot].first = c->word_count, b->known[slot].count = count;
-        b->known_count++;
-        c->word_count += count;
+/* Appends the `count` words that were written past the end of `words`, unless an equal run is
+ * stored already. Returns the run's index. */
+static int32_t intern_words(Builder *b, int32_t count) {
+    FieldOctree *octree = b->octree;
+    WordRun *slot = find_slot(b, octree->words + octree->word_count, count);
+    if (slot->count == 0) {
+        *slot = (WordRun){octree->word_count, count};
+        b->run_count++;
+        octree->word_count += count;
     }
-    return b->known[slot].first;
+    return slot->first;
 }
 
-static int32_t store(Builder *b, Tape tape) {
-    FieldOctree *c = b->cells;
-    int32_t step_words = sizeof(TapeOp) / sizeof(int32_t);
-    if (!reserve(b, &c->words, &b->word_room,
-                 c->word_count + (step_words + 1LL) * tape.count + 3LL * PROGRAM_HEADER_WORDS) ||
-        (2 * b->known_count + 4 > b->known_room && !grow_known(b)))
+/* Stores a tape and its program, and returns the leaf node. */
+static int32_t store_tape(Builder *b, Tape tape) {
+    FieldOctree *octree = b->octree;
+    int32_t op_words = sizeof(TapeOp) / sizeof(int32_t);
+    int64_t needed = (op_words + 1LL) * tape.count + 3LL * PROGRAM_HEADER_WORDS; /* with padding */
+    if (!reserve(b, &octree->words, &b->word_capacity, octree->word_count + needed) ||
+        (2 * (b->run_count + 2) > b->slot_count && !grow_hash_table(b)))
         return NODE_OUTSIDE;
-    while (c->word_count % PROGRAM_HEADER_WORDS != 0)
-        c->words[c->word_count++] = 0;
-    int32_t head[PROGRAM_HEADER_WORDS] = {tape.count}, *words = c->words + c->word_count;
-    memcpy(words, head, sizeof head);
+    while (octree->word_count % PROGRAM_HEADER_WORDS != 0)
+        octree->words[octree->word_count++] = 0;
+    int32_t header[PROGRAM_HEADER_WORDS] = {tape.count};
+    int32_t *words = octree->words + octree->word_count;
+    memcpy(words, header, sizeof header);
     for (int32_t n = 0; n < tape.count; n++)
-        memcpy(words + PROGRAM_HEADER_WORDS + n * step_words, &tape.lines[n].step, sizeof(TapeOp));
-    int32_t program = keep_words(b, PROGRAM_HEADER_WORDS + tape.count * step_words);
-    c->words[c->word_count] = program;
+        memcpy(words + PROGRAM_HEADER_WORDS + n * op_words, &tape.lines[n].op, sizeof(TapeOp));
+    int32_t program = intern_words(b, PROGRAM_HEADER_WORDS + tape.count * op_words);
+    words = octree->words + octree->word_count;
+    words[0] = program;
     for (int32_t n = 0; n < tape.count; n++)
-        c->words[c->word_count + 1 + n] = tape.lines[n].source;
-    return keep_words(b, 1 + tape.count);
+        words[1 + n] = tape.lines[n].source;
+    return intern_words(b, 1 + tape.count);
 }
 
-static float cost_of(Tape tape) {
+static float tape_cost(Tape tape) {
     float cost = 0;
-    for (const Line *line = tape.lines; line < tape.lines + tape.count; line++)
-        cost += line->step.operation == OP_SPLINE ? 12 : 1;
+    for (const TapeLine *line = tape.lines; line < tape.lines + tape.count; line++)
+        cost += line->op.operation == OP_SPLINE ? SPLINE_COST : 1;
     return cost;
 }
 
-/* What a tape becomes in each of some boxes: a node if it is empty there, or else a tape. */
+/* Up to eight boxes: each is empty and has its node, or else has a pruned tape. */
 typedef struct {
     int32_t nodes[8];
     Tape tapes[8];
-    float costs[8], cost;
-    int32_t occupied;
-} Parts;
+    float costs[8], total_cost;
+    int32_t occupied; /* how many are not empty */
+} Children;
 
-static Parts parts_in(Builder *b, Tape tape, const Bounds *boxes, int32_t count) {
+static Children classify_boxes(Builder *b, Tape tape, const Bounds *boxes, int32_t count) {
     const Field *field = b->field;
     Vec3 overlap = scale(vec3(1, 1, 1), CELL_OVERLAP * field->octree_half_size);
-    Bounds grown[8];
+    Bounds padded[8];
     for (int32_t i = 0; i < count; i++)
-        grown[i] = (Bounds){sub(boxes[i].low, overlap), add(boxes[i].high, overlap)};
-    bound_over_boxes(&b->pruner, tape, grown, count);
-    const Register *result = result_of(&b->pruner.machine);
-    Parts parts = {0};
+        padded[i] = (Bounds){sub(boxes[i].low, overlap), add(boxes[i].high, overlap)};
+    bound_over_boxes(&b->pruner, tape, padded, count);
+    Children children = {0};
     for (int32_t i = 0; i < count; i++) {
-        Bounds common = {max3(grown[i].low, field->bounds.low),
-                         min3(grown[i].high, field->bounds.high)};
-        if (result->part[0][i] > 2 * field->tolerance ||
-            max_component(sub(common.low, common.high)) > 0) {
-            parts.nodes[i] = NODE_OUTSIDE;
-        } else if (result->part[1][i] < -2 * field->tolerance) {
-            parts.nodes[i] = NODE_INSIDE;
+        Interval f = register_interval(result_of(&b->pruner.machine), i);
+        Bounds clipped = {max3(padded[i].low, field->bounds.low),
+                          min3(padded[i].high, field->bounds.high)};
+        if (f.low > EMPTY_TOLERANCES * field->tolerance ||
+            max_component(sub(clipped.low, clipped.high)) > 0) {
+            children.nodes[i] = NODE_OUTSIDE;
+        } else if (f.high < -EMPTY_TOLERANCES * field->tolerance) {
+            children.nodes[i] = NODE_INSIDE;
         } else {
-            parts.tapes[i] = pruned_for(&b->pruner, tape, i);
-            if (!parts.tapes[i].lines)
+            children.tapes[i] = prune_tape(&b->pruner, tape, i);
+            if (!children.tapes[i].lines)
                 team_fail(b->team, STATUS_NO_MEMORY);
             else
-                parts.cost += parts.costs[i] = cost_of(parts.tapes[i]);
-            parts.occupied++;
+                children.total_cost += children.costs[i] = tape_cost(children.tapes[i]);
+            children.occupied++;
         }
     }
-    return parts;
+    return children;
 }
 
-static void free_parts(Parts *parts) {
+static void free_children(Children *children) {
     for (int i = 0; i < 8; i++)
-        free(parts->tapes[i].lines);
+        free(children->tapes[i].lines);
 }
 
 static Bounds octant(Bounds box, int i) {
@@ -159,117 +187,125 @@ static Bounds octant(Bounds box, int i) {
     return (Bounds){low, add(low, half)};
 }
 
-/* Eight equal leaves are one. */
-static int32_t branch(Builder *b, const int32_t *children) {
-    FieldOctree *c = b->cells;
-    if (children[0] >= NODE_INSIDE && memcmp(children, children + 1, sizeof(int32_t) * 7) == 0)
+/* Returns the node for these children. Eight equal leaves collapse into one. */
+static int32_t store_branch(Builder *b, const int32_t *children) {
+    FieldOctree *octree = b->octree;
+    if (!node_is_branch(children[0]) && memcmp(children, children + 1, sizeof(int32_t) * 7) == 0)
         return children[0];
-    if (!reserve(b, &c->nodes, &b->node_room, c->node_count + 8LL))
+    if (!reserve(b, &octree->nodes, &b->node_capacity, octree->node_count + 8LL))
         return NODE_OUTSIDE;
-    memcpy(c->nodes + c->node_count, children, sizeof(int32_t) * 8);
-    c->node_count += 8;
-    return -3 - (c->node_count - 8);
+    memcpy(octree->nodes + octree->node_count, children, sizeof(int32_t) * 8);
+    octree->node_count += 8;
+    return branch_node(octree->node_count - 8);
 }
 
-/* `allowance` is the most that the builder will have spent when it is done here. Each child gets a
- * share of what is left, by its cost. */
-// NOLINTNEXTLINE(misc-no-recursion): to CELL_LEVELS at most
-static int32_t split(Builder *b, Tape tape, Bounds box, int level, double allowance) {
-    float cost = cost_of(tape);
-    bool is_large = ldexpf(cost, -2 * level) > WORTH_SPLITTING ||
-                    (b->field->marcher != MARCHER_SEGMENT && level < SLOW_MARCHERS_LEVELS);
-    if (level == CELL_LEVELS || !(is_large || cost > CHEAP_TAPE) || b->spent + cost > allowance ||
-        b->cells->word_count > MAX_WORDS || team_stopped(b->team))
-        return store(b, tape);
-    b->spent += cost;
+/* Returns the node for a box. Builder.work will not exceed `budget` when it is done; the children
+ * share what is left of that in proportion to their costs. */
+// NOLINTNEXTLINE(misc-no-recursion): at most OCTREE_LEVELS deep
+static int32_t build_node(Builder *b, Tape tape, Bounds box, int depth, double budget) {
+    float cost = tape_cost(tape);
+    bool is_large = ldexpf(cost, -2 * depth) > LARGE_CELL_COST ||
+                    (!needs_segment_bounds((MarcherKind)b->field->marcher) &&
+                     depth < MIN_LEVELS_WITHOUT_BOUNDS);
+    if (depth == OCTREE_LEVELS || !(is_large || cost > CHEAP_TAPE_COST) ||
+        b->work + cost > budget || b->octree->word_count > MAX_WORDS || team_stopped(b->team))
+        return store_tape(b, tape);
+    b->work += cost;
     Bounds boxes[8];
     for (int i = 0; i < 8; i++)
         boxes[i] = octant(box, i);
-    Parts parts = parts_in(b, tape, boxes, 8);
-    float shares =
-        cost > DEAR_TAPE ? 0.85f * (float)maxi(parts.occupied, 4) : 0.75f * (float)parts.occupied;
-    bool pays = is_large || parts.cost <= shares * cost;
-    for (int i = 0; pays && i < 8; i++) {
-        if (!parts.tapes[i].lines)
+    Children children = classify_boxes(b, tape, boxes, 8);
+    float max_ratio = cost > COSTLY_TAPE_COST
+                          ? COSTLY_PRUNING_RATIO * (float)maxi(children.occupied, SURFACE_OCTANTS)
+                          : PRUNING_RATIO * (float)children.occupied;
+    bool splits = is_large || children.total_cost <= max_ratio * cost;
+    float remaining_cost = children.total_cost;
+    for (int i = 0; splits && i < 8; i++) {
+        if (!children.tapes[i].lines)
             continue;
-        double share = (allowance - b->spent) * parts.costs[i] / maxf(parts.cost, parts.costs[i]);
-        parts.nodes[i] = split(b, parts.tapes[i], boxes[i], level + 1, b->spent + share);
-        parts.cost -= parts.costs[i];
+        double share =
+            (budget - b->work) * children.costs[i] / maxf(remaining_cost, children.costs[i]);
+        children.nodes[i] = build_node(b, children.tapes[i], boxes[i], depth + 1, b->work + share);
+        remaining_cost -= children.costs[i];
     }
-    free_parts(&parts);
-    return pays ? branch(b, parts.nodes) : store(b, tape);
+    free_children(&children);
+    return splits ? store_branch(b, children.nodes) : store_tape(b, tape);
 }
 
-/* With about as many places as the tree has nodes, or up to eight times more. */
-static void make_grid(Builder *b, int32_t root) {
-    FieldOctree *c = b->cells;
-    while (c->grid_levels < MAX_GRID_LEVELS && 1 << 3 * c->grid_levels < c->node_count)
-        c->grid_levels++;
-    int32_t levels = c->grid_levels, mask = (1 << levels) - 1;
-    c->grid = malloc(sizeof(int32_t) << 3 * levels);
-    if (!c->grid)
+/* The grid has one to eight times as many entries as the tree has nodes, up to its limit. */
+static void build_grid(Builder *b, int32_t root) {
+    FieldOctree *octree = b->octree;
+    while (octree->grid_levels < MAX_GRID_LEVELS &&
+           1 << 3 * octree->grid_levels < octree->node_count)
+        octree->grid_levels++;
+    int32_t levels = octree->grid_levels, mask = (1 << levels) - 1;
+    octree->grid = malloc(sizeof(int32_t) << 3 * levels);
+    if (!octree->grid)
         team_fail(b->team, STATUS_NO_MEMORY);
-    for (int32_t i = 0; c->grid && i < 1 << 3 * levels; i++) {
-        int32_t node = root, left = levels;
-        while (node < NODE_INSIDE && left > 0) {
-            left--;
-            node = child_of(c, node, (i & mask) >> left, (i >> levels & mask) >> left,
-                            i >> 2 * levels >> left);
+    for (int32_t i = 0; octree->grid && i < 1 << 3 * levels; i++) {
+        int32_t node = root, shift = levels;
+        while (node_is_branch(node) && shift > 0) {
+            shift--;
+            node = octree_child(octree, node, (i & mask) >> shift, (i >> levels & mask) >> shift,
+                                i >> 2 * levels >> shift);
         }
-        c->grid[i] = 16 * node + CELL_LEVELS - levels + left;
+        octree->grid[i] = pack_grid_entry(node, OCTREE_LEVELS - levels + shift);
     }
 }
 
-static Bounds beyond_root(const Field *field, int side) {
+/* The region of FieldOctree.exterior[side]. */
+static Bounds exterior_box(const Field *field, int side) {
     Bounds box = field->bounds;
     float *low[] = {&box.low.x, &box.low.y, &box.low.z};
     float *high[] = {&box.high.x, &box.high.y, &box.high.z};
-    for (int axis = 0; axis < side / 2; axis++)
-        *low[axis] = -field->octree_half_size, *high[axis] = field->octree_half_size;
+    float h = field->octree_half_size;
+    int axis = side / 2;
+    for (int earlier = 0; earlier < axis; earlier++)
+        *low[earlier] = -h, *high[earlier] = h;
     if (side % 2)
-        *low[side / 2] = field->octree_half_size,
-                    *high[side / 2] = maxf(*high[side / 2], field->octree_half_size);
+        *low[axis] = h, *high[axis] = maxf(*high[axis], h);
     else
-        *high[side / 2] = -field->octree_half_size,
-                     *low[side / 2] = minf(*low[side / 2], -field->octree_half_size);
+        *high[axis] = -h, *low[axis] = minf(*low[axis], -h);
     return box;
 }
 
-static void build(Builder *b) {
-    FieldOctree *cells = b->cells;
-    Tape whole = b->pruner.whole;
-    Vec3 corner = scale(vec3(1, 1, 1), b->field->octree_half_size);
-    double budget =
-        b->field->octree_half_size > 0 ? BASE_BUDGET + BUDGET_PER_LINE * (double)whole.count : 0;
-    cells->register_count = b->pruner.register_count;
-    cells->whole = store(b, whole);
-    make_grid(b, split(b, whole, (Bounds){negate(corner), corner}, 0, budget));
-    if (!b->field->is_infinite)
-        return;
+static void build_exterior(Builder *b) {
     Bounds boxes[6];
     for (int side = 0; side < 6; side++)
-        boxes[side] = beyond_root(b->field, side);
-    Parts parts = parts_in(b, whole, boxes, 6);
+        boxes[side] = exterior_box(b->field, side);
+    Children sides = classify_boxes(b, b->pruner.whole, boxes, 6);
     for (int side = 0; side < 6; side++)
-        cells->beyond[side] =
-            parts.tapes[side].lines ? store(b, parts.tapes[side]) : parts.nodes[side];
-    free_parts(&parts);
+        b->octree->exterior[side] =
+            sides.tapes[side].lines ? store_tape(b, sides.tapes[side]) : sides.nodes[side];
+    free_children(&sides);
 }
 
-Status octree_build(FieldOctree *cells, const Scene *scene, const Field *field, ThreadTeam *team) {
-    Builder b = {.cells = cells, .field = field, .team = team};
-    *cells = (FieldOctree){0};
+static void build_tree(Builder *b) {
+    Tape whole = b->pruner.whole;
+    float h = b->field->octree_half_size;
+    Bounds root = {vec3(-h, -h, -h), vec3(h, h, h)};
+    double budget = h > 0 ? BASE_BUDGET + BUDGET_PER_INSTRUCTION * (double)whole.count : 0;
+    b->octree->register_count = b->pruner.register_count;
+    b->octree->whole = store_tape(b, whole);
+    build_grid(b, build_node(b, whole, root, 0, budget));
+    if (b->field->is_infinite)
+        build_exterior(b);
+}
+
+Status octree_build(FieldOctree *octree, const Scene *scene, const Field *field, ThreadTeam *team) {
+    Builder b = {.octree = octree, .field = field, .team = team};
+    *octree = (FieldOctree){0};
     Status status = pruner_start(&b.pruner, scene, field);
     if (status == STATUS_OK)
-        build(&b);
+        build_tree(&b);
     pruner_free(&b.pruner);
-    free(b.known);
+    free(b.runs);
     return status == STATUS_OK ? (Status)team->status : status;
 }
 
-void octree_free(FieldOctree *cells) {
-    free(cells->grid);
-    free(cells->nodes);
-    free(cells->words);
-    *cells = (FieldOctree){0};
+void octree_free(FieldOctree *octree) {
+    free(octree->grid);
+    free(octree->nodes);
+    free(octree->words);
+    *octree = (FieldOctree){0};
 }

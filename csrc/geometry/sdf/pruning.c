@@ -2,106 +2,115 @@
 
 #include <stdlib.h>
 
-/* Registers are given out backward along the tape: from a value's last use to where it is made. */
+/* Linear-scan register allocation, backward along the tape: a register is taken at a value's last
+ * use and released at its definition. */
 typedef struct {
-    int32_t *renamed; /* by the old register; NONE unless a later line reads it */
-    int32_t *spare, spare_count, used;
-} Allocation;
+    int32_t *assigned; /* the new register, by the old; NONE unless the value is live */
+    int32_t *free_registers, free_count;
+    int32_t register_count;
+} RegisterAllocator;
 
-static int32_t new_name(Allocation *a, int32_t old) {
+static int32_t allocate_register(RegisterAllocator *a, int32_t old) {
     if (old < FIXED_REGISTERS)
         return old;
-    if (a->renamed[old] == NONE)
-        a->renamed[old] = a->spare_count > 0 ? a->spare[--a->spare_count] : a->used++;
-    return a->renamed[old];
+    if (a->assigned[old] == NONE)
+        a->assigned[old] =
+            a->free_count > 0 ? a->free_registers[--a->free_count] : a->register_count++;
+    return a->assigned[old];
 }
 
-static float way_of(const TapeOp *step) { return is_minimum((Operation)step->operation) ? 1 : -1; }
+/* The factor that turns a min or max into a minimum. */
+static float sense_of(const TapeOp *op) { return is_minimum((Operation)op->operation) ? 1 : -1; }
 
-/* Returns the operand that a choice comes down to, or NONE; and sets the leeway of each. A blend of
- * width k is at a limit c where sqrt(a - c) + sqrt(b - c) = sqrt(k), and above it beyond that. */
-static int32_t decide(const TapeOp *step, Contest c, float width, Leeway leeway, Leeway *operands) {
-    float way = way_of(step), limit = leeway.way == way ? minf(leeway.limit, c.result) : c.result;
-    if (c.b > limit + width) {
-        operands[0] = (Leeway){limit, way};
+/* Returns the operand, 0 or 1, that a min or max reduces to, or NONE if both matter. Sets the
+ * operands' don't-care ranges from that of the result.
+ *
+ * A smooth minimum of this width equals c where sqrt(a - c) + sqrt(b - c) = sqrt(width), and
+ * exceeds c beyond that curve. */
+static int32_t deciding_operand(const TapeOp *op, MinimumBounds bounds, float width,
+                                DontCare result, DontCare *operands) {
+    float sense = sense_of(op);
+    float c =
+        result.sense == sense ? minf(result.threshold, bounds.result_high) : bounds.result_high;
+    if (bounds.b_low > c + width) {
+        operands[0] = (DontCare){c, sense};
         return 0;
     }
-    if (step->flags & KEEPS_PAINT)
+    if (op->flags & KEEPS_PAINT)
         return NONE;
-    if (c.a > limit + width) {
-        operands[1] = (Leeway){limit, way};
+    if (bounds.a_low > c + width) {
+        operands[1] = (DontCare){c, sense};
         return 1;
     }
-    operands[0] = (Leeway){limit + square(sqrtf(width) - safe_sqrt(c.b - limit)), way};
-    operands[1] = (Leeway){limit + square(sqrtf(width) - safe_sqrt(c.a - limit)), way};
+    operands[0] = (DontCare){c + square(sqrtf(width) - safe_sqrt(bounds.b_low - c)), sense};
+    operands[1] = (DontCare){c + square(sqrtf(width) - safe_sqrt(bounds.a_low - c)), sense};
     return NONE;
 }
 
-/* Leaves every `renamed` as NONE again. Without a lane, nothing is chosen. */
-static Tape rewrite(TapePruner *p, Tape tape, int32_t lane) {
-    Allocation a = {p->renamed, p->spare, 0, FIXED_REGISTERS};
-    int32_t first = tape.count;
-    new_name(&a, tape.lines[tape.count - 1].step.result);
-    p->leeways[tape.lines[tape.count - 1].step.result] = (Leeway){0};
+/* One backward pass. Every value is dead before its definition, so `assigned` ends all NONE. */
+Tape prune_tape(TapePruner *p, Tape tape, int32_t lane) {
+    RegisterAllocator a = {p->assigned, p->free_registers, 0, FIXED_REGISTERS};
+    int32_t first = tape.count, output = tape.lines[tape.count - 1].op.result;
+    allocate_register(&a, output);
+    p->dont_cares[output] = (DontCare){0};
     for (int32_t n = tape.count - 1; n >= 0; n--) {
-        TapeOp step = tape.lines[n].step;
-        int32_t result = a.renamed[step.result];
-        if (result == NONE)
+        TapeOp op = tape.lines[n].op;
+        int32_t result = a.assigned[op.result];
+        if (result == NONE) /* dead code */
             continue;
-        a.renamed[step.result] = NONE;
-        Leeway leeways[3] = {0};
-        int32_t source = tape.lines[n].source, choice = NONE;
-        if (lane != NONE && is_choice((Operation)step.operation))
-            choice = decide(&step, p->contests[(int64_t)lane * tape.count + n],
-                            p->machine.scene->instructions[source].constants.v.x,
-                            p->leeways[step.result], leeways);
-        if (choice != NONE) {
-            int32_t chosen = step.operands[choice];
-            if (chosen >= FIXED_REGISTERS && a.renamed[chosen] == NONE) {
-                a.renamed[chosen] = result, p->leeways[chosen] = leeways[choice];
+        a.assigned[op.result] = NONE;
+        DontCare dont_cares[3] = {0};
+        int32_t source = tape.lines[n].source, deciding = NONE;
+        if (lane != NONE && is_min_or_max((Operation)op.operation))
+            deciding =
+                deciding_operand(&op, p->minima[(int64_t)lane * tape.count + n],
+                                 blend_width(p->machine.scene->instructions[source].constants),
+                                 p->dont_cares[op.result], dont_cares);
+        if (deciding != NONE) {
+            int32_t operand = op.operands[deciding];
+            if (operand >= FIXED_REGISTERS && a.assigned[operand] == NONE) { /* coalesce */
+                a.assigned[operand] = result, p->dont_cares[operand] = dont_cares[deciding];
                 continue;
             }
-            step = (TapeOp){OP_COPY, step.flags, 0, {chosen, ZERO_REGISTER, ZERO_REGISTER}, 0, 0};
+            op = (TapeOp){OP_COPY, op.flags, 0, {operand, ZERO_REGISTER, ZERO_REGISTER}, 0, 0};
         }
-        step.result = a.spare[a.spare_count++] = result;
+        op.result = a.free_registers[a.free_count++] = result;
         for (int i = 0; i < 3; i++) {
-            int32_t old = step.operands[i]; /* one that is read twice has no leeway */
-            p->leeways[old] = a.renamed[old] == NONE ? leeways[i] : (Leeway){0};
-            step.operands[i] = new_name(&a, old);
+            int32_t old = op.operands[i]; /* a value with a second reader always matters */
+            p->dont_cares[old] = a.assigned[old] == NONE ? dont_cares[i] : (DontCare){0};
+            op.operands[i] = allocate_register(&a, old);
         }
-        p->draft[--first] = (Line){step, source};
+        p->scratch[--first] = (TapeLine){op, source};
     }
-    p->register_count = maxi(p->register_count, a.used);
-    Tape pruned = {malloc(sizeof(Line) * (size_t)maxi(tape.count - first, 1)), tape.count - first};
+    p->register_count = maxi(p->register_count, a.register_count);
+    int32_t count = tape.count - first;
+    Tape pruned = {malloc(sizeof(TapeLine) * (size_t)maxi(count, 1)), count};
     if (pruned.lines)
-        memcpy(pruned.lines, p->draft + first, sizeof(Line) * (size_t)pruned.count);
+        memcpy(pruned.lines, p->scratch + first, sizeof(TapeLine) * (size_t)count);
     return pruned;
 }
 
-Tape pruned_for(TapePruner *pruner, Tape tape, int32_t lane) { return rewrite(pruner, tape, lane); }
-
 Status pruner_start(TapePruner *p, const Scene *scene, const Field *field) {
-    size_t count = (size_t)field->instruction_count, names = count + FIXED_REGISTERS;
+    size_t count = (size_t)field->instruction_count, values = count + FIXED_REGISTERS;
     *p = (TapePruner){.machine.scene = scene,
-                      .contests = malloc(sizeof(Contest) * PRUNED_LANES * count),
-                      .leeways = calloc(names, sizeof(Leeway)),
-                      .renamed = malloc(sizeof(int32_t) * names),
-                      .spare = malloc(sizeof(int32_t) * names),
-                      .draft = calloc(count, sizeof(Line))};
-    if (!p->contests || !p->leeways || !p->renamed || !p->spare || !p->draft)
+                      .minima = malloc(sizeof(MinimumBounds) * PRUNED_LANES * count),
+                      .dont_cares = calloc(values, sizeof(DontCare)),
+                      .assigned = malloc(sizeof(int32_t) * values),
+                      .free_registers = malloc(sizeof(int32_t) * values),
+                      .scratch = calloc(count, sizeof(TapeLine))};
+    if (!p->minima || !p->dont_cares || !p->assigned || !p->free_registers || !p->scratch)
         return STATUS_NO_MEMORY;
-    memset(p->renamed, 0xff, sizeof(int32_t) * names);
+    memset(p->assigned, 0xff, sizeof(int32_t) * values); /* NONE */
     for (int32_t n = 0; n < field->instruction_count; n++) {
         const Instruction *in = &scene->instructions[field->first_instruction + n];
-        p->draft[n] = (Line){{in->operation,
-                              in->flags,
-                              FIXED_REGISTERS + n,
-                              {in->operands[0], in->operands[1], in->operands[2]},
-                              in->operation == OP_SPLINE ? (int32_t)in->constants.v.x : 0,
-                              0},
-                             field->first_instruction + n};
+        TapeOp op = {.operation = in->operation,
+                     .flags = in->flags,
+                     .result = FIXED_REGISTERS + n,
+                     .operands = {in->operands[0], in->operands[1], in->operands[2]},
+                     .spline = in->operation == OP_SPLINE ? spline_index(in->constants) : 0};
+        p->scratch[n] = (TapeLine){op, field->first_instruction + n};
     }
-    p->whole = rewrite(p, (Tape){p->draft, field->instruction_count}, NONE);
+    p->whole = prune_tape(p, (Tape){p->scratch, field->instruction_count}, NONE);
     if (p->register_count > MAX_REGISTERS)
         return STATUS_TOO_MANY_REGISTERS;
     size_t bytes = sizeof(Register) * (size_t)p->register_count;
@@ -115,38 +124,38 @@ Status pruner_start(TapePruner *p, const Scene *scene, const Field *field) {
 void pruner_free(TapePruner *p) {
     free(p->machine.registers);
     free(p->whole.lines);
-    free(p->contests);
-    free(p->leeways);
-    free(p->renamed);
-    free(p->spare);
-    free(p->draft);
+    free(p->minima);
+    free(p->dont_cares);
+    free(p->assigned);
+    free(p->free_registers);
+    free(p->scratch);
 }
 
-/* The end of a register's enclosure that is least, after it is multiplied by `way`. */
-static float least_of(const TapeInterpreter *m, int32_t name, float way, int32_t lane) {
-    return way * m->registers[name].part[way < 0][lane];
+/* The lower bound on `sense` times a register, for a sense of 1 or -1. */
+static float signed_low(const Register *r, float sense, int32_t lane) {
+    return sense * r->part[sense < 0][lane];
 }
 
 void bound_over_boxes(TapePruner *p, Tape tape, const Bounds *boxes, int32_t count) {
-    TapeInterpreter *m = &p->machine;
+    TapeInterpreter *vm = &p->machine;
+    const Register *r = vm->registers;
     LaneConstants k;
-    m->count = count, m->busy = (1U << count) - 1;
+    vm->count = count, vm->active = (1U << count) - 1;
     for (int32_t i = 0; i < TAPE_LANES; i++) {
         Bounds box = boxes[mini(i, count - 1)];
-        set_region(m, i, bounds_center(box), box.low, box.high);
+        set_input_region(vm, i, bounds_center(box), box.low, box.high);
     }
     for (int32_t n = 0; n < tape.count; n++) {
-        const TapeOp *step = &tape.lines[n].step;
-        const Instruction *source = &m->scene->instructions[tape.lines[n].source];
-        int32_t contested = is_choice((Operation)step->operation) ? mini(count, PRUNED_LANES) : 0;
-        Contest *contests = p->contests + n;
-        float way = way_of(step);
-        for (int64_t i = 0; i < contested; i++)
-            contests[i * tape.count] = (Contest){least_of(m, step->operands[0], way, i),
-                                                 least_of(m, step->operands[1], way, i), 0};
-        broadcast(source, CONSTANT_COUNT, &k);
-        run_in(OVER_BOXES, step, &k, m);
-        for (int64_t i = 0; i < contested; i++)
-            contests[i * tape.count].result = -least_of(m, step->result, -way, i);
+        const TapeOp *op = &tape.lines[n].op;
+        int32_t recorded = is_min_or_max((Operation)op->operation) ? mini(count, PRUNED_LANES) : 0;
+        MinimumBounds *minima = p->minima + n;
+        float sense = sense_of(op);
+        for (int64_t i = 0; i < recorded; i++) /* first, since the result may overwrite them */
+            minima[i * tape.count] = (MinimumBounds){signed_low(r + op->operands[0], sense, i),
+                                                     signed_low(r + op->operands[1], sense, i), 0};
+        broadcast_constants(&vm->scene->instructions[tape.lines[n].source], CONSTANT_COUNT, &k);
+        dispatch_op(ARITHMETIC_BOX, op, &k, vm);
+        for (int64_t i = 0; i < recorded; i++)
+            minima[i * tape.count].result_high = -signed_low(r + op->result, -sense, i);
     }
 }

@@ -1,54 +1,59 @@
-/* Tapes, pruned to the instructions that matter within a box (Keeter 2020; Barbier et al. 2025). */
+/* Tape pruning and register allocation. Within a box, interval arithmetic can show that one operand
+ * of a min or max never decides the result, and the instructions that compute it are dropped
+ * (Keeter 2020). The same is done for smooth blends (Barbier et al. 2025). */
 #pragma once
 
 #include "base/status.h"
 #include "geometry/sdf/interpreter.h"
 
+/* Bounds the register file, which each thread has a copy of. */
 #define MAX_REGISTERS 4096
 
-typedef struct {
-    TapeOp step;
-    int32_t source; /* the instruction that has its constants */
-} Line;
+/* The boxes of one bound_over_boxes that can be pruned for: the children of an octree node. */
+#define PRUNED_LANES 8
 
 typedef struct {
-    Line *lines;
+    TapeOp op;
+    int32_t source; /* the row of `instructions` that has its constants */
+} TapeLine;
+
+typedef struct {
+    TapeLine *lines;
     int32_t count;
 } Tape;
 
-/* A choice between a and b within a box, with a maximum turned into a minimum: the least that each
- * can be, and the most that the result can. */
+/* Bounds at a minimum within a box. A maximum is negated to make it one. */
 typedef struct {
-    float a, b, result;
-} Contest;
+    float a_low, b_low, result_high;
+} MinimumBounds;
 
-/* A value that is past `limit` can be any other that is; `way` is 1 if that means above it, -1 if
- * below, and 0 if the value always matters. */
+/* A don't-care range of a register: wherever sense * value > threshold, any other such value would
+ * give the tape the same result. `sense` is 1 under a minimum, -1 under a maximum, and 0 if the
+ * value always matters. */
 typedef struct {
-    float limit, way;
-} Leeway;
+    float threshold, sense;
+} DontCare;
 
-#define PRUNED_LANES 8
-
-/* What one thread needs to bound and prune a field's tapes. */
+/* One thread's workspace for bounding and pruning a field's tapes. */
 typedef struct {
     TapeInterpreter machine;
     int32_t register_count;
-    Tape whole;
-    Contest *contests; /* [lane][line] */
-    Leeway *leeways;   /* by register */
-    int32_t *renamed, *spare;
-    Line *draft;
+    Tape whole;              /* unpruned, with its registers allocated */
+    MinimumBounds *minima;   /* [lane][line], from the last bound_over_boxes */
+    DontCare *dont_cares;    /* by register */
+    int32_t *assigned;       /* see RegisterAllocator */
+    int32_t *free_registers; /* likewise */
+    TapeLine *scratch;       /* the output tape, filled from the end */
 } TapePruner;
 
-/* Whatever the status, free it with pruner_free. */
+/* Call pruner_free afterwards, whatever the status. */
 Status pruner_start(TapePruner *pruner, const Scene *scene, const Field *field);
 void pruner_free(TapePruner *pruner);
 
-/* Runs a tape over up to TAPE_LANES boxes. Leaves their enclosures in the machine. The first
- * PRUNED_LANES can then be pruned for. */
+/* Runs a tape in interval arithmetic over up to TAPE_LANES boxes, one a lane. The bounds are left
+ * in the interpreter's result register. */
 void bound_over_boxes(TapePruner *pruner, Tape tape, const Bounds *boxes, int32_t count);
 
-/* The same tape as it stands in one of those boxes. Free its lines, which are NULL if memory ran
- * out. */
-Tape pruned_for(TapePruner *pruner, Tape tape, int32_t lane);
+/* The same tape pruned to one of the first PRUNED_LANES of those boxes; or, if `lane` is NONE, with
+ * only its dead code removed. The caller frees its lines, which are NULL if memory ran out. */
+Tape prune_tape(TapePruner *pruner, Tape tape, int32_t lane);

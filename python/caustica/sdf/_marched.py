@@ -96,12 +96,12 @@ class Marched(Shape):
             steepest = np.linalg.norm(self.field.gradient(self._scattered(1 << 15)), axis=1).max()
             is_true = self.field._is_distance and steepest < 1.001
             steepness = 1 if is_true else _STEEPNESS_MARGIN * steepest or 1
-        strides = {"relaxed": self.relaxation, "fixed": self.step or space.half.max() / 128}
         return space.cells | {
             "marcher": _MARCHERS[self.method],
             "max_steps": self.max_steps,
             "lipschitz": steepness,
-            "stride": strides.get(self.method, 1),
+            "relaxation": self.relaxation if self.method == "relaxed" else 1,
+            "fixed_step": self.step or space.half.max() / 128,
             **({"octree_half_size": 0} if self.proxy is False else {}),
         }
 
