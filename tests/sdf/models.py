@@ -1,4 +1,4 @@
-"""Fields to test with: one of each kind, and random trees of them."""
+"""Test fields: one of each kind, and a Hypothesis strategy for random trees."""
 
 import numpy as np
 from hypothesis import strategies as st
@@ -7,7 +7,7 @@ from caustica import sdf
 from caustica.sdf import x, y, z
 
 _NODES = np.stack(np.meshgrid(*[np.linspace(-1, 1, 20)] * 3, indexing="ij"), axis=-1)
-_PLACES = np.random.default_rng(0).uniform(-0.6, 0.6, (40, 3))
+_CENTERS = np.random.default_rng(0).uniform(-0.6, 0.6, (40, 3))
 
 MODELS = {
     "twisted bar": sdf.box((0.9, 0.25, 1.8)).twist(720),
@@ -25,8 +25,10 @@ MODELS = {
     "copies": sdf.cone(0.15, 0.5).repeat(
         0.3, (5, 5, 2), offset=0.05, rotation_deg=90, axis=(1, 1, 0), scale=(0.6, 1.2)
     ),
-    "metaballs": sdf.union([sdf.sphere(0.15).translate(p) for p in _PLACES], smooth=0.2),
-    "turned": (sdf.box((0.3, 0.8, 1)) | sdf.capsule(0.2, 1).translate((0.2, 0.4, 0))).revolve(0.5),
+    "metaballs": sdf.union([sdf.sphere(0.15).translate(p) for p in _CENTERS], smooth=0.2),
+    "revolved": (sdf.box((0.3, 0.8, 1)) | sdf.capsule(0.2, 1).translate((0.2, 0.4, 0))).revolve(
+        0.5
+    ),
     "bowl": sdf.sphere(0.5).elongate((0.6, 0, 0)).shell(0.05) & sdf.plane(),
 }
 
@@ -50,26 +52,26 @@ _LEAVES = st.one_of(
 )
 
 
-def _grown(fields):
-    field, placed = sdf.Field, st.builds(sdf.Field.translate, fields, _SHIFT)
-    joins = st.sampled_from([sdf.union, sdf.union, sdf.intersection, sdf.difference])
+def _with_operator(fields):
+    field, translated = sdf.Field, st.builds(sdf.Field.translate, fields, _SHIFT)
+    booleans = st.sampled_from([sdf.union, sdf.union, sdf.intersection, sdf.difference])
     return st.one_of(
-        st.builds(lambda join, a, b: join(a, b), joins, fields, placed),
-        st.builds(lambda join, a, b, k: join(a, b, smooth=k), joins, placed, fields, _SMALL),
-        st.builds(field.rotate, placed, _SIZES, _between(0, 360)),
+        st.builds(lambda op, a, b: op(a, b), booleans, fields, translated),
+        st.builds(lambda op, a, b, k: op(a, b, smooth=k), booleans, translated, fields, _SMALL),
+        st.builds(field.rotate, translated, _SIZES, _between(0, 360)),
         st.builds(field.scale, fields, st.tuples(*[_between(0.3, 1.5)] * 3)),
         st.builds(field.round, fields, _between(-0.05, 0.1)),
         st.builds(field.shell, fields, _SMALL),
-        st.builds(field.elongate, placed, _SIZES),
-        st.builds(field.mirror, placed, st.sampled_from(["x", "yz"])),
+        st.builds(field.elongate, translated, _SIZES),
+        st.builds(field.mirror, translated, st.sampled_from(["x", "yz"])),
         st.builds(field.extrude, fields, _SIZE),
         st.builds(field.revolve, fields, _between(0, 0.6)),
-        st.builds(field.twist, placed, _between(-500, 500)),
-        st.builds(field.bend, placed, _between(-150, 150)),
+        st.builds(field.twist, translated, _between(-500, 500)),
+        st.builds(field.bend, translated, _between(-150, 150)),
         st.builds(field.displace_sine, fields, _SMALL, _SIZE),
         st.builds(field.displace_noise, fields, _SMALL, _SIZE),
         st.builds(
-            lambda f, spacing, turn: f.repeat(spacing, (3, 1, 2), offset=0.1, rotation_deg=turn),
+            lambda f, spacing, angle: f.repeat(spacing, (3, 1, 2), offset=0.1, rotation_deg=angle),
             fields,
             _SIZE,
             _between(0, 180),
@@ -81,5 +83,5 @@ def trees(depth=3):
     return (
         _LEAVES
         if depth == 0
-        else _grown(_LEAVES | trees(depth - 1) if depth < 3 else trees(depth - 1))
+        else _with_operator(_LEAVES | trees(depth - 1) if depth < 3 else trees(depth - 1))
     )

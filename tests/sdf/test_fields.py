@@ -15,7 +15,7 @@ import caustica as ca
 from caustica import sdf
 from caustica.geometry.mesh import area_vectors
 from caustica.sdf import _splines, x, y, z
-from caustica.sdf._probe import Probe
+from caustica.sdf._probe import TapeEvaluator
 
 pytestmark = pytest.mark.physics
 
@@ -25,8 +25,8 @@ R = np.hypot(X, Y)
 BALL = sdf.sphere(0.5)
 
 
-def to_polyline(u, v, corners):
-    """The distance from each (u, v)."""
+def polyline_distance(u, v, corners):
+    """The distance from each point (u, v) to a polyline."""
     p, nearest = np.stack([u, v], axis=-1), np.inf
     for a, b in itertools.pairwise(np.array(corners, float)):
         t = np.clip((p - a) @ (b - a) / ((b - a) @ (b - a)), 0, 1)
@@ -34,51 +34,62 @@ def to_polyline(u, v, corners):
     return nearest
 
 
-def to_box(points, half):
+def box_distance(points, half):
     outside = np.linalg.norm(points - np.clip(points, np.negative(half), half), axis=-1)
     return np.where(outside > 0, outside, (np.abs(points) - half).max(axis=-1))
 
 
-def to_ball(center=0, radius=0.5):
+def sphere_distance(center=0, radius=0.5):
     return np.linalg.norm(POINTS - center, axis=-1) - radius
 
 
-def turned(angle):
+def rotated_about_z(angle):
     c, s = np.cos(angle), np.sin(angle)
     return np.stack([c * X + s * Y, c * Y - s * X, Z], axis=-1)
 
 
-CYLINDER = to_polyline(R, Z, [(0, 1), (0.6, 1), (0.6, -1), (0, -1)]) * np.where(
+CYLINDER = polyline_distance(R, Z, [(0, 1), (0.6, 1), (0.6, -1), (0, -1)]) * np.where(
     (R < 0.6) & (abs(Z) < 1), -1, 1
 )
-CONE = to_polyline(R, Z, [(0, 1), (1, -1), (0, -1)]) * np.where((Z > -1) & (2 * R < 1 - Z), -1, 1)
+CONE = polyline_distance(R, Z, [(0, 1), (1, -1), (0, -1)]) * np.where(
+    (Z > -1) & (2 * R < 1 - Z), -1, 1
+)
 TORUS = np.hypot(R - 1, Z) - 0.3
 VALUES = {
-    "sphere": (BALL, to_ball()),
-    "box": (sdf.box((1, 2, 0.6)), to_box(POINTS, (0.5, 1, 0.3))),
-    "rounded box": (sdf.rounded_box(2, 0.3), to_box(POINTS, 0.7) - 0.3),
+    "sphere": (BALL, sphere_distance()),
+    "box": (sdf.box((1, 2, 0.6)), box_distance(POINTS, (0.5, 1, 0.3))),
+    "rounded box": (sdf.rounded_box(2, 0.3), box_distance(POINTS, 0.7) - 0.3),
     "cylinder": (sdf.cylinder(0.6, 2), CYLINDER),
-    "capsule": (sdf.capsule(0.3, 1), to_polyline(R, Z, [(0, -0.5), (0, 0.5)]) - 0.3),
+    "capsule": (sdf.capsule(0.3, 1), polyline_distance(R, Z, [(0, -0.5), (0, 0.5)]) - 0.3),
     "cone": (sdf.cone(1, 2), CONE),
     "torus": (sdf.torus(1, 0.3), TORUS),
     "plane": (sdf.plane((0, 3, 4)), 0.6 * Y + 0.8 * Z),
-    "moved": (BALL.scale(2).translate((1, 0, 0)).rotate((0, 0, 1), 90), to_ball((0, 1, 0), 1)),
-    "union": (BALL | sdf.torus(1, 0.3), np.minimum(to_ball(), TORUS)),
-    "intersection": (BALL & sdf.plane(), np.maximum(to_ball(), Z)),
-    "difference": (sdf.cone(1, 2) - BALL, np.maximum(CONE, -to_ball())),
+    "moved": (
+        BALL.scale(2).translate((1, 0, 0)).rotate((0, 0, 1), 90),
+        sphere_distance((0, 1, 0), 1),
+    ),
+    "union": (BALL | sdf.torus(1, 0.3), np.minimum(sphere_distance(), TORUS)),
+    "intersection": (BALL & sdf.plane(), np.maximum(sphere_distance(), Z)),
+    "difference": (sdf.cone(1, 2) - BALL, np.maximum(CONE, -sphere_distance())),
     "round": (sdf.cone(1, 2).round(0.1), CONE - 0.1),
-    "shell": (BALL.shell(0.1), abs(to_ball()) - 0.05),
-    "elongate": (BALL.elongate((0, 0, 1)), to_polyline(R, Z, [(0, -0.5), (0, 0.5)]) - 0.5),
-    "mirror": (BALL.translate((1, 0, 0)).mirror("x"), to_ball(np.sign(POINTS) * (1, 0, 0))),
+    "shell": (BALL.shell(0.1), abs(sphere_distance()) - 0.05),
+    "elongate": (BALL.elongate((0, 0, 1)), polyline_distance(R, Z, [(0, -0.5), (0, 0.5)]) - 0.5),
+    "mirror": (BALL.translate((1, 0, 0)).mirror("x"), sphere_distance(np.sign(POINTS) * (1, 0, 0))),
     "extrude": (sdf.sphere(0.6).extrude(2), CYLINDER),
     "revolve": (sdf.sphere(0.3).revolve(1), TORUS),
-    "twist": (sdf.box((1, 0.4, 2)).twist(90), to_box(turned(Z * np.pi / 2), (0.5, 0.2, 1))),
+    "twist": (
+        sdf.box((1, 0.4, 2)).twist(90),
+        box_distance(rotated_about_z(Z * np.pi / 2), (0.5, 0.2, 1)),
+    ),
     "bend": (
         sdf.plane((0, 0, -1)).bend(np.degrees(1)),
         np.linalg.norm(POINTS[:, ::2] - (0, 1), axis=1) - 1,
     ),
-    "sine": (BALL.displace_sine(0.1, np.pi), to_ball() - 0.1 * np.sin(2 * POINTS).prod(axis=1)),
-    "repeat": (sdf.sphere(0.2).repeat(0.7), to_ball(0.7 * np.round(POINTS / 0.7), 0.2)),
+    "sine": (
+        BALL.displace_sine(0.1, np.pi),
+        sphere_distance() - 0.1 * np.sin(2 * POINTS).prod(axis=1),
+    ),
+    "repeat": (sdf.sphere(0.2).repeat(0.7), sphere_distance(0.7 * np.round(POINTS / 0.7), 0.2)),
     "formula": (
         sdf.formula(np.sin(3 * x) * sdf.exp(y) - sdf.log(2 + z) / (1 + x**2) + sdf.atan2(y, x)),
         np.sin(3 * X) * np.exp(Y) - np.log(2 + Z) / (1 + X**2) + np.arctan2(Y, X),
@@ -97,7 +108,7 @@ def test_values(name):
     np.testing.assert_allclose(field(POINTS), expected, atol=1e-5)
 
 
-def test_a_blend_adds_a_quarter_of_its_width_where_the_parts_are_equal():
+def test_smooth_minimum_is_a_quarter_width_below_equal_operands():
     a, b = BALL.translate((-0.6, 0, 0)), BALL.translate((0.6, 0, 0))
     middle, side = (0, 0.3, 0), (1, 0.3, 0)
     assert sdf.union(a, b, smooth=0.4)(middle) == pytest.approx(a(middle) - 0.1)
@@ -106,36 +117,37 @@ def test_a_blend_adds_a_quarter_of_its_width_where_the_parts_are_equal():
     assert sdf.union(a, b, smooth=0.4)(side) == pytest.approx(b(side))
 
 
-def test_a_sponge_keeps_the_cubes_with_at_most_one_middle_digit():
+def test_menger_sponge_matches_its_base_three_definition():
     points = POINTS / 3
     digits = [np.floor((points + 0.5) * 3**level) % 3 for level in (1, 2, 3)]
-    kept = np.all([(d == 1).sum(axis=1) < 2 for d in digits], axis=0)
-    assert ((sdf.menger(1, 3)(points) < 0) == kept).all()
+    expected = np.all([(d == 1).sum(axis=1) < 2 for d in digits], axis=0)
+    assert ((sdf.menger(1, 3)(points) < 0) == expected).all()
 
 
 @pytest.mark.parametrize("power", [3, 8])
-def test_a_mandelbulb_holds_the_points_that_do_not_escape(power):
+def test_mandelbulb_contains_the_orbits_that_do_not_escape(power):
     w = POINTS = np.random.default_rng(1).uniform(-1.2, 1.2, (5000, 3))
     for _ in range(4):
         r = np.minimum(np.linalg.norm(w, axis=1), 100)
         theta = power * np.arctan2(np.hypot(w[:, 0], w[:, 1]), w[:, 2])
         phi = power * np.arctan2(w[:, 1], w[:, 0])
-        turn = np.stack([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)])
-        w = POINTS + (r**power * turn).T
+        unit = np.stack([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)])
+        w = POINTS + (r**power * unit).T
     r, inside = np.linalg.norm(w, axis=1), sdf.mandelbulb(power, 4)(POINTS) < 0
     assert inside[r < 1].all()
     assert not inside[r > 2.1].any()
 
 
-def test_a_gyroid_lies_on_schoens_surface():
+def test_gyroid_lies_on_schoens_surface():
     level = (np.sin(POINTS * 4) * np.cos(np.roll(POINTS, -1, axis=1) * 4)).sum(axis=1)
     inside = sdf.gyroid(np.pi / 2, 0.1)(POINTS) < 0
     assert abs(level[inside]).max() < abs(level[~inside]).min()
-    assert inside.mean() == pytest.approx(3.091 * 0.1 / (np.pi / 2), rel=0.1)  # its area in a cell
+    area = 3.091  # in a unit cell
+    assert inside.mean() == pytest.approx(area * 0.1 / (np.pi / 2), rel=0.1)
 
 
 @pytest.mark.core
-def test_a_grid_passes_through_its_values():
+def test_grid_interpolates_its_samples():
     axes = [np.linspace(-s / 2, s / 2, n) for s, n in [(2, 21), (3, 24), (2.5, 30)]]
     nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     values = ((nodes - (0.2, 0, 0.1)) ** 2).sum(axis=-1) - 0.5
@@ -148,17 +160,19 @@ def test_a_grid_passes_through_its_values():
     assert (field(POINTS + 5) > 0).all()
 
 
-def test_noise_keeps_within_the_bounds_that_marchers_rely_on():
+def test_noise_obeys_its_slope_and_curvature_bounds():
     spline, rng = _splines.noise(), np.random.default_rng(3)
     points, steps = rng.uniform(-50, 50, (200_000, 3)), rng.normal(0, 0.02, (200_000, 3))
     field = sdf.formula(sdf.noise(1))
-    slopes = field.gradient(points)
-    bends = ((field.gradient(points + steps) - slopes) * steps).sum(axis=1) / (steps**2).sum(axis=1)
-    assert np.linalg.norm(slopes, axis=1).max() < spline.slope
-    assert abs(bends).max() < spline.curvature
+    gradients = field.gradient(points)
+    curvatures = ((field.gradient(points + steps) - gradients) * steps).sum(axis=1) / (
+        steps**2
+    ).sum(axis=1)
+    assert np.linalg.norm(gradients, axis=1).max() < spline.slope
+    assert abs(curvatures).max() < spline.curvature
 
 
-def test_noise_is_seeded_and_within_its_limits():
+def test_noise_is_seeded_and_bounded():
     points = np.random.default_rng(2).uniform(-50, 50, (200_000, 3))
     one, same, other = (sdf.formula(sdf.noise(1, seed=seed)) for seed in (1, 1, 2))
     assert (one(points) == same(points)).all()
@@ -168,23 +182,20 @@ def test_noise_is_seeded_and_within_its_limits():
 
 
 @pytest.mark.parametrize("count", [(4, 3, 2), None])
-def test_copies_that_overhang_their_cells_are_whole(count):
+def test_copies_that_overhang_their_cells_are_not_clipped(count):
     bar = sdf.box((1.3, 0.1, 0.2))
-    turn = 25 * x + 40 * y
+    angle = 25 * x + 40 * y
     field = bar.repeat(
-        0.5, count, rotation_deg=turn, offset=(0.1 * sdf.sin(z), 0, 0), scale=1 + 0.2 * sdf.cos(x)
+        0.5, count, rotation_deg=angle, offset=(0.1 * sdf.sin(z), 0, 0), scale=1 + 0.2 * sdf.cos(x)
     )
     indices = np.array(list(np.ndindex(count or (13, 13, 13)))) - (0 if count else 6)
     expected = np.inf
     for i, j, k in indices:
-        center = 0.5 * np.subtract((i, j, k), np.subtract(count or 1, 1) / 2) + (
-            0.1 * np.sin(k),
-            0,
-            0,
-        )
-        back = spatial.transform.Rotation.from_euler("z", -25 * i - 40 * j, degrees=True)
+        center = 0.5 * np.subtract((i, j, k), np.subtract(count or 1, 1) / 2)
+        center[0] += 0.1 * np.sin(k)
+        inverse = spatial.transform.Rotation.from_euler("z", -25 * i - 40 * j, degrees=True)
         half = np.multiply((0.65, 0.05, 0.1), 1 + 0.2 * np.cos(i))
-        expected = np.minimum(expected, to_box(back.apply(POINTS - center), half))
+        expected = np.minimum(expected, box_distance(inverse.apply(POINTS - center), half))
     np.testing.assert_allclose(
         np.minimum(field(POINTS), 0.02), np.minimum(expected, 0.02), atol=1e-5
     )
@@ -192,7 +203,7 @@ def test_copies_that_overhang_their_cells_are_whole(count):
 
 @pytest.mark.core
 @pytest.mark.parametrize("name", MODELS)
-def test_gradients_match_differences(name):
+def test_gradients_match_finite_differences(name):
     field, points, h = MODELS[name], POINTS[:500] / 2, 5e-4
     differences = np.stack(
         [field(points + h * e) - field(points - h * e) for e in np.eye(3)], -1
@@ -212,12 +223,13 @@ def test_pruned_tapes_equal_the_full_one(field):
         return
     tape = field._tape({})
     points = space.center + np.tile(POINTS / 1.5, (5, 1)) * space.half
-    full, pruned = Probe(tape, space.center), Probe(tape, space.center, **space.cells)
-    for _ in range(3):  # most of them onto the surface
-        slopes = full.slopes(points)
-        step = (
-            slopes[:, :1] * slopes[:, 1:] / ((slopes[:, 1:] ** 2).sum(axis=1, keepdims=True) + 1e-3)
-        )
+    full, pruned = (
+        TapeEvaluator(tape, space.center),
+        TapeEvaluator(tape, space.center, **space.octree_columns),
+    )
+    for _ in range(3):  # Newton steps take most of the points to the surface
+        value, gradient = np.split(full.duals(points), [1], axis=1)
+        step = value * gradient / ((gradient**2).sum(axis=1, keepdims=True) + 1e-3)
         points[2000:] = np.clip(points - 0.9 * step, *(space.center + space.bounds))[2000:]
     expected, values = full.values(points), pruned.values(points)
     is_near = abs(expected) < space.band
@@ -226,7 +238,7 @@ def test_pruned_tapes_equal_the_full_one(field):
 
 
 @given(trees())
-def test_bounds_hold_all_that_is_inside(field):
+def test_bounds_contain_the_interior(field):
     inside = 2 * POINTS[field(2 * POINTS) < 0]
     low, high = field.bounds
     assert ((inside >= low - 1e-5) & (inside <= high + 1e-5)).all()
@@ -258,8 +270,8 @@ def test_a_mesh_is_closed_and_lies_on_the_surface(field, volume, area):
     areas = np.linalg.norm(area_vectors(mesh.vertices, mesh.faces), axis=1)
     assert areas.sum() == pytest.approx(area, rel=0.01)
     assert abs(field(mesh.vertices)).max() < 1e-3
-    places = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()[mesh.faces]
-    edges = np.stack([places, np.roll(places, 1, axis=1)], axis=-1).reshape(-1, 2)
+    welded = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()[mesh.faces]
+    edges = np.stack([welded, np.roll(welded, 1, axis=1)], axis=-1).reshape(-1, 2)
     assert sorted(edges.tolist()) == sorted(edges[:, ::-1].tolist())
 
 
@@ -278,7 +290,7 @@ def test_fields_are_values():
 
 
 @pytest.mark.parametrize("flipped", [False, True])
-def test_ten_thousand_parts_from_a_loop(flipped):
+def test_a_tree_ten_thousand_deep_needs_no_recursion(flipped):
     assert sys.getrecursionlimit() < 10_000
     field = small = sdf.sphere(0.4)
     for i in range(1, 10_000):
@@ -304,7 +316,7 @@ def test_a_tree_past_the_limit_is_refused_at_once():
 
 
 @pytest.mark.parametrize("formula", [sdf.sqrt(x) - 1, sdf.log(x * y), (x - 1) ** 0.5])
-def test_a_formula_that_gives_nan_is_named(formula):
+def test_a_formula_that_gives_nan_raises(formula):
     field = sdf.formula(formula) & sdf.box(4)
     with pytest.raises(ValueError, match="NaN at"):
         field(POINTS)
@@ -330,8 +342,8 @@ def test_a_formula_that_gives_nan_is_named(formula):
         (lambda: BALL.mirror("w"), ValueError, "axes"),
         (lambda: BALL.repeat(0), ValueError, "spacing"),
         (lambda: BALL.repeat(2, scale=x), ValueError, "scale"),
-        (lambda: sdf.plane().repeat(1), ValueError, "no end"),
-        (lambda: sdf.plane().to_mesh(), ValueError, "end"),
+        (lambda: sdf.plane().repeat(1), ValueError, "infinite along"),
+        (lambda: sdf.plane().to_mesh(), ValueError, "infinite"),
         (lambda: BALL.marched("spheres"), ValueError, "sphere"),
         (lambda: BALL.marched(proxy=sdf.box(0.8).to_mesh(4)), ValueError, "cuts into"),
         (

@@ -1,4 +1,4 @@
-"""Fields in scenes, against dense root searches and the exact shapes."""
+"""Ray marching of fields, against dense root searches and the analytic shapes."""
 
 import numpy as np
 import pytest
@@ -38,7 +38,7 @@ def hits_of(shape, origins, directions):
 
 
 def assert_finds_first_roots(field, shape=None, count=200, samples=2000, length=5):
-    """No crossing that dense samples show is passed; and each hit is on the surface."""
+    """No sign change that dense sampling finds is missed, and every hit is on the surface."""
     origins, directions = random_rays(count)
     t = np.linspace(0, length, samples)
     values = field(origins[:, None] + directions[:, None] * t[:, None])
@@ -76,21 +76,21 @@ def test_every_safe_marcher_finds_the_same_hits(name, method, proxy):
     assert_finds_first_roots(MODELS[name], shape, count=100)
 
 
-def test_the_marchers_fail_as_they_are_known_to():
+def test_too_small_a_lipschitz_bound_or_too_long_a_step_misses_surfaces():
     origins, directions = random_rays(2000)
-    bar, sheet = MODELS["twisted bar"], sdf.sphere(0.4).shell(0.01)
+    bar, shell = MODELS["twisted bar"], sdf.sphere(0.4).shell(0.01)
 
-    def passed(field, *method, **options):
-        careless = hits_of(field.marched(*method, proxy=False, **options), origins, directions)
-        return (careless.t > hits_of(field, origins, directions).t + 1e-3).mean()
+    def miss_rate(field, *method, **options):
+        unsafe = hits_of(field.marched(*method, proxy=False, **options), origins, directions)
+        return (unsafe.t > hits_of(field, origins, directions).t + 1e-3).mean()
 
-    assert passed(bar, "sphere", lipschitz=1) > 0.02
-    assert passed(sheet, "fixed", step=0.05) > 0.1
-    assert passed(sheet, "fixed", step=0.001) < 0.005
+    assert miss_rate(bar, "sphere", lipschitz=1) > 0.02
+    assert miss_rate(shell, "fixed", step=0.05) > 0.1
+    assert miss_rate(shell, "fixed", step=0.001) < 0.005
 
 
 def test_sphere_tracing_takes_the_steps_that_theory_gives():
-    """Each leaves 1 - cos of the gap to a plane, and relaxing cuts that to 1 - 1.6 cos."""
+    """Each step multiplies the distance to a plane by 1 - cos; with relaxation, by 1 - 1.6 cos."""
     slab, cosine = sdf.box((200, 200, 1)) | sdf.sphere(0.1).translate((90, 90, 20)), 0.1
     steps = {
         method: hits_of(
@@ -103,7 +103,7 @@ def test_sphere_tracing_takes_the_steps_that_theory_gives():
     assert steps["segment"] < 10
 
 
-def test_cells_and_proxy_meshes_save_steps():
+def test_octrees_and_proxy_meshes_save_steps():
     field = MODELS["metaballs"]
     camera = ca.Camera((2, -2, 2), (0, 0, 0), width=32, height=32)
     frames = [
@@ -115,8 +115,8 @@ def test_cells_and_proxy_meshes_save_steps():
         )
         for proxy in (False, True, field.round(0.05).to_mesh(24))
     ]
-    plain, cells, mesh = (frame["steps"].sum() for frame in frames)
-    assert mesh < cells < plain
+    plain, octree, mesh = (frame["steps"].sum() for frame in frames)
+    assert mesh < octree < plain
     for frame in frames[1:]:
         np.testing.assert_allclose(frame["depth"], frames[0]["depth"], atol=1e-3)
     hits = hits_of(field.marched("sphere"), *camera.rays())
@@ -140,39 +140,39 @@ PAIRS = {
         for box in (sdf.box((0.8, 0.6, 0.9)), ca.Box((0, 0, 0), (0.8, 0.6, 0.9)))
     ),
 }
-STAGE = ca.Scene(
+BACKDROP = ca.Scene(
     ca.Object(ca.Rectangle((0, 0, 0), 6), GREY), ca.Sun((0.6, 0.2, -1), 2), ca.Environment(0.1)
 )
-VIEW = ca.Camera((0.3, -3, 2.2), (0.3, 0, 0.3), fov_deg=32, width=48, height=48)
+CAMERA = ca.Camera((0.3, -3, 2.2), (0.3, 0, 0.3), fov_deg=32, width=48, height=48)
 
 
 @pytest.mark.core
 @pytest.mark.parametrize("material", [GREY, ca.Glass("N-SF11")], ids=["diffuse", "glass"])
 @pytest.mark.parametrize("name", PAIRS)
-def test_a_field_looks_like_the_exact_shape(name, material):
+def test_a_field_renders_like_the_analytic_shape(name, material):
     options = {"spp": 64 if material is GREY else 256, "aovs": ["caustic", "normal", "depth"]}
-    field, exact = (
-        render(ca.Scene(STAGE, ca.Object(shape, material)), VIEW, **options)
+    field, analytic = (
+        render(ca.Scene(BACKDROP, ca.Object(shape, material)), CAMERA, **options)
         for shape in PAIRS[name]
     )
-    assert_same_image(field, exact)
-    assert_value(field["caustic"].mean(), exact["caustic"].mean())
-    np.testing.assert_allclose(field["depth"], exact["depth"], atol=1e-4)
-    np.testing.assert_allclose(field["normal"], exact["normal"], atol=1e-3)
+    assert_same_image(field, analytic)
+    assert_value(field["caustic"].mean(), analytic["caustic"].mean())
+    np.testing.assert_allclose(field["depth"], analytic["depth"], atol=1e-4)
+    np.testing.assert_allclose(field["normal"], analytic["normal"], atol=1e-3)
     assert field.stats["unfinished_rays"] == 0
 
 
 @pytest.mark.parametrize("name", PAIRS)
-def test_a_field_throws_the_exact_shapes_caustic(name):
-    scenes = [ca.Scene(STAGE.lights[0], ca.Object(s, ca.Glass("N-SF11"))) for s in PAIRS[name]]
+def test_a_field_refracts_like_the_analytic_shape(name):
+    scenes = [ca.Scene(BACKDROP.lights[0], ca.Object(s, ca.Glass("N-SF11"))) for s in PAIRS[name]]
     sensor = ca.Sensor((0.5, 0.2, 0), 2, width=3, height=3)
-    field, exact = (ca.irradiance(scene, sensor, photons=400_000) for scene in scenes)
-    assert_value(field.total, exact.total)
+    field, analytic = (ca.irradiance(scene, sensor, photons=400_000) for scene in scenes)
+    assert_value(field.total, analytic.total)
     origins, directions = random_rays(2000, 0.4)
-    origins += (0, 0, 0.7) - 2 * directions  # all outside, as some within are trapped
-    field, exact = (ca.trace(scene, origins, directions, 450) for scene in scenes)
-    assert (np.linalg.norm(field.direction - exact.direction, axis=1) < 1e-3).mean() > 0.995
-    assert (abs(field.optical_length - exact.optical_length) < 1e-3).mean() > 0.995
+    origins += (0, 0, 0.7) - 2 * directions  # start outside: some rays inside are trapped
+    field, analytic = (ca.trace(scene, origins, directions, 450) for scene in scenes)
+    assert (np.linalg.norm(field.direction - analytic.direction, axis=1) < 1e-3).mean() > 0.995
+    assert (abs(field.optical_length - analytic.optical_length) < 1e-3).mean() > 0.995
 
 
 @pytest.mark.core
@@ -180,10 +180,10 @@ def test_a_field_throws_the_exact_shapes_caustic(name):
     "field", [sdf.box(2), sdf.sphere(1), sdf.cone(1, 2), sdf.cylinder(1, 2)], ids=repr
 )
 def test_normals_are_unit_on_faces_edges_and_inside(field):
-    marks = np.stack(np.meshgrid(*[[-1, -0.5, 0, 0.5, 1]] * 3), axis=-1).reshape(-1, 3)
-    np.testing.assert_allclose(np.linalg.norm(field.gradient(marks), axis=1), 1, rtol=1e-5)
-    aims = marks[marks.any(axis=1)]
-    for origins, directions in [(3 * aims, -aims), ((0, 0, 0), aims)]:
+    points = np.stack(np.meshgrid(*[[-1, -0.5, 0, 0.5, 1]] * 3), axis=-1).reshape(-1, 3)
+    np.testing.assert_allclose(np.linalg.norm(field.gradient(points), axis=1), 1, rtol=1e-5)
+    targets = points[points.any(axis=1)]
+    for origins, directions in [(3 * targets, -targets), ((0, 0, 0), targets)]:
         hits = hits_of(field, origins, directions)
         assert (hits.object == 0).all()
         np.testing.assert_allclose(np.linalg.norm(hits.normal, axis=1), 1, rtol=1e-5)
@@ -201,14 +201,14 @@ def test_a_lossless_field_vanishes_in_a_furnace(name, material):
 
 def test_no_light_leaks_into_a_shell():
     shell = sdf.box(1).round(0.1).shell(0.002).twist(200)
-    scene = ca.Scene(ca.Object(shell, ca.Diffuse(0.9)), STAGE.lights)
+    scene = ca.Scene(ca.Object(shell, ca.Diffuse(0.9)), BACKDROP.lights)
     assert not render(scene, ca.Camera((0, 0, 0), (1, 0, 0), width=32, height=32), spp=8).rgb.any()
 
 
 @pytest.mark.core
 def test_polar_copies_are_found():
-    turn, r = sdf.atan2(sdf.y, sdf.x) % (np.pi / 4) - np.pi / 8, sdf.length(sdf.x, sdf.y)
-    ring = sdf.formula(sdf.length(r * sdf.cos(turn) - 0.7, r * sdf.sin(turn), sdf.z) - 0.2)
+    angle, r = sdf.atan2(sdf.y, sdf.x) % (np.pi / 4) - np.pi / 8, sdf.length(sdf.x, sdf.y)
+    ring = sdf.formula(sdf.length(r * sdf.cos(angle) - 0.7, r * sdf.sin(angle), sdf.z) - 0.2)
     ball = sdf.sphere(0.2).translate((0.7, 0, 0))
     balls = sdf.union(ball.rotate((0, 0, 1), 22.5 + 45 * i) for i in range(8))
     np.testing.assert_allclose(
@@ -226,7 +226,7 @@ def test_polar_copies_are_found():
     ],
     ids=["floor", "pole"],
 )
-def test_a_jump_is_a_wall(formula, wall):
+def test_a_discontinuity_is_a_wall(formula, wall):
     field = sdf.formula(formula) & sdf.box(2)
     hits = hits_of(field, (-2, 0, 0.1), [(1, 0, 0.02), (1, 0.3, 0)])
     np.testing.assert_allclose(hits.position[:, 0], wall, atol=1e-5)
@@ -256,7 +256,7 @@ def test_a_hole_flush_with_a_face_is_open():
 
 
 @pytest.mark.parametrize("size", [1e-6, 1e5])
-def test_size_and_place_change_nothing(size):
+def test_hits_are_invariant_under_scale_and_translation(size):
     origins, directions = random_rays(500)
     far = size * np.array([300, -200, 100])
     near = hits_of(MODELS["twisted bar"], origins, directions)
@@ -275,8 +275,8 @@ def test_paints_follow_the_parts_and_blend_between():
     scene = ca.Scene(
         ca.Object(field - sdf.sphere(0.2).translate((-0.7, 0, 0.5)), GREY), ca.Environment(1)
     )
-    for place, color in [(-0.7, (0.8, 0, 0)), (0.7, (0, 0, 0.8)), (2, (0.5, 0.5, 0.5))]:
-        frame = render(scene, looking_down(0.01, size=2, at=(place, 0)), spp=1, aovs=["albedo"])
+    for x, color in [(-0.7, (0.8, 0, 0)), (0.7, (0, 0, 0.8)), (2, (0.5, 0.5, 0.5))]:
+        frame = render(scene, looking_down(0.01, size=2, at=(x, 0)), spp=1, aovs=["albedo"])
         np.testing.assert_allclose(frame["albedo"][0, 0], color, atol=0.01)
     red, _, blue = render(scene, looking_down(0.01), spp=256, max_depth=2).rgb.mean(axis=(0, 1))
     assert red > 0.2
@@ -290,66 +290,68 @@ def test_a_cut_takes_only_an_opaque_paint_from_its_cutter():
         np.testing.assert_allclose(frame["albedo"][0, 0], color, atol=0.01)
 
 
-def test_parts_may_be_glass_and_lamps():
+def test_parts_may_be_glass_and_emitters():
     centers = [(-0.5, 0, 0.5), (0.5, 0, 0.5), (0, 0.8, 1)]
     materials = [GREY, ca.Glass("N-BK7"), ca.Emitter(5)]
     parts = list(zip(centers, materials, strict=True))
     field = sdf.union(sdf.sphere(0.4).translate(c).paint(m) for c, m in parts)
-    exact = [ca.Object(ca.Sphere(c, 0.4), m) for c, m in parts]
+    analytic = [ca.Object(ca.Sphere(c, 0.4), m) for c, m in parts]
     one, three = (
-        render(ca.Scene(STAGE, o), VIEW, spp=128, aovs=["object_id"])
-        for o in (ca.Object(field, BLACK), exact)
+        render(ca.Scene(BACKDROP, o), CAMERA, spp=128, aovs=["object_id"])
+        for o in (ca.Object(field, BLACK), analytic)
     )
     assert_value(region_means(one, 2), region_means(three, 2))
     assert one["object_id"].max() == 1
 
 
-def test_a_field_can_be_a_lamp():
+def test_a_field_can_be_an_emitter():
     scene = ca.Scene(ca.Object(sdf.torus(1, 0.2), ca.Emitter(3)))
     assert_value(ca.trace_photons(scene, 1000).emitted, 3 * np.pi * 4 * np.pi**2 * 0.2)
     posts = sdf.cylinder(0.05, 1) | sdf.sphere(0.1).translate((0, 0, 0.7)).paint(ca.Emitter(2))
     street = ca.Scene(ca.Object(posts.repeat((5, 3, 0), count=2), GREY))
     assert_value(ca.trace_photons(street, 1000).emitted, 4 * 2 * np.pi * 4 * np.pi * 0.01)
-    with pytest.raises(ValueError, match="must have an end"):
+    with pytest.raises(ValueError, match="must be finite"):
         ca.intersect(ca.Scene(ca.Object(sdf.plane(), ca.Emitter(1))), (0, 0, 1), (0, 0, -1))
 
 
 @pytest.mark.core
-def test_an_endless_lattice_is_hit_where_the_copies_are():
+def test_an_infinite_lattice_is_hit_where_the_copies_are():
     lattice = sdf.sphere(0.3).repeat((1, 1, 0))
-    places = np.array([(0, 0, 2), (7, -3, 2), (500.1, 2000, 2), (3.5, 0.5, 2)])
+    origins = np.array([(0, 0, 2), (7, -3, 2), (500.1, 2000, 2), (3.5, 0.5, 2)])
     expected = [1.7, 1.7, 2 - np.sqrt(0.08), np.inf]
-    np.testing.assert_allclose(hits_of(lattice, places, (0, 0, -1)).t, expected, atol=2e-3)
+    np.testing.assert_allclose(hits_of(lattice, origins, (0, 0, -1)).t, expected, atol=2e-3)
     assert_finds_first_roots(lattice)
     assert_finds_first_roots(sdf.gyroid(1, 0.1))
 
 
-def test_an_endless_plane_is_lit_and_takes_caustics():
+def test_an_infinite_plane_is_lit_and_receives_caustics():
     ground = ca.Object(sdf.plane(), GREY)
     horizon = ca.Camera((0, 0, 1), (0, 100, 0), fov_deg=1, width=16, height=16)
     assert_everywhere(render(ca.Scene(ground, ca.Sun((0, 0.6, -0.8), np.pi)), horizon), 0.4)
     ball = ca.Object(PAIRS["sphere"][1], ca.Glass(1.5))
     floor = ca.Object(ca.Rectangle((0, 0, 0), 1000), GREY)
-    field, exact = (render(ca.Scene(o, ball, STAGE.lights), VIEW, spp=128) for o in (ground, floor))
-    assert_same_image(field, exact, 2)
+    field, analytic = (
+        render(ca.Scene(o, ball, BACKDROP.lights), CAMERA, spp=128) for o in (ground, floor)
+    )
+    assert_same_image(field, analytic, 2)
 
 
-def test_endless_glass_throws_the_caustics_of_its_copies():
+def test_an_infinite_glass_lattice_casts_the_caustics_of_its_copies():
     lens, sun = sdf.sphere(0.3).translate((0, 0, 0.6)), ca.Sun((0.2, 0.1, -1), 1)
     balls = [ca.Sphere((i, j, 0.6), 0.3) for i in range(-9, 10) for j in range(-9, 10)]
     sensor = ca.Sensor((0, 0, 0), 1, width=1, height=1)
-    field, exact = (
+    field, analytic = (
         ca.irradiance(
             ca.Scene(sun, [ca.Object(s, ca.Glass(1.5)) for s in shapes]), sensor, photons=3e6
         )
         for shapes in ([lens.repeat((1, 1, 0))], balls)
     )
-    assert_value(field.total, exact.total)
+    assert_value(field.total, analytic.total)
 
 
 @pytest.mark.core
 @pytest.mark.parametrize("count", [3, 200])
-def test_many_fields_hide_one_another_and_meshes(count):
+def test_many_fields_occlude_one_another_and_meshes(count):
     rng = np.random.default_rng(1)
     centers, radii = (
         rng.uniform(-0.8, 0.8, (count, 3)),
@@ -357,30 +359,30 @@ def test_many_fields_hide_one_another_and_meshes(count):
     )
     others = ca.Object(icosphere(2).scale(0.3), GREY), ca.Object(ca.Box((0.5, 0.5, 0), 0.4), GREY)
     pairs = list(zip(centers, radii, strict=True))
-    field, exact = (
+    field, analytic = (
         ca.intersect(ca.Scene(others, [ca.Object(s, GREY) for s in shapes]), *random_rays(2000))
         for shapes in (
             [sdf.sphere(r).translate(c) for c, r in pairs],
             [ca.Sphere(c, r) for c, r in pairs],
         )
     )
-    same = field.object == exact.object
+    same = field.object == analytic.object
     assert same.mean() > 0.999
-    np.testing.assert_allclose(field.t[same], exact.t[same], atol=2e-4)
+    np.testing.assert_allclose(field.t[same], analytic.t[same], atol=2e-4)
 
 
 def test_a_fields_caustic_is_seen_beyond_a_portal():
-    field, exact = (ca.Object(shape, ca.Glass("N-SF11")) for shape in PAIRS["sphere"])
+    field, analytic = (ca.Object(shape, ca.Glass("N-SF11")) for shape in PAIRS["sphere"])
     window = ca.Portal(ca.Rectangle((50, 0, 0.05), 3), (-50, 0, 0))
     sensors = [ca.Sensor((x + 0.4, 0.1, 0), 1, width=2, height=2) for x in (50, 0)]
-    scenes = ca.Scene(field, window, STAGE.lights[0]), ca.Scene(exact, STAGE.lights[0])
+    scenes = ca.Scene(field, window, BACKDROP.lights[0]), ca.Scene(analytic, BACKDROP.lights[0])
     through, direct = (
         ca.irradiance(*pair, photons=800_000) for pair in zip(scenes, sensors, strict=True)
     )
     assert_value(through.total, direct.total)
 
 
-def test_the_same_bytes_at_any_thread_count():
-    scene = ca.Scene(STAGE, ca.Object(MODELS["metaballs"].translate((0, 0, 0.8)), ca.Glass()))
-    one, three = (render(ca.Scene(scene), VIEW, spp=2, threads=n) for n in (1, 3))
+def test_renders_are_identical_at_any_thread_count():
+    scene = ca.Scene(BACKDROP, ca.Object(MODELS["metaballs"].translate((0, 0, 0.8)), ca.Glass()))
+    one, three = (render(ca.Scene(scene), CAMERA, spp=2, threads=n) for n in (1, 3))
     assert one.rgb.tobytes() == three.rgb.tobytes()

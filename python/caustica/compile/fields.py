@@ -1,4 +1,4 @@
-"""Fields as the core's rows."""
+"""Compiles signed distance fields to the core's tables of fields, instructions and splines."""
 
 from __future__ import annotations
 
@@ -17,31 +17,32 @@ from .layout import Layout
 
 
 def palettes_of(layout: Layout) -> dict[int, dict[Material, int]]:
-    """By object. Copies of a field share one."""
-    known: dict[tuple[int, type], dict[Material, int]] = {}
+    """The palette of each object that is a field, by its index. Instances share one."""
+    shared: dict[tuple[int, type], dict[Material, int]] = {}
     palettes = {}
     for i, shape in layout.fields.items():
         material = layout.objects[i].material
-        if (key := (id(shape), type(material))) not in known:
-            known[key] = palette_of(shape.field, material)
-        palettes[i] = known[key]
+        if (key := (id(shape), type(material))) not in shared:
+            shared[key] = palette_of(shape.field, material)
+        palettes[i] = shared[key]
     return palettes
 
 
 def add_fields(builder: TableBuilder, layout: Layout, objects: NDArray[Any]) -> None:
-    """Copies of a field share one row."""
+    """Adds the fields and sets each object's `field` column. Instances share one row."""
     rows: dict[tuple[Marched, int], int] = {}
     splines: dict[Spline, int] = {}
     for i, palette in palettes_of(layout).items():
         shape = layout.fields[i]
         if (key := (shape, len(palette))) not in rows:
-            tape = shape.field._tape(palette, is_wide=shape.method != "segment")
+            tape = shape.field._tape(palette, far_field=shape.method != "segment")
             proxy = _add_proxy(builder, shape)
-            rows[key] = tape.add_to(builder, splines, **shape._settings, proxy=proxy)
+            rows[key] = tape.add_to(builder, splines, **shape._columns, proxy=proxy)
         objects["field"][i] = rows[key]
 
 
 def _add_proxy(builder: TableBuilder, shape: Marched) -> int:
+    """Adds the proxy mesh in field space. Returns its row, or NONE."""
     if not isinstance(shape.proxy, Mesh):
         return _core.NONE
     vertices, faces = shape.proxy.vertices - shape.field._space.center, shape.proxy.faces

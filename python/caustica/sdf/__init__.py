@@ -1,4 +1,9 @@
-"""Signed distance fields: shapes written as functions, which are negative inside."""
+"""Signed distance fields: implicit shapes, given by functions that are negative inside.
+
+A `Field` is an immutable expression tree of primitives, modifiers and Booleans. It is lowered to a
+tape of instructions, which the core prunes for each cell of an octree and ray marches. The manual
+is docs/fields.md.
+"""
 
 from ._expression import (
     Expression,
@@ -21,8 +26,7 @@ from ._expression import (
     y,
     z,
 )
-from ._field import Field, difference, intersection, union
-from ._marched import Marched
+from ._field import Field, Marched, difference, intersection, union
 from ._shapes import (
     box,
     capsule,

@@ -1,12 +1,12 @@
-"""The operations on several fields."""
+"""Constructive solid geometry: union, intersection and difference, hard or smooth."""
 
 from __future__ import annotations
 
 import functools
 
-from ._boxes import Extent, bounded, hull, overlap
+from ._boxes import Extent, bounded, box_intersection, box_union
 from ._node import Task
-from ._operation import MODEST, Operands, Operation, record
+from ._operation import FINITE_RADIUS, Operands, Operation, record
 from ._tape import Point, Term, maximum, minimum
 
 
@@ -16,67 +16,63 @@ def _second_is_deeper(operands: Operands) -> bool:
 
 @record
 class Boolean(Operation):
-    """Takes its operands in turn, and blends two where they differ by less than `smooth`."""
+    """A left fold over the operands. Two values blend where they differ by less than `smooth`."""
 
     smooth: float
 
-    def joined(self, a: Term, b: Term, keep_paint: bool) -> Term:
+    def combine(self, a: Term, b: Term, keep_paint: bool) -> Term:
+        """With `keep_paint`, a surface that b cuts into a takes a's paint."""
         raise NotImplementedError
 
-    def lowered(self, p: Point, band: float, operands: Operands) -> Task[Term]:
+    def lower(self, p: Point, band: float, operands: Operands) -> Task[Term]:
         band += self.smooth
-        early: Term | None = None  # the deeper of a pair goes first, which saves registers
-        if _second_is_deeper(operands):
-            early = yield operands[1]._lowered(p, band)
-        value: Term = yield operands[0]._lowered(p, band)
+        second: Term | None = None
+        if _second_is_deeper(operands):  # the deeper goes first, which takes fewer registers
+            second = yield operands[1]._lower(p, band)
+        value: Term = yield operands[0]._lower(p, band)
+        first_is_painted = bool(p[0].tape.palette) and operands[0]._has_opaque_paint
         for operand in operands[1:]:
-            other = early or (yield operand._lowered(p, band))
-            value = self.joined(
-                value,
-                other,
-                bool(p[0].tape.palette) and operands[0]._is_coated and not operand._is_coated,
-            )
+            other = second or (yield operand._lower(p, band))
+            value = self.combine(value, other, first_is_painted and not operand._has_opaque_paint)
         return value
 
 
 @record
 class Union(Boolean):
-    def joined(self, a: Term, b: Term, keep_paint: bool) -> Term:
+    def combine(self, a: Term, b: Term, keep_paint: bool) -> Term:
         return minimum(a, b, self.smooth)
 
     def extent(self, level: float, operands: Operands) -> Task[Extent]:
-        """A blend is below the level only where one operand is, or the other is within `smooth` of
-        it. The one is the deeper, so that a long chain of blends does not add up."""
-        spine = int(_second_is_deeper(operands))
-        parts: list[Extent] = []
+        """A blend is below `level` only where one operand is, or the other is below `level` plus
+        `smooth`. The deeper gets no margin, so that margins do not add up along a chain."""
+        deeper = int(_second_is_deeper(operands))
+        extents: list[Extent] = []
         for i, operand in enumerate(operands):
-            parts.append((yield operand._extent(level + (0 if i == spine else self.smooth))))
-        box = hull(part.box for part in parts)
-        return (
-            bounded(box)
-            if all(p.is_bounded for p in parts)
-            else Extent(box, hull(p.core for p in parts))
-        )
+            extents.append((yield operand._extent(level + (0 if i == deeper else self.smooth))))
+        box = box_union(extent.box for extent in extents)
+        if all(extent.is_bounded for extent in extents):
+            return bounded(box)
+        return Extent(box, box_union(extent.core for extent in extents))
 
 
 @record
 class Intersection(Boolean):
-    def joined(self, a: Term, b: Term, keep_paint: bool) -> Term:
+    def combine(self, a: Term, b: Term, keep_paint: bool) -> Term:
         return maximum(a, b, self.smooth, keep_paint=keep_paint)
 
     def extent(self, level: float, operands: Operands) -> Task[Extent]:
-        parts: list[Extent] = []
+        extents: list[Extent] = []
         for operand in operands:
-            parts.append((yield operand._extent(level)))
-        box = functools.reduce(overlap, (part.box for part in parts))
-        if box is None or any(part.is_bounded for part in parts) or abs(box).max() < MODEST:
+            extents.append((yield operand._extent(level)))
+        box = functools.reduce(box_intersection, (extent.box for extent in extents))
+        if box is None or any(e.is_bounded for e in extents) or abs(box).max() < FINITE_RADIUS:
             return bounded(box)
-        return Extent(box, hull(part.core for part in parts))
+        return Extent(box, box_union(extent.core for extent in extents))
 
 
 @record
 class Difference(Boolean):
-    def joined(self, a: Term, b: Term, keep_paint: bool) -> Term:
+    def combine(self, a: Term, b: Term, keep_paint: bool) -> Term:
         return maximum(a, -b, self.smooth, keep_paint=keep_paint)
 
     def extent(self, level: float, operands: Operands) -> Task[Extent]:
@@ -86,12 +82,15 @@ class Difference(Boolean):
 
 @record
 class Territory(Difference):
-    """Of a whole, its own parts and the other parts: the own parts, with whatever of the blends
-    between is nearer to them. `smooth` is how far it reaches into its neighbours'."""
+    """One material's region of a field: its own parts, and the nearer half of each blend.
 
-    def lowered(self, p: Point, band: float, operands: Operands) -> Task[Term]:
+    The operands are the whole field, this material's parts and all the other parts. The region
+    overlaps its neighbours by `smooth` metres.
+    """
+
+    def lower(self, p: Point, band: float, operands: Operands) -> Task[Term]:
         values: list[Term] = []
         for operand in operands:
-            values.append((yield operand._lowered(p, band)))
+            values.append((yield operand._lower(p, band)))
         whole, own, others = values
         return maximum(whole, own - maximum(others, 0) - self.smooth)

@@ -1,100 +1,137 @@
-"""Fields, and the ways to combine and change them."""
+"""The public `Field` and `Marched`, and the Boolean combinations. These validate arguments and
+build nodes; the operations themselves are in the modules that this imports."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .. import _core
 from ..base.values import (
     MAX_LENGTH,
     MIN_LENGTH,
     Floats,
     finite_array,
+    flag,
     instance,
     integer,
     length,
     number,
+    unknown_name,
+    value_type,
 )
 from ..geometry.mesh import Mesh
 from ..geometry.shapes import Shape, affine, checked_affine, compose
-from ..shading.materials import Emitter, Glass, Material
-from . import _booleans, _expression, _modifiers
-from ._boxes import Extent
+from ..shading.materials import Material
+from . import _expression, _modifiers
+from ._booleans import Boolean, Difference, Intersection, Union
+from ._boxes import MAX_FINITE
+from ._evaluation import FieldFunction
 from ._expression import Expression, Operand, as_expression
-from ._marched import Marched
-from ._meshing import mesh_of
-from ._node import Node, Task, run
-from ._operation import Operation
-from ._probe import Probe
-from ._repetition import Three, repetition
-from ._space import Space, space_of
-from ._tape import Point, Tape, Term
+from ._marching import check_defined, check_proxy, estimate_lipschitz
+from ._repetition import PerAxis, make_repetition
 
-MAX_PARTS = 200_000
+_MARCHERS = {
+    "segment": _core.MARCHER_SEGMENT,
+    "sphere": _core.MARCHER_SPHERE,
+    "relaxed": _core.MARCHER_RELAXED,
+    "fixed": _core.MARCHER_FIXED,
+}
+_MAX_STEPS = 10**7  # bounds the time that one ray can take
+_FIXED_STEPS = 256  # across the field's longest side, unless a step is given
+_MAX_RESOLUTION = 1 << 16  # keeps the flat indices of grid edges well within int64
+_MAX_RATE = 1e12  # degrees per metre: more than a turn in MIN_LENGTH
+_MIN_BEND = 1e-12  # radians per metre; a bend divides by its rate, so less counts as none
 
 
-class Field(Node, Shape):
-    """A shape given by a function of position, which is negative inside it.
+class Field(FieldFunction, Shape):
+    """An implicit shape: a function of position that is negative inside.
 
-    `a | b`, `a & b` and `a - b` are the union, the intersection and the difference. Every method
-    returns a new field.
+    Fields are made by `sdf.sphere`, `sdf.formula` and the other primitives. They are immutable, and
+    every operator returns a new one. ``a | b``, ``a & b`` and ``a - b`` are the union, intersection
+    and difference, and ``field(points)`` evaluates one. The function need not be an exact distance.
+
+    Attributes
+    ----------
+    bounds : ndarray, shape (2, 3)
+        The corners of a bounding box, in metres.
     """
 
-    _operation: Operation
-    _size: int  # its primitives, counted as often as they are used
-    _is_distance: bool
-    _is_painted: bool
-    _is_coated: bool  # with an opaque paint
-
-    def __init__(self, operation: Operation, *operands: Field) -> None:
-        if not isinstance(operation, Operation):
-            raise TypeError("a Field is made by sdf.sphere, sdf.formula and the like")
-        size = operation.size + sum(operand._size for operand in operands)
-        if size > MAX_PARTS:
-            raise ValueError(
-                f"a field may have {MAX_PARTS:,} parts, and this would have {size:,}; "
-                "use repeat for copies, or make several objects of it"
-            )
-        super().__init__(operation, *operands)
-        self._set(
-            _size=size,
-            _is_distance=operation.is_distance and all(o._is_distance for o in operands),
-            _is_painted=isinstance(operation, _modifiers.Painted)
-            or any(o._is_painted for o in operands),
-            _is_coated=(
-                isinstance(operation, _modifiers.Painted)
-                and not isinstance(operation.material, Glass | Emitter)
-            )
-            or any(o._is_coated for o in operands),
-        )
-
     def __call__(self, points: ArrayLike) -> NDArray[np.float32]:
-        """Its value at points (..., 3)."""
-        return self._sampled(points, gradients=False)
+        """Evaluate the field.
+
+        Parameters
+        ----------
+        points : array_like, shape (..., 3)
+            Positions in metres.
+
+        Returns
+        -------
+        ndarray of float32, shape (...)
+            Negative inside. In metres, if the field is an exact distance.
+
+        Raises
+        ------
+        ValueError
+            If a formula gives NaN at one of the points.
+        """
+        return self._evaluate(points)
 
     def gradient(self, points: ArrayLike) -> NDArray[np.float32]:
-        """(..., 3), exact. On an edge it is that of one side."""
-        return self._sampled(points, gradients=True)
+        """Evaluate the gradient exactly, by automatic differentiation.
+
+        Parameters
+        ----------
+        points : array_like, shape (..., 3)
+            Positions in metres.
+
+        Returns
+        -------
+        ndarray of float32, shape (..., 3)
+            Not normalised. On an edge it is the gradient of one side.
+
+        Raises
+        ------
+        ValueError
+            If a formula gives NaN at one of the points.
+        """
+        return self._evaluate(points, gradients=True)
 
     @property
     def bounds(self) -> Floats:
-        """(2, 3): corners about it; infinite where it has no end, NaN if it is empty."""
-        box = self._own_extent.box
-        return (
-            np.full((2, 3), np.nan)
-            if box is None
-            else np.where(abs(box) > 1e15, np.copysign(np.inf, box), box)
-        )
+        """The low and high corners of a bounding box, in metres: shape (2, 3).
+
+        They are infinite where the field is unbounded, and NaN if it is empty.
+        """
+        box = self._interior_extent.box
+        if box is None:
+            return np.full((2, 3), np.nan)
+        return np.where(abs(box) > MAX_FINITE, np.copysign(np.inf, box), box)
 
     def to_mesh(self, resolution: int = 64) -> Mesh:
-        """A closed mesh with its vertices on the surface, from `resolution` cells along the longest
-        side. Sharp edges are kept; what is thinner than a cell may be lost."""
-        return mesh_of(self, integer("resolution", resolution, 2, 1 << 16))
+        """Extract the surface as a closed triangle mesh, keeping sharp edges.
+
+        Parameters
+        ----------
+        resolution : int, default 64
+            The grid cells along the longest side. Features thinner than a cell may be lost.
+
+        Returns
+        -------
+        Mesh
+            With its vertices on the surface. It has no faces if the field is empty.
+
+        Raises
+        ------
+        ValueError
+            If the field is infinite, or the mesh would be too large.
+        """
+        return self._mesh(integer("resolution", resolution, 2, _MAX_RESOLUTION))
 
     def marched(
         self,
@@ -106,14 +143,37 @@ class Field(Node, Shape):
         relaxation: float = 1.6,
         step: float | None = None,
     ) -> Marched:
-        """The same shape, found by another marcher. It can be moved, but no longer combined.
+        """Choose how rays are intersected with the field.
 
-        proxy: True for cells built about the surface; False for the field's box alone; or a mesh
-            about the surface, which narrows the cells further.
-        max_steps: a ray that needs more ends unfinished, and is counted.
-        lipschitz: for "sphere" and "relaxed", its greatest slope; by default that is measured.
-        relaxation: for "relaxed", from 1 to 2.
-        step: for "fixed", in metres; by default 1/256 of the field's size.
+        Parameters
+        ----------
+        method : {"segment", "sphere", "relaxed", "fixed"}, default "segment"
+            Segment tracing with interval bounds (after Galin et al. 2020), which never misses a
+            surface; sphere tracing (Hart 1996); over-relaxed sphere tracing (Keinert et al. 2014);
+            or fixed steps followed by bisection.
+        proxy : bool or Mesh, default True
+            True builds an octree with a pruned tape in each cell. False marches the whole tape
+            through the bounding box. A mesh that encloses the surface clips rays to its interior,
+            in addition to the octree.
+        max_steps : int, default 10000
+            A ray that needs more is terminated, and is counted as unfinished.
+        lipschitz : float, optional
+            For "sphere" and "relaxed": a bound on the gradient's magnitude. By default it is
+            estimated from samples.
+        relaxation : float, default 1.6
+            For "relaxed": the factor on each step, from 1 to 2.
+        step : float, optional
+            For "fixed": the step in metres. By default it is 1/256 of the field's size.
+
+        Returns
+        -------
+        Marched
+            The same shape. It can be transformed, but no longer combined or meshed.
+
+        Raises
+        ------
+        ValueError
+            If a proxy mesh cuts or does not enclose the field, or a formula gives NaN.
         """
         return Marched(self, method, proxy, max_steps, lipschitz, relaxation, step)
 
@@ -127,19 +187,62 @@ class Field(Node, Shape):
         return difference(self, other)
 
     def paint(self, material: Material) -> Field:
-        """Gives a material to its parts that have none. The Object's serves for the rest."""
+        """Assign a material to the parts that have none yet.
+
+        Parts that stay unpainted take the `Object`'s material. Opaque paints mix across a smooth
+        blend. A part painted with `Glass` becomes a separate solid, and one painted with an
+        `Emitter` becomes a mesh.
+
+        Parameters
+        ----------
+        material : Material
+
+        Returns
+        -------
+        Field
+        """
         return Field(_modifiers.Painted(instance("material", material, Material)), self)
 
     def round(self, radius: float) -> Field:
-        """Grows it by `radius` all round, which rounds its edges. A negative one shrinks it."""
+        """Offset the surface outward, which rounds its edges.
+
+        Parameters
+        ----------
+        radius : float
+            In metres, subtracted from the value. A negative one shrinks the field.
+
+        Returns
+        -------
+        Field
+        """
         return Field(_modifiers.Rounded(number("radius", radius, -MAX_LENGTH, MAX_LENGTH)), self)
 
     def shell(self, thickness: float) -> Field:
-        """A wall, half inside its surface and half outside."""
+        """Hollow the field, leaving a wall centred on its surface.
+
+        Parameters
+        ----------
+        thickness : float
+            Of the wall, in metres.
+
+        Returns
+        -------
+        Field
+        """
         return Field(_modifiers.Shell(length("thickness", thickness) / 2), self)
 
     def elongate(self, by: ArrayLike) -> Field:
-        """Cuts it through the origin and draws the halves apart, by lengths along x, y and z."""
+        """Cut the field along the coordinate planes, move the halves apart and fill the gaps.
+
+        Parameters
+        ----------
+        by : float or array_like, shape (3,)
+            The length added along x, y and z, in metres. None may be negative.
+
+        Returns
+        -------
+        Field
+        """
         amounts = finite_array("by", by)
         if amounts.shape not in ((), (3,)):
             raise ValueError(f"by must be a number or 3 numbers, not shape {amounts.shape}")
@@ -149,67 +252,181 @@ class Field(Node, Shape):
         return Field(_modifiers.Elongated((x, y, z)), self)
 
     def mirror(self, axes: str = "x") -> Field:
-        """Its half on the positive side of each axis named, such as "xy", with the mirror image."""
+        """Replace the negative half along each axis by the mirror image of the positive half.
+
+        Parameters
+        ----------
+        axes : str, default "x"
+            Letters among x, y and z, such as ``"xy"``.
+
+        Returns
+        -------
+        Field
+        """
         if not instance("axes", axes, str) or set(axes.lower()) - set("xyz"):
             raise ValueError(f"axes must be letters among x, y and z, not {axes!r:.60}")
         return Field(_modifiers.Mirrored(axes.lower()), self)
 
     def extrude(self, height: float) -> Field:
-        """Its section at z = 0, drawn out along z."""
+        """Extrude the cross-section at z = 0 along z.
+
+        Parameters
+        ----------
+        height : float
+            The full height in metres, centred on z = 0.
+
+        Returns
+        -------
+        Field
+        """
         return Field(_modifiers.Extruded(length("height", height) / 2), self)
 
     def revolve(self, radius: float = 0) -> Field:
-        """Its section at z = 0, swept round z: x is the distance beyond `radius`, and y is z."""
+        """Revolve the cross-section at z = 0 about the z axis. Its y becomes z.
+
+        Parameters
+        ----------
+        radius : float, default 0
+            The distance from the axis to the section's x = 0, in metres.
+
+        Returns
+        -------
+        Field
+        """
         return Field(_modifiers.Revolved(number("radius", radius, 0, MAX_LENGTH)), self)
 
     def twist(self, deg_per_m: float) -> Field:
-        """About z, right-handed: anticlockwise as it rises."""
-        return Field(_modifiers.Twisted(_rate(deg_per_m)), self)
+        """Twist the field about the z axis.
+
+        Parameters
+        ----------
+        deg_per_m : float
+            Degrees per metre of z. Positive is right-handed: anticlockwise as it rises.
+
+        Returns
+        -------
+        Field
+        """
+        return Field(_modifiers.Twisted(_radians_per_metre(deg_per_m)), self)
 
     def bend(self, deg_per_m: float) -> Field:
-        """Curls the x axis into a circle, toward +z. What would go past a half turn is cut off."""
-        rate = _rate(deg_per_m)
-        return Field(_modifiers.Bent(rate), self) if abs(rate) > 1e-12 else self
+        """Bend the x axis into a circular arc. What lies beyond half a turn either way is cut off.
+
+        Parameters
+        ----------
+        deg_per_m : float
+            The curvature, in degrees per metre of x. Positive bends toward +z.
+
+        Returns
+        -------
+        Field
+        """
+        rate = _radians_per_metre(deg_per_m)
+        return Field(_modifiers.Bent(rate), self) if abs(rate) > _MIN_BEND else self
 
     def displace(self, height: Operand) -> Field:
-        """Moves its surface outward by a formula."""
+        """Displace the surface outward by a formula.
+
+        Parameters
+        ----------
+        height : Expression or float
+            In metres, as a function of `sdf.x`, `sdf.y` and `sdf.z`. It is subtracted from the
+            field's value.
+
+        Returns
+        -------
+        Field
+        """
         return Field(_modifiers.Displaced(as_expression("height", height)), self)
 
     def displace_noise(
         self, amplitude: float, size: float, *, octaves: int = 1, seed: int = 0
     ) -> Field:
-        """By at most `amplitude`: see `sdf.noise`."""
+        """Displace the surface by `sdf.noise`.
+
+        Parameters
+        ----------
+        amplitude : float
+            The greatest displacement, in metres.
+        size : float
+            The feature size of the first octave, in metres.
+        octaves : int, default 1
+            From 1 to 12.
+        seed : int, default 0
+            Selects the pattern.
+
+        Returns
+        -------
+        Field
+        """
         noise = _expression.noise(size, octaves=octaves, seed=seed)
         return self.displace(number("amplitude", amplitude, -MAX_LENGTH, MAX_LENGTH) * noise)
 
     def displace_sine(self, amplitude: float, wavelength: float) -> Field:
-        """By amplitude × sin kx sin ky sin kz."""
-        rate = math.tau / length("wavelength", wavelength)
-        x, y, z = (_expression.sin(rate * Expression(axis)) for axis in "xyz")
+        """Displace the surface by ``amplitude * sin(kx) * sin(ky) * sin(kz)``.
+
+        Parameters
+        ----------
+        amplitude : float
+            In metres.
+        wavelength : float
+            2π / k, in metres.
+
+        Returns
+        -------
+        Field
+        """
+        k = math.tau / length("wavelength", wavelength)
+        x, y, z = (_expression.sin(k * Expression(axis)) for axis in "xyz")
         return self.displace(number("amplitude", amplitude, -MAX_LENGTH, MAX_LENGTH) * (x * y * z))
 
     def repeat(
         self,
-        spacing: Three,
-        count: Three = None,
+        spacing: PerAxis,
+        count: PerAxis = None,
         *,
-        offset: Three = 0,
+        offset: PerAxis = 0,
         rotation_deg: Operand = 0,
         axis: ArrayLike = (0, 0, 1),
         scale: Operand | tuple[float, float] = 1,
         seed: int = 0,
     ) -> Field:
-        """Copies on a lattice about the origin, which may overlap.
+        """Repeat the field on a lattice centred on the origin. The copies may overlap.
 
-        spacing, count: one for all axes, or three. A spacing of 0 does not repeat; a count of None
-            has no end.
-        offset, rotation_deg: each copy is moved and turned about `axis` at random, by up to this
-            much either way. One number moves it only along the axes that repeat.
-        scale: a (low, high) to draw from.
-        The last three also take formulas, in which sdf.x, sdf.y and sdf.z are the copy's indices.
+        `offset`, `rotation_deg` and `scale` also take formulas. In those, `sdf.x`, `sdf.y` and
+        `sdf.z` are the copy's indices: from 0 to ``count - 1``, or counted from the origin along an
+        infinite axis.
+
+        Parameters
+        ----------
+        spacing : float or three floats
+            The lattice period in metres. An axis with a spacing of 0 is not repeated.
+        count : int, None or three of them, default None
+            The copies along each axis. None repeats without limit.
+        offset : float, Expression or three of them, default 0
+            Each copy is translated at random by up to this many metres either way. A single number
+            applies only to the axes that repeat.
+        rotation_deg : float or Expression, default 0
+            Each copy is rotated at random by up to this many degrees either way.
+        axis : array_like, shape (3,), default (0, 0, 1)
+            The axis of that rotation.
+        scale : float, (low, high) or Expression, default 1
+            Each copy's scale factor, or a range from which it is drawn uniformly.
+        seed : int, default 0
+            Selects the random values.
+
+        Returns
+        -------
+        Field
+
+        Raises
+        ------
+        ValueError
+            If the field is infinite along an axis that repeats, if `offset` or `scale` is
+            unbounded, or if so many copies overlap that the tape would be too long.
         """
-        operation = repetition(spacing, count, offset, rotation_deg, axis, scale, seed)
-        operation.window(0, [self], is_wide=False)  # refuses one that is too large
+        operation = make_repetition(spacing, count, offset, rotation_deg, axis, scale, seed)
+        operation.window(0, [self], far_field=False)  # raises now if it is too large
         return Field(operation, self)
 
     if TYPE_CHECKING:
@@ -226,72 +443,100 @@ class Field(Node, Shape):
         )
 
     def _moved(self, matrix: Floats) -> Field:
-        inner, before = self._unmoved()
-        matrix = checked_affine(compose(matrix, before))
-        least = float(np.linalg.svd(matrix[:, :3], compute_uv=False)[-1])
-        return Field(_modifiers.Moved(matrix, least), inner)
+        inner, previous = self._split_transform()
+        matrix = checked_affine(compose(matrix, previous))
+        min_singular_value = float(np.linalg.svd(matrix[:, :3], compute_uv=False)[-1])
+        return Field(_modifiers.Moved(matrix, min_singular_value), inner)
 
-    def _unmoved(self) -> tuple[Field, Floats]:
+    def _split_transform(self) -> tuple[Field, Floats]:
+        """The field without its outermost affine transform, and that transform."""
         if isinstance(self._operation, _modifiers.Moved):
             return self._operands[0], self._operation.matrix
         return self, affine(np.eye(3))
 
     def _placement(self) -> tuple[Marched, Floats]:
-        inner, matrix = self._unmoved()  # so that moved copies share one tape
-        return inner._by_default, matrix
+        inner, matrix = self._split_transform()  # so that instances share one tape and octree
+        return inner._default_marched, matrix
 
     @cached_property
-    def _by_default(self) -> Marched:
+    def _default_marched(self) -> Marched:
         return self.marched()
 
-    def _lowered(self, p: Point, band: float) -> Task[Term]:
-        return self._operation.lowered(p, band, self._operands)
 
-    def _extent(self, level: float) -> Task[Extent]:
-        return self._operation.extent(level, self._operands)
+def _radians_per_metre(deg_per_m: float) -> float:
+    return math.radians(number("deg_per_m", deg_per_m, -_MAX_RATE, _MAX_RATE))
+
+
+@value_type
+class Marched(Shape):
+    """A field with its marcher settings, as returned by `Field.marched`.
+
+    Attributes
+    ----------
+    field : Field
+    method, proxy, max_steps, lipschitz, relaxation, step
+        The arguments of `Field.marched`.
+    """
+
+    field: Field
+    method: str
+    proxy: bool | Mesh
+    max_steps: int
+    lipschitz: float | None
+    relaxation: float
+    step: float | None
+
+    def __init__(
+        self,
+        field: Field,
+        method: str,
+        proxy: bool | Mesh,
+        max_steps: int,
+        lipschitz: float | None,
+        relaxation: float,
+        step: float | None,
+    ) -> None:
+        if instance("method", method, str) not in _MARCHERS:
+            raise unknown_name("method", method, _MARCHERS)
+        if not isinstance(proxy, Mesh | bool | np.bool_):
+            raise TypeError(f"proxy must be True, False or a Mesh, not {type(proxy).__name__}")
+        if lipschitz is not None:
+            lipschitz = number("lipschitz", lipschitz, 1 / MAX_FINITE, MAX_FINITE)
+        self._set(
+            field=field,
+            method=method,
+            proxy=proxy if isinstance(proxy, Mesh) else flag("proxy", proxy),
+            max_steps=integer("max_steps", max_steps, 1, _MAX_STEPS),
+            lipschitz=lipschitz,
+            relaxation=number("relaxation", relaxation, 1, 2),
+            step=None if step is None else length("step", step),
+        )
+        if isinstance(proxy, Mesh):
+            check_proxy(field, proxy)
+        check_defined(field)
+
+    def _placement(self) -> tuple[Marched, Floats]:
+        return self, affine(np.eye(3))
 
     @cached_property
-    def _own_extent(self) -> Extent:
-        return run(self._extent(0))
-
-    @cached_property
-    def _space(self) -> Space:
-        return space_of(self)
-
-    def _tape(self, palette: Mapping[Material, int], *, is_wide: bool = False) -> Tape:
-        """About the centre of its space."""
-        tape = Tape(palette, is_wide=is_wide)
-        tape.finish(run(self._lowered(tape.point(self._space.center.tolist()), self._space.band)))
-        return tape
-
-    @cached_property
-    def _probe(self) -> Probe:
-        return Probe(self._tape({}, is_wide=True), self._space.center)
-
-    def _sampled(self, points: ArrayLike, *, gradients: bool) -> NDArray[np.float32]:
-        places = finite_array("points", points)
-        if places.shape[-1:] != (3,):
-            raise ValueError(f"points must have shape (..., 3), not {places.shape}")
-        if abs(places).max(initial=0) > 1e15:
-            raise ValueError("points must be within 1e+15 of the origin")
-        rows = self._probe.slopes(places) if gradients else self._probe.values(places)[..., None]
-        if (undefined := np.isnan(rows[..., 0])).any():
-            raise ValueError(
-                f"the field's formula gives NaN at {places[undefined][0].round(6).tolist()}, "
-                "as the root or the logarithm of a negative number does; "
-                "guard it with sdf.maximum(..., 0)"
-            )
-        return rows[..., 1:].copy() if gradients else rows[..., 0][()]
-
-
-def _rate(deg_per_m: float) -> float:
-    return math.radians(number("deg_per_m", deg_per_m, -1e12, 1e12))
+    def _columns(self) -> dict[str, object]:
+        """The columns of the core's Field that do not refer to other tables."""
+        space, traces_spheres = self.field._space, self.method in ("sphere", "relaxed")
+        return space.octree_columns | {
+            "marcher": _MARCHERS[self.method],
+            "max_steps": self.max_steps,
+            "lipschitz": self.lipschitz
+            or (estimate_lipschitz(self.field) if traces_spheres else 1),
+            "relaxation": self.relaxation if self.method == "relaxed" else 1,
+            "fixed_step": self.step or 2 * space.half.max() / _FIXED_STEPS,
+            **({"octree_half_size": 0} if self.proxy is False else {}),
+        }
 
 
 Fields = Field | Iterable[Field]
 
 
-def _combined(kind: type[_booleans.Boolean], fields: Sequence[Fields], smooth: float) -> Field:
+def _combine(kind: type[Boolean], fields: Sequence[Fields], smooth: float) -> Field:
     flat = [f for given in fields for f in (given if isinstance(given, Iterable) else [given])]
     for field in flat:
         if not isinstance(field, Field):
@@ -299,21 +544,60 @@ def _combined(kind: type[_booleans.Boolean], fields: Sequence[Fields], smooth: f
             raise TypeError(f"fields must be from caustica.sdf, not {type(field).__name__}{hint}")
     if not flat:
         raise ValueError("fields must not be empty")
-    if kind is _booleans.Intersection:  # the first gives its paint to the rest
+    if kind is Intersection:  # the first operand gives its paint to the unpainted ones
         flat.sort(key=lambda field: not field._is_painted)
     smooth = number("smooth", smooth, 0, MAX_LENGTH)
     return Field(kind(smooth if smooth >= MIN_LENGTH else 0.0), *flat) if len(flat) > 1 else flat[0]
 
 
 def union(*fields: Fields, smooth: float = 0) -> Field:
-    """All that is in any of them. They blend within `smooth` metres of each other."""
-    return _combined(_booleans.Union, fields, smooth)
+    """The points that are inside any of the fields.
+
+    Parameters
+    ----------
+    *fields : Field or iterable of Field
+        At least one in all.
+    smooth : float, default 0
+        The blend width in metres. Taken in order, two values that differ by less than this are
+        joined by a quadratic smooth minimum, which lowers the value by at most ``smooth / 4``.
+
+    Returns
+    -------
+    Field
+    """
+    return _combine(Union, fields, smooth)
 
 
 def intersection(*fields: Fields, smooth: float = 0) -> Field:
-    """All that is in each of them."""
-    return _combined(_booleans.Intersection, fields, smooth)
+    """The points that are inside all of the fields.
+
+    Parameters
+    ----------
+    *fields : Field or iterable of Field
+        At least one in all.
+    smooth : float, default 0
+        The blend width in metres, as in `union`.
+
+    Returns
+    -------
+    Field
+    """
+    return _combine(Intersection, fields, smooth)
 
 
 def difference(field: Field, *cutters: Fields, smooth: float = 0) -> Field:
-    return _combined(_booleans.Difference, (field, *cutters), smooth)
+    """The points that are inside `field` and outside every cutter.
+
+    Parameters
+    ----------
+    field : Field
+    *cutters : Field or iterable of Field
+        A cutter with an opaque paint gives it to the surface that it cuts.
+    smooth : float, default 0
+        The blend width in metres, as in `union`.
+
+    Returns
+    -------
+    Field
+    """
+    return _combine(Difference, (field, *cutters), smooth)

@@ -1,4 +1,4 @@
-"""Trees of any depth, which compare, hash, pickle and are walked without recursion."""
+"""Immutable trees of any depth: equality, hashing, pickling and traversal use no recursion."""
 
 from __future__ import annotations
 
@@ -10,13 +10,16 @@ from ..base.values import Value
 
 _T = TypeVar("_T")
 
-# A function that yields the calls it would make, and is sent their results. See `run`.
+# A recursive function written as a generator: it yields each call, and is sent the result.
 Task: TypeAlias = Generator[Any, Any, _T]
 
-_SHALLOW = 24  # a tree no deeper than this pickles as any object does, and so shares its parts
+# A tree up to this deep is pickled recursively, which keeps subtrees shared between objects and is
+# well within Python's recursion limit. Deeper nodes are flattened into a list.
+_MAX_RECURSIVE_DEPTH = 24
 
 
 def run(task: Task[_T]) -> _T:
+    """A trampoline: runs a task and its nested calls on an explicit stack."""
     stack: list[Task[Any]] = [task]
     result: Any = None
     while stack:
@@ -30,6 +33,8 @@ def run(task: Task[_T]) -> _T:
 
 
 class Node(Value):
+    """An operation applied to operands. Subtrees may be shared, so the whole is a DAG."""
+
     _operation: Any
     _operands: tuple[Self, ...]
     _depth: int
@@ -69,7 +74,7 @@ class Node(Value):
         return True
 
     def _nodes(self, deeper_than: int = 0) -> list[Self]:
-        """Each once, after its operands."""
+        """The distinct nodes in topological order, operands first."""
         found, stack = {}, [self]
         while stack:
             node = stack.pop()
@@ -79,22 +84,28 @@ class Node(Value):
         return sorted(found.values(), key=lambda node: node._depth)
 
     def _content(self) -> Iterable[object]:
-        """The deep nodes' digests are made from the bottom up, and each is then kept."""
-        if any(o._depth > _SHALLOW and "_digest" not in vars(o) for o in self._operands):
-            digest(*self._nodes(deeper_than=_SHALLOW)[:-1])
+        """Digests the deep nodes bottom up first. Each caches its digest, so none recurses."""
+        if any(
+            o._depth > _MAX_RECURSIVE_DEPTH and "_digest" not in vars(o) for o in self._operands
+        ):
+            digest(*self._nodes(deeper_than=_MAX_RECURSIVE_DEPTH)[:-1])
         return self._operation, *self._operands
 
     def __reduce__(self) -> tuple[Any, ...]:
         operands = self._operands
-        if self._depth <= _SHALLOW or (len(operands) == 1 and len(operands[0]._operands) > 1):
-            return type(self), (self._operation, *operands)  # moved copies share a deep tree too
-        nodes = self._nodes(deeper_than=_SHALLOW)
-        place = {id(node): i for i, node in enumerate(nodes)}
-        rows = [(n._operation, [place.get(id(o), o) for o in n._operands]) for n in nodes]
+        if self._depth <= _MAX_RECURSIVE_DEPTH or (
+            len(operands) == 1 and len(operands[0]._operands) > 1
+        ):
+            # The second case lets transformed copies of a deep tree share it.
+            return type(self), (self._operation, *operands)
+        nodes = self._nodes(deeper_than=_MAX_RECURSIVE_DEPTH)
+        row_of = {id(node): i for i, node in enumerate(nodes)}
+        rows = [(n._operation, [row_of.get(id(o), o) for o in n._operands]) for n in nodes]
         return _rebuilt, (type(self), rows)
 
 
 def _rebuilt(kind: type[Node], rows: list[tuple[Hashable, list[int | Node]]]) -> Node:
+    """Unpickles a flattened tree. An operand is a node, or the index of an earlier row."""
     nodes: list[Node] = []
     for operation, operands in rows:
         nodes.append(kind(operation, *(nodes[o] if isinstance(o, int) else o for o in operands)))

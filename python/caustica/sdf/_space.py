@@ -1,25 +1,39 @@
-"""The coordinates in which a field is marched, and how closely."""
+"""Field space: the frame in which the core marches a field, and its tolerances."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..base.values import MAX_LENGTH, Floats
-from ._boxes import Box, about_origin, overlap
+from ._boxes import Box, box_intersection, centered_box
 from ._node import run
+from ._operation import FINITE_RADIUS, FieldNode
 
-if TYPE_CHECKING:
-    from ._field import Field
+# As fractions of the field's half size:
+_TOLERANCE = 2.0**-16  # the cap on the hit tolerance; the core usually takes less
+_BOUNDS_MARGIN = 2.0**-12  # room for rounding about the bounds
+_MIN_HALF_SIDE = 2.0**-12  # keeps the object transform of a flat field invertible
 
-_VAST = 256  # times its core: a field that reaches further is treated as endless
+_BAND_TOLERANCES = 4  # values are exact this far from zero: twice what makes an octree cell empty
+_INFINITE_RATIO = 256  # a box this many times its core is treated as infinite along that axis
+_INFINITE_ROOT = 4  # the octree of an infinite field covers this many times its core
 
 
 class Space(NamedTuple):
-    """center, half: of its box; or, if it is endless, of the part that gives it its scale.
-    bounds: about `center`, with room for the tolerance; None if the field is empty.
-    tolerance: the most by which a ray must pass zero to hit (see csrc/geometry/sdf/marchers.h).
+    """World space translated to the field's centre, where float32 is most precise.
+
+    Attributes
+    ----------
+    center, half
+        The centre and half sides of the field's box; or of its core, if it is infinite.
+    bounds
+        Relative to `center`, with room for the tolerance. None if the field is empty.
+    tolerance
+        The most by which the value must pass zero for a hit: see csrc/geometry/sdf/marchers.h.
+    is_endless
+        Whether the field is infinite, or reaches so far beyond its core that it is treated so.
     """
 
     center: Floats
@@ -30,13 +44,14 @@ class Space(NamedTuple):
 
     @property
     def band(self) -> float:
-        return 4 * self.tolerance
+        """The distance from zero within which a tape must be exact."""
+        return _BAND_TOLERANCES * self.tolerance
 
     @property
-    def cells(self) -> dict[str, object]:
-        """What the core's Field needs to split it into cells."""
+    def octree_columns(self) -> dict[str, object]:
+        """The columns of the core's Field that the octree build reads."""
         assert self.bounds is not None
-        root = 4 * self.half.max() if self.is_endless else abs(self.bounds).max()
+        root = _INFINITE_ROOT * self.half.max() if self.is_endless else abs(self.bounds).max()
         return {
             "half": self.half,
             "bounds": self.bounds,
@@ -46,27 +61,26 @@ class Space(NamedTuple):
         }
 
 
-def space_of(field: Field) -> Space:
-    extent = field._own_extent
-    box = overlap(extent.box, about_origin(2 * MAX_LENGTH))
+def space_of(field: FieldNode) -> Space:
+    extent, world = field._interior_extent, centered_box(2 * MAX_LENGTH)
+    box = box_intersection(extent.box, world)
     if box is None or not np.ptp(box, axis=0).any():
         return Space(np.zeros(3), np.ones(3), None, 0, False)
-    core = box if extent.is_bounded else _core_of(box, extent.core)
+    core = box if extent.is_bounded else _finite_core(box, extent.core)
     center, size = core.mean(axis=0), np.ptp(core, axis=0).max() / 2
-    half = np.maximum(np.ptp(core, axis=0) / 2, size / 4096)
-    tolerance = size * 2.0**-16 if field._is_distance else 0
-    grown = run(field._extent(4 * tolerance)).box if tolerance else box
-    assert grown is not None
-    bounds = (
-        np.clip(grown, -2 * MAX_LENGTH, 2 * MAX_LENGTH) - center + about_origin(size * 2.0**-12)
-    )
+    half = np.maximum(np.ptp(core, axis=0) / 2, size * _MIN_HALF_SIDE)
+    tolerance = size * _TOLERANCE if field._is_distance else 0
+    with_band = run(field._extent(_BAND_TOLERANCES * tolerance)).box if tolerance else box
+    assert with_band is not None
+    bounds = np.clip(with_band, *world) - center + centered_box(size * _BOUNDS_MARGIN)
     return Space(center, half, bounds, tolerance, bool((core != box).any()))
 
 
-def _core_of(box: Floats, core: Box) -> Floats:
+def _finite_core(box: Floats, core: Box) -> Floats:
+    """The box, cut down to the core along the axes on which it is far longer."""
     sides = np.ptp(box, axis=0)
-    core = overlap(box, core)
-    if core is None or not np.ptp(core, axis=0).any():  # a cube where the box is nearest the origin
-        size = sides[sides < 1e4].max(initial=0) or 1
-        core = np.clip(np.clip(0, *box) + about_origin(size), *box)
-    return np.where(sides < _VAST * np.ptp(core, axis=0).max(), box, core)
+    core = box_intersection(box, core)
+    if core is None or not np.ptp(core, axis=0).any():  # use a cube at the point nearest the origin
+        size = sides[sides < FINITE_RADIUS].max(initial=0) or 1
+        core = np.clip(np.clip(0, *box) + centered_box(size), *box)
+    return np.where(sides < _INFINITE_RATIO * np.ptp(core, axis=0).max(), box, core)

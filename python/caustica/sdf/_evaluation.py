@@ -1,0 +1,65 @@
+"""A field as a function: its tape, and its evaluation and meshing outside a scene."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..base.values import finite_array
+from ..geometry.mesh import Mesh
+from ..shading.materials import Material
+from ._boxes import MAX_FINITE
+from ._meshing import extract_mesh
+from ._node import run
+from ._operation import FieldNode
+from ._probe import TapeEvaluator
+from ._space import Space, space_of
+from ._tape import Tape
+
+
+class FieldFunction(FieldNode):
+    """The part of `Field` that does not depend on its being a shape."""
+
+    @cached_property
+    def _space(self) -> Space:
+        return space_of(self)
+
+    def _tape(self, palette: Mapping[Material, int], *, far_field: bool = False) -> Tape:
+        """Lowers the tree to a tape in field space. See `Tape` for the arguments."""
+        tape = Tape(palette, far_field=far_field)
+        tape.finish(run(self._lower(tape.point(self._space.center.tolist()), self._space.band)))
+        return tape
+
+    @cached_property
+    def _evaluator(self) -> TapeEvaluator:
+        return TapeEvaluator(self._tape({}, far_field=True), self._space.center)
+
+    def _evaluate(self, points: ArrayLike, *, gradients: bool = False) -> NDArray[np.float32]:
+        array = finite_array("points", points)
+        if array.shape[-1:] != (3,):
+            raise ValueError(f"points must have shape (..., 3), not {array.shape}")
+        if abs(array).max(initial=0) > MAX_FINITE:
+            raise ValueError(f"points must be within {MAX_FINITE:g} of the origin")
+        evaluator = self._evaluator
+        rows = evaluator.duals(array) if gradients else evaluator.values(array)[..., None]
+        if (undefined := np.isnan(rows[..., 0])).any():
+            raise ValueError(
+                f"the field's formula gives NaN at {array[undefined][0].round(6).tolist()}, "
+                "as the square root or logarithm of a negative number does; "
+                "guard it with sdf.maximum(..., 0)"
+            )
+        return rows[..., 1:].copy() if gradients else rows[..., 0][()]
+
+    def _mesh(self, resolution: int) -> Mesh:
+        space = self._space
+        if space.is_endless:
+            raise ValueError(
+                "an infinite field cannot be meshed; clip it first, as in field & sdf.box(size)"
+            )
+        if space.bounds is None:
+            return Mesh([], [])
+        evaluator = TapeEvaluator(self._tape({}), (0, 0, 0), **space.octree_columns)
+        return extract_mesh(evaluator, space, resolution)
