@@ -22,6 +22,8 @@ lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python .ci/check_c_layers.py
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/python -m csrc.builder.tidy
 

@@ -3,7 +3,7 @@
  * of one lane, so the loops vanish and the lanes become registers. */
 #pragma once
 
-#include "math/vector.h"
+#include "base/platform.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #ifdef __CUDACC__

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/lanes.h"
+#include "math/vector.h"
 
 #define MAX_BLOCKS 8 /* of samples: enough for halves, quarters and eighths */
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 from theory import assert_everywhere, assert_value, render
 
 import caustica as ca
@@ -33,7 +34,7 @@ def test_every_mesh_passes_the_white_furnace_test(samples):
         low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
         center, size = (low + high) / 2, np.linalg.norm(high - low)
         camera = ca.Camera(center + size * np.array([0.7, -1, 0.6]), center, width=16, height=16)
-        closed = path.parent.name != "cornell" and path.name != "pbr-mat-ext.obj"
+        closed = trimesh.Trimesh(mesh.vertices, mesh.faces).is_watertight
         scene = ca.Scene(
             ca.Object(mesh, ca.Glass(1.5) if closed else ca.Diffuse(1)), ca.Environment(1)
         )
