@@ -74,8 +74,8 @@ static PyObject *render_pilot(PyObject *object, PyObject *args) {
     if (!begin_render_call(&call, self, progress) ||
         !end_render_call(&call, self, run_pilot(&self->render, pass, &call.team, &estimates)))
         return NULL;
-    return Py_BuildValue("dddd", estimates.radius, estimates.plain_light, estimates.caustics,
-                         estimates.by_photons);
+    return Py_BuildValue("dddd", estimates.radius, estimates.non_caustic, estimates.caustic,
+                         estimates.merged);
 }
 
 static PyObject *render_try_pilot(PyObject *object, PyObject *args) {
@@ -96,7 +96,7 @@ static PyObject *render_try_pilot(PyObject *object, PyObject *args) {
         !(begin_render_call(&call, self, progress) &&
           end_render_call(&call, self, try_guide(render, other, &call.team, &trial))))
         return NULL;
-    return Py_BuildValue("dd", trial.useful, trial.caustics);
+    return Py_BuildValue("dd", trial.useful, trial.caustic);
 }
 
 static npy_intp pixels_of(const Job *job) {

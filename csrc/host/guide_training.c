@@ -1,164 +1,199 @@
-/* Fitting the guide: photons are first aimed at the specular objects, and then, round by round, at
- * where the last round's proved useful. */
+/* Training the emission guide. The initial guide aims photons at the specular objects. Each round
+ * then traces photons from the current guide, and refits it to those that contributed. */
 #include <stdlib.h>
 
 #include "host/guide_fit.h"
 #include "host/initial_guide.h"
 #include "host/training_round.h"
 
-#define GUESS_VOTES 4096
+/* Training samples drawn from the initial guide. They set its resolution. */
+#define INITIAL_SAMPLES 4096
+
+/* Their mass in every later guide. This defensive mixture bounds the power of a photon from a
+ * region that the rounds wrongly found useless. */
+#define INITIAL_MASS 0.1
+
+/* Bounds on the number of rounds: enough to find a small caustic, and a limit on the cost. */
 #define MIN_ROUNDS 5
 #define MAX_ROUNDS 14
 
-/* While it explores, the guide has fine cells, to close in quickly. The final one has coarser cells
- * and the votes of several rounds, since noise in the guide is noise in the picture. */
-#define EXPLORING_VOTES_PER_CELL 12
-#define FINAL_VOTES_PER_CELL 48
+/* A round has converged if it has under this many times the last round's useful photons. */
+#define CONVERGED_GROWTH 2
+
+/* While exploring, the guide has fine cells, to close in quickly. The final guide has coarser cells
+ * and the samples of several rounds, since noise in the guide becomes noise in the image. */
+#define EXPLORING_SAMPLES_PER_CELL 12
+#define FINAL_SAMPLES_PER_CELL 48
 #define FINAL_ROUNDS 3
 
-/* Part of the guide follows a flatter importance, which gives every scale about the same share of
- * the photons. That finds the fainter routes to the view, and guards the tails. */
-#define EXPLORING_FLAT_SHARE 0.5
-#define FINAL_FLAT_SHARE 0.15
+/* The fraction of the learned mass that follows the tempered contribution, which gives every scale
+ * of distance about as many photons. That finds the fainter paths to the view, and guards the
+ * tails.
+ */
+#define EXPLORING_TEMPERED_FRACTION 0.5
+#define FINAL_TEMPERED_FRACTION 0.15
 
-/* Each vote gives part of its mass to an echo, some way off. Without them the guide has cliffs, and
- * a useful strip at the foot of one gets too few photons ever to be noticed. */
-#define ECHO_SHARE 0.2
+/* The fraction of each sample's mass that goes to a jittered copy, which smooths the guide.
+ * Otherwise a useful strip beside a steep drop in density gets too few photons ever to be found. */
+#define JITTERED_FRACTION 0.2
 
-/* Glass reflects at least this many of a round's photons, or those routes would get few votes. */
-#define LEAST_REFLECTED 0.25f
+/* Dielectrics reflect a training photon with at least this probability, or reflected paths would
+ * give few samples. */
+#define TRAINING_MIN_REFLECTION 0.25f
 
-/* The share of the first guess in every later guide: it bounds the power of a photon that the
- * rounds wrongly judged useless. */
-#define GUESS_SHARE 0.1
+/* A small receiver in open space may be hit by few photons or none, so near misses become samples
+ * too. They always count while few photons are useful, and in the first NEAR_MISS_ROUNDS rounds if
+ * their contribution is NEAR_MISS_RATIO times that of the stored photons. */
+#define NEAR_MISS_ROUNDS 2
+#define NEAR_MISS_RATIO 10
 
-/* A small thing in the open may be hit by few photons or none. So those that pass close by vote
- * too: while few are useful, and in the first rounds if they promise this many times as much. */
-#define SCOUTING_ROUNDS 2
-#define SCOUTING_GAIN 10
-
-/* One round's votes, by the importance itself and by the flatter one; both in the same order. */
+/* One round's samples, weighted by each form of the contribution. The arrays are in one order. */
 typedef struct {
-    TrainingSample sharp[ROUND_PHOTONS], flat[ROUND_PHOTONS];
-    uint64_t echo[ROUND_PHOTONS]; /* keys */
+    TrainingSample optimal[ROUND_PHOTONS], tempered[ROUND_PHOTONS];
+    uint64_t jittered_keys[ROUND_PHOTONS];
     int32_t count;
-} Ballot;
+} RoundSamples;
 
 typedef struct {
     TrainingRound round;
-    TrainingSample guesses[GUESS_VOTES];
-    Ballot ballots[FINAL_ROUNDS]; /* by round, in turn */
-    TrainingSample samples[2 * FINAL_ROUNDS * ROUND_PHOTONS + GUESS_VOTES];
-    Targets targets;
-} Training;
+    GuideTargets targets;
+    TrainingSample initial[INITIAL_SAMPLES];
+    RoundSamples recent[FINAL_ROUNDS]; /* a ring buffer, by round number */
 
-/* Gives them as much merit in all as those that landed, if they promise `gain` times as much. */
-static void count_near_misses(PhotonOutcome *photons, double gain) {
-    Merit landed = {0}, passed = {0};
-    for (const PhotonOutcome *o = photons; o < photons + ROUND_PHOTONS; o++) {
-        landed.sharp += o->landed.sharp, landed.flat += o->landed.flat;
-        passed.sharp += o->passed.sharp, passed.flat += o->passed.flat;
+    /* Scratch space, for collect_samples and for refit. */
+    const PhotonOutcome *contributors[ROUND_PHOTONS];
+    double moments[ROUND_PHOTONS];
+    TrainingSample mixture[2 * FINAL_ROUNDS * ROUND_PHOTONS + INITIAL_SAMPLES];
+} Trainer;
+
+/* If the near misses contribute over `min_ratio` times as much as the stored photons, adds them to
+ * the photons' contributions, scaled so that both have the same total. */
+static void add_near_misses(PhotonOutcome *photons, double min_ratio) {
+    VisualContribution stored = {0}, missed = {0};
+    for (const PhotonOutcome *p = photons; p < photons + ROUND_PHOTONS; p++) {
+        stored.optimal += p->contribution.optimal, stored.tempered += p->contribution.tempered;
+        missed.optimal += p->near_miss.optimal, missed.tempered += p->near_miss.tempered;
     }
-    if (!(passed.sharp > gain * landed.sharp))
+    if (!(missed.optimal > min_ratio * stored.optimal))
         return;
-    landed = landed.sharp > 0 ? landed : passed;
-    for (PhotonOutcome *o = photons; o < photons + ROUND_PHOTONS; o++) {
-        o->landed.sharp += o->passed.sharp / passed.sharp * landed.sharp;
-        o->landed.flat += o->passed.flat / passed.flat * landed.flat;
+    VisualContribution total = stored.optimal > 0 ? stored : missed;
+    for (PhotonOutcome *p = photons; p < photons + ROUND_PHOTONS; p++) {
+        p->contribution.optimal += p->near_miss.optimal / missed.optimal * total.optimal;
+        p->contribution.tempered += p->near_miss.tempered / missed.tempered * total.tempered;
     }
 }
 
-/* Power times crowd is free of the guide, and a photon stands for 1 / crowd of the square. */
-static void cast_votes(Training *t, Ballot *ballot) {
-    const PhotonOutcome *photons = t->round.photons;
-    ballot->count = 0;
-    for (int32_t n = 0; n < ROUND_PHOTONS; n++)
-        if (photons[n].landed.sharp > 0) /* the mass is its number, while they are sorted */
-            t->samples[ballot->count++] = (TrainingSample){photons[n].key, n};
-    sort_training_samples(t->samples, ballot->count);
-    for (int32_t i = 0; i < ballot->count; i++) {
-        const PhotonOutcome *o = &photons[(int32_t)t->samples[i].mass];
-        ballot->echo[i] = o->echo;
-        ballot->sharp[i] =
-            (TrainingSample){o->key, o->landed.sharp * o->landed.sharp * o->primary_density};
-        ballot->flat[i] =
-            (TrainingSample){o->key, o->landed.flat * o->landed.flat * o->primary_density};
-    }
-    weigh_training_samples(ballot->sharp, ballot->count, 1 - GUESS_SHARE);
-    weigh_training_samples(ballot->flat, ballot->count, 1 - GUESS_SHARE);
+/* By key, and then in the order of emission. */
+static int compare_outcomes(const void *a, const void *b) {
+    const PhotonOutcome *x = *(const PhotonOutcome *const *)a,
+                        *y = *(const PhotonOutcome *const *)b;
+    return x->key != y->key ? (x->key > y->key) - (x->key < y->key) : (x > y) - (x < y);
 }
 
-static Status fit(Training *t, const Ballot *ballots, int32_t rounds, double flat_share,
-                  int32_t per_cell) {
+/* With n photons per unit of primary area, c * n does not depend on the guide, and a photon stands
+ * for an area of 1 / n. So its term in the integral of the square is c^2 * n. */
+static double second_moment(double contribution, const PhotonOutcome *photon) {
+    return contribution * contribution * photon->primary_density;
+}
+
+/* Makes a training sample of each photon of the round that contributed. */
+static void collect_samples(Trainer *t, RoundSamples *out) {
+    const PhotonOutcome **photons = t->contributors;
+    int32_t count = 0;
+    for (int32_t i = 0; i < ROUND_PHOTONS; i++)
+        if (t->round.photons[i].contribution.optimal > 0)
+            photons[count++] = &t->round.photons[i];
+    qsort(photons, (size_t)count, sizeof(const PhotonOutcome *), compare_outcomes);
+    out->count = count;
+    for (int32_t i = 0; i < count; i++) {
+        out->optimal[i].key = out->tempered[i].key = photons[i]->key;
+        out->jittered_keys[i] = photons[i]->jittered_key;
+        t->moments[i] = second_moment(photons[i]->contribution.optimal, photons[i]);
+    }
+    weigh_training_samples(out->optimal, t->moments, count, 1 - INITIAL_MASS);
+    for (int32_t i = 0; i < count; i++)
+        t->moments[i] = second_moment(photons[i]->contribution.tempered, photons[i]);
+    weigh_training_samples(out->tempered, t->moments, count, 1 - INITIAL_MASS);
+}
+
+/* Fits the guide to the initial samples and those of `round_count` rounds. */
+static Status refit(Trainer *t, const RoundSamples *rounds, int32_t round_count,
+                    double tempered_fraction, int32_t samples_per_cell) {
     Job *job = &t->round.render->job;
-    int32_t count = GUESS_VOTES;
-    memcpy(t->samples, t->guesses, sizeof t->guesses);
-    for (const Ballot *b = ballots; b < ballots + rounds; b++) {
-        for (int32_t i = 0; i < b->count; i++) {
-            double mass =
-                ((1 - flat_share) * b->sharp[i].mass + flat_share * b->flat[i].mass) / rounds;
-            t->samples[count++] = (TrainingSample){b->sharp[i].key, (1 - ECHO_SHARE) * mass};
-            t->samples[count++] = (TrainingSample){b->echo[i], ECHO_SHARE * mass};
+    int32_t count = INITIAL_SAMPLES;
+    memcpy(t->mixture, t->initial, sizeof t->initial);
+    for (const RoundSamples *r = rounds; r < rounds + round_count; r++) {
+        for (int32_t i = 0; i < r->count; i++) {
+            double mass = ((1 - tempered_fraction) * r->optimal[i].mass +
+                           tempered_fraction * r->tempered[i].mass) /
+                          round_count;
+            t->mixture[count++] =
+                (TrainingSample){r->optimal[i].key, (1 - JITTERED_FRACTION) * mass};
+            t->mixture[count++] = (TrainingSample){r->jittered_keys[i], JITTERED_FRACTION * mass};
         }
     }
-    sort_training_samples(t->samples, count);
-    return guide_fit(&job->guide, t->samples, count, per_cell, job->lights.initial_cdf,
+    sort_training_samples(t->mixture, count);
+    return guide_fit(&job->guide, t->mixture, count, samples_per_cell, job->lights.initial_cdf,
                      job->scene->count.lights);
 }
 
-static Status guess(Training *t) {
+/* Fits the visual importance, and the initial guide. */
+static Status begin_training(Trainer *t) {
     Render *render = t->round.render;
     const PilotRecord *pilot = t->round.pilot;
     Job *job = &render->job;
     if (!importance_fit(&render->importance, pilot->importons, pilot->importon_count) ||
         !find_targets(&t->targets, job, pilot, &render->importance) ||
-        !render_reserve_lists(render, ROUND_PHOTONS / WAVEFRONT_SIZE))
+        !render_reserve_lists(render, ROUND_WAVEFRONTS))
         return STATUS_NO_MEMORY;
     job->focus = (EmissionTarget){render->importance.center, render->importance.spread};
-    render->aimed_reach = t->targets.reach;
-    for (uint32_t i = 0; i < GUESS_VOTES; i++)
-        t->guesses[i] =
+    render->target_radius = t->targets.radius;
+    for (uint32_t i = 0; i < INITIAL_SAMPLES; i++)
+        t->initial[i] =
             (TrainingSample){sample_initial_guide(&t->targets, make_sampler(job->seed, i)),
-                             GUESS_SHARE / GUESS_VOTES};
-    return fit(t, t->ballots, 0, 0, EXPLORING_VOTES_PER_CELL);
+                             INITIAL_MASS / INITIAL_SAMPLES};
+    return refit(t, t->recent, 0, 0, EXPLORING_SAMPLES_PER_CELL);
 }
 
-static Status train(Training *t, PilotEstimates *estimates) {
+static Status train(Trainer *t, PilotEstimates *estimates) {
     TrainingRound *round = &t->round;
-    Status status = guess(t);
-    double before = 0;
-    for (uint32_t number = 1, settled = 0; status == STATUS_OK; number++) {
-        round->scouts =
-            (number <= SCOUTING_ROUNDS || before < FEW_USEFUL) && !has_sensor(&round->render->job);
+    Status status = begin_training(t);
+    double last_useful = 0;
+    for (uint32_t number = 1, converged_rounds = 0; status == STATUS_OK; number++) {
+        round->records_near_misses = (number <= NEAR_MISS_ROUNDS || last_useful < FEW_USEFUL) &&
+                                     !has_sensor(&round->render->job);
         GuideTrial trial = run_training_round(round, number);
         if (round->team->status != STATUS_OK)
             return (Status)round->team->status;
         if (trial.useful > 0)
-            estimates->caustics = trial.caustics, estimates->by_photons = trial.by_photons;
-        Ballot *ballot = &t->ballots[number % FINAL_ROUNDS];
-        count_near_misses(round->photons, trial.useful < FEW_USEFUL ? 0 : SCOUTING_GAIN);
-        cast_votes(t, ballot);
-        settled += trial.useful > FEW_USEFUL && trial.useful < 2 * before;
-        /* Where the main route took long to find, fainter ones take longer. */
-        bool enough = settled >= FINAL_ROUNDS && 2 * settled > number + 1;
-        bool hopeless = trial.useful == 0 && estimates->caustics == 0;
-        if (number == MAX_ROUNDS || (number >= MIN_ROUNDS && (enough || hopeless)))
-            return fit(t, t->ballots, FINAL_ROUNDS, FINAL_FLAT_SHARE, FINAL_VOTES_PER_CELL);
-        status = fit(t, ballot, 1, EXPLORING_FLAT_SHARE, EXPLORING_VOTES_PER_CELL);
-        before = trial.useful;
+            estimates->caustic = trial.caustic, estimates->merged = trial.merged;
+        RoundSamples *samples = &t->recent[number % FINAL_ROUNDS];
+        add_near_misses(round->photons, trial.useful < FEW_USEFUL ? 0 : NEAR_MISS_RATIO);
+        collect_samples(t, samples);
+        converged_rounds +=
+            trial.useful > FEW_USEFUL && trial.useful < CONVERGED_GROWTH * last_useful;
+        /* Most rounds must have converged: if the main caustic took long to find, fainter ones take
+         * longer. */
+        bool is_converged = converged_rounds >= FINAL_ROUNDS && 2 * converged_rounds > number + 1;
+        bool found_nothing = trial.useful == 0 && estimates->caustic == 0;
+        if (number == MAX_ROUNDS || (number >= MIN_ROUNDS && (is_converged || found_nothing)))
+            return refit(t, t->recent, FINAL_ROUNDS, FINAL_TEMPERED_FRACTION,
+                         FINAL_SAMPLES_PER_CELL);
+        status = refit(t, samples, 1, EXPLORING_TEMPERED_FRACTION, EXPLORING_SAMPLES_PER_CELL);
+        last_useful = trial.useful;
     }
     return status;
 }
 
 Status train_guide(Render *render, ThreadTeam *team, PilotRecord *pilot,
                    PilotEstimates *estimates) {
-    Training *t = calloc(1, sizeof(Training));
+    Trainer *t = calloc(1, sizeof(Trainer));
     if (!t)
         return STATUS_NO_MEMORY;
     TrainingRound *round = &t->round;
     round->render = render, round->team = team, round->pilot = pilot;
     round->importance = &render->importance;
-    render->job.min_reflection = LEAST_REFLECTED;
+    render->job.min_reflection = TRAINING_MIN_REFLECTION;
     Status status = train(t, estimates);
     render->job.min_reflection = 0;
     free(t->targets.objects);

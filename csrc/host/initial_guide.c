@@ -1,23 +1,81 @@
+/* A sample picks an importon as its goal, and a point of a specular object that might pass light on
+ * to it. Training corrects the result, so the constants here need only give every likely kind of
+ * path some samples. A "spread" is the unit of length: the importons' rms distance from their
+ * centre. */
 #include "host/initial_guide.h"
 
 #include <stdlib.h>
 
-/* An endless sea, fog or field is aimed at out to this many times the spread of the importons. */
-#define ENDLESS_REACH 4096
+/* An infinite sea, medium or field has no bounds to aim within. The target radius is then the
+ * larger of these, so that little light comes from beyond it. */
+#define INFINITE_RADIUS 4096     /* spreads */
+#define INFINITE_BOUNDS_FACTOR 8 /* times the radius of the finite bounds */
 
-/* An object this many times that spread is also aimed at near them and their image in it. */
-#define VAST 32
+#define SENSOR_PADDING 3 /* spreads added to the target radius, to take in the whole sensor */
 
-/* The middle of what the camera sees, kept within the targets. */
-static Vec3 find_focus(const Importance *importance, Bounds targets) {
-    Vec3 middle = bounds_center(targets), inset = scale(vec3(1, 1, 1), importance->spread);
+/* A floor on the cosine of a sun's half angle, by which its plane is widened, to keep that finite.
+ */
+#define MIN_SUN_COSINE 0.01f
+
+/* Objects and sensors are sampled beyond each side by this fraction of their width, so that their
+ * outlines are well covered. */
+#define OUTLINE_MARGIN 0.075f
+#define OUTLINE_SCALE (1 + 2 * OUTLINE_MARGIN)
+
+/* Uniform samples of an object that is over this many spreads across would miss the view. So with
+ * this probability it is sampled near the goal, or, half of the time, the goal's mirror image. */
+#define HUGE_OBJECT 32
+#define NEAR_GOAL_PROBABILITY 0.6f
+
+#define MIN_OFFSET 0.25f /* of such a sample from the goal, in spreads: well within the view */
+
+/* The same for an infinite field, whose largest offset is this fraction of its bounds' diagonal. */
+#define INFINITE_FIELD_OFFSET 0.25f
+
+/* How far waves may deflect light, in units of a spread plus the goal's distance from the surface.
+ */
+#define WAVE_OFFSET 16
+
+/* The probability of aiming by way of two targets, as for a mirror that lights a lens. */
+#define TWO_TARGET_PROBABILITY 0.4f
+
+/* A sensor also receives direct and diffuse light. These are the probabilities of aiming at it, and
+ * at it or its surroundings. The rest goes by way of targets. */
+#define ON_SENSOR_PROBABILITY 0.25f
+#define NEAR_SENSOR_PROBABILITY 0.75f
+
+/* Its surroundings are sampled log-uniformly, from inside its edge to past the farthest target. */
+#define SURROUNDINGS_MIN 0.5f /* of the sum of its half widths */
+#define SURROUNDINGS_RANGE 4  /* the ratio of the distances, over target radius / that sum */
+
+#define EVEN_ODDS 0.5f /* between two strategies, where nothing favours either */
+#define WHOLE_SPHERE 2 /* as a cone's 1 - cos(half angle) */
+
+/* The sampler's dimensions. */
+enum {
+    GUIDE_DIM_LIGHT,
+    GUIDE_DIM_TARGET, /* which object, and the strategy for a sensor */
+    GUIDE_DIM_POINT,
+    GUIDE_DIM_DISTANCE,
+    GUIDE_DIM_EMISSION,
+    GUIDE_DIM_UNAIMED,
+    GUIDE_DIM_STRATEGY, /* for an object, and which of its faces */
+    GUIDE_DIM_WATER,
+    GUIDE_DIM_GOAL, /* which importon, and how many targets */
+};
+
+/* The importons' centre, clamped to lie a spread inside `bounds`. */
+static Vec3 clamped_view_center(const VisualImportance *importance, Bounds bounds) {
+    Vec3 middle = bounds_center(bounds), inset = scale(vec3(1, 1, 1), importance->spread);
     if (importance->count == 0)
         return middle;
-    return min3(max3(importance->center, min3(add(targets.low, inset), middle)),
-                max3(sub(targets.high, inset), middle));
+    return min3(max3(importance->center, min3(add(bounds.low, inset), middle)),
+                max3(sub(bounds.high, inset), middle));
 }
 
-static EmissionTarget aim_light(const Scene *scene, const Light *light, Vec3 focus, float reach) {
+/* For targets within `radius` of `focus`. */
+static EmissionTarget emission_target(const Scene *scene, const Light *light, Vec3 focus,
+                                      float radius) {
     switch (emission_of(light->kind)) {
     case EMISSION_POINT:
         return (EmissionTarget){light->position, 1};
@@ -29,73 +87,78 @@ static EmissionTarget aim_light(const Scene *scene, const Light *light, Vec3 foc
         return (EmissionTarget){center, maxf(length(sub(focus, center)), length(bounds_size(own)))};
     }
     case EMISSION_DISTANT: {
-        float slant = light->kind == LIGHT_SUN ? maxf(1 - light->one_minus_cos, 0.01f) : 1;
-        return (EmissionTarget){focus, (1 + AIM_MARGIN) * reach / slant};
+        float cosine =
+            light->kind == LIGHT_SUN ? maxf(1 - light->one_minus_cos, MIN_SUN_COSINE) : 1;
+        return (EmissionTarget){focus, (1 + TARGET_MARGIN) * radius / cosine};
     }
     }
     __builtin_unreachable();
 }
 
-static bool is_endless_field(const Scene *scene, const Object *object) {
+static bool is_infinite_field(const Scene *scene, const Object *object) {
     return is_field(object) && scene->fields[object->field].is_infinite;
 }
 
-bool find_targets(Targets *t, Job *job, const PilotRecord *pilot, const Importance *importance) {
+bool find_targets(GuideTargets *t, Job *job, const PilotRecord *pilot,
+                  const VisualImportance *importance) {
     const Scene *scene = job->scene;
-    *t = (Targets){job, pilot, .spread = maxf(importance->spread, TINY),
-                   .objects = malloc(sizeof(int32_t) * ((size_t)scene->count.objects + 1))};
+    *t = (GuideTargets){job, pilot, .spread = maxf(importance->spread, TINY),
+                        .objects = malloc(sizeof(int32_t) * ((size_t)scene->count.objects + 1))};
     job->guide.targets = malloc(sizeof(EmissionTarget) * (size_t)scene->count.lights);
     if (!t->objects || !job->guide.targets)
         return false;
     Bounds bounds = empty_bounds();
-    bool is_infinite = false;
+    bool has_infinite_field = false;
     for (int32_t i = 0; i < scene->count.objects; i++) {
         const Object *object = &scene->objects[i];
         if (scene->materials[object->material].is_photon_target) {
-            is_infinite |= is_endless_field(scene, object);
+            has_infinite_field |= is_infinite_field(scene, object);
             t->objects[t->count++] = i;
             bounds = bounds_union(bounds, object->bounds.low, object->bounds.high);
         }
     }
     if (t->count == 0 || has_sensor(job)) /* any object may light a sensor */
         bounds = scene->extent;
-    bool is_open =
-        importance->count > 0 &&
-        (has_sensor(job) || is_infinite || (scene->has_infinite_medium && scene->count.waters > 0));
-    Vec3 focus = is_open ? importance->center : find_focus(importance, bounds);
-    t->reach = length(max3(sub(focus, bounds.low), sub(bounds.high, focus)));
-    if (is_open)
-        t->reach = scene->has_infinite_medium || is_infinite
-                       ? maxf(8 * t->reach, ENDLESS_REACH * importance->spread)
-                       : t->reach + 3 * importance->spread;
+    bool has_infinite_sea = scene->has_infinite_medium && scene->count.waters > 0;
+    bool centers_on_view =
+        importance->count > 0 && (has_sensor(job) || has_infinite_field || has_infinite_sea);
+    Vec3 focus = centers_on_view ? importance->center : clamped_view_center(importance, bounds);
+    t->radius = length(max3(sub(focus, bounds.low), sub(bounds.high, focus)));
+    if (centers_on_view && (scene->has_infinite_medium || has_infinite_field))
+        t->radius = maxf(INFINITE_BOUNDS_FACTOR * t->radius, INFINITE_RADIUS * importance->spread);
+    else if (centers_on_view)
+        t->radius += SENSOR_PADDING * importance->spread;
     for (int32_t i = 0; i < scene->count.lights; i++)
-        job->guide.targets[i] = aim_light(scene, &scene->lights[i], focus, t->reach);
+        job->guide.targets[i] = emission_target(scene, &scene->lights[i], focus, t->radius);
     return true;
 }
 
-/* In a box a little larger than the object, so that its outline is well covered. */
-static Vec3 point_near(const Object *object, Vec2 u, float w) {
-    Vec3 p = scale(vec3(2 * u.x - 1, 2 * u.y - 1, is_flat(object->shape) ? 0 : 2 * w - 1), 1.15f);
-    if (!is_mesh(object))
-        return to_world(object, p);
-    Vec3 half = scale(bounds_size(object->bounds), 0.5f);
-    return add(bounds_center(object->bounds), vec3(half.x * p.x, half.y * p.y, half.z * p.z));
-}
-
-static int32_t one_of(int32_t count, float u) {
+static int32_t sample_index(int32_t count, float u) {
     return mini((int32_t)(u * (float)count), count - 1);
 }
 
-/* At any scale from a quarter of the importons' spread up to `size`; mostly at the small ones. */
-static Vec3 point_around(const Targets *t, Vec3 center, float size, Vec2 u, float w) {
-    return advance(center, sample_cone(u, 2), 0.25f * t->spread * powf(size / t->spread, w * w));
+/* Uniform in the object's box, with a margin. */
+static Vec3 sample_object_box(const Object *object, Vec2 u, float w) {
+    Vec3 p = scale(vec3(2 * u.x - 1, 2 * u.y - 1, is_flat(object->shape) ? 0 : 2 * w - 1),
+                   OUTLINE_SCALE);
+    if (!is_mesh(object))
+        return to_world(object, p);
+    Vec3 half = scale(bounds_size(object->bounds), 0.5f);
+    return add(bounds_center(object->bounds), mul3(half, p));
 }
 
-/* Of `point` in the plane of one of the object's faces. */
-static Vec3 mirror_image(const Scene *scene, const Object *object, Vec3 point, float u) {
+/* At a distance from `center` of MIN_OFFSET times anything from a spread to `size`, favouring the
+ * short ones. */
+static Vec3 sample_around(const GuideTargets *t, Vec3 center, float size, Vec2 u, float w) {
+    return advance(center, sample_cone(u, WHOLE_SPHERE),
+                   MIN_OFFSET * t->spread * powf(size / t->spread, w * w));
+}
+
+/* The reflection of `point` in the plane of a random face of the object. */
+static Vec3 sample_mirror_image(const Scene *scene, const Object *object, Vec3 point, float u) {
     RawSurfacePoint face;
     if (is_mesh(object)) {
-        face = mesh_surface(scene, object, one_of(scene->meshes[object->mesh].face_count, u),
+        face = mesh_surface(scene, object, sample_index(scene->meshes[object->mesh].face_count, u),
                             vec2(0, 0));
     } else {
         Vec3 probabilities = part_probabilities(object);
@@ -106,84 +169,97 @@ static Vec3 mirror_image(const Scene *scene, const Object *object, Vec3 point, f
     return advance(point, normal, -2 * dot(sub(point, face.position), normal));
 }
 
-/* Where light is aimed if water is to pass it on to `goal`: between that and the surface, or at its
- * reflection. Waves move both by more, the farther the goal is from the surface. */
-static Vec3 point_by_water(const Targets *t, const Water *water, Vec3 goal, Sampler sampler) {
-    Vec2 way = sample_2d(sampler, 7);
-    float w = sample_1d(sampler, 3), rise = goal.z - water->level;
-    goal.z -= rise * (rise > 0 && way.x < 0.5f ? 2 : w);
-    if (way.y < 0.5f)
+/* A point to aim at for water to pass light on to `goal`: between it and the surface, for
+ * refraction, or at its mirror image. Waves displace both by more, the farther the goal is from the
+ * surface. */
+static Vec3 sample_via_water(const GuideTargets *t, const Water *water, Vec3 goal,
+                             Sampler sampler) {
+    Vec2 strategy = sample_2d(sampler, GUIDE_DIM_WATER);
+    float w = sample_1d(sampler, GUIDE_DIM_DISTANCE), height = goal.z - water->level;
+    bool reflects = height > 0 && strategy.x < EVEN_ODDS;
+    goal.z -= height * (reflects ? 2 : w);
+    if (strategy.y < EVEN_ODDS)
         return goal;
-    return point_around(t, goal, 16 * (t->spread + fabsf(rise)), sample_2d(sampler, 2),
-                        2 * way.y - 1);
+    return sample_around(t, goal, WAVE_OFFSET * (t->spread + fabsf(height)),
+                         sample_2d(sampler, GUIDE_DIM_POINT),
+                         (strategy.y - EVEN_ODDS) / (1 - EVEN_ODDS));
 }
 
-/* Where light is aimed if some specular object is to pass it on to `goal`. Most are small enough to
- * be aimed at all over. */
-static Vec3 point_by_way_of_target(const Targets *t, Vec3 goal, Sampler sampler) {
+/* A point to aim at for a random target to pass light on to `goal`. Most targets are small enough
+ * to sample uniformly. */
+static Vec3 sample_via_target(const GuideTargets *t, Vec3 goal, Sampler sampler) {
     const Scene *scene = t->job->scene;
-    Vec2 u = sample_2d(sampler, 2), which = sample_2d(sampler, 1), way = sample_2d(sampler, 6);
-    const Object *object = &scene->objects[t->objects[one_of(t->count, which.x)]];
-    float w = sample_1d(sampler, 3), size = length(bounds_size(object->bounds));
+    Vec2 u = sample_2d(sampler, GUIDE_DIM_POINT), strategy = sample_2d(sampler, GUIDE_DIM_STRATEGY);
+    int32_t target = sample_index(t->count, sample_2d(sampler, GUIDE_DIM_TARGET).x);
+    const Object *object = &scene->objects[t->objects[target]];
+    float w = sample_1d(sampler, GUIDE_DIM_DISTANCE), size = length(bounds_size(object->bounds));
     if (t->pilot->importon_count == 0)
-        return point_near(object, u, w);
-    if (is_water(object) && (scene->has_infinite_medium || way.x < 0.5f))
-        return point_by_water(t, &scene->waters[object->water], goal, sampler);
-    if (!is_water(object) && size > VAST * t->spread && way.x < 0.6f) {
-        bool reflects = way.x < 0.3f && !is_field(object);
-        return point_around(t, reflects ? mirror_image(scene, object, goal, way.y) : goal, size, u,
-                            w);
+        return sample_object_box(object, u, w);
+    if (is_water(object) && (scene->has_infinite_medium || strategy.x < EVEN_ODDS))
+        return sample_via_water(t, &scene->waters[object->water], goal, sampler);
+    if (!is_water(object) && size > HUGE_OBJECT * t->spread && strategy.x < NEAR_GOAL_PROBABILITY) {
+        bool reflects = strategy.x < EVEN_ODDS * NEAR_GOAL_PROBABILITY && !is_field(object);
+        Vec3 center = reflects ? sample_mirror_image(scene, object, goal, strategy.y) : goal;
+        return sample_around(t, center, size, u, w);
     }
-    if (is_endless_field(scene, object))
-        return advance(goal, sample_cone(u, 2), 0.25f * w * w * size);
-    return point_near(object, u, w);
+    if (is_infinite_field(scene, object))
+        return advance(goal, sample_cone(u, WHOLE_SPHERE), INFINITE_FIELD_OFFSET * w * w * size);
+    return sample_object_box(object, u, w);
 }
 
-/* For light to reach an importon by way of one target, or at times of two. A sensor is also aimed
- * at itself, and all round at every scale. */
-static Vec3 guess_point(const Targets *t, Sampler sampler, Vec3 otherwise) {
+static Vec3 sample_near_sensor(const GuideTargets *t, Sampler sampler, bool is_on_it) {
+    const Sensor *sensor = &t->job->sensor;
+    Vec2 u = sample_2d(sampler, GUIDE_DIM_POINT);
+    if (is_on_it)
+        return sensor_point(sensor, vec2(OUTLINE_SCALE * u.x - OUTLINE_MARGIN,
+                                         OUTLINE_SCALE * u.y - OUTLINE_MARGIN));
+    float size = sensor->half.x + sensor->half.y;
+    float range = maxf(SURROUNDINGS_RANGE * t->radius / size, 1);
+    return advance(sensor->center, sample_cone(u, WHOLE_SPHERE),
+                   SURROUNDINGS_MIN * size * powf(range, sample_1d(sampler, GUIDE_DIM_DISTANCE)));
+}
+
+/* A point for a light path to pass through. `fallback` stands in for missing targets or importons.
+ */
+static Vec3 sample_aim_point(const GuideTargets *t, Sampler sampler, Vec3 fallback) {
     const PilotRecord *pilot = t->pilot;
-    Vec2 u = sample_2d(sampler, 2), which = sample_2d(sampler, 1), route = sample_2d(sampler, 8);
-    if (has_sensor(t->job) && (which.y < 0.75f || t->count == 0)) {
-        const Sensor *sensor = &t->job->sensor;
-        float size = sensor->half.x + sensor->half.y;
-        if (which.y < 0.25f)
-            return sensor_point(sensor, vec2(1.15f * u.x - 0.075f, 1.15f * u.y - 0.075f));
-        return advance(sensor->center, sample_cone(u, 2),
-                       0.5f * size * powf(maxf(4 * t->reach / size, 1), sample_1d(sampler, 3)));
-    }
+    float strategy = sample_2d(sampler, GUIDE_DIM_TARGET).y;
+    if (has_sensor(t->job) && (strategy < NEAR_SENSOR_PROBABILITY || t->count == 0))
+        return sample_near_sensor(t, sampler, strategy < ON_SENSOR_PROBABILITY);
     if (t->count == 0)
-        return otherwise;
+        return fallback;
+    Vec2 u = sample_2d(sampler, GUIDE_DIM_GOAL);
     Vec3 goal = pilot->importon_count > 0
-                    ? pilot->importons[one_of(pilot->importon_count, route.x)].position
-                    : otherwise;
-    if (t->count > 1 && route.y < 0.4f)
-        goal = point_by_way_of_target(t, goal, reseed(sampler, 1));
-    return point_by_way_of_target(t, goal, sampler);
+                    ? pilot->importons[sample_index(pilot->importon_count, u.x)].position
+                    : fallback;
+    if (t->count > 1 && u.y < TWO_TARGET_PROBABILITY)
+        goal = sample_via_target(t, goal, reseed(sampler, 1));
+    return sample_via_target(t, goal, sampler);
 }
 
-/* Toward a target; or anywhere in a spot or a beam that is narrow or does not reach it. */
-uint64_t sample_initial_guide(const Targets *t, Sampler sampler) {
+/* A spot or a beam is sampled over its whole output instead if it cannot reach the point, and at
+ * times if it is narrow, since its photons are then stored where they first land. */
+uint64_t sample_initial_guide(const GuideTargets *t, Sampler sampler) {
     const Scene *scene = t->job->scene;
-    int32_t index =
-        sample_discrete(t->job->lights.initial_cdf, scene->count.lights, sample_1d(sampler, 0))
-            .index;
+    float u_light = sample_1d(sampler, GUIDE_DIM_LIGHT);
+    int32_t index = sample_discrete(t->job->lights.initial_cdf, scene->count.lights, u_light).index;
     const Light *light = &scene->lights[index];
     EmissionTarget target = t->job->guide.targets[index];
-    Vec3 point = guess_point(t, sampler, target.center);
-    bool anywhere = is_narrow(light) && (t->count == 0 || sample_1d(sampler, 5) < 0.5f);
-    Vec2 u = sample_2d(sampler, 4), square;
-    EmissionOrigin source = sample_emission_origin(scene, light, u);
+    Vec3 point = sample_aim_point(t, sampler, target.center);
+    bool is_unaimed =
+        is_narrow(light) && (t->count == 0 || sample_1d(sampler, GUIDE_DIM_UNAIMED) < EVEN_ODDS);
+    Vec2 u = sample_2d(sampler, GUIDE_DIM_EMISSION), primary;
+    EmissionOrigin origin = sample_emission_origin(scene, light, u);
     if (is_collimated(light)) {
-        square = primary_sample_of(light, target, point, source.direction).primary;
-        if (anywhere || (light->kind == LIGHT_BEAM && hypotf(square.x, square.y) > 1))
-            square = sample_disk(u);
+        primary = primary_sample_of(light, target, point, origin.direction).primary;
+        if (is_unaimed || (light->kind == LIGHT_BEAM && hypotf(primary.x, primary.y) > 1))
+            primary = sample_disk(u);
     } else {
-        Vec3 travel = normalize_robust(sub(point, source.point));
-        if (anywhere || (light->kind == LIGHT_POINT && spot_falloff(light, travel) == 0))
-            travel =
+        Vec3 direction = normalize_robust(sub(point, origin.point));
+        if (is_unaimed || (light->kind == LIGHT_POINT && spot_falloff(light, direction) == 0))
+            direction =
                 transform(coordinate_frame(light->direction), sample_cone(u, light->one_minus_cos));
-        square = primary_sample_of(light, target, source.point, travel).primary;
+        primary = primary_sample_of(light, target, origin.point, direction).primary;
     }
-    return guide_key(index, square);
+    return guide_key(index, primary);
 }

@@ -5,79 +5,77 @@
 typedef struct {
     Render *render;
     ThreadTeam *team;
-    int64_t count;
-    const TraceTask *rays;
-    const ParticleTask *particles;
-    int32_t first;
-    double *sums;
-} Work;
+    const TraceTask *task;
+} RayWork;
 
-static int64_t waves_for(int64_t count) { return (count + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE; }
-
-static Wavefront *wave_for(const Work *work, int64_t item, int thread) {
-    Wavefront *wavefront = render_wavefront(work->render, work->team, thread);
-    int64_t left = work->count - item * WAVEFRONT_SIZE;
+static void trace_ray_batch(void *context, int64_t item, int thread) {
+    const RayWork *work = context;
+    Wavefront *wavefront = render_batch(work->render, work->team, thread, item, work->task->count);
     if (wavefront)
-        wavefront->count = (int32_t)(left < WAVEFRONT_SIZE ? left : WAVEFRONT_SIZE);
-    return wavefront;
-}
-
-static void follow_wave(void *context, int64_t item, int thread) {
-    const Work *work = context;
-    Wavefront *wavefront = wave_for(work, item, thread);
-    if (wavefront)
-        work->render->entry_points->trace_rays(wavefront, work->rays, item * WAVEFRONT_SIZE);
+        work->render->entry_points->trace_rays(wavefront, work->task, item * WAVEFRONT_SIZE);
 }
 
 Status trace_all_rays(Render *render, const TraceTask *task, ThreadTeam *team) {
-    Work work = {render, team, task->count, .rays = task};
-    return team_run(team, waves_for(work.count), follow_wave, &work);
+    RayWork work = {render, team, task};
+    return team_run(team, wavefront_count(task->count), trace_ray_batch, &work);
 }
 
-static void release_wave(void *context, int64_t item, int thread) {
-    const Work *work = context;
-    Wavefront *wavefront = wave_for(work, item, thread);
+typedef struct {
+    Render *render;
+    ThreadTeam *team;
+    const ParticleTask *task;
+} ParticleWork;
+
+static void trace_particle_batch(void *context, int64_t item, int thread) {
+    const ParticleWork *work = context;
+    Wavefront *wavefront = render_batch(work->render, work->team, thread, item, work->task->count);
     if (wavefront)
-        work->render->entry_points->trace_particles(wavefront, work->particles,
-                                                    item * WAVEFRONT_SIZE);
+        work->render->entry_points->trace_particles(wavefront, work->task, item * WAVEFRONT_SIZE);
 }
 
 Status trace_all_particles(Render *render, const ParticleTask *task, ThreadTeam *team) {
-    Work work = {render, team, task->count, .particles = task};
-    return team_run(team, waves_for(work.count), release_wave, &work);
+    ParticleWork work = {render, team, task};
+    return team_run(team, wavefront_count(task->count), trace_particle_batch, &work);
 }
 
-static void sensor_wave(void *context, int64_t item, int thread) {
-    const Work *work = context;
+typedef struct {
+    Render *render;
+    ThreadTeam *team;
+    int32_t first, count; /* light paths */
+    double *sums;
+} SensorWork;
+
+static void trace_sensor_batch(void *context, int64_t item, int thread) {
+    const SensorWork *work = context;
     Render *render = work->render;
-    Wavefront *wavefront = wave_for(work, item, thread);
+    Wavefront *wavefront = render_batch(render, work->team, thread, item, work->count);
     if (wavefront)
         render->entry_points->trace_to_sensor(wavefront,
                                               work->first + (int32_t)item * WAVEFRONT_SIZE,
                                               render->job.pass.photons, &render->lists[item]);
 }
 
-/* Each thread has rows of its own, and takes the photons in order, so threads cannot change the
- * sums. */
-static void add_rows(void *context, int64_t item, int thread) {
+/* An item owns a band of the sensor's rows and adds its photons in order, so the sums do not depend
+ * on the thread count. */
+static void accumulate_sensor_rows(void *context, int64_t item, int thread) {
     (void)thread;
-    const Work *work = context;
+    const SensorWork *work = context;
     const Job *job = &work->render->job;
     const Sensor *sensor = &job->sensor;
     int32_t channels = job->scene->channels, threads = work->team->threads;
     int64_t top = item * sensor->height / threads, bottom = (item + 1) * sensor->height / threads;
-    for (int64_t w = 0; w < waves_for(work->count) && top < bottom; w++) {
-        const PhotonList *list = &work->render->lists[w];
+    for (int64_t batch = 0; batch < wavefront_count(work->count) && top < bottom; batch++) {
+        const PhotonList *list = &work->render->lists[batch];
         for (const Photon *p = list->photons; p < list->photons + list->count; p++) {
             int64_t cell = sensor_cell(sensor, p->position);
             if (cell < top * sensor->width || cell >= bottom * sensor->width ||
                 !isfinite(mean(p->power)))
                 continue;
             double *sums = work->sums + cell * channels;
-            for (int h = 0; h < WAVELENGTHS; h++) {
-                const float *response = responses_at(job->scene, p->bin, h);
-                for (int32_t c = 0; p->power.at[h] != 0 && c < channels; c++)
-                    sums[c] += (double)p->power.at[h] * response[c] / WAVELENGTHS;
+            for (int k = 0; k < WAVELENGTHS; k++) {
+                const float *response = responses_at(job->scene, p->bin, k);
+                for (int32_t c = 0; p->power.at[k] != 0 && c < channels; c++)
+                    sums[c] += (double)p->power.at[k] * response[c] / WAVELENGTHS;
             }
         }
     }
@@ -85,12 +83,13 @@ static void add_rows(void *context, int64_t item, int thread) {
 
 Status add_sensor_photons(Render *render, Pass pass, int32_t first, int32_t count, double *sums,
                           ThreadTeam *team) {
-    Work work = {render, team, count, .first = first, .sums = sums};
+    SensorWork work = {render, team, first, count, sums};
     render->job.pass = pass;
     if (render->job.guide.cell_count == 0)
         return STATUS_OK;
-    if (!render_reserve_lists(render, waves_for(count)))
+    if (!render_reserve_lists(render, wavefront_count(count)))
         return STATUS_NO_MEMORY;
-    Status status = team_run(team, waves_for(count), sensor_wave, &work);
-    return status == STATUS_OK ? team_run(team, team->threads, add_rows, &work) : status;
+    Status status = team_run(team, wavefront_count(count), trace_sensor_batch, &work);
+    return status == STATUS_OK ? team_run(team, team->threads, accumulate_sensor_rows, &work)
+                               : status;
 }

@@ -1,14 +1,17 @@
 #include "host/light_selection.h"
 
-#include "lights/emission.h"
-
 #include <stdlib.h>
 
-/* What is left to the first guess, for the lights whose work the survey missed. */
-#define GUESS_SHARE 0.2
+#include "lights/emission.h"
+
+/* The initial probabilities' weight in the learned ones, for lights that the pilot pass missed. */
+#define INITIAL_FRACTION 0.2
+
+/* With fewer shadow rays than this, a light's visibility is too uncertain to use. */
+#define MIN_SHADOW_RAYS 8
 
 /* Turns the weights in cdf[1...count] into a cdf. */
-static void accumulate(float *cdf, int32_t count) {
+static void weights_to_cdf(float *cdf, int32_t count) {
     double total = 0, sum = 0;
     for (int32_t i = 1; i <= count; i++)
         total += cdf[i];
@@ -18,17 +21,17 @@ static void accumulate(float *cdf, int32_t count) {
     }
 }
 
-static void share_within_groups(LightSelection *choice) {
-    for (int32_t i = 0; i < choice->count; i++) {
+static void set_group_probabilities(LightSelection *selection) {
+    for (int32_t i = 0; i < selection->count; i++) {
         int32_t first = i - i % LIGHT_GROUP_SIZE;
-        float group =
-            choice->cdf[mini(first + LIGHT_GROUP_SIZE, choice->count)] - choice->cdf[first];
-        choice->groups[i / LIGHT_GROUP_SIZE].probability[i % LIGHT_GROUP_SIZE] =
-            (choice->cdf[i + 1] - choice->cdf[i]) / maxf(group, TINY);
+        float group = selection->cdf[mini(first + LIGHT_GROUP_SIZE, selection->count)] -
+                      selection->cdf[first];
+        selection->groups[i / LIGHT_GROUP_SIZE].probability[i % LIGHT_GROUP_SIZE] =
+            (selection->cdf[i + 1] - selection->cdf[i]) / maxf(group, TINY);
     }
 }
 
-static void describe(LightGroup *g, int32_t k, const Scene *scene, const Light *light) {
+static void set_light_bounds(LightGroup *g, int32_t k, const Scene *scene, const Light *light) {
     LightBounds b = light_bounds(scene, light);
     g->x[k] = b.center.x, g->y[k] = b.center.y, g->z[k] = b.center.z;
     g->axis_x[k] = b.axis.x, g->axis_y[k] = b.axis.y, g->axis_z[k] = b.axis.z;
@@ -37,60 +40,63 @@ static void describe(LightGroup *g, int32_t k, const Scene *scene, const Light *
     g->irradiance_scale[k] = is_sampled(light) ? light->irradiance_scale : 0;
 }
 
-/* Half by each light's own guess, and half evenly. */
-bool light_selection_init(LightSelection *choice, const Scene *scene) {
+/* An equal mixture of the lights' selection weights and a uniform distribution. */
+bool light_selection_init(LightSelection *selection, const Scene *scene) {
     double total = 0;
-    *choice = (LightSelection){.count = scene->count.lights};
-    for (int32_t i = 0; i < choice->count; i++) {
-        choice->sampled += is_sampled(&scene->lights[i]);
+    *selection = (LightSelection){.count = scene->count.lights};
+    for (int32_t i = 0; i < selection->count; i++) {
+        selection->sampled += is_sampled(&scene->lights[i]);
         total += is_sampled(&scene->lights[i]) ? scene->lights[i].selection_weight : 0;
     }
-    if (choice->sampled == 0)
+    if (selection->sampled == 0)
         return true;
-    size_t count = (size_t)choice->count;
-    choice->cdf = calloc(count + 1, sizeof(float));
-    choice->initial_cdf = calloc(count + 1, sizeof(float));
-    choice->groups = calloc(count / LIGHT_GROUP_SIZE + 1, sizeof(LightGroup));
-    if (!choice->cdf || !choice->initial_cdf || !choice->groups) {
-        light_selection_free(choice);
+    size_t count = (size_t)selection->count;
+    selection->cdf = calloc(count + 1, sizeof(float));
+    selection->initial_cdf = calloc(count + 1, sizeof(float));
+    selection->groups = calloc(count / LIGHT_GROUP_SIZE + 1, sizeof(LightGroup));
+    if (!selection->cdf || !selection->initial_cdf || !selection->groups) {
+        light_selection_free(selection);
         return false;
     }
-    for (int32_t i = 0; i < choice->count; i++) {
+    for (int32_t i = 0; i < selection->count; i++) {
         const Light *light = &scene->lights[i];
-        choice->initial_cdf[i + 1] =
-            is_sampled(light) ? (float)(light->selection_weight / total + 1.0 / choice->sampled)
+        selection->initial_cdf[i + 1] =
+            is_sampled(light) ? (float)(light->selection_weight / total + 1.0 / selection->sampled)
                               : 0;
-        describe(&choice->groups[i / LIGHT_GROUP_SIZE], i % LIGHT_GROUP_SIZE, scene, light);
+        set_light_bounds(&selection->groups[i / LIGHT_GROUP_SIZE], i % LIGHT_GROUP_SIZE, scene,
+                         light);
     }
-    accumulate(choice->initial_cdf, choice->count);
-    memcpy(choice->cdf, choice->initial_cdf, sizeof(float) * (count + 1));
-    share_within_groups(choice);
+    weights_to_cdf(selection->initial_cdf, selection->count);
+    memcpy(selection->cdf, selection->initial_cdf, sizeof(float) * (count + 1));
+    set_group_probabilities(selection);
     return true;
 }
 
-/* The variance is least when a light's chance follows the root of its second moment. A light that
- * was often tried and never seen is shut away, however bright. */
-void light_selection_learn(LightSelection *choice, const LightStatistics *notes) {
+/* The variance is least when a light's probability is proportional to the square root of its second
+ * moment. Its irradiance estimate is scaled by its visibility, so that an enclosed light is seldom
+ * selected, however bright. */
+void light_selection_learn(LightSelection *selection, const LightStatistics *statistics) {
     double total = 0;
-    for (int32_t i = 0; i < choice->count; i++)
-        total += sqrt(notes[i].moment);
+    for (int32_t i = 0; i < selection->count; i++)
+        total += sqrt(statistics[i].moment);
     if (!(total > 0 && total < INFINITY))
         return;
-    for (int32_t i = 0; i < choice->count; i++) {
-        double guess = choice->initial_cdf[i + 1] - choice->initial_cdf[i];
-        choice->cdf[i + 1] =
-            (float)(GUESS_SHARE * guess + (1 - GUESS_SHARE) * sqrt(notes[i].moment) / total);
-        if (notes[i].tried >= 8)
-            choice->groups[i / LIGHT_GROUP_SIZE].irradiance_scale[i % LIGHT_GROUP_SIZE] *=
-                (float)notes[i].unoccluded / (float)notes[i].tried;
+    for (int32_t i = 0; i < selection->count; i++) {
+        double initial = selection->initial_cdf[i + 1] - selection->initial_cdf[i];
+        selection->cdf[i + 1] =
+            (float)(INITIAL_FRACTION * initial +
+                    (1 - INITIAL_FRACTION) * sqrt(statistics[i].moment) / total);
+        if (statistics[i].tried >= MIN_SHADOW_RAYS)
+            selection->groups[i / LIGHT_GROUP_SIZE].irradiance_scale[i % LIGHT_GROUP_SIZE] *=
+                (float)statistics[i].unoccluded / (float)statistics[i].tried;
     }
-    accumulate(choice->cdf, choice->count);
-    share_within_groups(choice);
+    weights_to_cdf(selection->cdf, selection->count);
+    set_group_probabilities(selection);
 }
 
-void light_selection_free(LightSelection *choice) {
-    free(choice->cdf);
-    free(choice->initial_cdf);
-    free(choice->groups);
-    *choice = (LightSelection){0};
+void light_selection_free(LightSelection *selection) {
+    free(selection->cdf);
+    free(selection->initial_cdf);
+    free(selection->groups);
+    *selection = (LightSelection){0};
 }

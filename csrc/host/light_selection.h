@@ -1,9 +1,12 @@
-/* Guessing and learning the chances of the lights. */
+/* The global probabilities of light selection (lights/selection.h): set up, and then learned. */
 #pragma once
 
 #include "lights/selection.h"
 
-/* False if memory ran out. */
-bool light_selection_init(LightSelection *choice, const Scene *scene);
-void light_selection_learn(LightSelection *choice, const LightStatistics *notes);
-void light_selection_free(LightSelection *choice);
+/* Returns false if memory ran out. */
+bool light_selection_init(LightSelection *selection, const Scene *scene);
+
+/* `statistics` has a row for each light. */
+void light_selection_learn(LightSelection *selection, const LightStatistics *statistics);
+
+void light_selection_free(LightSelection *selection);

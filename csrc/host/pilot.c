@@ -5,9 +5,17 @@
 #include "host/initial_guide.h"
 #include "host/light_selection.h"
 
-#define MAX_IMPORTONS (2 * PILOT_PATHS)
+#define MAX_IMPORTONS (2 * PILOT_PATHS) /* a path may merge at several vertices */
 
-/* On one thread, since the notes are sums and lists. */
+/* A sensor's importons have this radius, over its smaller half width: small, so that their spread
+ * is the sensor's own. */
+#define SENSOR_IMPORTON_RADIUS 0.1f
+
+/* A generous estimate of how far a water surface deflects light, in radians per unit of its slope.
+ * At normal incidence, refraction gives 1 - 1 / 1.33. */
+#define DEFLECTION_PER_SLOPE 0.5f
+
+/* On one thread, so that the record's sums and lists have a fixed order. */
 static void trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *pilot,
                               PilotEstimates *estimates) {
     const Job *job = &render->job;
@@ -26,20 +34,21 @@ static void trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *pil
         }
         render->entry_points->trace_camera_paths(wavefront);
         for (int32_t i = 0; i < WAVEFRONT_SIZE; i++)
-            estimates->plain_light += radiance_so_far(&wavefront->paths[i]) / PILOT_PATHS;
+            estimates->non_caustic += radiance_so_far(&wavefront->paths[i]) / PILOT_PATHS;
     }
 }
 
+/* A sensor has no camera paths, so its importons are spread over it. */
 static void record_sensor_importons(const Job *job, PilotRecord *pilot) {
     const Sensor *sensor = &job->sensor;
     for (uint32_t i = 0; i < WAVEFRONT_SIZE; i++) {
         Vec3 point = sensor_point(sensor, sample_2d(make_sampler(job->seed, i), 0));
-        pilot->importons[pilot->importon_count++] =
-            (Importon){point, 0.1f * minf(sensor->half.x, sensor->half.y), 1, true};
+        pilot->importons[pilot->importon_count++] = (Importon){
+            point, SENSOR_IMPORTON_RADIUS * minf(sensor->half.x, sensor->half.y), 1, true};
     }
 }
 
-static double mean_radius(const PilotRecord *pilot) {
+static double mean_first_radius(const PilotRecord *pilot) {
     double sum = 0, count = 0;
     for (int32_t i = 0; i < pilot->importon_count; i++) {
         sum += pilot->importons[i].first ? pilot->importons[i].radius : 0;
@@ -48,10 +57,11 @@ static double mean_radius(const PilotRecord *pilot) {
     return count > 0 ? sum / count : 0;
 }
 
+/* An evenly spaced subset of the importons, for photon_map/hot_spots.h. */
 static void choose_gather_points(GatherPoints *gather_points, const PilotRecord *pilot,
-                                 double light) {
-    gather_points->count = mini(pilot->importon_count, MAX_GATHER_POINTS),
-    gather_points->light = (float)light;
+                                 double radiance) {
+    gather_points->count = mini(pilot->importon_count, MAX_GATHER_POINTS);
+    gather_points->light = (float)radiance;
     for (int32_t n = 0; n < gather_points->count; n++)
         gather_points->position[n] =
             pilot->importons[n * pilot->importon_count / gather_points->count].position;
@@ -63,7 +73,7 @@ static Status learn_from_pilot(Render *render, Pass pass, ThreadTeam *team, Pilo
     if (!light_selection_init(&job->lights, job->scene))
         return STATUS_NO_MEMORY;
     if (job->lights.sampled == 0 || (job->lights.sampled == 1 && pass.photons == 0))
-        return STATUS_OK;
+        return STATUS_OK; /* there is nothing to learn */
     job->pass = pass;
     job->pass.photons = 0;
     if (has_sensor(job))
@@ -72,8 +82,8 @@ static Status learn_from_pilot(Render *render, Pass pass, ThreadTeam *team, Pilo
         trace_pilot_paths(render, team, pilot, estimates);
     light_selection_learn(&job->lights, pilot->lights);
     job->pass = pass;
-    choose_gather_points(&job->gather_points, pilot, estimates->plain_light);
-    estimates->radius = mean_radius(pilot);
+    choose_gather_points(&job->gather_points, pilot, estimates->non_caustic);
+    estimates->radius = mean_first_radius(pilot);
     if (pass.photons == 0 || team->status != STATUS_OK)
         return (Status)team->status;
     return train_guide(render, team, pilot, estimates);
@@ -81,7 +91,7 @@ static Status learn_from_pilot(Render *render, Pass pass, ThreadTeam *team, Pilo
 
 Status run_pilot(Render *render, Pass pass, ThreadTeam *team, PilotEstimates *estimates) {
     double start = now();
-    pass.band_low = 0, pass.band_width = 1;
+    pass.band_low = 0, pass.band_width = 1; /* all wavelengths */
     PilotRecord pilot = {
         calloc((size_t)render->job.scene->count.lights + 1, sizeof(LightStatistics)),
         malloc(sizeof(Importon) * MAX_IMPORTONS), 0, MAX_IMPORTONS};
@@ -97,16 +107,17 @@ Status run_pilot(Render *render, Pass pass, ThreadTeam *team, PilotEstimates *es
 
 bool can_reuse_pilot(const Render *render, const Render *piloted) {
     const Job *job = &piloted->job;
-    bool is_like = true;
+    bool can_reuse = true;
     for (int32_t i = 0; i < render->scene.count.waters; i++) {
-        const Water *w = &render->scene.waters[i], *then = &piloted->scene.waters[i];
-        float height = maxf(w->total.height, then->total.height);
-        float slope = maxf(w->total.slope, then->total.slope);
-        float shift = height + 0.5f * slope * fabsf(job->focus.center.z - w->level);
-        is_like &=
+        const Water *w = &render->scene.waters[i], *old = &piloted->scene.waters[i];
+        float height = maxf(w->total.height, old->total.height);
+        float slope = maxf(w->total.slope, old->total.slope);
+        /* How far the waves can displace the light that reaches the view, in m. */
+        float shift = height + DEFLECTION_PER_SLOPE * slope * fabsf(job->focus.center.z - w->level);
+        can_reuse &=
             height == 0 || (job->guide.cell_count > 0 && shift < job->focus.radius &&
                             fabs(job->camera.origin.z - w->level) > height &&
-                            height - then->total.height <= AIM_MARGIN * piloted->aimed_reach);
+                            height - old->total.height <= TARGET_MARGIN * piloted->target_radius);
     }
-    return is_like;
+    return can_reuse;
 }

@@ -7,10 +7,11 @@
 #include "integrators/pixel_order.h"
 #include "photon_map/packing.h"
 
+/* One allocation holds the wavefront, its lists and its spectral channels. */
 static Wavefront *new_wavefront(const Scene *scene) {
-    size_t channels = sizeof(float) * WAVEFRONT_SIZE * (size_t)scene->channels;
-    Wavefront *wavefront =
-        aligned_alloc(_Alignof(Wavefront), sizeof(Wavefront) + sizeof(WavefrontLists) + channels);
+    size_t channel_bytes = sizeof(float) * WAVEFRONT_SIZE * (size_t)scene->channels;
+    Wavefront *wavefront = aligned_alloc(
+        _Alignof(Wavefront), sizeof(Wavefront) + sizeof(WavefrontLists) + channel_bytes);
     if (wavefront) {
         WavefrontLists *lists = (WavefrontLists *)(wavefront + 1);
         memset(wavefront, 0, sizeof *wavefront + sizeof *lists);
@@ -34,10 +35,19 @@ Wavefront *render_wavefront(Render *render, ThreadTeam *team, int thread) {
     return wavefront;
 }
 
-static bool grow_lists(PhotonList **lists, int64_t had, int64_t count) {
+Wavefront *render_batch(Render *render, ThreadTeam *team, int thread, int64_t batch,
+                        int64_t paths) {
+    Wavefront *wavefront = render_wavefront(render, team, thread);
+    int64_t remaining = paths - batch * WAVEFRONT_SIZE;
+    if (wavefront)
+        wavefront->count = (int32_t)(remaining < WAVEFRONT_SIZE ? remaining : WAVEFRONT_SIZE);
+    return wavefront;
+}
+
+static bool grow_lists(PhotonList **lists, int64_t old_count, int64_t count) {
     PhotonList *grown = realloc(*lists, sizeof(PhotonList) * (size_t)count);
     if (grown) {
-        memset(grown + had, 0, sizeof(PhotonList) * (size_t)(count - had));
+        memset(grown + old_count, 0, sizeof(PhotonList) * (size_t)(count - old_count));
         *lists = grown;
     }
     return grown != NULL;
@@ -60,16 +70,14 @@ typedef struct {
     int64_t pixels, pixels_per_item;
 } PassWork;
 
-static void trace_photon_wave(void *context, int64_t item, int thread) {
+static void trace_photon_batch(void *context, int64_t item, int thread) {
     const PassWork *work = context;
     Render *render = work->render;
-    Wavefront *wavefront = render_wavefront(render, work->team, thread);
-    if (!wavefront)
-        return;
     int32_t first = (int32_t)item * WAVEFRONT_SIZE, total = render->job.pass.photons;
-    wavefront->count = mini(WAVEFRONT_SIZE, total - first);
-    render->entry_points->trace_photons(wavefront, first, total, &render->lists[item],
-                                        &render->volume_lists[item], NULL);
+    Wavefront *wavefront = render_batch(render, work->team, thread, item, total);
+    if (wavefront)
+        render->entry_points->trace_photons(wavefront, first, total, &render->lists[item],
+                                            &render->volume_lists[item], NULL);
 }
 
 static bool finds_hot_spots(const Job *job) {
@@ -79,24 +87,24 @@ static bool finds_hot_spots(const Job *job) {
     return detects_hot_spots(trials, &job->gather_points);
 }
 
-static Status map_photons(PassWork *work) {
+static Status build_photon_maps(PassWork *work) {
     Render *render = work->render;
     Job *job = &render->job;
-    int64_t waves = (job->pass.photons + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE;
-    if (!render_reserve_lists(render, waves))
+    int64_t batches = wavefront_count(job->pass.photons);
+    if (!render_reserve_lists(render, batches))
         return STATUS_NO_MEMORY;
     double start = now();
-    Status status = team_run(work->team, waves, trace_photon_wave, work);
+    Status status = team_run(work->team, batches, trace_photon_batch, work);
     double traced = now();
     if (status == STATUS_OK)
-        status = photon_map_build(&render->map, render->lists, waves, 0, work->team);
+        status = photon_map_build(&render->map, render->lists, batches, 0, work->team);
     if (status == STATUS_OK)
-        status = photon_map_build(&render->volume_map, render->volume_lists, waves,
+        status = photon_map_build(&render->volume_map, render->volume_lists, batches,
                                   volume_blur(&job->camera, &job->pass), work->team);
     job->map = render->map.map.leaf_count > 0 ? &render->map.map : NULL;
     job->volume_map = render->volume_map.map.leaf_count > 0 ? &render->volume_map.map : NULL;
     job->has_hot_spots = job->map && job->gather_points.count > 0 && finds_hot_spots(job);
-    for (int64_t i = 0; i < waves; i++)
+    for (int64_t i = 0; i < batches; i++)
         render->photons_stored += render->lists[i].count + render->volume_lists[i].count;
     render->seconds.photons += traced - start;
     render->seconds.photon_map += now() - traced;
@@ -105,8 +113,9 @@ static Status map_photons(PassWork *work) {
 
 static void add_to(double *sum, Vec3d xyz) { sum[0] += xyz.x, sum[1] += xyz.y, sum[2] += xyz.z; }
 
-/* Adds the wave's samples from `first` that share a pixel and a block. Returns the next. */
-static int32_t expose_run(const PassWork *work, const Wavefront *wavefront, int32_t first) {
+/* Adds to the film the run of samples from `first` that share a pixel and a block. Returns its end.
+ */
+static int32_t accumulate_run(const PassWork *work, const Wavefront *wavefront, int32_t first) {
     Film film = work->film;
     const Pass *pass = &wavefront->job->pass;
     int64_t pixel = wavefront->pixel[first], blocks = maxi(film.block_count, 1);
@@ -114,7 +123,7 @@ static int32_t expose_run(const PassWork *work, const Wavefront *wavefront, int3
                         ? 0
                         : ((wavefront->sample[first] - pass->first_sample + 1) * blocks - 1) /
                               pass->sample_count;
-    Vec3d layers[LAYER_COUNT] = {0}, all = {0, 0, 0};
+    Vec3d layers[LAYER_COUNT] = {0}, total = {0, 0, 0};
     int32_t i = first;
     do {
         for (int layer = 0; layer < LAYER_COUNT; layer++)
@@ -124,34 +133,37 @@ static int32_t expose_run(const PassWork *work, const Wavefront *wavefront, int3
              (wavefront->sample[i] - pass->first_sample + 1) * blocks <=
                  (block + 1) * pass->sample_count);
     for (int layer = 0; layer < LAYER_COUNT; layer++) {
-        all = advance_d(all, layers[layer], 1);
+        total = advance_d(total, layers[layer], 1);
         if (film.layers > 1)
             add_to(film.xyz + (pixel * LAYER_COUNT + layer) * 3, layers[layer]);
     }
     if (film.layers == 1)
-        add_to(film.xyz + pixel * 3, all);
+        add_to(film.xyz + pixel * 3, total);
     if (film.block_count > 0) {
-        Vec3 *share = (Vec3 *)film.blocks + block * work->pixels + pixel;
-        *share = to_float(advance_d(to_double(*share), all, film.weight));
+        Vec3 *sum = (Vec3 *)film.blocks + block * work->pixels + pixel;
+        *sum = to_float(advance_d(to_double(*sum), total, film.weight));
     }
     return i;
 }
 
-static void expose(const PassWork *work, Wavefront *wavefront) {
+/* Traces the wavefront's camera paths, adds them to the film and empties it. */
+static void flush_samples(const PassWork *work, Wavefront *wavefront) {
     work->render->entry_points->trace_camera_paths(wavefront);
     for (int32_t i = 0; i < wavefront->count;)
-        i = expose_run(work, wavefront, i);
+        i = accumulate_run(work, wavefront, i);
     int64_t channels = wavefront->job->scene->channels;
     for (int32_t i = 0; channels > 0 && i < wavefront->count; i++) {
         for (int64_t c = 0; c < channels; c++) {
-            float light = wavefront->channels[i * channels + c];
-            work->film.channels[wavefront->pixel[i] * channels + c] += isfinite(light) ? light : 0;
+            float radiance = wavefront->channels[i * channels + c];
+            work->film.channels[wavefront->pixel[i] * channels + c] +=
+                isfinite(radiance) ? radiance : 0;
         }
     }
     wavefront->count = 0;
 }
 
-/* An item owns its pixels and adds their samples in order, so threads cannot change the sums. */
+/* An item owns its pixels and adds their samples in order, so the sums do not depend on the
+ * thread count. */
 static void trace_pixels(void *context, int64_t item, int thread) {
     const PassWork *work = context;
     const Job *job = &work->render->job;
@@ -161,8 +173,8 @@ static void trace_pixels(void *context, int64_t item, int thread) {
     Pass pass = job->pass;
     int64_t first = item * work->pixels_per_item, end = first + work->pixels_per_item;
     wavefront->count = 0;
-    for (int64_t place = first; place < end && place < work->pixels; place++) {
-        int64_t pixel = pixel_at(&job->camera, place);
+    for (int64_t index = first; index < end && index < work->pixels; index++) {
+        int64_t pixel = pixel_at(&job->camera, index);
         for (uint32_t n = 0; n < pass.sample_count; n++) {
             uint32_t sample = pass.first_sample + n;
             if (!takes_sample(&pass, job->seed, sample, pixel))
@@ -170,13 +182,13 @@ static void trace_pixels(void *context, int64_t item, int thread) {
             wavefront->pixel[wavefront->count] = pixel;
             wavefront->sample[wavefront->count++] = sample;
             if (wavefront->count == WAVEFRONT_SIZE) {
-                expose(work, wavefront);
+                flush_samples(work, wavefront);
                 if (work->team->status != STATUS_OK)
                     return;
             }
         }
     }
-    expose(work, wavefront);
+    flush_samples(work, wavefront);
 }
 
 Status render_pass(Render *render, Pass pass, Film film, ThreadTeam *team) {
@@ -184,10 +196,11 @@ Status render_pass(Render *render, Pass pass, Film film, ThreadTeam *team) {
     if (job->guide.cell_count == 0)
         pass.photons = 0;
     job->pass = pass;
+    /* An item has about one wavefront of samples. */
     PassWork work = {render, team, film, (int64_t)job->camera.width * job->camera.height,
                      (int64_t)WAVEFRONT_SIZE * pass.shares / pass.sample_count};
     work.pixels_per_item += work.pixels_per_item == 0;
-    Status status = map_photons(&work);
+    Status status = build_photon_maps(&work);
     if (status != STATUS_OK)
         return status;
     double start = now();

@@ -1,11 +1,13 @@
-/* A render: a survey of the scene through one camera, then any number of passes. */
+/* A render: a pilot pass (host/pilot.h), and then any number of passes. Each pass traces its light
+ * paths, builds their photon maps, and traces its camera paths. */
 #pragma once
 
 #include "host/entry_points.h"
 #include "host/importance.h"
 
-#define MAX_PHOTONS_PER_PASS (1 << 22)
+#define MAX_PHOTONS_PER_PASS (1 << 22) /* light paths; bounds the memory of a pass */
 
+/* Wall time in each phase. */
 typedef struct {
     double pilot, photons, photon_map, camera;
 } Seconds;
@@ -14,15 +16,15 @@ struct Render {
     Job job;
     const EntryPoints *entry_points;
     int threads;
-    Wavefront *wavefronts[MAX_THREADS]; /* each made by the thread that first needs it */
-    PhotonList *lists, *volume_lists;   /* one for each wave of photons */
+    Wavefront *wavefronts[MAX_THREADS]; /* each allocated by the thread that first needs it */
+    PhotonList *lists, *volume_lists;   /* one for each wavefront of light paths */
     int64_t list_count;
     PhotonStore map, volume_map;
     int64_t photons_stored;
-    Importance importance; /* what the guide was fitted to */
-    float aimed_reach;     /* as in Targets */
+    VisualImportance importance; /* on which the guide was trained */
+    float target_radius;         /* GuideTargets.radius */
     Seconds seconds;
-    Scene scene; /* the job's, with room for its sensor */
+    Scene scene; /* the job's: a shallow copy, whose bounds include the sensor */
 };
 
 typedef struct {
@@ -30,19 +32,28 @@ typedef struct {
     int32_t layers;
     double *channels; /* [height][width][the scene's channels] */
 
-    /* For host/variance.h: [block_count][height][width][3], and there may be none. The pass's
-     * samples are shared among them in order, as evenly as can be, and added times `weight`. */
+    /* For host/variance.h: [block_count][height][width][3]; the count may be 0. The pass's samples
+     * are split among the blocks in order, as evenly as possible, and multiplied by `weight`. */
     float *blocks;
     int32_t block_count;
     double weight;
 } Film;
 
-/* Adds the pass's samples to the film. It has no photons unless the survey made a guide. */
+/* Adds the pass's samples to the film. It traces no photons unless the pilot pass made a guide. */
 Status render_pass(Render *render, Pass pass, Film film, ThreadTeam *team);
 
 Counts render_counts(const Render *render);
 void render_free(Render *render);
 
-/* For the survey. The wave is NULL, and the team stopped, if memory ran out. */
+/* The thread's wavefront. If memory runs out, it stops the team and returns NULL. */
 Wavefront *render_wavefront(Render *render, ThreadTeam *team, int thread);
+
+/* The same, with its count set for batch number `batch` of wavefront_count(paths). */
+Wavefront *render_batch(Render *render, ThreadTeam *team, int thread, int64_t batch, int64_t paths);
+
+static inline int64_t wavefront_count(int64_t paths) {
+    return (paths + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE;
+}
+
+/* Ensures `count` photon lists of each kind. Returns false if memory ran out. */
 bool render_reserve_lists(Render *render, int64_t count);

@@ -1,55 +1,60 @@
 #include "host/variance.h"
 
-#define TILE 48
-#define SIDE (TILE + 2 * HALO)
+/* In pixels: large beside the window's margin, and small enough for the stack and the cache. */
+#define TILE_SIZE 48
+#define PADDED_SIZE (TILE_SIZE + 2 * HALO)
 
-typedef double Patch[MEASURES][SIDE][SIDE];
+typedef double PaddedTile[MEASURES][PADDED_SIZE][PADDED_SIZE];
 
 typedef struct {
     SampleBlocks blocks;
-    double total; /* samples */
+    double total; /* samples in all blocks */
     double *variance;
-} Judging;
+} VarianceWork;
 
-static void judge_tile(void *context, int64_t item, int thread) {
+/* An item is one colour channel of one tile. The window is separable: columns are filtered first.
+ */
+static void estimate_tile(void *context, int64_t item, int thread) {
     (void)thread;
-    const Judging *j = context;
-    int32_t width = j->blocks.width, height = j->blocks.height, count = j->blocks.count;
-    int64_t across = (width + (int64_t)TILE - 1) / TILE;
-    int32_t left = (int32_t)(item / 3 % across) * TILE, top = (int32_t)(item / 3 / across) * TILE;
-    int32_t columns = mini(TILE, width - left), rows = mini(TILE, height - top);
-    int32_t from = -mini(HALO, left), to = mini(TILE + HALO, width - left);
+    const VarianceWork *work = context;
+    int32_t width = work->blocks.width, height = work->blocks.height, count = work->blocks.count;
+    int64_t tiles_across = (width + (int64_t)TILE_SIZE - 1) / TILE_SIZE;
+    int32_t left = (int32_t)(item / 3 % tiles_across) * TILE_SIZE,
+            top = (int32_t)(item / 3 / tiles_across) * TILE_SIZE;
+    int32_t columns = mini(TILE_SIZE, width - left), rows = mini(TILE_SIZE, height - top);
+    int32_t from = -mini(HALO, left), to = mini(TILE_SIZE + HALO, width - left);
     int channel = (int)(item % 3);
-    Patch patch = {0};
-    for (int32_t y = -mini(HALO, top); y < mini(TILE + HALO, height - top); y++) {
+    PaddedTile tile = {0};
+    for (int32_t y = -mini(HALO, top); y < mini(TILE_SIZE + HALO, height - top); y++) {
         double *out[MEASURES];
         for (int m = 0; m < MEASURES; m++)
-            out[m] = &patch[m][HALO + y][HALO + from];
-        measure_row(&j->blocks, j->total, channel, (int64_t)(top + y) * width + left + from,
+            out[m] = &tile[m][HALO + y][HALO + from];
+        measure_row(&work->blocks, work->total, channel, (int64_t)(top + y) * width + left + from,
                     to - from, out);
     }
     for (int32_t y = 0; y < rows; y++) {
-        double down[MEASURES][SIDE];
+        double filtered[MEASURES][PADDED_SIZE];
         for (int m = 0; m < MEASURES; m++)
-            for (int32_t x = 0; x < SIDE; x++)
-                down[m][x] =
-                    tent((const double *)patch + ((ptrdiff_t)m * SIDE + HALO + y) * SIDE + x, SIDE);
-        double *variance = j->variance + 3 * ((int64_t)(top + y) * width + left) + channel;
+            for (int32_t x = 0; x < PADDED_SIZE; x++)
+                filtered[m][x] = tent((const double *)tile +
+                                          ((ptrdiff_t)m * PADDED_SIZE + HALO + y) * PADDED_SIZE + x,
+                                      PADDED_SIZE);
+        double *variance = work->variance + 3 * ((int64_t)(top + y) * width + left) + channel;
         for (int64_t x = 0; x < columns; x++) {
             double pooled[MEASURES];
             for (int m = 0; m < MEASURES; m++)
-                pooled[m] = tent(&down[m][HALO + x], 1);
+                pooled[m] = tent(&filtered[m][HALO + x], 1);
             variance[3 * x] +=
-                variance_of(patch[SQUARES][HALO + y][HALO + x], pooled, count, j->total);
+                variance_of(tile[SQUARES][HALO + y][HALO + x], pooled, count, work->total);
         }
     }
 }
 
 Status add_variance(SampleBlocks blocks, double *variance, ThreadTeam *team) {
-    Judging judging = {blocks, 0, variance};
+    VarianceWork work = {blocks, 0, variance};
     for (int32_t n = 0; n < blocks.count; n++)
-        judging.total += blocks.samples[n];
-    int64_t across = (blocks.width + (int64_t)TILE - 1) / TILE;
-    return team_run(team, 3 * across * ((blocks.height + (int64_t)TILE - 1) / TILE), judge_tile,
-                    &judging);
+        work.total += blocks.samples[n];
+    int64_t tiles_across = (blocks.width + (int64_t)TILE_SIZE - 1) / TILE_SIZE;
+    return team_run(team, 3 * tiles_across * ((blocks.height + (int64_t)TILE_SIZE - 1) / TILE_SIZE),
+                    estimate_tile, &work);
 }

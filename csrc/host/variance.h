@@ -1,4 +1,4 @@
-/* Judging a picture's noise, tile by tile. */
+/* Estimates each pixel's variance (see integrators/variance.h), in parallel over tiles. */
 #pragma once
 
 #include "base/thread_team.h"

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     EmissionTarget *targets; /* one for each light */
     GuideCell *cells;
-    int32_t cell_count, capacity;
+    int32_t cell_count;
 } EmissionGuide;
 
 /* Puts a zero before each bit. */
