@@ -1,4 +1,4 @@
-"""How the build chooses its Embree, on made-up prefixes and without the network."""
+"""How the build chooses its Embree, on fake prefixes and without the network."""
 
 import subprocess
 import sys
@@ -58,13 +58,13 @@ def test_library_folders_of_distributions(tmp_path, folder):
 
 
 @pytest.mark.parametrize("part", ["include/embree4/rtcore.h", "lib/libembree4.so"])
-def test_half_an_installation_is_passed_over(tmp_path, part):
+def test_an_incomplete_installation_is_skipped(tmp_path, part):
     install(tmp_path / "system", 4)
     (tmp_path / "system" / part).unlink()
     assert embree.locate().bundled
 
 
-def test_a_library_that_does_not_load_is_passed_over(tmp_path, monkeypatch):
+def test_a_library_that_does_not_load_is_skipped(tmp_path, monkeypatch):
     monkeypatch.setattr(embree, "_loads", real_loads)
     install(tmp_path / "system", 4)
     assert embree.locate().bundled

@@ -1,4 +1,8 @@
-/* What the files of the extension module share. */
+/* Declarations shared by the files of the extension module.
+ *
+ * Data cross the boundary as "rows": C-contiguous NumPy arrays whose dtype is the layout of a C
+ * type. A function that fails sets a Python exception and returns NULL or false. PyErr_Format
+ * returns NULL, so `return PyErr_Format(...)` does both. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -21,11 +25,12 @@
 
 typedef struct SceneObject {
     PyObject ob_base;
-    struct SceneObject *base; /* whose hierarchy and tables it shares; or NULL */
+    struct SceneObject *base; /* whose accelerator and tables it shares; may be NULL */
     Scene scene;
     Accelerator accel;
 
-    /* Its copy on a GPU, once there is one, and the list that owns that. */
+    /* Its copy on a GPU, and the list of buffers that owns it. That is NULL until it is uploaded.
+     */
     Scene on_gpu;
     GpuAccelerator gpu_accel;
     PyObject *buffers;
@@ -43,8 +48,7 @@ extern PyTypeObject SceneType, RenderType;
 /* layouts.c: the C structs as NumPy dtypes. */
 int add_layouts(PyObject *module);
 
-/* The data of `object`, which must be a C-contiguous array with the dtype of the C type named
- * `type`, and how many of those it holds. NULL, with an exception, if it is not. */
+/* The data and the row count of `object`, which must hold rows of the C type named `type`. */
 void *rows_of(PyObject *object, const char *type, npy_intp *count);
 
 /* The same for exactly one row. */
@@ -53,9 +57,10 @@ void *row_of(PyObject *object, const char *type);
 /* The same as rows_of, for an array that the core writes to. */
 void *writable_rows(PyObject *object, const char *type, npy_intp *count);
 
+/* A new array of zeros. */
 PyObject *new_rows(const char *type, npy_intp count);
 
-/* ufuncs.c: kernels as NumPy ufuncs. */
+/* ufuncs.c and film.c: kernels as NumPy ufuncs. */
 int add_ufuncs(PyObject *module);
 int add_develop(PyObject *module);
 
@@ -66,15 +71,15 @@ PyObject *bsdf_eval_rows(PyObject *module, PyObject *args);
 /* camera.c: the camera interface over rows. */
 PyObject *generate_ray_rows(PyObject *module, PyObject *args);
 PyObject *sample_importance_rows(PyObject *module, PyObject *args);
-/* The Camera in a row; NULL, with an exception, if it is not a valid one. */
+/* The Camera in a row, after checking it. */
 const Camera *camera_of(PyObject *row);
 
-/* instrument_methods.c: the methods of Render that measure. */
+/* instrument_methods.c: the methods of Render that serve the instruments. */
 PyObject *render_trace_rays(PyObject *object, PyObject *args);
 PyObject *render_trace_particles(PyObject *object, PyObject *args);
 PyObject *render_add_sensor_photons(PyObject *object, PyObject *args);
 
-/* uploads.c: for a GPU. */
+/* uploads.c: the methods that serve the CUDA back end. */
 PyObject *scene_features(PyObject *object, PyObject *unused);
 PyObject *scene_tapes(PyObject *object, PyObject *args);
 PyObject *render_launch_params(PyObject *object, PyObject *args);
@@ -91,25 +96,25 @@ typedef struct {
     PyThreadState *thread;
 } Call;
 
-/* Releases the GIL. `progress` is None, or is called with the share done; only then are signals
- * handled during the call. */
+/* Releases the GIL. `progress` is called with the completed fraction. If it is None, signals are
+ * not handled during the call either. */
 void begin_call(Call *call, int threads, PyObject *progress);
 
-/* Returns false, with an exception, unless it is STATUS_OK. */
+/* Raises the exception for any status but STATUS_OK. */
 bool check_status(Status status);
 
-/* Takes the GIL back. Returns false, with an exception, unless `status` is STATUS_OK. */
+/* Reacquires the GIL, and checks the status. An exception from `progress` takes precedence. */
 bool end_call(Call *call, Status status);
 
-/* Wraps a __del__ method, in which Python would swallow a Ctrl-C, so that it is raised afterwards.
- */
+/* Wraps a __del__ method so that a KeyboardInterrupt, which Python would discard there, is raised
+ * afterwards. */
 PyObject *finalizer(PyObject *module, PyObject *function);
 
-/* begin_call and end_call for a render, which takes one call at a time. The first may fail too. */
+/* begin_call and end_call for a render, which allows only one call at a time. */
 bool begin_render_call(Call *call, RenderObject *self, PyObject *progress);
 bool end_render_call(Call *call, RenderObject *self, Status status);
 
-/* Converters for PyArg_ParseTuple's "O&": to an int, a const Stages *, and a Pass. */
+/* Converters for PyArg_ParseTuple's "O&": to an int, a const EntryPoints *, and a Pass. */
 int as_threads(PyObject *object, void *threads);
 int as_entry_points(PyObject *name, void *entry_points);
 int as_pass(PyObject *row, void *pass);

@@ -1,3 +1,4 @@
+/* Calls into the core: the GIL, progress, errors, and the arguments that several methods share. */
 #include "binding/binding.h"
 
 static bool poll_python(void *context, double done) {
@@ -5,10 +6,10 @@ static bool poll_python(void *context, double done) {
     PyEval_RestoreThread(call->thread);
     PyObject *result =
         PyErr_CheckSignals() < 0 ? NULL : PyObject_CallFunction(call->progress, "d", done);
-    bool go_on = result != NULL;
+    bool continues = result != NULL;
     Py_XDECREF(result);
     call->thread = PyEval_SaveThread();
-    return go_on;
+    return continues;
 }
 
 void begin_call(Call *call, int threads, PyObject *progress) {
@@ -24,25 +25,32 @@ bool end_call(Call *call, Status status) {
 }
 
 bool check_status(Status status) {
-    if (status == STATUS_NO_MEMORY)
-        PyErr_SetString(PyExc_MemoryError, "the renderer ran out of memory");
-    else if (status == STATUS_TOO_DEEP)
-        PyErr_Format(PyExc_ValueError, "more than %d glass objects overlap at one point",
-                     MAX_NESTING);
-    else if (status == STATUS_TOO_MANY_REGISTERS)
-        PyErr_Format(PyExc_ValueError,
-                     "a field must keep more than %d values at once: its twists and bends nest too "
-                     "deep, or its formula reuses too many",
-                     MAX_REGISTERS);
-    else if (status == STATUS_BAD_RAY)
-        PyErr_SetString(PyExc_ValueError, "rays must be finite, and directions not zero");
-    else if (status == STATUS_UNDEFINED)
-        PyErr_SetString(PyExc_ValueError,
-                        "a field's formula gave NaN, as the root or the logarithm of a negative "
-                        "number does; guard it with sdf.maximum(..., 0)");
-    else if (status != STATUS_OK)
-        PyErr_SetString(PyExc_RuntimeError, "Embree could not build the scene");
-    return status == STATUS_OK;
+    switch (status) {
+    case STATUS_OK:
+        return true;
+    case STATUS_NO_MEMORY:
+        return PyErr_Format(PyExc_MemoryError, "the renderer ran out of memory");
+    case STATUS_CANCELLED:
+        return PyErr_Format(PyExc_RuntimeError, "the call was cancelled");
+    case STATUS_TOO_DEEP:
+        return PyErr_Format(PyExc_ValueError, "more than %d glass objects overlap at one point",
+                            MAX_NESTING);
+    case STATUS_TOO_MANY_REGISTERS:
+        return PyErr_Format(PyExc_ValueError,
+                            "a field must keep more than %d values at once: its twists and bends "
+                            "nest too deep, or its formula reuses too many",
+                            MAX_REGISTERS);
+    case STATUS_UNDEFINED:
+        return PyErr_Format(
+            PyExc_ValueError,
+            "a field's formula gave NaN, as the root or the logarithm of a negative "
+            "number does; guard it with sdf.maximum(..., 0)");
+    case STATUS_BAD_RAY:
+        return PyErr_Format(PyExc_ValueError, "rays must be finite, and directions not zero");
+    case STATUS_EMBREE_FAILED:
+        return PyErr_Format(PyExc_RuntimeError, "Embree could not build the scene");
+    }
+    return PyErr_Format(PyExc_RuntimeError, "unknown status %d", (int)status); /* from Python */
 }
 
 static PyObject *finalize(PyObject *function, PyObject *object) {

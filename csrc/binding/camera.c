@@ -13,14 +13,14 @@ const Camera *camera_of(PyObject *row) {
 
 typedef struct {
     const Camera *camera;
-    const void *given;
+    const void *given; /* film positions, or points in the scene */
     const Vec2 *u;
     npy_intp count;
-} Rows;
+} CameraRows;
 
-/* Reads (camera, given, u), and makes room for the results. */
-static PyObject *read_rows(PyObject *args, const char *given_type, const char *result_type,
-                           Rows *rows) {
+/* Parses (camera, given, u), and allocates the results. */
+static PyObject *parse_rows(PyObject *args, const char *given_type, const char *result_type,
+                            CameraRows *rows) {
     PyObject *camera, *given, *u;
     npy_intp count = 0;
     if (!PyArg_ParseTuple(args, "OOO", &camera, &given, &u))
@@ -35,8 +35,8 @@ static PyObject *read_rows(PyObject *args, const char *given_type, const char *r
 
 PyObject *generate_ray_rows(PyObject *module, PyObject *args) {
     (void)module;
-    Rows rows = {0};
-    PyObject *result = read_rows(args, "Vec2", "RayStart", &rows);
+    CameraRows rows = {0};
+    PyObject *result = parse_rows(args, "Vec2", "RayStart", &rows);
     Bounds everywhere = {vec3(-FAR, -FAR, -FAR), vec3(FAR, FAR, FAR)};
     for (npy_intp i = 0; result && i < rows.count; i++) {
         Vec2 film = ((const Vec2 *)rows.given)[i];
@@ -48,8 +48,8 @@ PyObject *generate_ray_rows(PyObject *module, PyObject *args) {
 
 PyObject *sample_importance_rows(PyObject *module, PyObject *args) {
     (void)module;
-    Rows rows = {0};
-    PyObject *result = read_rows(args, "Vec3", "ImportanceSample", &rows);
+    CameraRows rows = {0};
+    PyObject *result = parse_rows(args, "Vec3", "ImportanceSample", &rows);
     for (npy_intp i = 0; result && i < rows.count; i++)
         ((ImportanceSample *)PyArray_DATA((PyArrayObject *)result))[i] =
             sample_importance(rows.camera, ((const Vec3 *)rows.given)[i], rows.u[i]);

@@ -1,10 +1,13 @@
-/* `develop`: a film's layers summed, times a matrix, as float32 that never overflows. */
+/* The ufunc `develop`: sums a film's XYZ layers and applies a colour matrix. The result is float32,
+ * and saturates rather than overflows. */
 #include <float.h>
 
 #include "binding/binding.h"
 
 KERNEL double at(const char *first, npy_intp offset) { return *(const double *)(first + offset); }
 
+/* steps[0...2] advance the three operands. The rest are strides within them: the film's layers and
+ * channels, the matrix's rows and columns, and the image's channels. */
 static void develop(char **args, const npy_intp *dimensions, const npy_intp *steps, void *unused) {
     (void)unused;
     const char *film = args[0], *matrix = args[1];

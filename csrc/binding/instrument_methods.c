@@ -1,26 +1,27 @@
-/* The methods of _core.Render that measure. Each fills in arrays that Python has made. */
+/* The methods of _core.Render that serve the instruments. Each fills arrays that Python allocates.
+ */
 #include "binding/binding.h"
 
 PyObject *render_trace_rays(PyObject *object, PyObject *args) {
     RenderObject *self = (RenderObject *)object;
     PyObject *rays, *vertices, *progress;
-    Py_ssize_t events;
-    npy_intp count = 0, room = 0;
+    Py_ssize_t event_count;
+    npy_intp count = 0, vertex_count = 0;
     int through_mirrors;
     TraceTask task;
     Call call;
-    if (!PyArg_ParseTuple(args, "OOy#ipO", &rays, &vertices, &task.events, &events,
+    if (!PyArg_ParseTuple(args, "OOy#ipO", &rays, &vertices, &task.events, &event_count,
                           &task.max_vertices, &through_mirrors, &progress))
         return NULL;
     task.rays = writable_rows(rays, "TracedRay", &count);
-    task.vertices = task.rays ? writable_rows(vertices, "Vertex", &room) : NULL;
+    task.vertices = task.rays ? writable_rows(vertices, "Vertex", &vertex_count) : NULL;
     if (!task.vertices)
         return NULL;
     for (npy_intp i = 0; i < count; i++)
         task.rays[i].count = task.rays[i].events = 0;
     task.count = count, task.through_mirrors = through_mirrors;
-    task.room = (int32_t)Py_MIN(room / Py_MAX(count, 1), INT32_MAX);
-    task.event_count = (int32_t)Py_MIN(events, INT32_MAX);
+    task.room = (int32_t)Py_MIN(vertex_count / Py_MAX(count, 1), INT32_MAX);
+    task.event_count = (int32_t)Py_MIN(event_count, INT32_MAX);
     bool done = begin_render_call(&call, self, progress) &&
                 end_render_call(&call, self, trace_all_rays(&self->render, &task, &call.team));
     return done ? Py_NewRef(Py_None) : NULL;
@@ -44,7 +45,7 @@ PyObject *render_trace_particles(PyObject *object, PyObject *args) {
     for (npy_intp i = 0; i < count; i++) {
         int32_t light = task.particles[i].light;
         if (light < 0 || light >= scene->count.lights || !is_sampled(&scene->lights[light]))
-            return PyErr_Format(PyExc_ValueError, "light %d sends no photons", light);
+            return PyErr_Format(PyExc_ValueError, "light %d emits no photons", light);
     }
     bool done = begin_render_call(&call, self, progress) &&
                 end_render_call(&call, self, trace_all_particles(&self->render, &task, &call.team));
@@ -68,7 +69,7 @@ PyObject *render_add_sensor_photons(PyObject *object, PyObject *args) {
         size != (npy_intp)job->sensor.width * job->sensor.height * job->scene->channels ||
         first < 0 || count < 0 || count > MAX_PHOTONS_PER_PASS || first > pass.photons - count)
         return PyErr_Format(PyExc_ValueError,
-                            "the sums do not fit the sensor, or the photons the pass");
+                            "the sums do not fit the sensor, or the photons are out of range");
     bool done =
         begin_render_call(&call, self, progress) &&
         end_render_call(&call, self,

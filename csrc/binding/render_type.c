@@ -1,17 +1,20 @@
-/* _core.Render: a scene as one camera or sensor sees it, which Python runs pass by pass. */
+/* _core.Render: host/render.h for one camera or sensor. Python schedules its passes. */
 #include "binding/binding.h"
 #include "host/pilot.h"
 #include "host/variance.h"
 
-/* Light that is bound for a sensor must start beyond it. */
+/* Scales a sensor's box, so that rounding cannot start a ray on the wrong side of it. */
+#define SENSOR_BOUNDS_SCALE 1.01f
+
+/* Distant lights' rays start at the scene's bounds, which must therefore include the sensor. */
 static void set_sensor(Render *render, Sensor sensor) {
-    Vec3 half = scale(vec3(1, 1, 1), 1.01f * (sensor.half.x + sensor.half.y));
+    Vec3 half = scale(vec3(1, 1, 1), SENSOR_BOUNDS_SCALE * (sensor.half.x + sensor.half.y));
     Vec3 low = sub(sensor.center, half), high = add(sensor.center, half);
     render->job.sensor = sensor;
     render->scene.bounds = bounds_union(render->scene.bounds, low, high);
 }
 
-static bool set_viewer(Render *render, PyObject *camera_row, PyObject *sensor_row) {
+static bool set_camera_and_sensor(Render *render, PyObject *camera_row, PyObject *sensor_row) {
     const Camera *camera = camera_of(camera_row);
     const Sensor *sensor = camera ? row_of(sensor_row, "Sensor") : NULL;
     if (!sensor)
@@ -48,7 +51,7 @@ static PyObject *render_new(PyTypeObject *type, PyObject *args, PyObject *keywor
                         .without_caustics = without_caustics};
     render->entry_points = entry_points;
     render->threads = threads;
-    if (!set_viewer(render, camera, sensor))
+    if (!set_camera_and_sensor(render, camera, sensor))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -69,7 +72,7 @@ static PyObject *render_pilot(PyObject *object, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&O", as_pass, &pass, &progress))
         return NULL;
     if (self->piloted)
-        return PyErr_Format(PyExc_RuntimeError, "a render is surveyed once");
+        return PyErr_Format(PyExc_RuntimeError, "this render has already run its pilot pass");
     self->piloted = true;
     if (!begin_render_call(&call, self, progress) ||
         !end_render_call(&call, self, run_pilot(&self->render, pass, &call.team, &estimates)))
@@ -87,7 +90,7 @@ static PyObject *render_try_pilot(PyObject *object, PyObject *args) {
     const Render *other = &piloted->render;
     if (other->scene.count.lights != render->scene.count.lights ||
         other->scene.count.waters != render->scene.count.waters)
-        return PyErr_Format(PyExc_ValueError, "the survey is of another scene");
+        return PyErr_Format(PyExc_ValueError, "the pilot pass is of another scene");
     if (!can_reuse_pilot(render, other))
         return Py_NewRef(Py_None);
     GuideTrial trial = {0};
@@ -99,22 +102,23 @@ static PyObject *render_try_pilot(PyObject *object, PyObject *args) {
     return Py_BuildValue("dd", trial.useful, trial.caustic);
 }
 
-static npy_intp pixels_of(const Job *job) {
+static npy_intp pixel_count(const Job *job) {
     return (npy_intp)job->camera.width * job->camera.height;
 }
 
-static bool read_film(const Job *job, Pass pass, PyObject *const *arrays, Film *film) {
-    npy_intp sums = 0, others = 0, shares = 0, pixels = pixels_of(job);
-    film->xyz = writable_rows(arrays[0], "Vec3d", &sums);
-    film->channels = film->xyz ? writable_rows(arrays[1], "double", &others) : NULL;
-    film->blocks = film->channels ? writable_rows(arrays[2], "Vec3", &shares) : NULL;
+/* `arrays` are the XYZ sums, the spectral channels and the blocks. */
+static bool parse_film(const Job *job, Pass pass, PyObject *const *arrays, Film *film) {
+    npy_intp xyz_rows = 0, channel_rows = 0, block_rows = 0, pixels = pixel_count(job);
+    film->xyz = writable_rows(arrays[0], "Vec3d", &xyz_rows);
+    film->channels = film->xyz ? writable_rows(arrays[1], "double", &channel_rows) : NULL;
+    film->blocks = film->channels ? writable_rows(arrays[2], "Vec3", &block_rows) : NULL;
     if (!film->blocks)
         return false;
-    if (shares % pixels != 0 || shares / pixels > MAX_BLOCKS ||
-        (sums != pixels && sums != pixels * LAYER_COUNT) ||
-        others != pixels * job->scene->channels || pass.photons > MAX_PHOTONS_PER_PASS)
+    if (block_rows % pixels != 0 || block_rows / pixels > MAX_BLOCKS ||
+        (xyz_rows != pixels && xyz_rows != pixels * LAYER_COUNT) ||
+        channel_rows != pixels * job->scene->channels || pass.photons > MAX_PHOTONS_PER_PASS)
         return PyErr_Format(PyExc_ValueError, "the film does not fit the camera and the pass");
-    film->block_count = (int32_t)(shares / pixels), film->layers = (int32_t)(sums / pixels);
+    film->block_count = (int32_t)(block_rows / pixels), film->layers = (int32_t)(xyz_rows / pixels);
     return true;
 }
 
@@ -126,7 +130,7 @@ static PyObject *render_run(PyObject *object, PyObject *args) {
     Call call;
     bool done = PyArg_ParseTuple(args, "O&OOOdO", as_pass, &pass, &arrays[0], &arrays[1],
                                  &arrays[2], &film.weight, &progress) &&
-                read_film(&self->render.job, pass, arrays, &film) &&
+                parse_film(&self->render.job, pass, arrays, &film) &&
                 begin_render_call(&call, self, progress) &&
                 end_render_call(&call, self, render_pass(&self->render, pass, film, &call.team));
     return done ? Py_NewRef(Py_None) : NULL;
@@ -135,19 +139,20 @@ static PyObject *render_run(PyObject *object, PyObject *args) {
 static PyObject *render_add_variance(PyObject *object, PyObject *args) {
     RenderObject *self = (RenderObject *)object;
     const Job *job = &self->render.job;
-    PyObject *shares, *samples, *matrix, *sums, *progress;
-    if (!PyArg_ParseTuple(args, "OOOOO", &shares, &samples, &matrix, &sums, &progress))
+    PyObject *block_array, *samples, *matrix, *variance_array, *progress;
+    if (!PyArg_ParseTuple(args, "OOOOO", &block_array, &samples, &matrix, &variance_array,
+                          &progress))
         return NULL;
-    npy_intp share_count = 0, count = 0, rows = 0, pixels = 0;
+    npy_intp block_rows = 0, count = 0, rows = 0, pixels = 0;
     SampleBlocks blocks = {.width = job->camera.width, .height = job->camera.height};
-    blocks.shares = rows_of(shares, "Vec3", &share_count);
+    blocks.shares = rows_of(block_array, "Vec3", &block_rows);
     blocks.samples = blocks.shares ? rows_of(samples, "double", &count) : NULL;
     blocks.to_rgb = blocks.samples ? rows_of(matrix, "Vec3d", &rows) : NULL;
-    double *variance = blocks.to_rgb ? writable_rows(sums, "Vec3d", &pixels) : NULL;
+    double *variance = blocks.to_rgb ? writable_rows(variance_array, "Vec3d", &pixels) : NULL;
     if (!variance)
         return NULL;
-    if (count < 1 || MAX_BLOCKS % count != 0 || rows != 3 || pixels != pixels_of(job) ||
-        share_count != count * pixels)
+    if (count < 1 || MAX_BLOCKS % count != 0 || rows != 3 || pixels != pixel_count(job) ||
+        block_rows != count * pixels)
         return PyErr_Format(PyExc_ValueError, "the blocks do not fit the camera");
     blocks.count = (int32_t)count;
     Call call;
@@ -185,14 +190,14 @@ static PyObject *render_stats(PyObject *object, PyObject *unused) {
 }
 
 static PyMethodDef render_methods[] = {
-    {"pilot", render_pilot, METH_VARARGS, "Learns the lights and the photon guide."},
-    {"try_pilot", render_try_pilot, METH_VARARGS, "Tries one of another time in this scene."},
+    {"pilot", render_pilot, METH_VARARGS, "Runs the pilot pass."},
+    {"try_pilot", render_try_pilot, METH_VARARGS, "Tests another render's guide in this scene."},
     {"run", render_run, METH_VARARGS, "Adds one pass to the film."},
-    {"add_variance", render_add_variance, METH_VARARGS, "Judges the noise in blocks of samples."},
+    {"add_variance", render_add_variance, METH_VARARGS, "Estimates each pixel's variance."},
     {"add_sensor_photons", render_add_sensor_photons, METH_VARARGS,
      "Adds some of a pass's photons to the sensor's sums."},
-    {"trace_rays", render_trace_rays, METH_VARARGS, "Follows rays through glass and mirrors."},
-    {"trace_particles", render_trace_particles, METH_VARARGS, "Follows photons to their ends."},
+    {"trace_rays", render_trace_rays, METH_VARARGS, "Traces rays through glass and mirrors."},
+    {"trace_particles", render_trace_particles, METH_VARARGS, "Traces photons to their ends."},
     {"launch_params", render_launch_params, METH_VARARGS, "Copies the scene and the job to a GPU."},
     {"stats", render_stats, METH_NOARGS, "Counts and times so far."},
     {0},

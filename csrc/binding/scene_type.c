@@ -1,4 +1,5 @@
-/* _core.Scene: checked tables and their hierarchy. It never changes, so threads can share it. */
+/* _core.Scene: the checked tables and their accelerator. It is immutable, so threads can share it.
+ */
 #include "backends/cpu/query.h"
 #include "binding/binding.h"
 #include "scene/scene.h"
@@ -15,11 +16,12 @@ static const void *table_of(PyObject *tables, const char *name, const char *type
 }
 
 static const Scene *base_of(const SceneObject *self) {
-    static const Scene nothing;
-    return self->base ? &self->base->scene : &nothing;
+    static const Scene empty;
+    return self->base ? &self->base->scene : &empty;
 }
 
-/* With a base, the geometry is the base's, and so is any other table that is not given. */
+/* Points `view` at the arrays in `tables`. With a base, it keeps the base's geometry, and any other
+ * table that is not given. */
 static bool view_tables(PyObject *tables, bool has_base, Scene *view) {
 #define VIEW(Row, name)                                                                            \
     if (!has_base || (!is_geometry && PyDict_GetItemString(tables, #name)))                        \
@@ -43,7 +45,7 @@ static bool has_same_shapes(const Scene *scene, const Scene *base) {
     return same;
 }
 
-static bool build(SceneObject *self, PyObject *tables, PyObject *progress) {
+static bool init_scene(SceneObject *self, PyObject *tables, PyObject *progress) {
     Scene view = *base_of(self);
     if (!view_tables(tables, self->base != NULL, &view))
         return false;
@@ -53,7 +55,7 @@ static bool build(SceneObject *self, PyObject *tables, PyObject *progress) {
                               ? "there are too many lights"
                               : scene_problem(&self->scene, !self->base);
     if (!problem && self->base && !has_same_shapes(&self->scene, base_of(self)))
-        problem = "the objects are not those of the hierarchy";
+        problem = "the objects are not those of the base scene";
     if (problem)
         return PyErr_Format(PyExc_ValueError, "%s", problem);
     scene_prepare(&self->scene);
@@ -72,7 +74,7 @@ static PyObject *new_scene(PyTypeObject *type, PyObject *base, PyObject *tables,
     SceneObject *self = (SceneObject *)type->tp_alloc(type, 0);
     if (self) {
         self->base = (SceneObject *)Py_XNewRef(base);
-        if (!build(self, tables, progress))
+        if (!init_scene(self, tables, progress))
             Py_CLEAR(self);
     }
     return (PyObject *)self;
@@ -147,17 +149,17 @@ static PyObject *scene_intersect(PyObject *self, PyObject *args) {
 
 static PyObject *scene_sample_light(PyObject *self, PyObject *args) {
     const Scene *scene = &((SceneObject *)self)->scene;
-    PyObject *numbers;
+    PyObject *u_array;
     int index;
     Vec3 from;
     npy_intp count = 0;
-    if (!PyArg_ParseTuple(args, "i(fff)O", &index, &from.x, &from.y, &from.z, &numbers))
+    if (!PyArg_ParseTuple(args, "i(fff)O", &index, &from.x, &from.y, &from.z, &u_array))
         return NULL;
     if (index < 0 || index >= scene->count.lights || !is_sampled(&scene->lights[index]))
         return PyErr_Format(PyExc_ValueError, "light %d is not sampled", index);
     const Light *light = &scene->lights[index];
     LightQuery q = {scene, light, &scene->objects[maxi(light->object, 0)], from, 0};
-    const Vec2 *u = rows_of(numbers, "Vec2", &count);
+    const Vec2 *u = rows_of(u_array, "Vec2", &count);
     PyObject *result = u ? new_rows("LightSample", count) : NULL;
     for (npy_intp i = 0; result && i < count; i++)
         ((LightSample *)PyArray_DATA((PyArrayObject *)result))[i] = sample_direct(
@@ -179,7 +181,7 @@ static PyObject *scene_sample_field(PyObject *object, PyObject *args) {
         !PyArg_ParseTuple(args, "OpO&O&O", &array, &wants_gradients, as_entry_points, &entry_points,
                           as_threads, &threads, &progress))
         return NULL;
-    int width = wants_gradients ? 4 : 1;
+    int width = wants_gradients ? 4 : 1; /* floats in a row: the value, and its gradient */
     const Vec3 *points = rows_of(array, "Vec3", &count);
     PyObject *rows = points ? new_rows("float", count * width) : NULL;
     if (!rows)
@@ -211,13 +213,13 @@ static PyObject *scene_bound_field(PyObject *object, PyObject *args) {
 }
 
 static PyMethodDef scene_methods[] = {
-    {"sample_field", scene_sample_field, METH_VARARGS, "The first field at some points."},
-    {"bound_field", scene_bound_field, METH_VARARGS, "Bounds on the first field in some boxes."},
+    {"sample_field", scene_sample_field, METH_VARARGS, "Evaluates the first SDF at points."},
+    {"bound_field", scene_bound_field, METH_VARARGS, "Bounds the first SDF over boxes."},
     {"with_tables", scene_with_tables, METH_VARARGS,
      "The same geometry, with some tables replaced."},
-    {"features", scene_features, METH_NOARGS, "What a GPU's kernels must be compiled with."},
-    {"tapes", scene_tapes, METH_VARARGS, "The fields' whole tapes, unless they are too long."},
-    {"intersect", scene_intersect, METH_VARARGS, "The first hit of each ray."},
+    {"features", scene_features, METH_NOARGS, "The macros that specialise the CUDA kernels."},
+    {"tapes", scene_tapes, METH_VARARGS, "The SDFs' unpruned tapes, unless too long."},
+    {"intersect", scene_intersect, METH_VARARGS, "The closest hit of each ray."},
     {"sample_light", scene_sample_light, METH_VARARGS, "Samples of one light, seen from a point."},
     {0},
 };

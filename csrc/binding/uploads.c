@@ -1,6 +1,5 @@
-/* The methods of Scene and Render that hand them to a GPU. Python owns the memory there: it is
- * called with the address and size of each table, and returns a buffer whose index is its address.
- */
+/* The methods of Scene and Render that serve the CUDA back end. Python owns the device's memory:
+ * upload(address, size) copies a table and returns a buffer, whose __index__ is its address. */
 #include "backends/cuda/bvh4_build.h"
 #include "backends/cuda/upload.h"
 #include "binding/binding.h"
@@ -28,23 +27,23 @@ static GpuAccelerator build_gpu_accelerator(SceneObject *self, Uploader up, PyOb
     Bvh4Build build;
     Call call;
     begin_call(&call, 1, progress);
-    bool is_planted = end_call(&call, bvh4_build(&build, &self->scene, &call.team));
+    bool is_built = end_call(&call, bvh4_build(&build, &self->scene, &call.team));
     GpuAccelerator gpu_accel =
-        is_planted ? upload_accelerator(up, &build, &self->accel) : (GpuAccelerator){0};
+        is_built ? upload_accelerator(up, &build, &self->accel) : (GpuAccelerator){0};
     bvh4_build_free(&build);
     return gpu_accel;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): through the layers of tables
+// NOLINTNEXTLINE(misc-no-recursion): through the chain of bases
 static bool upload_scene(SceneObject *self, PyObject *upload, PyObject *progress) {
-    static const SceneObject nothing;
+    static const SceneObject empty;
     if (self->buffers || (self->base && !upload_scene(self->base, upload, progress)))
         return self->buffers != NULL;
     Uploads uploads = {upload, PyList_New(0)};
     if (!uploads.buffers)
         return false;
     Uploader up = {copy_by_python, &uploads};
-    const SceneObject *base = self->base ? self->base : &nothing;
+    const SceneObject *base = self->base ? self->base : &empty;
     self->gpu_accel = self->base ? base->gpu_accel : build_gpu_accelerator(self, up, progress);
     self->on_gpu = upload_tables(up, &self->scene, &base->scene, &base->on_gpu);
     if (PyErr_Occurred())
@@ -60,21 +59,21 @@ PyObject *render_launch_params(PyObject *object, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!OO", &RenderType, &piloted, &upload, &progress) ||
         !upload_scene(scene, upload, progress))
         return NULL;
-    const Job *learnt = &piloted->render.job;
-    if (learnt->scene->count.lights != scene->scene.count.lights)
-        return PyErr_Format(PyExc_ValueError, "the survey is of other lights");
+    const Job *pilot_job = &piloted->render.job;
+    if (pilot_job->scene->count.lights != scene->scene.count.lights)
+        return PyErr_Format(PyExc_ValueError, "the pilot pass is of other lights");
     Uploads uploads = {upload, PyList_New(0)};
     if (!uploads.buffers)
         return NULL;
     LaunchParams params = {
         scene->on_gpu, scene->gpu_accel,
-        upload_job((Uploader){copy_by_python, &uploads}, &self->render.job, learnt)};
+        upload_job((Uploader){copy_by_python, &uploads}, &self->render.job, pilot_job)};
     params.scene.bounds = self->render.scene.bounds;
     PyObject *result =
         PyErr_Occurred()
             ? NULL
             : Py_BuildValue("y#ON", &params, (Py_ssize_t)sizeof params, uploads.buffers,
-                            PyBool_FromLong(learnt->guide.cell_count > 0));
+                            PyBool_FromLong(pilot_job->guide.cell_count > 0));
     Py_DECREF(uploads.buffers);
     return result;
 }
@@ -90,30 +89,32 @@ PyObject *scene_features(PyObject *object, PyObject *unused) {
                          "FIELD_REGISTERS", f.field_registers, "THREADS", f.block_threads);
 }
 
-static PyObject *whole_tape(const FieldOctree *cells) {
-    const int32_t *tape = cells->words + cells->whole, *program = cells->words + *tape;
-    const TapeOp *steps = (const TapeOp *)(program + PROGRAM_HEADER_WORDS);
-    PyObject *lines = PyList_New(*program);
-    for (int32_t n = 0; lines && n < *program; n++) {
-        const TapeOp *s = &steps[n];
-        PyObject *line =
-            Py_BuildValue("iiiiiiii", s->operation, s->flags, s->result, s->operands[0],
-                          s->operands[1], s->operands[2], s->spline, tape[1 + n]);
-        if (!line || PyList_SetItem(lines, n, line) < 0)
-            Py_CLEAR(lines);
+/* Each instruction as its TapeOp's members, followed by its row in the table of instructions. */
+static PyObject *unpruned_tape(const FieldOctree *octree) {
+    const int32_t *tape = octree->words + octree->whole, *program = octree->words + *tape;
+    const TapeOp *ops = (const TapeOp *)(program + PROGRAM_HEADER_WORDS);
+    PyObject *rows = PyList_New(*program);
+    for (int32_t n = 0; rows && n < *program; n++) {
+        const TapeOp *op = &ops[n];
+        PyObject *row =
+            Py_BuildValue("iiiiiiii", op->operation, op->flags, op->result, op->operands[0],
+                          op->operands[1], op->operands[2], op->spline, tape[1 + n]);
+        if (!row || PyList_SetItem(rows, n, row) < 0)
+            Py_CLEAR(rows);
     }
-    return lines;
+    return rows;
 }
 
 PyObject *scene_tapes(PyObject *object, PyObject *args) {
     const SceneObject *self = (SceneObject *)object;
-    int most;
-    if (!PyArg_ParseTuple(args, "i", &most))
+    int max_instructions;
+    if (!PyArg_ParseTuple(args, "i", &max_instructions))
         return NULL;
-    int32_t count = self->scene.count.instructions <= most ? self->scene.count.fields : 0;
+    int32_t count =
+        self->scene.count.instructions <= max_instructions ? self->scene.count.fields : 0;
     PyObject *tapes = PyList_New(count);
     for (int32_t i = 0; tapes && i < count; i++) {
-        PyObject *tape = whole_tape(&self->accel.cells[i]);
+        PyObject *tape = unpruned_tape(&self->accel.cells[i]);
         if (!tape || PyList_SetItem(tapes, i, tape) < 0)
             Py_CLEAR(tapes);
     }

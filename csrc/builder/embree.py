@@ -16,6 +16,7 @@ PINNED = {"embree": "4.3.3", "tbb": "2021.12.0"}
 FETCHED = BUILD / "-".join(f"{name}-{version}" for name, version in PINNED.items())
 BUNDLE_FOLDER = "_libs"
 SYSTEM_PREFIXES = ["/usr/local", "/usr", "/opt/homebrew", "/home/linuxbrew/.linuxbrew"]
+FETCH_TIMEOUT = 600  # seconds; generous, so that only a stalled download is given up
 ADVICE = (
     "Install it (apt install libembree-dev, dnf install embree-devel, brew install embree, "
     "conda install -c conda-forge embree) or set EMBREE_ROOT."
@@ -27,7 +28,7 @@ class Embree:
     major: int
     include: Path
     library: Path
-    bundled: bool = False  # copied into the package, rather than used where it lies
+    bundled: bool = False  # copied into the package, rather than used in place
 
 
 def locate() -> Embree:
@@ -45,7 +46,7 @@ def locate() -> Embree:
         for embree in _installed_in(Path(prefix)):
             if _loads(embree.library):
                 return embree
-            print(f"passing over {embree.library}, which this Python cannot load")
+            print(f"skipping {embree.library}, which this Python cannot load")
     return _fetched()
 
 
@@ -95,7 +96,9 @@ def _fetch() -> None:
     specs = [f"{name} =={version}" for name, version in PINNED.items()]
     command = [sys.executable, str(Path(__file__).with_name("fetch.py")), str(FETCHED), *specs]
     try:
-        output = subprocess.run(command, capture_output=True, text=True, check=False, timeout=600)
+        output = subprocess.run(
+            command, capture_output=True, text=True, check=False, timeout=FETCH_TIMEOUT
+        )
         reason = output.stderr.strip().rpartition("\n")[2].strip()
     except subprocess.TimeoutExpired:
         reason = "timed out"

@@ -1,6 +1,6 @@
 """Fetches Embree from conda-forge: `python fetch.py FOLDER SPEC...`.
 
-FOLDER gets `include`, and `lib` with just what the package ships. It appears whole or not at all.
+FOLDER gets `include`, and `lib` with just what the package ships. It is created atomically.
 This runs as a process of its own because py-rattler's threads can crash Python as it exits.
 """
 

@@ -19,9 +19,9 @@ from .embree import BUNDLE_FOLDER, Embree
 
 def compile_command(source: Path, embree: Embree) -> list[str]:
     """The command that compiles `source`, less its `-o`. The user's flags come last, and win."""
-    ours = flags.compile_flags(source, embree)
-    ours += flags.GCC_ONLY if _is_gcc(*_compiler()) else flags.CLANG_ONLY
-    return [*_compiler(), *ours, *_words("CPPFLAGS"), *_words("CFLAGS"), "-c", str(source)]
+    own = flags.compile_flags(source, embree)
+    own += flags.GCC_ONLY if _is_gcc(*_compiler()) else flags.CLANG_ONLY
+    return [*_compiler(), *own, *_env_args("CPPFLAGS"), *_env_args("CFLAGS"), "-c", str(source)]
 
 
 def build(target: Path, embree: Embree) -> None:
@@ -31,11 +31,12 @@ def build(target: Path, embree: Embree) -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = list(pool.map(lambda source: _compile(source, embree), flags.sources()))
     target.parent.mkdir(parents=True, exist_ok=True)
-    command = [*_compiler(), *_words("CFLAGS"), *map(str, objects), *_link_flags(embree)]
-    _run([*command, *_words("LDFLAGS"), "-o", str(target)], f"linking {target.name}")
+    command = [*_compiler(), *_env_args("CFLAGS"), *map(str, objects), *_link_flags(embree)]
+    _run([*command, *_env_args("LDFLAGS"), "-o", str(target)], f"linking {target.name}")
 
 
 def _compile(source: Path, embree: Embree) -> Path:
+    """The object file of `source`, recompiled if it or one of its headers has changed."""
     command = compile_command(source, embree)
     # Named after the command, so that a change of flags, Python or Embree never reuses an object.
     digest = hashlib.sha256(shlex.join(command).encode()).hexdigest()[:12]
@@ -53,7 +54,7 @@ def _compile(source: Path, embree: Embree) -> Path:
 
 
 def with_headers(source: Path) -> set[Path]:
-    """It, and all of ours that it includes."""
+    """`source`, and every header under csrc that it includes, directly or not."""
     found, pending = {source}, [source]
     while pending:
         names = re.findall(r'^#include "(.+)"', pending.pop().read_text("utf-8"), re.MULTILINE)
@@ -86,13 +87,14 @@ def _is_gcc(*compiler: str) -> bool:
 
 
 def _compiler() -> list[str]:
-    for command in [_words("CC")] if _words("CC") else [["cc"], ["gcc"], ["clang"]]:
+    chosen = _env_args("CC")
+    for command in [chosen] if chosen else [["cc"], ["gcc"], ["clang"]]:
         if shutil.which(command[0]):
             return command
     raise BuildError("No C compiler was found: install gcc or clang, or name one in CC.")
 
 
-def _words(variable: str) -> list[str]:
+def _env_args(variable: str) -> list[str]:
     return shlex.split(os.environ.get(variable, ""))
 
 

@@ -27,9 +27,7 @@
 #define FINAL_ROUNDS 3
 
 /* The fraction of the learned mass that follows the tempered contribution, which gives every scale
- * of distance about as many photons. That finds the fainter paths to the view, and guards the
- * tails.
- */
+ * of distance about as many photons. That finds fainter paths, and guards the tails. */
 #define EXPLORING_TEMPERED_FRACTION 0.5
 #define FINAL_TEMPERED_FRACTION 0.15
 
@@ -172,8 +170,7 @@ static Status train(Trainer *t, PilotEstimates *estimates) {
         collect_samples(t, samples);
         converged_rounds +=
             trial.useful > FEW_USEFUL && trial.useful < CONVERGED_GROWTH * last_useful;
-        /* Most rounds must have converged: if the main caustic took long to find, fainter ones take
-         * longer. */
+        /* Most rounds must converge: if the main caustic was slow to find, others are slower. */
         bool is_converged = converged_rounds >= FINAL_ROUNDS && 2 * converged_rounds > number + 1;
         bool found_nothing = trial.useful == 0 && estimates->caustic == 0;
         if (number == MAX_ROUNDS || (number >= MIN_ROUNDS && (is_converged || found_nothing)))

@@ -1,5 +1,5 @@
-/* A sample picks an importon as its goal, and a point of a specular object that might pass light on
- * to it. Training corrects the result, so the constants here need only give every likely kind of
+/* Each sample picks an importon as its goal, and a point of a specular object that might pass light
+ * on to it. Training corrects the result, so the constants here need only give every likely kind of
  * path some samples. A "spread" is the unit of length: the importons' rms distance from their
  * centre. */
 #include "host/initial_guide.h"
@@ -13,8 +13,7 @@
 
 #define SENSOR_PADDING 3 /* spreads added to the target radius, to take in the whole sensor */
 
-/* A floor on the cosine of a sun's half angle, by which its plane is widened, to keep that finite.
- */
+/* A sun's plane is widened by 1 / cos(its half angle). This floor keeps that finite. */
 #define MIN_SUN_COSINE 0.01f
 
 /* Objects and sensors are sampled beyond each side by this fraction of their width, so that their
@@ -32,8 +31,7 @@
 /* The same for an infinite field, whose largest offset is this fraction of its bounds' diagonal. */
 #define INFINITE_FIELD_OFFSET 0.25f
 
-/* How far waves may deflect light, in units of a spread plus the goal's distance from the surface.
- */
+/* How far waves may deflect light, in units of a spread plus the goal's depth or height. */
 #define WAVE_OFFSET 16
 
 /* The probability of aiming by way of two targets, as for a mirror that lights a lens. */
@@ -219,8 +217,7 @@ static Vec3 sample_near_sensor(const GuideTargets *t, Sampler sampler, bool is_o
                    SURROUNDINGS_MIN * size * powf(range, sample_1d(sampler, GUIDE_DIM_DISTANCE)));
 }
 
-/* A point for a light path to pass through. `fallback` stands in for missing targets or importons.
- */
+/* A point for a light path to pass through. `fallback` replaces missing targets or importons. */
 static Vec3 sample_aim_point(const GuideTargets *t, Sampler sampler, Vec3 fallback) {
     const PilotRecord *pilot = t->pilot;
     float strategy = sample_2d(sampler, GUIDE_DIM_TARGET).y;

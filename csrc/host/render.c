@@ -113,8 +113,7 @@ static Status build_photon_maps(PassWork *work) {
 
 static void add_to(double *sum, Vec3d xyz) { sum[0] += xyz.x, sum[1] += xyz.y, sum[2] += xyz.z; }
 
-/* Adds to the film the run of samples from `first` that share a pixel and a block. Returns its end.
- */
+/* Adds the run of samples from `first` that share a pixel and a block. Returns its end. */
 static int32_t accumulate_run(const PassWork *work, const Wavefront *wavefront, int32_t first) {
     Film film = work->film;
     const Pass *pass = &wavefront->job->pass;
@@ -162,8 +161,7 @@ static void flush_samples(const PassWork *work, Wavefront *wavefront) {
     wavefront->count = 0;
 }
 
-/* An item owns its pixels and adds their samples in order, so the sums do not depend on the
- * thread count. */
+/* An item owns its pixels and adds their samples in order, so the thread count changes no sum. */
 static void trace_pixels(void *context, int64_t item, int thread) {
     const PassWork *work = context;
     const Job *job = &work->render->job;

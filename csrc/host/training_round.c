@@ -7,8 +7,7 @@
 #define JITTER_MIN_OCTAVE 1
 #define JITTER_OCTAVES 6
 
-/* The importance just beyond a sensor's edge, against 1 on it: low, but it leads the guide there.
- */
+/* The importance just beyond a sensor's edge, against 1 on it: enough to lead the guide in. */
 #define SENSOR_MISS_IMPORTANCE 0.01f
 
 /* After a rough vertex, a photon might as well have arrived anywhere within this fraction of the

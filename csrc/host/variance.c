@@ -12,15 +12,14 @@ typedef struct {
     double *variance;
 } VarianceWork;
 
-/* An item is one colour channel of one tile. The window is separable: columns are filtered first.
- */
+/* An item is one colour channel of one tile. The window is applied down, then across. */
 static void estimate_tile(void *context, int64_t item, int thread) {
     (void)thread;
     const VarianceWork *work = context;
     int32_t width = work->blocks.width, height = work->blocks.height, count = work->blocks.count;
     int64_t tiles_across = (width + (int64_t)TILE_SIZE - 1) / TILE_SIZE;
-    int32_t left = (int32_t)(item / 3 % tiles_across) * TILE_SIZE,
-            top = (int32_t)(item / 3 / tiles_across) * TILE_SIZE;
+    int32_t left = (int32_t)(item / 3 % tiles_across) * TILE_SIZE;
+    int32_t top = (int32_t)(item / 3 / tiles_across) * TILE_SIZE;
     int32_t columns = mini(TILE_SIZE, width - left), rows = mini(TILE_SIZE, height - top);
     int32_t from = -mini(HALO, left), to = mini(TILE_SIZE + HALO, width - left);
     int channel = (int)(item % 3);

@@ -1,4 +1,7 @@
-"""The C core. csrc/scene/tables.h describes the tables, and csrc/wavefront/wavefront.h a pass."""
+"""The C core. csrc/binding implements it, and csrc/scene/tables.h describes a scene's tables.
+
+Arrays must be C-contiguous. "Rows of X" have the dtype `dtypes["X"]`, the layout of the C type X.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, SupportsIndex, TypeAlias, final
@@ -6,12 +9,13 @@ from typing import Any, SupportsIndex, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-# Called with the share done, about twenty times a second; None also turns off Ctrl-C.
+# Called with the completed fraction, about twenty times a second. None also disables Ctrl-C.
 _Poll: TypeAlias = Callable[[float], object] | None
 
-# As in csrc/host/pilot.h; and last, is_lasting.
-Findings: TypeAlias = tuple[float, float, float, float]
-Trial: TypeAlias = tuple[float, float]  # useful photons, and their light
+# As in csrc/host/pilot.h: the merge radius in m, and the non-caustic, caustic and merged radiance.
+PilotEstimates: TypeAlias = tuple[float, float, float, float]
+# The effective number of useful photons in a round, and their caustic radiance.
+GuideTrial: TypeAlias = tuple[float, float]
 
 dtypes: Mapping[str, np.dtype[Any]]  # by the name of the C type
 
@@ -105,17 +109,17 @@ OP_SPLINE: int
 develop: np.ufunc  # film (layers, 3), matrix (3, 3) -> float32 (3)
 fresnel: np.ufunc  # cosine, eta -> reflectance
 fresnel_conductor: np.ufunc  # cosine, n, k -> reflectance
-refract: np.ufunc  # toward (3), normal (3), eta -> direction (3)
+refract: np.ufunc  # wo (3), normal (3), eta -> direction (3)
 sample_2d: np.ufunc  # seed, index, dimension -> u (2)
 sample_disk: np.ufunc  # u (2) -> point (2)
 sample_cone: np.ufunc  # u (2), 1 - cos(half angle) -> direction (3)
 square_to_sphere: np.ufunc  # point (2) -> direction (3)
 sphere_to_square: np.ufunc  # direction (3) -> point (2)
-sample_kernel: np.ufunc  # u (2) -> point (3) of the gather kernel, of radius 1
-sample_henyey_greenstein: np.ufunc  # g, u -> 1 - cos(turn)
-sample_distance_pdf: np.ufunc  # Window (5), u -> distance and density (2)
+sample_kernel: np.ufunc  # u (2) -> point (3) of the merge kernel, of radius 1
+sample_henyey_greenstein: np.ufunc  # g, u -> 1 - cos(scattering angle)
+sample_distance_pdf: np.ufunc  # DistancePdf (5), u -> distance and pdf (2)
 
-_Lobe: TypeAlias = tuple[int, float, float, NDArray[Any]]  # kind, alpha, eta, a LossTable
+_Bsdf: TypeAlias = tuple[int, float, float, NDArray[Any]]  # kind, roughness, eta, an EnergyTable
 
 def shade(
     name: str, shape: tuple[int, ...], inputs: Mapping[str, Any], threads: int, poll: _Poll, /
@@ -149,24 +153,25 @@ def finalizer(method: Callable[[Any], None], /) -> Callable[[Any], None]: ...
 def check_status(status: int, /) -> None: ...
 def instruction_sets() -> list[str]: ...
 def bsdf_sample(
-    lobe: _Lobe, known: NDArray[np.float32], numbers: NDArray[np.float32], /
-) -> NDArray[Any]: ...
+    bsdf: _Bsdf, wo: NDArray[np.float32], u: NDArray[np.float32], /
+) -> NDArray[Any]: ...  # rows of BsdfSample
 def bsdf_eval(
-    lobe: _Lobe, known: NDArray[np.float32], to: NDArray[np.float32], /
-) -> NDArray[Any]: ...
+    bsdf: _Bsdf, wo: NDArray[np.float32], wi: NDArray[np.float32], /
+) -> NDArray[Any]: ...  # rows of BsdfEval
 def generate_rays(
     camera: NDArray[Any], film: NDArray[np.float32], u: NDArray[np.float32], /
-) -> NDArray[Any]: ...
+) -> NDArray[Any]: ...  # rows of RayStart
 def sample_importance(
     camera: NDArray[Any], points: NDArray[np.float32], u: NDArray[np.float32], /
-) -> NDArray[Any]: ...
+) -> NDArray[Any]: ...  # rows of ImportanceSample
 
 @final
 class Scene:
     def __new__(cls, tables: dict[str, NDArray[Any]], poll: _Poll, /) -> Scene: ...
     def with_tables(self, tables: dict[str, NDArray[Any]], /) -> Scene: ...
     def features(self) -> dict[str, int]: ...
-    def tapes(self, most: int, /) -> list[list[tuple[int, ...]]]: ...  # a Step, and its source
+    # For each instruction of each SDF: the members of its TapeOp, and its row in the table.
+    def tapes(self, max_instructions: int, /) -> list[list[tuple[int, ...]]]: ...
     def intersect(
         self,
         origins: NDArray[np.floating],
@@ -178,7 +183,7 @@ class Scene:
         threads: int,
         poll: _Poll,
         /,
-    ) -> NDArray[Any]: ...
+    ) -> NDArray[Any]: ...  # rows of QueryHit
     def sample_field(
         self,
         points: NDArray[np.float32],
@@ -191,7 +196,7 @@ class Scene:
     def bound_field(self, boxes: NDArray[np.float32], poll: _Poll, /) -> NDArray[np.float32]: ...
     def sample_light(
         self, index: int, seen_from: tuple[float, float, float], u: NDArray[np.float32], /
-    ) -> NDArray[Any]: ...
+    ) -> NDArray[Any]: ...  # rows of LightSample
 
 @final
 class Render:
@@ -202,13 +207,13 @@ class Render:
         sensor: NDArray[Any],
         seed: int,
         max_depth: int,
-        is_calm: bool,
+        without_caustics: bool,
         instruction_set: str,
         threads: int,
         /,
     ) -> Render: ...
-    def pilot(self, typical_pass: NDArray[Any], poll: _Poll, /) -> Findings: ...
-    def try_pilot(self, surveyed: Render, poll: _Poll, /) -> Trial | None: ...
+    def pilot(self, typical_pass: NDArray[Any], poll: _Poll, /) -> PilotEstimates: ...
+    def try_pilot(self, piloted: Render, poll: _Poll, /) -> GuideTrial | None: ...
     def run(
         self,
         one_pass: NDArray[Any],
@@ -239,7 +244,7 @@ class Render:
     ) -> None: ...
     def trace_rays(
         self,
-        tracks: NDArray[Any],
+        rays: NDArray[Any],
         vertices: NDArray[Any],
         events: bytes,
         max_vertices: int,
@@ -251,6 +256,6 @@ class Render:
         self, particles: NDArray[Any], center: tuple[float, ...], radius: float, poll: _Poll, /
     ) -> None: ...
     def launch_params(
-        self, surveyed: Render, upload: Callable[[int, int], SupportsIndex], poll: _Poll, /
-    ) -> tuple[bytes, list[object], bool]: ...  # with its buffers, and whether it has a guide
+        self, piloted: Render, upload: Callable[[int, int], SupportsIndex], poll: _Poll, /
+    ) -> tuple[bytes, list[object], bool]: ...  # LaunchParams, its buffers, whether it has a guide
     def stats(self) -> dict[str, Any]: ...

@@ -65,7 +65,7 @@ class _SharedPilot:
         self.pilot, self._is_static = pilot, is_static
         self._baseline = None if is_static else self._trial(pilot.render)
 
-    def _trial(self, render: _core.Render) -> _core.Trial | None:
+    def _trial(self, render: _core.Render) -> _core.GuideTrial | None:
         """Traces one round of light paths in the scene of `render`, by this pilot's guide."""
         return render.try_pilot(self.pilot.render, runtime.poll())
 
