@@ -1,5 +1,8 @@
-/* Python fills the core's structs as rows of structured arrays. Their dtypes are made here from the
- * structs themselves, so the two sides cannot drift apart. */
+/* Python fills the core's structs as rows of structured arrays. Their dtypes are derived here from
+ * the structs themselves, so the two sides cannot drift apart.
+ *
+ * To publish a member, add M(name) to its struct in declare_layouts. Members that are not listed
+ * become padding. */
 #include "backends/cpu/query.h"
 #include "backends/cuda/arguments.h"
 #include "binding/binding.h"
@@ -7,213 +10,194 @@
 
 #include <stddef.h>
 
-typedef struct {
-    const char *name, *type; /* a NumPy format, or an earlier layout */
-    size_t offset, size;
-} Member;
+static PyObject *dtypes; /* by the name of the C type */
 
 typedef struct {
     const char *name;
-    size_t size;
-    Member fields[24];
-} Layout;
+    /* A NumPy format, or the name of an earlier layout. After "[]", it is that of an array's items.
+     */
+    const char *format;
+    size_t offset, size;
+} Member;
 
-/* clang-format off */
-#define F(T, member, type) {#member, type, offsetof(T, member), sizeof(((T *)0)->member)}
-#define INT(T, member) F(T, member, "i4")
-#define UINT(T, member) F(T, member, "u4")
-#define FLOAT(T, member) F(T, member, "f4")
-#define VEC2(T, member) F(T, member, "(2,)f4")
-#define DOUBLE(T, member) F(T, member, "f8")
-#define VEC3(T, member) F(T, member, "(3,)f4")
-#define PRECISE(T, member) F(T, member, "(3,)f8")
-#define LONG(T, member) F(T, member, "i8")
-#define ADDRESS(T, member) {#member, "u8", offsetof(T, member), sizeof(void *)}
-#define LAYOUT(T, ...) {#T, sizeof(T), {__VA_ARGS__}}
-#define PLAIN(T, type) {#T, sizeof(T), {{NULL, type, 0, sizeof(T)}}}
-#define QUOTE(text) #text
-#define NUMBER(macro) QUOTE(macro)
+static PyObject *parse_dtype(const char *format) {
+    PyObject *earlier = PyDict_GetItemString(dtypes, format);
+    return earlier ? Py_NewRef(earlier)
+                   : PyObject_CallFunction((PyObject *)&PyArrayDescr_Type, "s", format);
+}
 
-static const Layout layouts[] = {
-    PLAIN(float, "f4"),
-    PLAIN(double, "f8"),
-    PLAIN(int32_t, "i4"),
-    PLAIN(Bounds, "(2,3)f4"),
-    PLAIN(Vec2, "(2,)f4"),
-    PLAIN(Vec3, "(3,)f4"),
-    PLAIN(Vec3d, "(3,)f8"),
-    PLAIN(Face, "(3,)i4"),
-    PLAIN(SpectrumRow, "(" NUMBER(BINS) "," NUMBER(WAVELENGTHS) ")f4"),
-    LAYOUT(Color, VEC3(Color, rgb), INT(Color, row), INT(Color, texture)),
-    LAYOUT(Object, F(Object, axes, "(3,3)f4"), F(Object, inverse, "(3,3)f4"), VEC3(Object, origin),
-           VEC3(Object, error_bound), F(Object, bounds, "(2,3)f4"), INT(Object, shape), INT(Object, mesh), INT(Object, field), INT(Object, water),
-          
-           INT(Object, material), INT(Object, light), INT(Object, priority), INT(Object, is_huge),
-           F(Object, faces, "(2,3)f4"), INT(Object, first_paint), INT(Object, portal)),
-    LAYOUT(Instruction, F(Instruction, numbers, "(" NUMBER(CONSTANT_COUNT) ",)f4"),
-           INT(Instruction, paint), INT(Instruction, operation), INT(Instruction, flags),
-           F(Instruction, operands, "(3,)i4")),
-    LAYOUT(Spline, INT(Spline, first), F(Spline, size, "(3,)i4"), INT(Spline, is_periodic),
-           FLOAT(Spline, slope), FLOAT(Spline, curvature)),
-    LAYOUT(Field, INT(Field, first_instruction), INT(Field, instruction_count),
-           INT(Field, paint_count), VEC3(Field, half), F(Field, bounds, "Bounds"),
-           INT(Field, is_infinite), FLOAT(Field, octree_half_size), INT(Field, proxy), FLOAT(Field, tolerance),
-           INT(Field, marcher), INT(Field, max_steps), FLOAT(Field, lipschitz),
-           FLOAT(Field, relaxation), FLOAT(Field, fixed_step)),
-    LAYOUT(Similarity, F(Similarity, rotation, "(3,3)f4"), VEC3(Similarity, from), VEC3(Similarity, to), FLOAT(Similarity, scale_factor)),
-    LAYOUT(Portal, F(Portal, mapping, "Similarity"), VEC3(Portal, normal), FLOAT(Portal, clearance),
-           INT(Portal, kind), INT(Portal, is_two_sided)),
-    LAYOUT(PortalDisk, VEC3(PortalDisk, center), VEC3(PortalDisk, normal), FLOAT(PortalDisk, radius)),
-    LAYOUT(Route, F(Route, mapping, "Similarity"), F(Route, entrance, "PortalDisk"), F(Route, exit, "PortalDisk"),
-           INT(Route, portal), FLOAT(Route, side), INT(Route, tail), INT(Route, is_truncated)),
-    LAYOUT(Vertex, VEC3(Vertex, position), INT(Vertex, is_exit)),
-    LAYOUT(Mesh, INT(Mesh, first_vertex), INT(Mesh, vertex_count), INT(Mesh, first_face),
-           INT(Mesh, face_count), INT(Mesh, first_normal), INT(Mesh, first_uv), INT(Mesh, cdf),
-           FLOAT(Mesh, area)),
-    LAYOUT(Texture, F(Texture, repeat, "(2,)f4"), INT(Texture, first_texel), INT(Texture, width),
-           INT(Texture, height), F(Texture, even, "Color"), F(Texture, odd, "Color")),
-    LAYOUT(Phase, INT(Phase, kind), FLOAT(Phase, anisotropy)),
-    LAYOUT(Medium, F(Medium, absorption, "Color"), F(Medium, scattering, "Color"),
-           F(Medium, phase, "Phase"), FLOAT(Medium, top)),
-    LAYOUT(Material, INT(Material, kind), INT(Material, bsdf), F(Material, color, "Color"),
-           FLOAT(Material, roughness), INT(Material, ior), INT(Material, ior_high),
-           INT(Material, extinction), INT(Material, first_energy_table),
-           INT(Material, energy_table_count), INT(Material, normal_map),
-           INT(Material, is_photon_target), INT(Material, foam), F(Material, medium, "Medium")),
-    LAYOUT(Sinusoid, VEC2(Sinusoid, k), VEC2(Sinusoid, displacement), FLOAT(Sinusoid, amplitude), FLOAT(Sinusoid, phase)),
-    LAYOUT(Ripple, VEC2(Ripple, center), FLOAT(Ripple, k), FLOAT(Ripple, phase), FLOAT(Ripple, amplitude),
-           FLOAT(Ripple, radius), FLOAT(Ripple, width), FLOAT(Ripple, core_radius)),
-    LAYOUT(HeightGrid, VEC2(HeightGrid, frequency), VEC2(HeightGrid, phase), INT(HeightGrid, columns), INT(HeightGrid, rows),
-           INT(HeightGrid, first), INT(HeightGrid, first_strain), VEC3(HeightGrid, bounds)),
-    LAYOUT(Water, F(Water, box, "(2,3)f4"), FLOAT(Water, level), FLOAT(Water, error_bound),
-           VEC3(Water, analytic), VEC3(Water, total), INT(Water, object), INT(Water, is_gerstner),
-           INT(Water, first_sinusoid), INT(Water, sinusoid_count), INT(Water, first_ripple),
-           INT(Water, ripple_count), INT(Water, first_grid), INT(Water, grid_count),
-           FLOAT(Water, foam_distance), FLOAT(Water, foam_strain), FLOAT(Water, foam_frequency)),
-    LAYOUT(EnergyTable, FLOAT(EnergyTable, eta), VEC2(EnergyTable, normalization),
-           F(EnergyTable, loss, "(2," NUMBER(ENERGY_TABLE_NODES) ")f4"),
-           F(EnergyTable, quantile, "(2," NUMBER(ENERGY_TABLE_NODES) ")f4"),
-           F(EnergyTable, base_scale, "(" NUMBER(ENERGY_TABLE_NODES) ",)f4"),
-           F(EnergyTable, coat_probability, "(" NUMBER(ENERGY_TABLE_NODES) ",)f4")),
-    PLAIN(BsdfRandom, "(6,)f4"),
-    LAYOUT(BsdfEval, FLOAT(BsdfEval, value), FLOAT(BsdfEval, pdf), FLOAT(BsdfEval, reverse_pdf)),
-    LAYOUT(BsdfSample, VEC3(BsdfSample, wi), FLOAT(BsdfSample, weight),
-           FLOAT(BsdfSample, max_weight), FLOAT(BsdfSample, unmasked),
-           F(BsdfSample, eval, "BsdfEval")),
-    LAYOUT(Light, INT(Light, kind), INT(Light, object), INT(Light, is_delta),
-           VEC3(Light, position), VEC3(Light, direction), VEC2(Light, map_center),
-           FLOAT(Light, radius), FLOAT(Light, one_minus_cos), FLOAT(Light, inner_one_minus_cos),
-           FLOAT(Light, narrow_half_angle), FLOAT(Light, strength), F(Light, color, "Color"),
-           INT(Light, emission), INT(Light, cdf), FLOAT(Light, selection_weight),
-           FLOAT(Light, irradiance_scale)),
-    LAYOUT(RayStart, VEC3(RayStart, origin), VEC3(RayStart, direction)),
-    LAYOUT(ImportanceSample, VEC2(ImportanceSample, film), VEC3(ImportanceSample, direction),
-           FLOAT(ImportanceSample, distance), FLOAT(ImportanceSample, weight)),
-    LAYOUT(Camera, PRECISE(Camera, origin), PRECISE(Camera, origin_dx), PRECISE(Camera, origin_dy),
-           PRECISE(Camera, direction), PRECISE(Camera, direction_dx), PRECISE(Camera, direction_dy),
-           PRECISE(Camera, lens_x), PRECISE(Camera, lens_y), INT(Camera, width),
-           INT(Camera, height), INT(Camera, kind),
-           PRECISE(Camera, tangent_x), PRECISE(Camera, tangent_y),
-           INT(Camera, only_specular_indirect)),
-    LAYOUT(Sensor, VEC3(Sensor, center), F(Sensor, axes, "(3,3)f4"), VEC2(Sensor, half),
-           INT(Sensor, width), INT(Sensor, height)),
-    LAYOUT(TracedRay, PRECISE(TracedRay, position), PRECISE(TracedRay, direction), INT(TracedRay, bin),
-           FLOAT(TracedRay, bin_offset), DOUBLE(TracedRay, length), DOUBLE(TracedRay, optical_length),
-           DOUBLE(TracedRay, water_length), VEC3(TracedRay, normal), FLOAT(TracedRay, throughput),
-           INT(TracedRay, object), INT(TracedRay, fate), INT(TracedRay, count), INT(TracedRay, events),
-           VEC3(TracedRay, apparent_position), VEC3(TracedRay, apparent_direction)),
-    LAYOUT(Particle, INT(Particle, light), INT(Particle, bin), FLOAT(Particle, bin_offset),
-           FLOAT(Particle, power), VEC3(Particle, position), VEC3(Particle, direction),
-           INT(Particle, object), INT(Particle, fate), FLOAT(Particle, gain)),
-    LAYOUT(Pass, UINT(Pass, first_sample), UINT(Pass, sample_count), UINT(Pass, share),
-           UINT(Pass, shares), FLOAT(Pass, band_low), FLOAT(Pass, band_width), UINT(Pass, number),
-           INT(Pass, photons), FLOAT(Pass, radius), FLOAT(Pass, spread), FLOAT(Pass, blur)),
-    LAYOUT(QueryHit, PRECISE(QueryHit, position), DOUBLE(QueryHit, t), VEC3(QueryHit, normal),
-           VEC3(QueryHit, shading), VEC3(QueryHit, rgb), INT(QueryHit, row), INT(QueryHit, object),
-           FLOAT(QueryHit, foam), INT(QueryHit, material), INT(QueryHit, steps),
-           INT(QueryHit, portals), INT(QueryHit, is_lost)),
-    LAYOUT(LightSample, VEC3(LightSample, direction), FLOAT(LightSample, distance),
-           FLOAT(LightSample, pdf), FLOAT(LightSample, falloff)),
-
-    /* For the kernels on a GPU. */
-    PLAIN(Photon, "V80"),
-    PLAIN(SortPoint, "V16"),
-    PLAIN(PhotonTag, "(3,)i4"),
-    LAYOUT(Counts, LONG(Counts, rays), LONG(Counts, shadow_rays), LONG(Counts, invalid),
-           LONG(Counts, steps), LONG(Counts, unfinished), LONG(Counts, lost),
-           F(Counts, by_depth, "(" NUMBER(PORTAL_DEPTHS) ",)i8")),
-    LAYOUT(LaunchStatus, INT(LaunchStatus, status), F(LaunchStatus, counts, "Counts")),
-    LAYOUT(PassRange, F(PassRange, pass, "Pass"), INT(PassRange, first), INT(PassRange, end), INT(PassRange, map),
-           INT(PassRange, block)),
-    LAYOUT(PhotonBuffer, ADDRESS(PhotonBuffer, photons), ADDRESS(PhotonBuffer, tags), ADDRESS(PhotonBuffer, counts),
-           ADDRESS(PhotonBuffer, size), LONG(PhotonBuffer, capacity)),
-    LAYOUT(GatherSlot, INT(GatherSlot, result.previous)),
-    LAYOUT(GatherQueue, ADDRESS(GatherQueue, slots), ADDRESS(GatherQueue, last),
-           ADDRESS(GatherQueue, counter), INT(GatherQueue, capacity)),
-    LAYOUT(FilmArguments, ADDRESS(FilmArguments, ranges), INT(FilmArguments, range_count), ADDRESS(FilmArguments, samples),
-           INT(FilmArguments, layers), ADDRESS(FilmArguments, xyz), ADDRESS(FilmArguments, channels), ADDRESS(FilmArguments, blocks),
-           DOUBLE(FilmArguments, weight)),
-    LAYOUT(PassMap, INT(PassMap, count)),
-    LAYOUT(SampleBlocks, ADDRESS(SampleBlocks, shares), INT(SampleBlocks, count),
-           INT(SampleBlocks, width), INT(SampleBlocks, height), ADDRESS(SampleBlocks, samples),
-           ADDRESS(SampleBlocks, to_rgb)),
-    LAYOUT(Vectors, ADDRESS(Vectors, first), F(Vectors, strides, "(2,)i8"),
-           F(Vectors, is_double, "?")),
-    LAYOUT(Query, F(Query, origins, "Vectors"), F(Query, directions, "Vectors"),
-           PRECISE(Query, shift), ADDRESS(Query, ids), LONG(Query, count), ADDRESS(Query, hits),
-           INT(Query, wants_foam)),
-    LAYOUT(TraceTask, ADDRESS(TraceTask, rays), LONG(TraceTask, count), ADDRESS(TraceTask, events),
-           INT(TraceTask, event_count), INT(TraceTask, max_vertices), F(TraceTask, through_mirrors, "?"),
-           ADDRESS(TraceTask, vertices), INT(TraceTask, room)),
-    LAYOUT(ParticleTask, ADDRESS(ParticleTask, particles), LONG(ParticleTask, count), F(ParticleTask, region, "(4,)f4")),
-};
-/* clang-format on */
-
-static PyObject *dtypes; /* by the name of the C type */
-
-static PyObject *as_dtype(PyObject *description, size_t size) {
-    PyArray_Descr *dtype = NULL;
-    if (description && PyArray_DescrConverter(description, &dtype) &&
-        (size_t)PyDataType_ELSIZE(dtype) != size) {
-        PyErr_Format(PyExc_SystemError, "%R does not match its C type", description);
+/* Checks it against the size of the C type. */
+static PyObject *member_dtype(Member member) {
+    bool is_array = member.format[0] == '[';
+    PyObject *dtype = parse_dtype(is_array ? member.format + strlen("[]") : member.format);
+    if (dtype && is_array) {
+        Py_ssize_t count = (Py_ssize_t)member.size / PyDataType_ELSIZE((PyArray_Descr *)dtype);
+        dtype = PyObject_CallFunction((PyObject *)&PyArrayDescr_Type, "((N(n)))", dtype, count);
+    }
+    if (dtype && (size_t)PyDataType_ELSIZE((PyArray_Descr *)dtype) != member.size) {
+        PyErr_Format(PyExc_SystemError, "%R does not match the C type of %s", dtype, member.name);
         Py_CLEAR(dtype);
     }
-    Py_XDECREF(description);
-    return (PyObject *)dtype;
+    return dtype;
 }
 
-static PyObject *field_dtype(const Member *field) {
-    PyObject *earlier = PyDict_GetItemString(dtypes, field->type);
-    return as_dtype(earlier ? Py_NewRef(earlier) : PyUnicode_FromString(field->type), field->size);
-}
-
-static int append_to(PyObject *description, const char *key, PyObject *item) {
-    int result = item ? PyList_Append(PyDict_GetItemString(description, key), item) : -1;
+/* Steals `item`, which may be NULL. */
+static bool append_to(PyObject *description, const char *key, PyObject *item) {
+    bool ok = item && PyList_Append(PyDict_GetItemString(description, key), item) == 0;
     Py_XDECREF(item);
-    return result;
+    return ok;
 }
 
-static PyObject *layout_dtype(const Layout *layout) {
-    if (!layout->fields[0].name)
-        return field_dtype(&layout->fields[0]);
+/* `members` ends with one that has no name. */
+static PyObject *struct_dtype(size_t size, const Member *members) {
     PyObject *description = Py_BuildValue("{s[]s[]s[]snsO}", "names", "formats", "offsets",
-                                          "itemsize", (Py_ssize_t)layout->size, "aligned", Py_True);
-    for (const Member *field = layout->fields; description && field->name; field++)
-        if (append_to(description, "names", PyUnicode_FromString(field->name)) < 0 ||
-            append_to(description, "formats", field_dtype(field)) < 0 ||
-            append_to(description, "offsets", PyLong_FromSize_t(field->offset)) < 0)
+                                          "itemsize", (Py_ssize_t)size, "aligned", Py_True);
+    for (const Member *member = members; description && member->name; member++)
+        if (!append_to(description, "names", PyUnicode_FromString(member->name)) ||
+            !append_to(description, "formats", member_dtype(*member)) ||
+            !append_to(description, "offsets", PyLong_FromSize_t(member->offset)))
             Py_CLEAR(description);
-    return as_dtype(description, layout->size);
+    return description ? PyObject_CallFunction((PyObject *)&PyArrayDescr_Type, "N", description)
+                       : NULL;
+}
+
+/* Steals `dtype`. On failure it clears `dtypes`, and later declarations do nothing. */
+static void declare(const char *name, PyObject *dtype) {
+    if (!dtype || PyDict_SetItemString(dtypes, name, dtype) < 0)
+        Py_CLEAR(dtypes);
+    Py_XDECREF(dtype);
+}
+
+/* clang-format off */
+/* The format of a member's type. A type that is missing here fails to compile. */
+#define NAMED(Type) Type *: #Type // NOLINT(bugprone-macro-parentheses)
+#define FORMAT_OF(lvalue) _Generic(&(lvalue), \
+    bool *: "?", int32_t *: "i4", uint32_t *: "u4", int64_t *: "i8", uint64_t *: "u8", \
+    float *: "f4", double *: "f8", int32_t (*)[]: "[]i4", int64_t (*)[]: "[]i8", \
+    float (*)[]: "[]f4", NAMED(Vec2), NAMED(Vec3), NAMED(Vec3d), NAMED(Axes), NAMED(Bounds), \
+    NAMED(HeightBounds), NAMED(Color), NAMED(Similarity), NAMED(PortalDisk), NAMED(Phase), \
+    NAMED(Medium), NAMED(BsdfEval), NAMED(Counts), NAMED(Pass), NAMED(Vectors))
+
+/* The members of a STRUCT: by their own type, as a given format, an enum, and a device pointer. */
+#define M(member) AS(member, FORMAT_OF(((Self *)0)->member))
+#define AS(member, format) {#member, format, offsetof(Self, member), sizeof(((Self *)0)->member)}
+#define ENUM(member) AS(member, "i4")
+#define ADDRESS(member) {#member, "u8", offsetof(Self, member), sizeof(void *)}
+
+#define STRUCT(Type, ...) \
+    if (dtypes) { \
+        typedef Type Self; \
+        declare(#Type, struct_dtype(sizeof(Self), (const Member[]){__VA_ARGS__, {0}})); \
+    }
+
+/* A type without named members. */
+#define PLAIN(Type, format) \
+    if (dtypes) \
+        declare(#Type, member_dtype((Member){#Type, format, 0, sizeof(Type)}))
+
+#define QUOTE(text) #text
+#define NUMBER(macro) QUOTE(macro)
+/* clang-format on */
+
+static void declare_layouts(void) {
+    PLAIN(float, "f4");
+    PLAIN(double, "f8");
+    PLAIN(int32_t, "i4");
+    PLAIN(Bounds, "(2,3)f4");
+    PLAIN(Vec2, "(2,)f4");
+    PLAIN(Vec3, "(3,)f4");
+    PLAIN(Vec3d, "(3,)f8");
+    PLAIN(Axes, "(3,3)f4");
+    PLAIN(HeightBounds, "(3,)f4");
+    PLAIN(Face, "(3,)i4");
+    PLAIN(SpectrumRow, "(" NUMBER(BINS) "," NUMBER(WAVELENGTHS) ")f4");
+
+    /* The scene's tables. */
+    STRUCT(Color, M(rgb), M(row), M(texture));
+    STRUCT(Object, M(axes), M(inverse), M(origin), M(error_bound), M(bounds), ENUM(shape), M(mesh),
+           M(field), M(water), M(material), M(light), M(priority), M(is_huge), AS(faces, "(2,3)f4"),
+           M(first_paint), M(portal));
+    STRUCT(Instruction, M(numbers), M(paint), M(operation), M(flags), M(operands));
+    STRUCT(Spline, M(first), M(size), M(is_periodic), M(slope), M(curvature));
+    STRUCT(Field, M(first_instruction), M(instruction_count), M(paint_count), M(half), M(bounds),
+           M(is_infinite), M(octree_half_size), M(proxy), M(tolerance), M(marcher), M(max_steps),
+           M(lipschitz), M(relaxation), M(fixed_step));
+    STRUCT(Similarity, M(rotation), M(from), M(to), M(scale_factor));
+    STRUCT(Portal, M(mapping), M(normal), M(clearance), M(kind), M(is_two_sided));
+    STRUCT(PortalDisk, M(center), M(normal), M(radius));
+    STRUCT(Route, M(mapping), M(entrance), M(exit), M(portal), M(side), M(tail), M(is_truncated));
+    STRUCT(Mesh, M(first_vertex), M(vertex_count), M(first_face), M(face_count), M(first_normal),
+           M(first_uv), M(cdf), M(area));
+    STRUCT(Texture, M(repeat), M(first_texel), M(width), M(height), M(even), M(odd));
+    STRUCT(Phase, ENUM(kind), M(anisotropy));
+    STRUCT(Medium, M(absorption), M(scattering), M(phase), M(top));
+    STRUCT(Material, ENUM(kind), ENUM(bsdf), M(color), M(roughness), M(ior), M(ior_high),
+           M(extinction), M(first_energy_table), M(energy_table_count), M(normal_map),
+           M(is_photon_target), M(foam), M(medium));
+    STRUCT(Sinusoid, M(k), M(displacement), M(amplitude), M(phase));
+    STRUCT(Ripple, M(center), M(k), M(phase), M(amplitude), M(radius), M(width), M(core_radius));
+    STRUCT(HeightGrid, M(frequency), M(phase), M(columns), M(rows), M(first), M(first_strain),
+           M(bounds));
+    STRUCT(Water, M(box), M(level), M(error_bound), M(analytic), M(total), M(object),
+           M(is_gerstner), M(first_sinusoid), M(sinusoid_count), M(first_ripple), M(ripple_count),
+           M(first_grid), M(grid_count), M(foam_distance), M(foam_strain), M(foam_frequency));
+    STRUCT(EnergyTable, M(eta), M(normalization), AS(loss, "(2," NUMBER(ENERGY_TABLE_NODES) ")f4"),
+           AS(quantile, "(2," NUMBER(ENERGY_TABLE_NODES) ")f4"), M(base_scale),
+           M(coat_probability));
+    STRUCT(Light, ENUM(kind), M(object), M(is_delta), M(position), M(direction), M(map_center),
+           M(radius), M(one_minus_cos), M(inner_one_minus_cos), M(narrow_half_angle), M(strength),
+           M(color), M(emission), M(cdf), M(selection_weight), M(irradiance_scale));
+
+    /* The arguments and results of calls. */
+    STRUCT(Vertex, M(position), M(is_exit));
+    PLAIN(BsdfRandom, "(6,)f4");
+    STRUCT(BsdfEval, M(value), M(pdf), M(reverse_pdf));
+    STRUCT(BsdfSample, M(wi), M(weight), M(max_weight), M(unmasked), M(eval));
+    STRUCT(RayStart, M(origin), M(direction));
+    STRUCT(ImportanceSample, M(film), M(direction), M(distance), M(weight));
+    STRUCT(Camera, M(origin), M(origin_dx), M(origin_dy), M(direction), M(direction_dx),
+           M(direction_dy), M(lens_x), M(lens_y), M(width), M(height), ENUM(kind), M(tangent_x),
+           M(tangent_y), M(only_specular_indirect));
+    STRUCT(Sensor, M(center), M(axes), M(half), M(width), M(height));
+    STRUCT(TracedRay, M(position), M(direction), M(bin), M(bin_offset), M(length),
+           M(optical_length), M(water_length), M(normal), M(throughput), M(object), M(fate),
+           M(count), M(events), M(apparent_position), M(apparent_direction));
+    STRUCT(Particle, M(light), M(bin), M(bin_offset), M(power), M(position), M(direction),
+           M(object), M(fate), M(gain));
+    STRUCT(Pass, M(first_sample), M(sample_count), M(share), M(shares), M(band_low), M(band_width),
+           M(number), M(photons), M(radius), M(spread), M(blur));
+    STRUCT(QueryHit, M(position), M(t), M(normal), M(shading), M(rgb), M(row), M(object), M(foam),
+           M(material), M(steps), M(portals), M(is_lost));
+    STRUCT(LightSample, M(direction), M(distance), M(pdf), M(falloff));
+
+    /* The arguments of the CUDA kernels. */
+    PLAIN(Photon, "V80");
+    PLAIN(SortPoint, "V16");
+    PLAIN(PhotonTag, "(3,)i4");
+    STRUCT(Counts, M(rays), M(shadow_rays), M(invalid), M(steps), M(unfinished), M(lost),
+           M(by_depth));
+    STRUCT(LaunchStatus, M(status), M(counts));
+    STRUCT(PassRange, M(pass), M(first), M(end), M(map), M(block));
+    STRUCT(PhotonBuffer, ADDRESS(photons), ADDRESS(tags), ADDRESS(counts), ADDRESS(size),
+           M(capacity));
+    STRUCT(GatherSlot, M(result.previous));
+    STRUCT(GatherQueue, ADDRESS(slots), ADDRESS(last), ADDRESS(counter), M(capacity));
+    STRUCT(FilmArguments, ADDRESS(ranges), M(range_count), ADDRESS(samples), M(layers),
+           ADDRESS(xyz), ADDRESS(channels), ADDRESS(blocks), M(weight));
+    STRUCT(PassMap, M(count));
+    STRUCT(SampleBlocks, ADDRESS(shares), M(count), M(width), M(height), ADDRESS(samples),
+           ADDRESS(to_rgb));
+    STRUCT(Vectors, ADDRESS(first), M(strides), M(is_double));
+    STRUCT(Query, M(origins), M(directions), M(shift), ADDRESS(ids), M(count), ADDRESS(hits),
+           M(wants_foam));
+    STRUCT(TraceTask, ADDRESS(rays), M(count), ADDRESS(events), M(event_count), M(max_vertices),
+           M(through_mirrors), ADDRESS(vertices), M(room));
+    STRUCT(ParticleTask, ADDRESS(particles), M(count), AS(region, "(4,)f4"));
 }
 
 int add_layouts(PyObject *module) {
     dtypes = PyDict_New();
-    for (size_t i = 0; dtypes && i < sizeof layouts / sizeof *layouts; i++) {
-        PyObject *dtype = layout_dtype(&layouts[i]);
-        if (!dtype || PyDict_SetItemString(dtypes, layouts[i].name, dtype) < 0)
-            Py_CLEAR(dtypes);
-        Py_XDECREF(dtype);
-    }
+    declare_layouts();
     PyObject *view = dtypes ? PyDictProxy_New(dtypes) : NULL;
     int result = PyModule_AddObjectRef(module, "dtypes", view);
     Py_XDECREF(view);

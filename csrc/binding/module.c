@@ -1,29 +1,28 @@
-/* caustica._core. python/caustica/_core.pyi describes it. */
+/* The extension module caustica._core. python/caustica/_core.pyi describes its interface. */
 #define CAUSTICA_MODULE
 #include "backends/cuda/arguments.h"
 #include "binding/binding.h"
 
+/* The constants that Python uses. */
 /* clang-format off */
 #define C(name) {#name, name}
-#define SHAPE_CONSTANT(name) {#name, name},
-#define OPERATION_CONSTANT(name, operands, constants) C(name),
-#define KIND_CONSTANT(name, ...) {#name, name},
-#define MATERIAL_CONSTANT(name) {#name, name},
+#define KIND(name) {#name, name},
+#define KIND_OF_ROW(name, ...) {#name, name}, /* for a list with further columns */
 static const struct {
     const char *name;
     long value;
 } constants[] = {
-    C(NONE), C(BINS), C(WAVELENGTHS), C(ENERGY_TABLE_NODES), C(MAX_THREADS), C(MAX_LIGHTS),
-    C(MAX_PHOTONS_PER_PASS), C(ROW_ONE), C(FIXED_ROWS),
-    EACH_SHAPE(SHAPE_CONSTANT) EACH_MATERIAL(MATERIAL_CONSTANT) EACH_BSDF(KIND_CONSTANT, )
-    EACH_PHASE(KIND_CONSTANT, ) EACH_LIGHT(KIND_CONSTANT, ) EACH_CAMERA(KIND_CONSTANT, )
+    C(NONE), C(ENERGY_TABLE_NODES), C(MAX_THREADS), C(MAX_PHOTONS_PER_PASS),
+    C(ROW_ONE), C(FIXED_ROWS),
+    EACH_SHAPE(KIND) EACH_MATERIAL(KIND) EACH_BSDF(KIND_OF_ROW, )
+    EACH_PHASE(KIND_OF_ROW, ) EACH_LIGHT(KIND_OF_ROW, ) EACH_CAMERA(KIND_OF_ROW, )
     C(FATE_ESCAPED), C(FATE_ABSORBED), C(FATE_TRAPPED),
     C(PORTAL_DOOR), C(PORTAL_WINDOW), C(PORTAL_OUTLET),
     C(MARCHER_SEGMENT), C(MARCHER_SPHERE), C(MARCHER_RELAXED), C(MARCHER_FIXED),
     C(IS_PIECEWISE_CONSTANT), C(KEEPS_PAINT), C(FIXED_REGISTERS),
     C(STATUS_CANCELLED), C(PHOTONS_PER_LEAF), C(MAP_BYTES_PER_LEAF), C(MAP_BYTES_PER_PASS),
     C(WIDE_THREADS), C(PACKING_THREADS), C(VARIANCE_TILE), C(LATER_GATHER_UNIT),
-    EACH_OPERATION(OPERATION_CONSTANT)
+    EACH_OPERATION(KIND_OF_ROW)
 };
 /* clang-format on */
 
@@ -54,11 +53,11 @@ static PyObject *raise_status(PyObject *module, PyObject *args) {
 }
 
 static PyMethodDef functions[] = {
-    {"finalizer", finalizer, METH_O, "Makes a __del__ method pass on a Ctrl-C."},
-    {"check_status", raise_status, METH_VARARGS, "Raises the error that a status stands for."},
-    {"instruction_sets", instruction_sets, METH_NOARGS, "Those that run here, fastest first."},
-    {"bsdf_sample", bsdf_sample_rows, METH_VARARGS, "A sample of a lobe for each direction."},
-    {"bsdf_eval", bsdf_eval_rows, METH_VARARGS, "A lobe's value for each pair of directions."},
+    {"finalizer", finalizer, METH_O, "Makes a __del__ method propagate a Ctrl-C."},
+    {"check_status", raise_status, METH_VARARGS, "Raises the exception for a status."},
+    {"instruction_sets", instruction_sets, METH_NOARGS, "Those of this CPU, fastest first."},
+    {"bsdf_sample", bsdf_sample_rows, METH_VARARGS, "Samples a BSDF for each direction."},
+    {"bsdf_eval", bsdf_eval_rows, METH_VARARGS, "Evaluates a BSDF for pairs of directions."},
     {"generate_rays", generate_ray_rows, METH_VARARGS, "A camera's ray for each film position."},
     {"sample_importance", sample_importance_rows, METH_VARARGS, "Connects points to a camera."},
     {"shade", shade, METH_VARARGS, "Runs a shader over a grid, and returns its outputs."},

@@ -21,11 +21,8 @@ dtypes: Mapping[str, np.dtype[Any]]  # by the name of the C type
 
 EMBREE_VERSION: str
 NONE: int
-BINS: int
-WAVELENGTHS: int
 ENERGY_TABLE_NODES: int
 MAX_THREADS: int
-MAX_LIGHTS: int
 MAX_PHOTONS_PER_PASS: int
 ROW_ONE: int
 FIXED_ROWS: int
