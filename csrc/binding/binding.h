@@ -29,8 +29,7 @@ typedef struct SceneObject {
     Scene scene;
     Accelerator accel;
 
-    /* Its copy on a GPU, and the list of buffers that owns it. That is NULL until it is uploaded.
-     */
+    /* Its copy on a GPU, and the list of buffers that owns it, which is NULL before upload. */
     Scene on_gpu;
     GpuAccelerator gpu_accel;
     PyObject *buffers;

@@ -1,5 +1,4 @@
-/* The methods of _core.Render that serve the instruments. Each fills arrays that Python allocates.
- */
+/* The methods of _core.Render that serve the instruments. They fill arrays from Python. */
 #include "binding/binding.h"
 
 PyObject *render_trace_rays(PyObject *object, PyObject *args) {

@@ -14,8 +14,7 @@ static PyObject *dtypes; /* by the name of the C type */
 
 typedef struct {
     const char *name;
-    /* A NumPy format, or the name of an earlier layout. After "[]", it is that of an array's items.
-     */
+    /* A NumPy format, or the name of an earlier layout. A prefix "[]" means an array of it. */
     const char *format;
     size_t offset, size;
 } Member;

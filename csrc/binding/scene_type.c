@@ -1,5 +1,4 @@
-/* _core.Scene: the checked tables and their accelerator. It is immutable, so threads can share it.
- */
+/* _core.Scene: the checked tables and their accelerator. Immutable, so threads can share it. */
 #include "backends/cpu/query.h"
 #include "binding/binding.h"
 #include "scene/scene.h"
