@@ -1,8 +1,7 @@
 """The cost of the real-time techniques, and their error against the path-traced image."""
 
 import numpy as np
-from race import RESULTS
-from timing import in_turn
+from timing import RESULTS, in_turn
 
 import caustica as ca
 from caustica import gallery

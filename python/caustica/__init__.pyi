@@ -20,9 +20,9 @@ from .instruments.sensors import Irradiance, Sensor
 from .instruments.tracing import Traces, trace
 from .interactive import interact
 from .loading import LoadWarning, Model, load
+from .rendering.api import render
 from .rendering.denoising import denoise
 from .rendering.frame import Frame
-from .rendering.render import render
 from .scene.camera import Camera
 from .scene.portals import Portal
 from .scene.scene import Object, Scene

@@ -15,7 +15,7 @@ import caustica as ca
 from caustica import sdf
 from caustica.geometry.mesh import area_vectors
 from caustica.sdf import _splines, x, y, z
-from caustica.sdf._probe import TapeEvaluator
+from caustica.sdf._tape_evaluator import TapeEvaluator
 
 pytestmark = pytest.mark.physics
 

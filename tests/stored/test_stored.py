@@ -138,7 +138,6 @@ def test_loaded_results_agree_with_fresh_ones(stored, fresh_results):
     assert loaded["study"]["plain"].flip == pytest.approx(fresh_results["study"]["plain"].flip)
 
 
-@pytest.mark.xfail(reason="the module rendering/render.py hides the function of that name")
 def test_classes_and_functions_load(stored):
     loaded, fresh = load(stored, "callables"), examples.callables()
     assert [name for name, value in loaded.items() if value is not fresh[name]] == []

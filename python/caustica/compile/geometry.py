@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .. import _core
 from ..base.tables import TableBuilder, cumulative
 from ..base.values import Floats
-from ..geometry.mesh import Triangles, area_vectors, unit_rows, vertex_normals
+from ..geometry.mesh import Triangles, area_vectors, normalize_rows, vertex_normals
 from ..shading.materials import Emitter, Glass
 from .contact import DILATED_MATERIALS
 from .layout import RELATIVE_ERROR, Layout, local_frame
@@ -22,6 +22,14 @@ _MAX_COPIED_FACES = 100_000
 # In local units. Instances share one dilated mesh, which a tiny copy must not distort.
 _MAX_INSTANCE_DILATION = 1e-3
 _HUGE_RATIO = 64  # a shape this many times the size of the smallest object is huge
+# Shapes that have no `height_above` in the core, with which it reprojects a hit on a huge one.
+_NEVER_HUGE = (
+    _core.SHAPE_LENS,
+    _core.SHAPE_FIELD,
+    _core.SHAPE_WATER,
+    _core.SHAPE_MESH,
+    _core.SHAPE_INSTANCE,
+)
 _FLOAT32_EPSILON = 2.0**-24  # unit roundoff
 # Conservative padding of an object's bounds, as multiples of its dilation and its error bound.
 _PADDING_OVER_DILATION, _PADDING_OVER_ERROR = 8, 2
@@ -93,7 +101,7 @@ def _tighten_huge_shapes(rows: NDArray[Any], layout: Layout) -> None:
     """
     threshold = _HUGE_RATIO * layout.min_size
     opaque = np.array([not isinstance(o.material, DILATED_MATERIALS) for o in layout.objects], bool)
-    is_huge = opaque & (layout.kinds < _core.SHAPE_LENS) & (layout.size > threshold)
+    is_huge = opaque & ~np.isin(layout.kinds, _NEVER_HUGE) & (layout.size > threshold)
     rows["is_huge"] = is_huge
     cap = RELATIVE_ERROR * np.maximum(threshold, layout.size[is_huge, None] * _FLOAT32_EPSILON)
     rows["error_bound"][is_huge] = np.minimum(layout.error_bound[is_huge], cap)
@@ -143,11 +151,11 @@ class _LocalMesh:
         vertices = self.vertices @ linear.T + offset
         if self.outward is not None and dilation.any():
             length = np.linalg.norm(self.outward, axis=1, keepdims=True)
-            vertices += unit_rows(self.outward @ inverse) * length * dilation
+            vertices += normalize_rows(self.outward @ inverse) * length * dilation
         faces = self.faces[:, ::-1] if np.linalg.det(linear) < 0 else self.faces
         first_normal = first_uv = cdf = _core.NONE
         if mesh.normals is not None:
-            first_normal = builder.extend("normals", unit_rows(mesh.normals @ inverse))
+            first_normal = builder.extend("normals", normalize_rows(mesh.normals @ inverse))
         if mesh.uv is not None:
             first_uv = builder.extend("uvs", mesh.uv)
         area = 0.0

@@ -172,7 +172,7 @@ def parts_of(items: Sequence[Object | Water | Portal]) -> Iterator[Part]:
 
 
 def _water_placement(item: Water) -> tuple[int, Floats]:
-    wave_height = sum(wave._reach for wave in item.waves)
+    wave_height = sum(wave._max_height for wave in item.waves)
     width, breadth = item.size or (max(_SEA_WIDTH_OVER_WAVES * wave_height, _MIN_SEA_WIDTH),) * 2
     depth = item.depth if item.size and item.depth else min(width, breadth) * _DEPTH_OVER_WIDTH
     half = np.array([width, breadth, depth + wave_height]) / 2

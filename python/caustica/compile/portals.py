@@ -41,7 +41,7 @@ class Opening(NamedTuple):
             return portal.exit
         entrance, exit = portal._ends
         mirror = np.eye(3) - 2 * np.outer(entrance.axes[2], entrance.axes[2])
-        return portal.shape._moved(affine(mirror, exit.center - mirror @ entrance.center))
+        return portal.shape._transformed(affine(mirror, exit.center - mirror @ entrance.center))
 
 
 def openings_of(portal: Portal, doors: set[tuple[Shape, Shape | None]]) -> Iterator[Opening]:

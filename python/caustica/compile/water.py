@@ -16,7 +16,15 @@ from .. import _core
 from ..base.tables import FAR, WATER_TABLES, TableBuilder
 from ..base.values import Floats
 from ..geometry import spline
-from ..geometry.waves import Ripple, Tile, Tiled, Trains, Wave, angular_frequency, group_velocity
+from ..geometry.waves import (
+    PlaneWaves,
+    Ripple,
+    Tile,
+    Tiled,
+    Wave,
+    angular_frequency,
+    group_velocity,
+)
 from ..scene.water import Water
 from .layout import RELATIVE_ERROR, Layout
 
@@ -46,7 +54,7 @@ def _add_water(
     builder: TableBuilder, layout: Layout, index: int, water: Water, dilation: Floats, time: float
 ) -> None:
     origin, first = layout.origin[:2], builder.count.copy()
-    waves = [wave for wave in water.waves if wave._reach > 0]
+    waves = [wave for wave in water.waves if wave._max_height > 0]
     sinusoids = [wave for wave in waves if isinstance(wave, Wave)]
     analytic = _add_sinusoids(builder, sinusoids, origin, time, water.depth)
     phase_error = 0.0  # m: slope × distance, since a rounded position also displaces the surface
@@ -98,19 +106,22 @@ def _add_water(
 def _add_sinusoids(
     builder: TableBuilder, waves: list[Wave], origin: Floats, time: float, depth: float | None
 ) -> Floats:
-    t = Trains.of(waves)
+    plane = PlaneWaves.of(waves)
     rows = np.zeros(len(waves), _core.dtypes["Sinusoid"])
-    rows["k"] = t.heading * t.k[:, None] / (2 * np.pi)
-    rows["displacement"] = t.heading * t.sway[:, None]
-    angle = t.k * (t.heading @ origin) - angular_frequency(t.k, depth) * time
+    rows["k"] = plane.direction * plane.k[:, None] / (2 * np.pi)
+    rows["displacement"] = plane.direction * plane.horizontal_amplitude[:, None]
+    angle = plane.k * (plane.direction @ origin) - angular_frequency(plane.k, depth) * time
     rows["phase"] = (angle / (2 * np.pi) + np.array([w.phase_deg % 360 / 360 for w in waves])) % 1
-    rows["amplitude"] = t.amplitude
+    rows["amplitude"] = plane.amplitude
     builder.extend("sinusoids", rows)
-    # Horizontal displacement compresses the surface, which steepens it by at most `stretch`.
-    stretch, steepness = 1 / (1 - t.squeeze), t.amplitude * t.k
-    slope = stretch * math.sqrt(steepness.sum() * t.most(steepness))
-    curvature = stretch**2 * (t.most(steepness * t.k) + slope * t.most(t.sway * t.k**2))
-    return np.array([t.amplitude.sum(), slope, curvature])
+    # Horizontal displacement compresses the surface, which steepens it by at most this factor.
+    steepening, steepness = 1 / (1 - plane.max_compression), plane.amplitude * plane.k
+    slope = steepening * math.sqrt(steepness.sum() * plane.max_directional_sum(steepness))
+    curvature = steepening**2 * (
+        plane.max_directional_sum(steepness * plane.k)
+        + slope * plane.max_directional_sum(plane.horizontal_amplitude * plane.k**2)
+    )
+    return np.array([plane.amplitude.sum(), slope, curvature])
 
 
 def _add_ripple(
@@ -145,7 +156,7 @@ def _add_ripple(
 def _add_grid(builder: TableBuilder, tile: Tile, origin: Floats, *, with_strain: bool) -> Floats:
     rows, columns = tile.heights.shape
     padded, first_strain = spline.coefficients(tile.heights), _core.NONE
-    bounds = spline.limits(padded, tile.period[0] / columns, tile.period[1] / rows)
+    bounds = spline.bounds(padded, tile.period[0] / columns, tile.period[1] / rows)
     if with_strain and tile.strain is not None:
         first_strain = builder.extend("heights", spline.coefficients(tile.strain).ravel())
     builder.add(

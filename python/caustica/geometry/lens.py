@@ -77,7 +77,7 @@ class Lens(Shape):
     axis: Vector
     conic1: float
     conic2: float
-    _points = ("center",)
+    _position_fields = ("center",)
 
     def __init__(
         self,

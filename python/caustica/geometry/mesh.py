@@ -101,7 +101,7 @@ def _validate_attribute(
     return array
 
 
-def unit_rows(vectors: Floats) -> Floats:
+def normalize_rows(vectors: Floats) -> Floats:
     """Normalise each row. Zero rows stay zero."""
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     result: Floats = vectors / np.where(norms > 0, norms, 1)[:, None]
@@ -184,7 +184,9 @@ class Mesh(Shape):
         """World-space shading normals, shape (n, 3), or None."""
         if self._matrix is None or self._triangles.normals is None:
             return self._triangles.normals
-        return _read_only(unit_rows(self._triangles.normals @ np.linalg.inv(self._matrix[:, :3])))
+        return _read_only(
+            normalize_rows(self._triangles.normals @ np.linalg.inv(self._matrix[:, :3]))
+        )
 
     @property
     def uv(self) -> Floats | None:
@@ -213,7 +215,7 @@ class Mesh(Shape):
         def rotate(self, axis: ArrayLike, angle_deg: float) -> Mesh: ...
         def scale(self, s: ArrayLike) -> Mesh: ...
 
-    def _moved(self, matrix: Floats) -> Mesh:
+    def _transformed(self, matrix: Floats) -> Mesh:
         moved = copy.copy(self)
         moved._set(_matrix=checked_affine(compose(matrix, self._placement()[1])))
         return moved
@@ -243,7 +245,7 @@ def vertex_normals(vertices: Floats, faces: NDArray[np.integer]) -> Floats:
     """Area-weighted unit vertex normals, shape (n, 3)."""
     areas = area_vectors(vertices, faces).T
     sums = [np.bincount(faces.ravel(), np.repeat(axis, 3), len(vertices)) for axis in areas]
-    return unit_rows(np.stack(sums, axis=1).astype(np.float64))
+    return normalize_rows(np.stack(sums, axis=1).astype(np.float64))
 
 
 @value_type
@@ -266,7 +268,7 @@ class Prism(Shape):
     side: float
     height: float
     apex_deg: float
-    _points = ("center",)
+    _position_fields = ("center",)
 
     def __init__(self, center: ArrayLike, side: float, height: float, apex_deg: float = 60) -> None:
         self._set(

@@ -174,7 +174,7 @@ class Ocean(Tiled):
         return float(22 * GRAVITY / self.wind * self._dimensionless_fetch ** (-1 / 3))
 
     @property
-    def _reach(self) -> float:
+    def _max_height(self) -> float:
         return self.significant_height
 
     @cached_property
@@ -247,12 +247,12 @@ class Ocean(Tiled):
         if self.choppiness:  # resample the horizontally displaced surface as a height field
             scale = self.choppiness * _TILE_SAMPLES / cascade.period  # includes cells per metre
             direction = cascade.k / np.where(k > 0, k, 1) * scale
-            x, y = _places_at_rest(synthesise(1j * direction.real), synthesise(1j * direction.imag))
-            heights = spline.cubic(spline.coefficients(heights), x, y)
+            x, y = rest_positions(synthesise(1j * direction.real), synthesise(1j * direction.imag))
+            heights = spline.evaluate(spline.coefficients(heights), x, y)
         return Tile(heights - heights.mean(), (cascade.period, cascade.period), strain=strain)
 
 
-def _places_at_rest(dx: Floats, dy: Floats) -> tuple[Floats, Floats]:
+def rest_positions(dx: Floats, dy: Floats) -> tuple[Floats, Floats]:
     """Invert a horizontal displacement field: the rest (x, y) of the water at each grid point.
 
     All lengths are in grid cells.
@@ -260,7 +260,7 @@ def _places_at_rest(dx: Floats, dy: Floats) -> tuple[Floats, Floats]:
     displacement = spline.coefficients(dx), spline.coefficients(dy)
     rows, columns = np.indices(dx.shape)
     for _ in range(_DISPLACEMENT_ITERATIONS):
-        dx, dy = (spline.cubic(part, columns - dx, rows - dy) for part in displacement)
+        dx, dy = (spline.evaluate(part, columns - dx, rows - dy) for part in displacement)
     return columns - dx, rows - dy
 
 

@@ -42,7 +42,7 @@ class Shape(Value, ABC):
     are about the world origin.
     """
 
-    _points: ClassVar[
+    _position_fields: ClassVar[
         tuple[str, ...]
     ] = ()  # the fields that are positions, which `translate` offsets
 
@@ -59,10 +59,12 @@ class Shape(Value, ABC):
         Shape
         """
         offset = vector("v", v)
-        if not self._points:
-            return self._moved(affine(np.eye(3), offset))
+        if not self._position_fields:
+            return self._transformed(affine(np.eye(3), offset))
         moved = copy.copy(self)
-        moved._set(**{p: vector(p, np.add(getattr(self, p), offset)) for p in self._points})
+        moved._set(
+            **{p: vector(p, np.add(getattr(self, p), offset)) for p in self._position_fields}
+        )
         return moved
 
     def rotate(self, axis: ArrayLike, angle_deg: float) -> Shape:
@@ -83,7 +85,9 @@ class Shape(Value, ABC):
         angle = math.radians(number("angle_deg", angle_deg) % 360)
         cos, sin = (round(f(angle), EXACT_TRIG_DECIMALS) for f in (math.cos, math.sin))
         skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-        return self._moved(affine(np.eye(3) + sin * skew + (1 - cos) * skew @ skew))  # Rodrigues
+        return self._transformed(
+            affine(np.eye(3) + sin * skew + (1 - cos) * skew @ skew)
+        )  # Rodrigues
 
     def scale(self, s: ArrayLike) -> Shape:
         """Scale the shape about the origin.
@@ -99,9 +103,9 @@ class Shape(Value, ABC):
         """
         factors = finite_array("s", s)
         lengths("s", np.abs(factors), 3)
-        return self._moved(affine(np.eye(3) * factors))
+        return self._transformed(affine(np.eye(3) * factors))
 
-    def _moved(self, matrix: Floats) -> Shape:
+    def _transformed(self, matrix: Floats) -> Shape:
         """This shape under a 3 x 4 affine transform."""
         return Transformed(self, matrix)
 
@@ -151,7 +155,7 @@ class Transformed(Shape):
     def __init__(self, shape: Shape, matrix: ArrayLike) -> None:
         self._set(shape=shape, matrix=checked_affine(matrix))
 
-    def _moved(self, matrix: Floats) -> Shape:
+    def _transformed(self, matrix: Floats) -> Shape:
         return Transformed(self.shape, compose(matrix, self.matrix))
 
     def _placement(self) -> tuple[int | Value, Floats]:
@@ -173,7 +177,7 @@ class Sphere(Shape):
 
     center: Vector
     radius: float
-    _points = ("center",)
+    _position_fields = ("center",)
 
     def __init__(self, center: ArrayLike, radius: float) -> None:
         self._set(center=vector("center", center), radius=length("radius", radius))
@@ -196,7 +200,7 @@ class Box(Shape):
 
     center: Vector
     size: Vector
-    _points = ("center",)
+    _position_fields = ("center",)
 
     def __init__(self, center: ArrayLike, size: ArrayLike) -> None:
         self._set(center=vector("center", center), size=lengths("size", size, 3))
@@ -223,7 +227,7 @@ class Cylinder(Shape):
     end: Vector
     radius: float
     caps: bool
-    _points = ("start", "end")
+    _position_fields = ("start", "end")
 
     def __init__(self, start: ArrayLike, end: ArrayLike, radius: float, caps: bool = True) -> None:
         start, end = vector("start", start), vector("end", end)
@@ -238,7 +242,7 @@ class Cylinder(Shape):
         return kind, affine(linear, self.start + half)
 
 
-def facing(normal: ArrayLike, up: ArrayLike | None) -> dict[str, Vector | None]:
+def orientation_fields(normal: ArrayLike, up: ArrayLike | None) -> dict[str, Vector | None]:
     """Validate the `normal` and `up` arguments of a planar shape, and return them as fields."""
     normal = direction("normal", normal)
     if up is None:
@@ -270,7 +274,7 @@ class Rectangle(Shape):
     size: tuple[float, float]
     normal: Vector
     up: Vector | None
-    _points = ("center",)
+    _position_fields = ("center",)
 
     def __init__(
         self,
@@ -280,7 +284,7 @@ class Rectangle(Shape):
         up: ArrayLike | None = None,
     ) -> None:
         center, size = vector("center", center), lengths("size", size, 2)
-        self._set(center=center, size=size, **facing(normal, up))
+        self._set(center=center, size=size, **orientation_fields(normal, up))
 
     def _placement(self) -> tuple[int, Floats]:
         linear = axes_facing(self.normal, self.up).T * (*self.size, min(self.size)) / 2
@@ -307,7 +311,7 @@ class Disk(Shape):
     radius: float
     normal: Vector
     up: Vector | None
-    _points = ("center",)
+    _position_fields = ("center",)
 
     def __init__(
         self,
@@ -317,7 +321,7 @@ class Disk(Shape):
         up: ArrayLike | None = None,
     ) -> None:
         center, radius = vector("center", center), length("radius", radius)
-        self._set(center=center, radius=radius, **facing(normal, up))
+        self._set(center=center, radius=radius, **orientation_fields(normal, up))
 
     def _placement(self) -> tuple[int, Floats]:
         linear = axes_facing(self.normal, self.up).T * self.radius

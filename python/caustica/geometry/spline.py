@@ -19,7 +19,7 @@ def coefficients(samples: Floats) -> Floats:
     return np.pad(np.fft.irfft2(np.fft.rfft2(samples) / (x * y), samples.shape), (1, 2), "wrap")
 
 
-def cubic(padded: Floats, x: Floats, y: Floats) -> Floats:
+def evaluate(padded: Floats, x: Floats, y: Floats) -> Floats:
     """Evaluate the spline with the control points `padded` at (x, y), in grid cells."""
 
     def basis(coordinate: Floats) -> list[Floats]:
@@ -38,7 +38,7 @@ def cubic(padded: Floats, x: Floats, y: Floats) -> Floats:
     return total
 
 
-def limits(padded: Floats, dx: float, dy: float) -> tuple[float, float, float]:
+def bounds(padded: Floats, dx: float, dy: float) -> tuple[float, float, float]:
     """Upper bounds on the spline's |height|, slope and curvature, for cells of size dx by dy.
 
     They follow from the convex hull property, applied to differences of the control points.

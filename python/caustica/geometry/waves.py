@@ -74,7 +74,7 @@ class Waves(Value, ABC):
 
     @property
     @abstractmethod
-    def _reach(self) -> float:
+    def _max_height(self) -> float:
         """The approximate largest |height|, in metres."""
 
 
@@ -148,39 +148,39 @@ class Wave(Waves):
             raise ValueError(f"steepness must be at most 1, not {steepness}: waves would fold over")
 
     @property
-    def _reach(self) -> float:
+    def _max_height(self) -> float:
         return self.amplitude
 
 
-class Trains(NamedTuple):
+class PlaneWaves(NamedTuple):
     """Plane waves in structure-of-arrays form."""
 
     amplitude: Floats  # m
-    sway: Floats  # the amplitude of the horizontal displacement, in m
+    horizontal_amplitude: Floats  # the amplitude of the horizontal displacement, in m
     k: Floats  # the wavenumber, in rad/m
-    heading: Floats  # unit directions of travel, shape (n, 2)
+    direction: Floats  # unit directions of travel, shape (n, 2)
 
     @classmethod
-    def of(cls, waves: list[Wave]) -> Trains:
+    def of(cls, waves: list[Wave]) -> PlaneWaves:
         rows = [(w.amplitude, w.steepness, w.wavelength, w.direction_deg % 360) for w in waves]
         amplitude, steepness, wavelength, degrees = np.reshape(rows, (-1, 4)).T
-        heading = np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+        direction = np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
         k = 2 * np.pi / wavelength
-        return cls(amplitude, amplitude * steepness, k, heading.round(EXACT_TRIG_DECIMALS))
+        return cls(amplitude, amplitude * steepness, k, direction.round(EXACT_TRIG_DECIMALS))
 
-    def most(self, weights: Floats) -> float:
-        """The maximum over unit vectors u of Σ weightsᵢ (u · headingᵢ)², as an eigenvalue."""
-        return float(np.linalg.eigvalsh((self.heading.T * weights) @ self.heading)[-1])
+    def max_directional_sum(self, weights: Floats) -> float:
+        """The maximum over unit vectors u of Σ weightsᵢ (u · directionᵢ)², as an eigenvalue."""
+        return float(np.linalg.eigvalsh((self.direction.T * weights) @ self.direction)[-1])
 
     @property
-    def squeeze(self) -> float:
+    def max_compression(self) -> float:
         """The largest horizontal compression of the surface, reached where all crests coincide."""
-        return self.most(self.sway * self.k)
+        return self.max_directional_sum(self.horizontal_amplitude * self.k)
 
 
 def check_folding(waves: list[Wave]) -> None:
     """Raise ValueError if the sum of these Gerstner waves could self-intersect."""
-    if (compression := Trains.of(waves).squeeze) > _MAX_COMPRESSION:
+    if (compression := PlaneWaves.of(waves).max_compression) > _MAX_COMPRESSION:
         raise ValueError(
             f"waves fold over: steepness × amplitude × 2π / wavelength comes to {compression:.3g} "
             f"along one direction, and must be below {_MAX_COMPRESSION}"
@@ -237,7 +237,7 @@ class Ripple(Waves):
         self._set(radius=radius, width=width, phase_deg=number("phase_deg", phase_deg))
 
     @property
-    def _reach(self) -> float:
+    def _max_height(self) -> float:
         return self.amplitude
 
 
@@ -298,7 +298,7 @@ class HeightField(Tiled):
                 raise ValueError(f"heights has a slope of {slope:.3g}: it and size are in metres")
 
     @property
-    def _reach(self) -> float:
+    def _max_height(self) -> float:
         return float(np.abs(self.heights).max())
 
     def _tiles(self, time: float, depth: float | None) -> list[Tile]:

@@ -14,7 +14,7 @@ from ..base.extras import require
 from ..base.values import Floats, finite_array, number, real_array
 from .files import Image
 from .montage import montage
-from .preview import Picture, auto_exposure, heat_map, level_of, picture
+from .preview import Picture, auto_exposure, heat_map, preview_layer, robust_mean
 from .tone_mapping import MID_GREY, ToneMap, srgb_decode, srgb_encode
 
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # Rec. 709 weights, as FLIP uses
@@ -73,7 +73,9 @@ class Comparison:
         """
         if exposure is None:
             exposure = auto_exposure(self.reference if self.reference.any() else self.image)
-        tiles = [picture("rgb", x, exposure, tonemap).pixels for x in (self.image, self.reference)]
+        tiles = [
+            preview_layer("rgb", x, exposure, tonemap).pixels for x in (self.image, self.reference)
+        ]
         errors = heat_map(self.error_map[..., None].astype(np.float64))
         tiles.append(np.rint(255 * errors).astype(np.uint8))
         note = f", exposure {exposure:+g}" if exposure else ""
@@ -128,7 +130,7 @@ def compare(image: ArrayLike, reference: ArrayLike, *, peak: float | None = None
     x, r = image.astype(np.float64), reference.astype(np.float64)
     scale_source = r if r.any() else x if x.any() else np.ones(1)  # a black image has no scale
     peak = np.abs(scale_source).max() if peak is None else number("peak", peak, 0, above=True)
-    level, squared_error = level_of(scale_source), (x - r) ** 2
+    level, squared_error = robust_mean(scale_source), (x - r) ** 2
     error_map, mse = _flip_error_map(flip, x, r), squared_error.mean()
     return Comparison(
         flip=float(error_map.mean(dtype=np.float64)),

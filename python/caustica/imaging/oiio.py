@@ -6,8 +6,6 @@ import contextlib
 import errno
 import os
 import re
-import secrets
-import shutil
 import stat
 import struct
 import sys
@@ -19,6 +17,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..base.atomic_file import atomic_replace
 
 if TYPE_CHECKING:
     from OpenImageIO import ImageInput, ImageSpec
@@ -195,7 +195,7 @@ def write(
     path: Path, pixels: NDArray[Any], names: Sequence[str], attributes: Mapping[str, str | int]
 ) -> None:
     """Write (height, width, channels) pixels unconverted, in the extension's format."""
-    with _replacing(path) as temporary, _lock:
+    with atomic_replace(path) as temporary, _lock:
         import OpenImageIO as oiio
 
         height, width, channels = pixels.shape
@@ -227,25 +227,3 @@ def _check_free_space(path: Path, extra: int) -> None:
         size = file.tell()
         file.write(bytes(extra))
         file.truncate(size)
-
-
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary file next to `path`, which atomically replaces it if the block succeeds."""
-    target = Path(os.path.realpath(path))  # follow symbolic links
-    temporary = target.with_name(f".{secrets.token_hex(8)}{path.suffix.lower()}")
-    try:
-        if target.exists() and not os.access(target, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        temporary.touch(exist_ok=False)
-        yield temporary
-        if target.is_file():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
-    except OSError as error:
-        if error.errno is None:
-            raise
-        raise OSError(error.errno, error.strerror, str(path)) from None  # not the temporary path
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()

@@ -17,6 +17,7 @@ from ..base.values import Floats
 from .files import PathLike, write_image
 from .tone_mapping import MAX_EXPOSURE_STOPS, MID_GREY, ToneMap, srgb_decode, srgb_encode, tone_map
 
+MAX_EXPOSURE = 100  # stops, either way; keeps the factor within float32
 _MIN_DISPLAY_SIZE = 256  # pixels on the longer side; notebooks get smaller images enlarged
 _NAN_COLOR = (1, 0, 1)  # magenta
 _EXPOSURE_DEAD_ZONE = 2  # stops. Within this, auto-exposure is 0, to match a Frame's default.
@@ -68,10 +69,10 @@ class Picture:
 
     def _repr_png_(self) -> bytes:
         zoom = -(-_MIN_DISPLAY_SIZE // max(self.pixels.shape[:2]))
-        return encoded(self.pixels.repeat(zoom, axis=0).repeat(zoom, axis=1), "png")
+        return encode_image(self.pixels.repeat(zoom, axis=0).repeat(zoom, axis=1), "png")
 
 
-def encoded(pixels: NDArray[np.uint8], extension: str) -> bytes:
+def encode_image(pixels: NDArray[np.uint8], extension: str) -> bytes:
     """The bytes of an image file in the format that `extension` names."""
     with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python API needs a file
         return write_image(Path(folder, f"picture.{extension}"), pixels).read_bytes()
@@ -79,11 +80,11 @@ def encoded(pixels: NDArray[np.uint8], extension: str) -> bytes:
 
 def img_tag(image: Picture, description: str) -> str:
     """An HTML <img> element with the image embedded as a PNG."""
-    data = base64.b64encode(encoded(image.pixels, "png")).decode()
+    data = base64.b64encode(encode_image(image.pixels, "png")).decode()
     return f'<img src="data:image/png;base64,{data}" alt="{html.escape(description)}">'
 
 
-def level_of(radiance: NDArray[Any]) -> float:
+def robust_mean(radiance: NDArray[Any]) -> float:
     """A robust mean magnitude: the top 1% of non-zero values are clamped, to discount emitters."""
     magnitudes = np.abs(radiance[np.isfinite(radiance)], dtype=np.float64)
     if not magnitudes.any():
@@ -95,7 +96,7 @@ def level_of(radiance: NDArray[Any]) -> float:
 
 def auto_exposure(radiance: NDArray[Any]) -> int:
     """The exposure, in whole stops, that maps the mean non-zero value to mid-grey; 0 if close."""
-    level = level_of(radiance[radiance != 0])
+    level = robust_mean(radiance[radiance != 0])
     stops = round(math.log2(MID_GREY) - math.log2(level)) if level else 0
     if abs(stops) <= _EXPOSURE_DEAD_ZONE:
         return 0
@@ -107,7 +108,7 @@ def heat_map(values: Floats) -> Floats:
     return np.clip(3 * values - np.arange(3), 0, 1)
 
 
-def is_light(name: str, layer: NDArray[Any]) -> bool:
+def is_radiance(name: str, layer: NDArray[Any]) -> bool:
     """Whether a layer holds RGB radiance, which is tone-mapped, rather than other data."""
     return (
         layer.shape[2:] == (3,)
@@ -116,7 +117,7 @@ def is_light(name: str, layer: NDArray[Any]) -> bool:
     )
 
 
-def picture(
+def preview_layer(
     name: str,
     layer: NDArray[Any],
     exposure: float,
@@ -130,7 +131,7 @@ def picture(
     """
     with np.errstate(all="ignore"):
         values = np.atleast_3d(layer).astype(np.float64)
-        if is_light(name, values):
+        if is_radiance(name, values):
             linear = tone_map(values, tonemap, exposure=exposure)
         else:
             like = values if like is None else np.atleast_3d(like).astype(np.float64)

@@ -37,7 +37,7 @@ TOTAL, XYZ, BANDS = 0, slice(1, 4), slice(4, None)
 
 # A sensor is lifted off the surfaces near it by these multiples of their rounding error and of
 # their inflation at contacts, so that it is in front of any hit on them.
-_ERROR_MARGIN, _INFLATION_MARGIN = 4, 2
+_ERROR_MARGIN, _DILATION_MARGIN = 4, 2
 _MIN_LIFT_SCALE = 1 / 1024  # of its size; gives a sensor through the origin a rounding error too
 
 
@@ -143,7 +143,7 @@ class SensorEstimator:
         layout, normal, size = tables.layout, self._axes[2], self._sensor.size
         center = self._sensor.center - tables.origin
         half = np.abs(self._axes[:2]).T @ size / 2
-        margins = _ERROR_MARGIN * layout.error_bound + _INFLATION_MARGIN * tables.dilation
+        margins = _ERROR_MARGIN * layout.error_bound + _DILATION_MARGIN * tables.dilation
         is_near = (np.abs(layout.center - center) <= layout.half + half + margins).all(axis=1)
         own_error = RELATIVE_ERROR * (np.abs(center) + half + max(size) * _MIN_LIFT_SCALE)
         offset = (margins[is_near].max(axis=0, initial=0) + own_error) @ np.abs(normal)

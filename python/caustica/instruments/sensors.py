@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..base.values import Floats, Value, Vector, integer, lengths, value_type, vector
-from ..geometry.shapes import facing
+from ..geometry.shapes import orientation_fields
 from ..imaging.files import Image
-from ..imaging.preview import picture
+from ..imaging.preview import preview_layer
 from ..scene.camera import MAX_SIDE
 from ..spectra.bands import Bands
 
@@ -58,7 +58,7 @@ class Sensor(Value):
         self._set(
             center=vector("center", center),
             size=lengths("size", size, 2),
-            **facing(normal, up),
+            **orientation_fields(normal, up),
             width=integer("width", width, 1, MAX_SIDE),
             height=integer("height", height, 1, MAX_SIDE),
         )
@@ -120,4 +120,4 @@ class Irradiance:
         return f"<Irradiance {cells}, {self.power:.5g} ± {self.power_stderr:.2g} W>"
 
     def _repr_png_(self) -> bytes:
-        return picture("rgb", self.rgb / (self.rgb.max() or 1), 0, None)._repr_png_()
+        return preview_layer("rgb", self.rgb / (self.rgb.max() or 1), 0, None)._repr_png_()

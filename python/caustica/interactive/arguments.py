@@ -12,7 +12,7 @@ from ..backends.planning import MAX_SPP
 from ..base.extras import require
 from ..base.values import integer, number
 from ..imaging.tone_mapping import ToneMap, tone_map
-from ..rendering.render import render
+from ..rendering.api import render
 from ..scene.camera import MAX_SIDE, Camera
 from ..scene.scene import Scene
 

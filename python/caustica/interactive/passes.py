@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..base.runtime import clock
+from ..rendering.api import render
 from ..rendering.frame import Frame
-from ..rendering.render import render
 from ..scene.camera import Camera
 from ..scene.orbit import downscaled
 from ..scene.scene import Scene

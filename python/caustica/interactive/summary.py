@@ -8,10 +8,10 @@ from html import escape
 from ..geometry.mesh import Mesh, Prism, Triangles
 from ..geometry.shapes import Shape, Transformed
 from ..imaging.preview import Picture, auto_exposure, img_tag
+from ..rendering.api import render
 from ..rendering.default_lighting import with_preview_light
 from ..rendering.frame import Frame
 from ..rendering.framing import scene_camera
-from ..rendering.render import render
 from ..scene.orbit import downscaled
 from ..scene.portals import Portal
 from ..scene.scene import Item, Object, Scene

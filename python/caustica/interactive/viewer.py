@@ -13,7 +13,7 @@ from typing import Any
 
 from ..base.extras import require
 from ..base.values import instance, number
-from ..imaging.preview import auto_exposure, encoded
+from ..imaging.preview import MAX_EXPOSURE, auto_exposure, encode_image
 from ..rendering.frame import Frame
 from ..rendering.framing import scene_camera
 from ..scene.camera import Camera
@@ -30,7 +30,6 @@ _MIN_DISPLAY_SIZE = 256  # pixels on the longer side; smaller images are magnifi
 _WHEEL_PIXELS_PER_DOUBLING = 500  # scrolling this far doubles the distance to the target
 _MAX_ZOOM_DOUBLINGS = 4  # for one wheel message, so that a fast scroll cannot overflow
 _EXPOSURE_STEP, _EXPOSURE_RANGE = 0.25, 8  # stops: the slider's step, and its range either way
-_MAX_EXPOSURE = 100  # stops: the most that `Frame.show` accepts
 _HINT = "drag to orbit, shift-drag to pan, scroll to zoom, double-click to reset"
 
 
@@ -241,15 +240,15 @@ class Viewer:
         with self._lock:
             if self.frame is not None:
                 shown = self.frame.show(self._exposure.value, self._options.tonemap)
-                self._canvas.jpeg = encoded(shown.pixels, "jpg")
+                self._canvas.jpeg = encode_image(shown.pixels, "jpg")
 
     def _set_status(self, state: str) -> None:
         self._status.value = f"<small>{self._progress}, {state}</small>"
 
     def _set_exposure(self, stops: float) -> None:
         with self._exposure.hold_trait_notifications():
-            self._exposure.min = max(stops - _EXPOSURE_RANGE, -_MAX_EXPOSURE)
-            self._exposure.max = min(stops + _EXPOSURE_RANGE, _MAX_EXPOSURE)
+            self._exposure.min = max(stops - _EXPOSURE_RANGE, -MAX_EXPOSURE)
+            self._exposure.max = min(stops + _EXPOSURE_RANGE, MAX_EXPOSURE)
             self._exposure.value = stops
 
 

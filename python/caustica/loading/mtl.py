@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.values import Vector
-from ..geometry.mesh_files import decoded
+from ..geometry.mesh_files import decode_text
 from ..imaging.files import read_texels
 from ..shading.materials import MAX_IOR
 from ..spectra.color import XYZ_TO_RGB
@@ -109,7 +109,7 @@ class MaterialLibrary:
             if not self._folder.find(name):
                 self._notes.append(f"{path.name!r} stands in for the missing file {names!r}.")
             lines: dict[str, tuple[int, str]] = {}
-            for number, line in enumerate(decoded(path.read_bytes()).split("\n"), 1):
+            for number, line in enumerate(decode_text(path.read_bytes()).split("\n"), 1):
                 key, rest = split_statement(line)
                 if key == "newmtl":
                     lines = {}

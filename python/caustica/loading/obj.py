@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.values import Floats
-from ..geometry.mesh_files import decoded, obj_lines, read_mesh
+from ..geometry.mesh_files import decode_text, obj_lines, read_mesh
 from ..scene.scene import Object
 from .folder import ModelFolder
 from .geometry import Geometry
@@ -58,7 +58,7 @@ def read_bare_mesh(path: Path, to_world: Floats) -> Model:
 def read_obj(path: Path, to_world: Floats) -> Model:
     """An OBJ file as an object for each group and material, under the 3 × 4 matrix `to_world`."""
     geometry, builder = _read_geometry(path), PartBuilder()
-    groups, libraries = _scan_groups(decoded(path.read_bytes()), builder.notes)
+    groups, libraries = _scan_groups(decode_text(path.read_bytes()), builder.notes)
     try:
         library = MaterialLibrary(ModelFolder(path), builder.notes)
         for names in libraries:

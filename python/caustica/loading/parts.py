@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..base.values import MAX_STRENGTH, MIN_LENGTH, Floats, Vector
-from ..geometry.mesh import Mesh, unit_rows, vertex_normals
+from ..geometry.mesh import Mesh, normalize_rows, vertex_normals
 from ..scene.scene import Object
 from ..shading.materials import MAX_IOR, Diffuse, Emitter, Glass, Material, Mirror, Plastic
 from ..shading.textures import NormalMap, Texture
@@ -56,7 +56,7 @@ class Part(NamedTuple):
         if min_scale < MIN_LENGTH:  # an instance's matrix must be invertible, so bake this one
             mesh = Mesh(mesh.vertices @ matrix[:, :3].T + matrix[:, 3], mesh.faces, uv=mesh.uv)
         else:
-            mesh = mesh._moved(matrix)
+            mesh = mesh._transformed(matrix)
         if self.tints and isinstance(material, Glass):
             (color, length), volume_tint = self.tints
             length = float(f"{length * middle_scale:.6g}")  # so that instances share a material
@@ -199,7 +199,7 @@ class PartBuilder:
 def _as_decal(piece: Geometry, solid: Geometry) -> Geometry:
     """Offsets a piece of a glass solid's surface along its normals, so that it is lit from air."""
     points, normals = piece.positions, piece.attributes.get("normal")
-    outward = vertex_normals(points, piece.faces) if normals is None else unit_rows(normals)
+    outward = vertex_normals(points, piece.faces) if normals is None else normalize_rows(normals)
     offset = _DECAL_OFFSET * np.ptp(solid.positions, axis=0).max()
     return Geometry(piece.faces, {**piece.attributes, "position": points + offset * outward})
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.values import Floats, Vector
-from ..geometry.mesh import unit_rows
+from ..geometry.mesh import normalize_rows
 from ..imaging.tone_mapping import srgb_decode
 from ..shading.textures import NormalMap, Texture
 from .geometry import Geometry
@@ -153,7 +153,9 @@ class TextureCache:
             pixels = np.roll(pixels, (round(dv), -round(du)), axis=(0, 1))
             if scale != 1:
                 vectors = (2 * pixels.reshape(-1, 3) - 1) * np.array([scale, scale, 1])
-                pixels = (0.5 + 0.5 * unit_rows(vectors)).astype(np.float32).reshape(pixels.shape)
+                pixels = (
+                    (0.5 + 0.5 * normalize_rows(vectors)).astype(np.float32).reshape(pixels.shape)
+                )
             self._normals[key] = image, NormalMap(np.clip(pixels, 0, 1), repeat)
         return self._normals[key][1]
 

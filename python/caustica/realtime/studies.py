@@ -14,8 +14,8 @@ from caustica.base.extras import require
 from caustica.base.values import instance, integer, number, unknown_name
 from caustica.imaging.comparison import Comparison, compare
 from caustica.imaging.montage import montage
-from caustica.imaging.preview import Picture, auto_exposure, heat_map, picture
-from caustica.rendering import render as rendering
+from caustica.imaging.preview import Picture, auto_exposure, heat_map, preview_layer
+from caustica.rendering import api as rendering
 from caustica.rendering.frame import Frame
 from caustica.scene.camera import Camera
 from caustica.scene.scene import Scene
@@ -178,7 +178,7 @@ class Study:
         tiles = [
             np.vstack(
                 [
-                    picture("rgb", rgb, exposure, "filmic").pixels,
+                    preview_layer("rgb", rgb, exposure, "filmic").pixels,
                     np.rint(255 * heat_map(errors[..., None].astype(float))).astype(np.uint8),
                 ]
             )

@@ -14,7 +14,7 @@ from ..base.extras import require
 from ..base.runtime import thread_count
 from ..base.values import flag, instance
 from ..imaging.files import Image
-from ..imaging.preview import level_of
+from ..imaging.preview import robust_mean
 from ..spectra.color import XYZ_TO_RGB
 from .frame import Frame
 from .layers import RADIANCE_AOVS
@@ -60,7 +60,7 @@ def denoise(frame: Frame, *, guides: bool | None = None) -> Frame:
     if flag("guides", guides) and "albedo" not in frame:
         raise ValueError('guides=True needs a frame rendered with aovs=["albedo", "normal"]')
 
-    level = level_of(frame.rgb)  # the filter's auto-exposure has a limited range
+    level = robust_mean(frame.rgb)  # the filter's auto-exposure has a limited range
     images = {"color": np.clip(frame.rgb @ _TO_REC2020.T / (level or 1), 0, _MAX_INPUT)}
     if guides:
         images["albedo"] = np.clip(frame["albedo"] @ _TO_REC2020.T, 0, 1)

@@ -21,7 +21,7 @@ from ..imaging.files import (
     write_image,
     write_layers,
 )
-from ..imaging.preview import Picture, picture
+from ..imaging.preview import MAX_EXPOSURE, Picture, preview_layer
 from ..imaging.tone_mapping import ToneMap, tone_map
 from .layers import AOVS, MAIN_LAYERS
 
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 # A pixel counts as no darker than the mean over this, so that black ones do not dominate the noise.
 _DARK_PIXEL_RATIO = 10
-_MAX_STOPS = 100  # of exposure, either way; keeps its factor within float32
 
 
 class Frame:
@@ -176,7 +175,7 @@ class Frame:
         -------
         Picture
         """
-        return picture(layer, self[layer], exposure, tonemap)
+        return preview_layer(layer, self[layer], exposure, tonemap)
 
     def save(self, path: PathLike, *, exposure: float = 0, tonemap: ToneMap = None) -> Path:
         """Writes the frame in the format that the extension names.
@@ -197,7 +196,7 @@ class Frame:
             The file written.
         """
         path = as_path(path)
-        exposure = number("exposure", exposure, -_MAX_STOPS, _MAX_STOPS)
+        exposure = number("exposure", exposure, -MAX_EXPOSURE, MAX_EXPOSURE)
         if path.suffix.lower() != ".exr":
             if tonemap is not None:
                 return write_image(path, tone_map(self.rgb, tonemap, exposure=exposure))

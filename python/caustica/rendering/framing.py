@@ -184,7 +184,7 @@ def _subject_corners(layout: Layout) -> Floats:
             extent = np.ptp(_box_corners(layout, solids), axis=0).max()
             return _box_corners(layout, solids | (foreground & (layout.size <= extent)))
     for water in layout.waters.values():
-        amplitude = sum(wave._reach for wave in water.waves)
+        amplitude = sum(wave._max_height for wave in water.waves)
         radius = max(_MIN_SEA_RADIUS, _SEA_RADIUS_PER_HEIGHT * amplitude)
         return np.asarray((*water.center, water.level) + _UNIT_CORNERS * (radius, radius, 0.0))
     return _box_corners(layout, next(m for m in (unbounded, foreground, emitters) if m.any()))
@@ -198,7 +198,7 @@ def _is_unbounded(layout: Layout) -> Mask:
     """Seas and fields of infinite extent. The layout bounds only a representative part of each."""
     unbounded = np.zeros(len(layout.ids), bool)
     unbounded[[i for i, water in layout.waters.items() if water.size is None]] = True
-    unbounded[[i for i, shape in layout.fields.items() if shape.field._space.is_endless]] = True
+    unbounded[[i for i, shape in layout.fields.items() if shape.field._space.is_infinite]] = True
     return unbounded
 
 

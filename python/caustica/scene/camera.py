@@ -24,7 +24,7 @@ from ..base.values import (
 )
 
 MAX_SIDE = 1 << 15  # pixels; keeps a pixel's index within int32
-_MIN_FOV_DEG, _MAX_FOV_DEG = 1e-6, 179.9  # the film plane is infinite at 180°
+_MIN_FOV_DEG, MAX_FOV_DEG = 1e-6, 179.9  # the film plane is infinite at 180°
 _ROTATION_TOLERANCE = 1e-3  # on R Rᵀ - I; admits matrices printed to a few digits
 
 
@@ -99,7 +99,7 @@ class Camera(Value):
             eye=eye,
             target=target,
             up=direction("up", up),
-            fov_deg=number("fov_deg", fov_deg, _MIN_FOV_DEG, _MAX_FOV_DEG),
+            fov_deg=number("fov_deg", fov_deg, _MIN_FOV_DEG, MAX_FOV_DEG),
             width=integer("width", width, 1, MAX_SIDE),
             height=integer("height", height, 1, MAX_SIDE),
             aperture=number("aperture", aperture, 0) and length("aperture", aperture),

@@ -20,7 +20,7 @@ from ..base.values import (
     value_type,
     vector,
 )
-from ..geometry.mesh import Triangles, area_vectors, unit_rows
+from ..geometry.mesh import Triangles, area_vectors, normalize_rows
 from ..geometry.shapes import Shape
 from ..shading.materials import Diffuse
 
@@ -80,7 +80,7 @@ def _corners_of(mesh: Triangles) -> Floats:
     starts, ends = ids.ravel(), np.roll(ids.reshape(-1, 3), -1, axis=1).ravel()
     is_boundary = ~np.isin(starts * len(points) + ends, ends * len(points) + starts)
     starts, ends = starts[is_boundary], ends[is_boundary]
-    tangents = unit_rows((points[ends] - points[starts]).astype(float))
+    tangents = normalize_rows((points[ends] - points[starts]).astype(float))
     tangent_change = np.zeros(points.shape)
     np.add.at(tangent_change, starts, tangents)
     np.add.at(tangent_change, ends, -tangents)

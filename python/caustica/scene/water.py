@@ -164,7 +164,7 @@ class Water(Value):
         )
         self._set(waves=tuple(map(self._with_depth, self._wave_list(waves))))
         check_folding([wave for wave in self.waves if isinstance(wave, Wave)])
-        if self.depth is not None and any(wave._reach >= self.depth for wave in self.waves):
+        if self.depth is not None and any(wave._max_height >= self.depth for wave in self.waves):
             raise ValueError(f"waves reach deeper than the depth of {self.depth:g}")
 
     @classmethod

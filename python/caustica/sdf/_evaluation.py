@@ -15,9 +15,9 @@ from ._boxes import MAX_FINITE
 from ._meshing import extract_mesh
 from ._node import run
 from ._operation import FieldNode
-from ._probe import TapeEvaluator
 from ._space import Space, space_of
 from ._tape import Tape
+from ._tape_evaluator import TapeEvaluator
 
 
 class FieldFunction(FieldNode):
@@ -55,7 +55,7 @@ class FieldFunction(FieldNode):
 
     def _mesh(self, resolution: int) -> Mesh:
         space = self._space
-        if space.is_endless:
+        if space.is_infinite:
             raise ValueError(
                 "an infinite field cannot be meshed; clip it first, as in field & sdf.box(size)"
             )

@@ -18,8 +18,8 @@ from ..base.values import integer, number
 from . import _splines, _tape
 from ._boxes import HUGE, MAX_FINITE, Box, centered_box
 from ._node import Node, Task, run
-from ._probe import TapeEvaluator
 from ._tape import Point, Tape, Term
+from ._tape_evaluator import TapeEvaluator
 
 MAX_SEED = 2**31 - 1
 TERMS_PER_PART = 4  # a formula's nodes for each part of a field, as most fold into affine terms

@@ -442,7 +442,7 @@ class Field(FieldFunction, Shape):
             f"Field({type(self._operation).__name__}, {self._size:,} part{'s' * (self._size != 1)})"
         )
 
-    def _moved(self, matrix: Floats) -> Field:
+    def _transformed(self, matrix: Floats) -> Field:
         inner, previous = self._split_transform()
         matrix = checked_affine(compose(matrix, previous))
         min_singular_value = float(np.linalg.svd(matrix[:, :3], compute_uv=False)[-1])

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.values import Floats
-from ..geometry.mesh import Mesh, unit_rows
-from ._probe import CORNERS, TapeEvaluator
+from ..geometry.mesh import Mesh, normalize_rows
 from ._space import Space
+from ._tape_evaluator import CORNERS, TapeEvaluator
 
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -140,7 +140,7 @@ def _split_sharp_edges(
     """Restores sharp features. A mesh edge whose ends have very different normals gets a vertex
     where their tangent planes meet, and each adjacent face becomes a triangle fan."""
     gradients = evaluator.duals(vertices)[:, 1:].astype(np.float64)
-    normals = unit_rows(np.nan_to_num(gradients, posinf=0, neginf=0))
+    normals = normalize_rows(np.nan_to_num(gradients, posinf=0, neginf=0))
 
     def feature_points(groups: Indices) -> tuple[Floats, NDArray[np.bool_]]:
         """The least-squares intersection of each group's tangent planes, and if it is valid."""

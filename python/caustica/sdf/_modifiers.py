@@ -13,7 +13,6 @@ from ._boxes import HUGE, Box, Extent, bounded, centered_box, max_abs_corner, tr
 from ._expression import TERMS_PER_PART, Expression
 from ._node import Task, run
 from ._operation import Modifier, Operands, record
-from ._probe import TapeEvaluator
 from ._tape import (
     Point,
     Tape,
@@ -27,6 +26,7 @@ from ._tape import (
     minimum,
     sin,
 )
+from ._tape_evaluator import TapeEvaluator
 
 # Entries of an inverse matrix below this fraction of their row are float64 rounding error. Zeroing
 # them keeps the terms of an axis-aligned transform in one register each.

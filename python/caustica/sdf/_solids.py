@@ -92,7 +92,7 @@ def _select(
 
 
 def _emitter_mesh(field: Field) -> Mesh:
-    if field._space.is_endless:
+    if field._space.is_infinite:
         raise ValueError("an Emitter must be finite; clip the field, as in field & sdf.box(size)")
     previous_area = 0.0
     for resolution in _EMITTER_RESOLUTIONS:

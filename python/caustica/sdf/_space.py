@@ -32,7 +32,7 @@ class Space(NamedTuple):
         Relative to `center`, with room for the tolerance. None if the field is empty.
     tolerance
         The most by which the value must pass zero for a hit: see csrc/geometry/sdf/marchers.h.
-    is_endless
+    is_infinite
         Whether the field is infinite, or reaches so far beyond its core that it is treated so.
     """
 
@@ -40,7 +40,7 @@ class Space(NamedTuple):
     half: Floats
     bounds: Box
     tolerance: float
-    is_endless: bool
+    is_infinite: bool
 
     @property
     def band(self) -> float:
@@ -51,12 +51,12 @@ class Space(NamedTuple):
     def octree_columns(self) -> dict[str, object]:
         """The columns of the core's Field that the octree build reads."""
         assert self.bounds is not None
-        root = _INFINITE_ROOT * self.half.max() if self.is_endless else abs(self.bounds).max()
+        root = _INFINITE_ROOT * self.half.max() if self.is_infinite else abs(self.bounds).max()
         return {
             "half": self.half,
             "bounds": self.bounds,
             "tolerance": self.tolerance,
-            "is_infinite": self.is_endless,
+            "is_infinite": self.is_infinite,
             "octree_half_size": root,
         }
 

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base import runtime
+from ..base.atomic_file import atomic_replace
 from ..base.extras import require
 from ..base.values import Floats, instance, number, unknown_name
 from ..imaging.files import PathLike, as_path
-from ..imaging.oiio import _replacing
 from ..imaging.tone_mapping import ToneMap
 from .images import DisplayTransform, Point, SweepImages, evenly_spaced
 
@@ -107,7 +107,7 @@ def save_animation(
 
     samples = (read(points[i]) for i in evenly_spaced(len(points), _EXPOSURE_FRAMES))
     display = DisplayTransform(images.layer, samples, exposure, tonemap)
-    with _replacing(path) as temporary:
+    with atomic_replace(path) as temporary:
         first, *rest = (pillow.fromarray(display.pixels(read(point))) for point in points)
         duration = delays if rest else delays[0]
         first.save(

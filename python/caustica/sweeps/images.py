@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.values import instance, number, unknown_name
-from ..imaging.preview import auto_exposure, is_light, picture
+from ..imaging.preview import MAX_EXPOSURE, auto_exposure, is_radiance, preview_layer
 from ..imaging.tone_mapping import ToneMap, srgb_decode
 from .schema import DONE, FAILED, PENDING, STATUS
 
@@ -21,7 +21,6 @@ _MISSING_REASONS = {PENDING: "pending", DONE: None, FAILED: "failed"}
 # `picture` recognises these AOVs only by their exact names, which a sweep may have prefixed.
 _LAYERS = ("steps", "portal_depth", "foam", "flow", "spectral", "albedo")
 _SAMPLE_SIZE = 48  # pixels: each image is subsampled to this for choosing a shared scale
-_MAX_EXPOSURE = 100  # stops, as for `Frame.show`
 
 
 def image_names(dataset: Any) -> list[Hashable]:
@@ -123,7 +122,7 @@ class SweepImages:
         image: NDArray[Any] = self._array.isel(point).values
         if np.isnan(image).all():
             return None
-        if not is_light(self.layer, image):  # ids and depths must not be averaged
+        if not is_radiance(self.layer, image):  # ids and depths must not be averaged
             return image[::downscale, ::downscale].copy()
         if image.dtype.name in ("uint8", "uint16"):
             image = srgb_decode(image / np.iinfo(image.dtype).max)
@@ -145,14 +144,14 @@ class DisplayTransform:
         self._sample = np.concatenate([image[::step, ::step].copy() for image, step in steps])
         self._layer, self._tonemap = layer, tonemap
         if exposure is None:
-            exposure = auto_exposure(self._sample) if is_light(layer, self._sample) else 0
-        self.exposure = number("exposure", exposure, -_MAX_EXPOSURE, _MAX_EXPOSURE)
+            exposure = auto_exposure(self._sample) if is_radiance(layer, self._sample) else 0
+        self.exposure = number("exposure", exposure, -MAX_EXPOSURE, MAX_EXPOSURE)
 
     def pixels(self, image: NDArray[Any]) -> NDArray[np.uint8]:
         """An image as 8-bit sRGB, (height, width, 3)."""
         if self._layer.endswith("object_id"):  # xarray may have made it float, to hold NaN
             image = np.nan_to_num(image, nan=-1).astype(np.int64)
-        return picture(self._layer, image, self.exposure, self._tonemap, self._sample).pixels
+        return preview_layer(self._layer, image, self.exposure, self._tonemap, self._sample).pixels
 
 
 def evenly_spaced(size: int, count: int) -> list[int]:

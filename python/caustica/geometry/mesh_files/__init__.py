@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from ...base.values import Floats
 from ..polygons import triangulate
 from .obj import obj_lines, read_obj
-from .parsing import Polygons, decoded
+from .parsing import Polygons, decode_text
 from .ply import read_ply
 from .stl import read_stl
 
-__all__ = ["MeshArrays", "decoded", "obj_lines", "read_mesh"]
+__all__ = ["MeshArrays", "decode_text", "obj_lines", "read_mesh"]
 
 
 class MeshArrays(NamedTuple):

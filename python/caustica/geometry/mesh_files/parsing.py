@@ -20,13 +20,13 @@ NO_FACES = "it has no faces"
 MAYBE_TRUNCATED = "its last line seems to be truncated; if it is complete, end it with a newline"
 
 
-def decoded(data: bytes) -> str:
+def decode_text(data: bytes) -> str:
     """Decode UTF-8 with universal newlines. Invalid bytes, as in a comment, are replaced."""
     return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
 
 
 def lowercase_text(data: bytes) -> str:
-    return decoded(data).lower()
+    return decode_text(data).lower()
 
 
 def validate_numbers(rows: list[str]) -> list[str]:

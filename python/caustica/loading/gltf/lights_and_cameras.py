@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...base.values import Floats, unit
-from ...scene.camera import MAX_SIDE, Camera
+from ...scene.camera import MAX_FOV_DEG, MAX_SIDE, Camera
 from ...shading.lights import Light, PointLight, SpotLight, Sun
 from ...spectra.color import white_luminance
 from .json_object import JsonObject
@@ -18,7 +18,6 @@ _PEAK_EFFICACY = 683  # lm/W, at 555 nm
 _MAX_COLOR = 999  # a light's colour may exceed 1 here; this just keeps it finite
 _MIN_CONE_ANGLE = 1e-4  # radians; a cone of 0 emits nothing
 _MIN_TARGET_DEPTH = 1e-6  # file units; a nearer target would not define the view direction
-_MAX_FOV_DEG = 179.9  # the most that Camera accepts
 
 
 def daylight_efficacy() -> float:
@@ -78,7 +77,7 @@ def read_camera(camera: JsonObject, matrix: Floats, scale: float, model_center: 
         if not 0 < (fov := projection.number("yfov")) < math.pi:
             raise projection.error("yfov", "between 0 and π radians")
         width = _image_width(projection.number("aspectRatio", 0, 0) or _DEFAULT_ASPECT)
-        return Camera(eye, target, up, min(math.degrees(fov), _MAX_FOV_DEG), width, _IMAGE_HEIGHT)
+        return Camera(eye, target, up, min(math.degrees(fov), MAX_FOV_DEG), width, _IMAGE_HEIGHT)
     projection = camera.child("orthographic")
     half_width, half_height = abs(projection.number("xmag")), abs(projection.number("ymag"))
     if not half_height:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...base.values import Floats
-from ...geometry.mesh import unit_rows
+from ...geometry.mesh import normalize_rows
 from ..geometry import Geometry, Ints
 from .document import Document
 from .json_object import JsonObject
@@ -119,7 +119,7 @@ def _apply_skin(data: dict[str, Floats], matrices: Floats) -> None:
     data["position"] = np.einsum("nij,nj->ni", linear, data["position"]) + matrices[..., 3]
     if "normal" in data:  # the cofactor matrix is the inverse transpose, up to scale
         cofactors = np.cross(linear[:, [1, 2, 0]], linear[:, [2, 0, 1]])
-        data["normal"] = unit_rows(np.einsum("nij,nj->ni", cofactors, data["normal"]))
+        data["normal"] = normalize_rows(np.einsum("nij,nj->ni", cofactors, data["normal"]))
 
 
 def _triangulate(indices: Ints, mode: int) -> Ints:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.values import Floats
-from ...geometry.mesh import unit_rows
+from ...geometry.mesh import normalize_rows
 from ...geometry.shapes import compose
 from .document import Document
 from .json_object import JsonObject
@@ -84,7 +84,7 @@ def _local_matrix(node: JsonObject) -> Floats:
 
 def _trs_matrices(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
     """(n, 3, 4): translation × rotation × scale, with quaternions as (x, y, z, w)."""
-    x, y, z, w = unit_rows(rotation).T
+    x, y, z, w = normalize_rows(rotation).T
     skew = np.array([[0 * x, -z, y], [z, 0 * x, -x], [-y, x, 0 * x]]).transpose(2, 0, 1)
     linear = np.eye(3) + 2 * w[:, None, None] * skew + 2 * skew @ skew
     return np.concatenate([linear * scale[:, None], translation[..., None]], axis=2)

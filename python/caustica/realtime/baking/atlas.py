@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caustica.base.values import Floats
-from caustica.geometry.mesh import unit_rows
+from caustica.geometry.mesh import normalize_rows
 from caustica.shading.materials import Emitter
 
 from ..pipeline.gbuffer import GBuffer
@@ -86,9 +86,9 @@ class Atlas:
         self._sides = surfels.side[is_first]
         position, normal = self.mean(self.surfels.position), self.mean(self.surfels.normal)
         weight = np.where(is_exposed, 1, _INTERIOR_WEIGHT)
-        self._texels = np.column_stack([position, unit_rows(normal.astype(float)), weight]).astype(
-            np.float32
-        )
+        self._texels = np.column_stack(
+            [position, normalize_rows(normal.astype(float)), weight]
+        ).astype(np.float32)
 
     @classmethod
     def of(cls, static: StaticScene, size: float | None, budget: int) -> Atlas:

@@ -17,8 +17,8 @@ from caustica.spectra.spectrum import Spectrum
 PRIMARIES_NM = 611, 549, 464  # dominant wavelengths of the sRGB primaries
 
 
-def rgb_of(color: Color | None, *, is_light: bool = False) -> Floats:
-    """Linear sRGB of a reflectance or, if `is_light`, an emission spectrum.
+def rgb_of(color: Color | None, *, is_radiance: bool = False) -> Floats:
+    """Linear sRGB of a reflectance or, if `is_radiance`, an emission spectrum.
 
     A texture gives its mean, and None gives white.
     """
@@ -28,15 +28,15 @@ def rgb_of(color: Color | None, *, is_light: bool = False) -> Floats:
     if isinstance(color, Checker):
         return (rgb_of(color.first) + rgb_of(color.second)) / 2
     if isinstance(color, Spectrum):
-        return np.maximum(_spectrum_rgb(color, is_light), 0)
+        return np.maximum(_spectrum_rgb(color, is_radiance), 0)
     return np.full(3, 1 if color is None else color, float)
 
 
 @functools.lru_cache(64)
-def _spectrum_rgb(spectrum: Spectrum, is_light: bool) -> Floats:
+def _spectrum_rgb(spectrum: Spectrum, is_radiance: bool) -> Floats:
     return (
         colorimetry.XYZ_TO_RGB @ colorimetry.xyz(spectrum)
-        if is_light
+        if is_radiance
         else reflectance_rgb(spectrum)
     )
 

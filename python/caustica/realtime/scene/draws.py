@@ -17,7 +17,7 @@ from caustica.scene.portals import Portal, PortalSurface
 from caustica.scene.scene import Object
 from caustica.scene.water import Water
 from caustica.sdf import Marched
-from caustica.sdf._probe import CORNERS
+from caustica.sdf._tape_evaluator import CORNERS
 from caustica.shading.materials import Glass, Material
 
 from .cache import cache_for
@@ -153,7 +153,10 @@ def _model_of(base: int | Value, is_clear: bool) -> tuple[Model, Floats, Floats]
 
 
 def _water_bounds(water: Water) -> Floats:
-    half, amplitude = np.divide(water.size or np.inf, 2), sum(wave._reach for wave in water.waves)
+    half, amplitude = (
+        np.divide(water.size or np.inf, 2),
+        sum(wave._max_height for wave in water.waves),
+    )
     bottom = water.level - (water.depth or np.inf) if water.size else water.level - amplitude
     return np.array(
         [[*(water.center - half), bottom], [*(water.center + half), water.level + amplitude]]

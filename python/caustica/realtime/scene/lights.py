@@ -75,7 +75,7 @@ class Lamp:
 
 def punctual_light(light: Light) -> Lamp:
     """Converts any light but an environment."""
-    tint = rgb_of(getattr(light, "color", None), is_light=True)
+    tint = rgb_of(getattr(light, "color", None), is_radiance=True)
     match light:
         case Sun():
             size, axis = math.radians(light.diameter_deg) / 2, unit(light.direction)
@@ -111,7 +111,7 @@ def emitter_light(draw: Draw) -> Lamp:
     area, projected = areas.sum() + TINY64, float(np.linalg.norm(vector_area))
     isotropic = (area - projected) / 4
     return Lamp(
-        emitter.radiance * rgb_of(emitter.color, is_light=True) * (isotropic + projected),
+        emitter.radiance * rgb_of(emitter.color, is_radiance=True) * (isotropic + projected),
         areas @ vertices[faces].mean(axis=1) / area,
         vector_area / projected if projected else np.array([0.0, 0, -1]),
         even=isotropic / (isotropic + projected),

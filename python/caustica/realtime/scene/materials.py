@@ -86,7 +86,7 @@ def _repeat(texture: Color | NormalMap | None) -> tuple[float, float]:
 def _parameters(material: Material) -> list[float]:
     color, black = _color_of(material), np.zeros(3)
     plain = None if isinstance(color, Texture | Checker) else color
-    tint = rgb_of(plain, is_light=isinstance(material, Emitter))
+    tint = rgb_of(plain, is_radiance=isinstance(material, Emitter))
     albedo, specular, emission, ior = black, black, black, 0.0
     match material:
         case Emitter():

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from caustica import _core
 from caustica.base.values import Floats
 from caustica.geometry.lens import Faces
-from caustica.geometry.mesh import unit_rows
+from caustica.geometry.mesh import normalize_rows
 
 
 class Model(NamedTuple):
@@ -76,12 +76,11 @@ def tessellated(base: int | Faces, segments: int) -> Model:
         v = np.linspace(0, 1, max(segments // 2, 2) + 1)
         profile = np.c_[np.sin(np.pi * v), -np.cos(np.pi * v)].round(12)
         return _revolved(profile, profile, segments, v)
-    tube = _tube(-1, 1, segments)
-    return (
-        tube
-        if base == _core.SHAPE_TUBE
-        else merged([tube, *(_cap(z, z, segments) for z in (-1, 1))])
-    )
+    if base == _core.SHAPE_TUBE:
+        return _tube(-1, 1, segments)
+    if base == _core.SHAPE_CYLINDER:
+        return merged([_tube(-1, 1, segments), *(_cap(z, z, segments) for z in (-1, 1))])
+    raise NotImplementedError(f"the real-time pipeline cannot tessellate shape kind {base}")
 
 
 @functools.lru_cache(16)
@@ -139,7 +138,7 @@ def _lens(conics: Floats, segments: int) -> Model:
     r, parts, rims = np.sin(np.linspace(0, np.pi / 2, max(segments // 4, 2) + 1)), [], []
     for (vertex, a, b), side in zip(conics, (-1, 1), strict=True):
         s = a * r**2 / (1 + np.sqrt(np.maximum(1 - a * b * r**2, 0)))
-        normals = unit_rows(np.c_[a * r, b * s - 1]) * -side
+        normals = normalize_rows(np.c_[a * r, b * s - 1]) * -side
         parts.append(_revolved(np.c_[r, vertex + s][::-side], normals[::-side], segments))
         rims.append(vertex + s[-1])
     return merged([*parts, _tube(rims[0], rims[1], segments)])

@@ -31,7 +31,7 @@ class WaterSurface:
     """
 
     def __init__(self, water: Water, lowest: float) -> None:
-        self.water, self.amplitude = water, sum(wave._reach for wave in water.waves)
+        self.water, self.amplitude = water, sum(wave._max_height for wave in water.waves)
         self.bottom = (
             water.level - water.depth
             if water.depth

@@ -128,6 +128,6 @@ def _environment_map(light: Environment) -> tuple[np.ndarray, tuple[float, float
     image = (
         radiance.image
         if isinstance(radiance, Texture)
-        else rgb_of(radiance, is_light=True)[None, None]
+        else rgb_of(radiance, is_radiance=True)[None, None]
     )
     return (light.strength * image).astype(np.float32), (math.cos(rotation), math.sin(rotation))

@@ -33,5 +33,5 @@ class Ambient(Technique):
     def ambient(self, view: View, surfaces: GBuffer, irradiance: Image) -> Image:
         radiance = view.world.mean_sky
         if self.radiance is not None:
-            radiance = rgb_of(plain_color("radiance", self.radiance), is_light=True)
+            radiance = rgb_of(plain_color("radiance", self.radiance), is_radiance=True)
         return irradiance + (np.pi * radiance).astype(np.float32)

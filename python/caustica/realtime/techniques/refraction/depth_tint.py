@@ -123,7 +123,7 @@ class DepthTint(Technique):
         )
         if self.color is not None:
             inscattered = (1 - transmittance) * rgb_of(
-                plain_color("color", self.color), is_light=True
+                plain_color("color", self.color), is_radiance=True
             ).astype("f4")
         return transmittance, inscattered
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caustica.base.values import Floats, integer
-from caustica.geometry.mesh import area_vectors, unit_rows
+from caustica.geometry.mesh import area_vectors, normalize_rows
 from caustica.realtime.pipeline.gbuffer import GBuffer
 from caustica.realtime.pipeline.shaders import Image
 from caustica.realtime.pipeline.technique import Technique
@@ -109,10 +109,10 @@ def _vertices(
     _, first, indices = np.unique(keys, return_index=True, return_inverse=True)
     linear, is_front = draw.matrix[:, :3], is_front[first // 3]
     points = model.vertices[corners.ravel()[first]] @ linear.T + draw.matrix[:, 3]
-    normals = unit_rows(normals[first] @ np.linalg.inv(linear)) * (2 * is_front[:, None] - 1)
+    normals = normalize_rows(normals[first] @ np.linalg.inv(linear)) * (2 * is_front[:, None] - 1)
     viewpoint = view.viewpoint
     away = viewpoint.from_film[:, 2] if viewpoint.is_parallel else points - viewpoint.origin
-    toward = unit_rows(np.zeros_like(points) - away)
+    toward = normalize_rows(np.zeros_like(points) - away)
     toward = np.where(toward.any(axis=1, keepdims=True), toward, (0, 0, 1))  # a vertex at the eye
     ids = np.full(len(points), draw.id)
     return Crossings(ids, is_front, points, toward, normals, normals), indices.reshape(-1, 3)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from caustica.base.values import Floats
-from caustica.geometry.mesh import unit_rows
+from caustica.geometry.mesh import normalize_rows
 from caustica.realtime.pipeline.gbuffer import GBuffer, evaluate_materials, resolve
 from caustica.realtime.pipeline.raster import Raster
 from caustica.realtime.pipeline.shaders import Image
@@ -79,7 +79,7 @@ def write_texels(
     for name in ("position", "along_u", "along_v"):
         arrays[name] = np.einsum("nij,nj->ni", linear, texels[name])
     for name, source in (("shape_normal", "normal"), ("true_normal", "true_normal")):
-        arrays[name] = unit_rows(np.einsum("nji,nj->ni", inverse, texels[source]))
+        arrays[name] = normalize_rows(np.einsum("nji,nj->ni", inverse, texels[source]))
     arrays["position"] += matrices[indices, :, 3]
     arrays["object"], arrays["material"] = np.array(
         [(draw.id, rows[draw.material]) for draw in draws]

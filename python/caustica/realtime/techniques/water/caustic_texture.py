@@ -226,7 +226,7 @@ def _floor_depth(view: View, water: Water) -> float:
         np.stack(np.meshgrid(steps, steps), axis=-1) * (water.size or _SEA_PROBE_AREA)
         + water.center
     )
-    below = _PROBE_OFFSET + max((wave._reach for wave in water.waves), default=0)
+    below = _PROBE_OFFSET + max((wave._max_height for wave in water.waves), default=0)
     hits = view.cast(
         np.dstack([points, np.full(points.shape[:2], water.level - below)]), (0.0, 0, -1)
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from caustica.base.values import Floats
 from caustica.geometry import spline
-from caustica.geometry.ocean import Ocean, _places_at_rest
+from caustica.geometry.ocean import Ocean, rest_positions
 from caustica.geometry.waves import HeightField, Ripple, Wave, Waves, angular_frequency
 from caustica.scene.water import Water
 
@@ -78,17 +78,17 @@ class Sinusoids(NamedTuple):
         wavenumbers = 2 * np.pi * np.fft.fftfreq(size, tile / size)
         k = wavenumbers + 1j * wavenumbers[:, None]
         cycles = np.maximum(np.round(angular_frequency(abs(k), depth) * period / (2 * np.pi)), 1)
-        heading = np.exp(1j * np.angle(k)) * size / tile
+        direction = np.exp(1j * np.angle(k)) * size / tile
         for frame in range(count):
             phase = np.exp(-2j * np.pi * cycles * frame / count)
             heights = _synthesised(moving * phase + frozen)
             if choppy.any():
                 displacements = (
                     _synthesised(1j * choppy * phase * component)
-                    for component in (heading.real, heading.imag)
+                    for component in (direction.real, direction.imag)
                 )
-                heights = spline.cubic(
-                    spline.coefficients(heights), *_places_at_rest(*displacements)
+                heights = spline.evaluate(
+                    spline.coefficients(heights), *rest_positions(*displacements)
                 )
             yield HeightField(heights, tile, (tile / 2, tile / 2), periodic=True, frozen=True)
 
@@ -102,8 +102,8 @@ def _modes(
 ) -> Iterator[tuple[complex | np.ndarray, complex | np.ndarray, float, float]]:
     match waves:
         case Wave():
-            heading, phase = np.exp(1j * np.radians([waves.direction_deg, waves.phase_deg]))
-            k = 2 * np.pi / waves.wavelength * heading
+            direction, phase = np.exp(1j * np.radians([waves.direction_deg, waves.phase_deg]))
+            k = 2 * np.pi / waves.wavelength * direction
             yield k, waves.amplitude * phase, waves.steepness, 1
         case Ocean():
             for cascade in waves._cascades:
