@@ -1,5 +1,5 @@
-/* The ufunc `develop`: sums a film's XYZ layers and applies a colour matrix. The result is float32,
- * and saturates rather than overflows. */
+/* The ufunc `resolve_film`: sums a film's XYZ layers and applies a colour matrix. The result is
+ * float32, and saturates rather than overflows. */
 #include <float.h>
 
 #include "binding/binding.h"
@@ -8,7 +8,8 @@ KERNEL double at(const char *first, npy_intp offset) { return *(const double *)(
 
 /* steps[0...2] advance the three operands. The rest are strides within them: the film's layers and
  * channels, the matrix's rows and columns, and the image's channels. */
-static void develop(char **args, const npy_intp *dimensions, const npy_intp *steps, void *unused) {
+static void resolve_film(char **args, const npy_intp *dimensions, const npy_intp *steps,
+                         void *unused) {
     (void)unused;
     const char *film = args[0], *matrix = args[1];
     char *image = args[2];
@@ -29,12 +30,12 @@ static void develop(char **args, const npy_intp *dimensions, const npy_intp *ste
 }
 
 int add_develop(PyObject *module) {
-    static PyUFuncGenericFunction loops[] = {develop};
+    static PyUFuncGenericFunction loops[] = {resolve_film};
     static char types[] = {NPY_DOUBLE, NPY_DOUBLE, NPY_FLOAT};
     static void *data[1];
-    PyObject *ufunc = PyUFunc_FromFuncAndDataAndSignature(loops, data, types, 1, 2, 1, PyUFunc_None,
-                                                          "develop", NULL, 0, "(l,3),(3,3)->(3)");
-    int result = PyModule_AddObjectRef(module, "develop", ufunc);
+    PyObject *ufunc = PyUFunc_FromFuncAndDataAndSignature(
+        loops, data, types, 1, 2, 1, PyUFunc_None, "resolve_film", NULL, 0, "(l,3),(3,3)->(3)");
+    int result = PyModule_AddObjectRef(module, "resolve_film", ufunc);
     Py_XDECREF(ufunc);
     return result;
 }

@@ -19,7 +19,7 @@ PyObject *render_trace_rays(PyObject *object, PyObject *args) {
     for (npy_intp i = 0; i < count; i++)
         task.rays[i].count = task.rays[i].events = 0;
     task.count = count, task.through_mirrors = through_mirrors;
-    task.room = (int32_t)Py_MIN(vertex_count / Py_MAX(count, 1), INT32_MAX);
+    task.vertex_capacity = (int32_t)Py_MIN(vertex_count / Py_MAX(count, 1), INT32_MAX);
     task.event_count = (int32_t)Py_MIN(event_count, INT32_MAX);
     bool done = begin_render_call(&call, self, progress) &&
                 end_render_call(&call, self, trace_all_rays(&self->render, &task, &call.team));

@@ -190,7 +190,7 @@ static void declare_layouts(void) {
     STRUCT(Query, M(origins), M(directions), M(shift), ADDRESS(ids), M(count), ADDRESS(hits),
            M(wants_foam));
     STRUCT(TraceTask, ADDRESS(rays), M(count), ADDRESS(events), M(event_count), M(max_vertices),
-           M(through_mirrors), ADDRESS(vertices), M(room));
+           M(through_mirrors), ADDRESS(vertices), M(vertex_capacity));
     STRUCT(ParticleTask, ADDRESS(particles), M(count), AS(region, "(4,)f4"));
 }
 

@@ -114,7 +114,7 @@ PyObject *scene_tapes(PyObject *object, PyObject *args) {
         self->scene.count.instructions <= max_instructions ? self->scene.count.fields : 0;
     PyObject *tapes = PyList_New(count);
     for (int32_t i = 0; tapes && i < count; i++) {
-        PyObject *tape = unpruned_tape(&self->accel.cells[i]);
+        PyObject *tape = unpruned_tape(&self->accel.octrees[i]);
         if (!tape || PyList_SetItem(tapes, i, tape) < 0)
             Py_CLEAR(tapes);
     }

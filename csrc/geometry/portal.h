@@ -14,7 +14,7 @@
 /* Squared radians within which two directions count as equal: a few float32 ulps. */
 #define PORTAL_CYCLE_ANGLE2 1e-13f
 
-/* These keep cone_meets_disk conservative under rounding: a factor on the disk's radius, and a
+/* These keep cone_intersects_disk conservative under rounding: a factor on the disk's radius, and a
  * padding of the cone's sine that is also the floor on cosines. */
 #define PORTAL_DISK_PADDING 1.01f
 #define PORTAL_CONE_EPSILON 1e-5f
@@ -72,7 +72,7 @@ KERNEL bool detects_cycle(PortalExit *checkpoint, PortalExit current, int32_t co
 
 /* Conservative test of whether any ray from p, in a cone about `direction`, can cross the disk.
  * `sin_angle` is the sine of the cone's half angle. */
-KERNEL bool cone_meets_disk(Vec3 p, Vec3 direction, float sin_angle, PortalDisk disk) {
+KERNEL bool cone_intersects_disk(Vec3 p, Vec3 direction, float sin_angle, PortalDisk disk) {
     Vec3 offset = sub(disk.center, p);
     float radius = PORTAL_DISK_PADDING * disk.radius, sin_padded = sin_angle + PORTAL_CONE_EPSILON,
           cos2_angle = 1 - sin_angle * sin_angle;

@@ -68,12 +68,6 @@ KERNEL Vec3 shape_sample_part(ShapeKind kind, int32_t part, Vec2 u) {
     DISPATCH_SHAPE(kind, sample_part(kind, part, u));
 }
 
-/* The outward normal of the box on which an SDF's textures are mapped. */
-KERNEL Vec3 shape_normal(ShapeKind kind, int32_t part, Vec3 p) {
-    (void)kind;
-    return box_face_normal(part, p);
-}
-
 /* Texture coordinates, and the direction of dp/du. Seen from outside, v increases 90 degrees
  * anticlockwise from it. */
 typedef struct {

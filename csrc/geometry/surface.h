@@ -38,7 +38,7 @@ typedef struct {
 
 /* Normalises the normals. A triangle that is degenerate in float32 takes `fallback`, and a shading
  * normal that is zero or tangential is replaced by the geometric one. */
-KERNEL SurfacePoint finish_surface(RawSurfacePoint raw, Vec3 fallback) {
+KERNEL SurfacePoint normalize_surface(RawSurfacePoint raw, Vec3 fallback) {
     Vec3 normal = normalize_robust(raw.normal), shading = normalize_robust(raw.shading);
     normal = select3(length2(normal) > 0.5f, normal, fallback);
     float cosine = dot(shading, normal);
@@ -53,7 +53,7 @@ KERNEL SurfacePoint finish_surface(RawSurfacePoint raw, Vec3 fallback) {
 KERNEL Vec3 apply_normal_map(const Scene *scene, const Material *material, RawSurfacePoint raw,
                              Vec3 dpdu, Vec3 dpdv) {
     Vec3 texel = image_at(scene, &scene->textures[material->normal_map], raw.uv);
-    Vec3 z = finish_surface(raw, vec3(0, 0, 1)).shading;
+    Vec3 z = normalize_surface(raw, vec3(0, 0, 1)).shading;
     Vec3 x = normalize_robust(advance(dpdu, z, -dot(dpdu, z))), y = cross(z, x);
     Axes frame = {x, scale(y, sign(dot(y, dpdv))), z};
     return transform(frame, sub(scale(texel, 2), vec3(1, 1, 1)));
@@ -65,8 +65,8 @@ KERNEL bool has_texture(const Material *m) {
 
 /* Sets the texture coordinates and applies any normal map, for the object-space point p with normal
  * n. */
-KERNEL void chart_surface(const Scene *scene, const Object *object, const Material *material,
-                          ShapeKind kind, int32_t part, Vec3 p, Vec3 n, RawSurfacePoint *s) {
+KERNEL void set_surface_uv(const Scene *scene, const Object *object, const Material *material,
+                           ShapeKind kind, int32_t part, Vec3 p, Vec3 n, RawSurfacePoint *s) {
     ShapeUv mapped = shape_uv(shape_uv_mapping(kind, part), p, n);
     s->uv = mapped.uv;
     if (material->normal_map != NONE)
@@ -82,8 +82,8 @@ KERNEL RawSurfacePoint shape_surface(const Scene *scene, const Object *object, i
     RawSurfacePoint s = {to_world(object, local.position), transform(object->inverse, local.normal),
                          vec3(0, 0, 0), vec2(0, 0), object->error_bound};
     if (has_texture(material))
-        chart_surface(scene, object, material, object->shape, part, local.position, local.normal,
-                      &s);
+        set_surface_uv(scene, object, material, object->shape, part, local.position, local.normal,
+                       &s);
     return s;
 }
 
@@ -198,7 +198,7 @@ KERNEL SurfaceSample sample_surface(const Scene *scene, const Object *object, Ve
         Vec3 p = shape_sample_part(object->shape, part.index, vec2(part.remapped, u.y));
         raw = shape_surface(scene, object, part.index, p);
     }
-    sample.surface = finish_surface(raw, vec3(0, 0, 1));
+    sample.surface = normalize_surface(raw, vec3(0, 0, 1));
     sample.area = inverse_area_pdf(scene, object, part.index, sample.surface.normal);
     return sample;
 }

@@ -6,7 +6,7 @@
 
 /* A callback for a wavefront of light paths, after each segment. */
 typedef struct PhotonObserver {
-    void (*see)(struct PhotonObserver *self, const Wavefront *wavefront);
+    void (*after_segment)(struct PhotonObserver *self, const Wavefront *wavefront);
 } PhotonObserver;
 
 /* Each call on a wavefront traces wavefront->count paths to their ends. */

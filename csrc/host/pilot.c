@@ -61,7 +61,7 @@ static double mean_first_radius(const PilotRecord *pilot) {
 static void choose_gather_points(GatherPoints *gather_points, const PilotRecord *pilot,
                                  double radiance) {
     gather_points->count = mini(pilot->importon_count, MAX_GATHER_POINTS);
-    gather_points->light = (float)radiance;
+    gather_points->mean_radiance = (float)radiance;
     for (int32_t n = 0; n < gather_points->count; n++)
         gather_points->position[n] =
             pilot->importons[n * pilot->importon_count / gather_points->count].position;

@@ -81,7 +81,7 @@ static void trace_photon_batch(void *context, int64_t item, int thread) {
 }
 
 static bool finds_hot_spots(const Job *job) {
-    BouncedLight trials[HOT_SPOT_TRIALS];
+    HotSpotMoments trials[HOT_SPOT_TRIALS];
     for (int n = 0; n < HOT_SPOT_TRIALS; n++)
         trials[n] = hot_spot_trial(job->map, &job->gather_points, n);
     return detects_hot_spots(trials, &job->gather_points);

@@ -17,7 +17,7 @@
 /* A random point near the path's primary sample. The edges of primary sample space fold back on
  * themselves, as in the octahedral map. */
 static Vec2 jitter_primary_sample(const Job *job, const Path *path) {
-    Vec2 u = random_2d(path->sampler, dimension(0, DIM_GATHER)), direction = cos_sin_turns(u.x);
+    Vec2 u = random_2d(path->sampler, dimension(0, DIM_MERGE)), direction = cos_sin_turns(u.x);
     float spacing = sqrtf((float)job->pass.photons / ROUND_PHOTONS / path->photon.primary_density);
     float distance = minf(spacing * exp2f(JITTER_MIN_OCTAVE + JITTER_OCTAVES * u.y), 1);
     Vec2 p = vec2(path->photon.primary.x + distance * direction.x,

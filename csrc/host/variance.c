@@ -2,9 +2,9 @@
 
 /* In pixels: large beside the window's margin, and small enough for the stack and the cache. */
 #define TILE_SIZE 48
-#define PADDED_SIZE (TILE_SIZE + 2 * HALO)
+#define PADDED_SIZE (TILE_SIZE + 2 * VARIANCE_WINDOW_RADIUS)
 
-typedef double PaddedTile[MEASURES][PADDED_SIZE][PADDED_SIZE];
+typedef double PaddedTile[BLOCK_STATISTICS][PADDED_SIZE][PADDED_SIZE];
 
 typedef struct {
     SampleBlocks blocks;
@@ -21,30 +21,34 @@ static void estimate_tile(void *context, int64_t item, int thread) {
     int32_t left = (int32_t)(item / 3 % tiles_across) * TILE_SIZE;
     int32_t top = (int32_t)(item / 3 / tiles_across) * TILE_SIZE;
     int32_t columns = mini(TILE_SIZE, width - left), rows = mini(TILE_SIZE, height - top);
-    int32_t from = -mini(HALO, left), to = mini(TILE_SIZE + HALO, width - left);
+    int32_t from = -mini(VARIANCE_WINDOW_RADIUS, left),
+            to = mini(TILE_SIZE + VARIANCE_WINDOW_RADIUS, width - left);
     int channel = (int)(item % 3);
     PaddedTile tile = {0};
-    for (int32_t y = -mini(HALO, top); y < mini(TILE_SIZE + HALO, height - top); y++) {
-        double *out[MEASURES];
-        for (int m = 0; m < MEASURES; m++)
-            out[m] = &tile[m][HALO + y][HALO + from];
-        measure_row(&work->blocks, work->total, channel, (int64_t)(top + y) * width + left + from,
-                    to - from, out);
+    for (int32_t y = -mini(VARIANCE_WINDOW_RADIUS, top);
+         y < mini(TILE_SIZE + VARIANCE_WINDOW_RADIUS, height - top); y++) {
+        double *out[BLOCK_STATISTICS];
+        for (int m = 0; m < BLOCK_STATISTICS; m++)
+            out[m] = &tile[m][VARIANCE_WINDOW_RADIUS + y][VARIANCE_WINDOW_RADIUS + from];
+        add_row_statistics(&work->blocks, work->total, channel,
+                           (int64_t)(top + y) * width + left + from, to - from, out);
     }
     for (int32_t y = 0; y < rows; y++) {
-        double filtered[MEASURES][PADDED_SIZE];
-        for (int m = 0; m < MEASURES; m++)
+        double filtered[BLOCK_STATISTICS][PADDED_SIZE];
+        for (int m = 0; m < BLOCK_STATISTICS; m++)
             for (int32_t x = 0; x < PADDED_SIZE; x++)
-                filtered[m][x] = tent((const double *)tile +
-                                          ((ptrdiff_t)m * PADDED_SIZE + HALO + y) * PADDED_SIZE + x,
-                                      PADDED_SIZE);
+                filtered[m][x] = tent_filter(
+                    (const double *)tile +
+                        ((ptrdiff_t)m * PADDED_SIZE + VARIANCE_WINDOW_RADIUS + y) * PADDED_SIZE + x,
+                    PADDED_SIZE);
         double *variance = work->variance + 3 * ((int64_t)(top + y) * width + left) + channel;
         for (int64_t x = 0; x < columns; x++) {
-            double pooled[MEASURES];
-            for (int m = 0; m < MEASURES; m++)
-                pooled[m] = tent(&filtered[m][HALO + x], 1);
-            variance[3 * x] +=
-                variance_of(tile[SQUARES][HALO + y][HALO + x], pooled, count, work->total);
+            double pooled[BLOCK_STATISTICS];
+            for (int m = 0; m < BLOCK_STATISTICS; m++)
+                pooled[m] = tent_filter(&filtered[m][VARIANCE_WINDOW_RADIUS + x], 1);
+            variance[3 * x] += variance_of_sum(
+                tile[SUM_OF_SQUARES][VARIANCE_WINDOW_RADIUS + y][VARIANCE_WINDOW_RADIUS + x],
+                pooled, count, work->total);
         }
     }
 }

@@ -84,13 +84,13 @@ KERNEL PhotonLookup beam_lookup(const Wavefront *wavefront, const Path *path, Me
         .max_depth = job->max_depth - wavefront->depth,
         .is_dispersed = path->is_dispersed,
         .arrival_pdf = FAR,
-        .reach = {.origin = origin,
-                  .radius = widening * radius,
-                  .direction = d,
-                  .inverse_direction = inverse,
-                  .length = range.high - range.low,
-                  .growth = widening * growth,
-                  .extinction = range.rate},
+        .region = {.origin = origin,
+                   .radius = widening * radius,
+                   .direction = d,
+                   .inverse_direction = inverse,
+                   .length = range.high - range.low,
+                   .growth = widening * growth,
+                   .extinction = range.rate},
         .beam = {.start = range.low,
                  .phase = medium_of(job->scene, path->medium)->phase,
                  .min_one_minus_cos = state->has_scattered_widely ? FORWARD_ONE_MINUS_COS : 0,
@@ -171,7 +171,7 @@ STAGE void lookup_along_segment(Wavefront *wavefront, int32_t slot, MediumSegmen
     const PhotonMap *map = wavefront->job->volume_map;
     const Path *path = &wavefront->paths[slot];
     PhotonLookup lookup = beam_lookup(wavefront, path, s, range, weight);
-    const LookupRegion *cone = &lookup.reach;
+    const LookupRegion *cone = &lookup.region;
     Candidates cut;
     LeafSelection selection;
     find_candidates(map, true, cone, 1, &cut);
@@ -186,7 +186,8 @@ STAGE void lookup_along_segment(Wavefront *wavefront, int32_t slot, MediumSegmen
     Vec3 position = photon_position(map, photon);
     float t = dot(sub(position, s.origin), s.direction);
     out->center = advance(s.origin, s.direction, t), out->axis = s.direction;
-    out->radius = maxf(cone->radius + cone->growth * (t - range.low), leaf_of(map, photon)->radius);
+    out->radius =
+        maxf(cone->radius + cone->growth * (t - range.low), leaf_of(map, photon)->min_radius);
     push_ray_toward(&wavefront->probes, slot, out->center, position, BEAM_TEST_RAY_FRACTION);
 }
 

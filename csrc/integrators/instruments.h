@@ -66,8 +66,8 @@ typedef struct {
     const char *events; /* 'T' to transmit or 'R' to reflect, at each of the first glass surfaces */
     int32_t event_count, max_vertices;
     bool through_mirrors;
-    Vertex *vertices; /* [count][room] */
-    int32_t room;     /* any further vertices of a ray are counted, but not stored */
+    Vertex *vertices;        /* [count][vertex_capacity] */
+    int32_t vertex_capacity; /* any further vertices of a ray are counted, but not stored */
 } TraceTask;
 
 /* One photon of `trace_photons`. The caller sets the first three members, and sorts by light. */

@@ -55,7 +55,7 @@ STAGE void record_hits(const Scene *scene, const Query *query, RayBatch *rays, Q
         Vec3 direction = get3(&rays->direction, i);
         const Portal *portal = portal_for(scene, rays->object[i], direction, false);
         if (scene->count.fields > 0)
-            hit->steps += rays->steps[i], hit->is_lost = rays->is_lost[i];
+            hit->steps += rays->steps[i], hit->is_lost = rays->is_unfinished[i];
         hit->t += rays->object[i] == NONE ? INFINITY : rays->t[i];
         if (portal) {
             PortalExit e = exit_portal(portal, get3(&rays->surfaces.position, i), direction);

@@ -1,7 +1,7 @@
 /* Light paths for the photon maps: from the lights, over specular and glossy vertices and forward
  * scattering, to wherever a camera path can merge with them. They end at diffuse scattering.
  *
- * A back end calls emit_photons, and then advance_photons while any ray is left. */
+ * A back end calls start_light_paths, and then advance_light_paths while any ray is left. */
 #pragma once
 
 #include "integrators/beam_estimate.h"
@@ -51,7 +51,7 @@ KERNEL void emission_lane(uint32_t seed, int32_t first, EmissionLanes *out, int3
 
 /* Starts the light paths from number `first` of the pass's `total`. They take the guide's cells by
  * systematic sampling, which stratifies them and keeps a wavefront coherent. */
-STAGE void emit_photons(Wavefront *wavefront, int32_t first, int32_t total) {
+STAGE void start_light_paths(Wavefront *wavefront, int32_t first, int32_t total) {
     const Job *job = wavefront->job;
     wavefront->depth = 0, wavefront->is_light_path = true;
     uint32_t seed = hash_pair(~job->seed, job->pass.number);
@@ -195,7 +195,7 @@ STAGE void sort_light_paths(Wavefront *wavefront, PhotonList *list) {
 
 /* Extends every path by one vertex. Photons on surfaces go to `list`, and those in media to
  * wavefront->list. */
-STAGE void advance_photons(Wavefront *wavefront, PhotonList *list) {
+STAGE void advance_light_paths(Wavefront *wavefront, PhotonList *list) {
     /* Scattering on the first segment is left to integrators/single_scattering.h. */
     MediumMode mode = wavefront->depth > 0 ? MEDIUM_SCATTERS : MEDIUM_ATTENUATES;
     EACH_SEGMENT (wavefront, false, mode)

@@ -40,23 +40,23 @@ KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, 
     const Job *job = wavefront->job;
     const Queue *queue = &wavefront->queues[kind];
     const Path *path = &wavefront->paths[queue->path[i]];
-    Vec2 u = random_2d(path->sampler, dimension(wavefront->depth, DIM_GATHER));
+    Vec2 u = random_2d(path->sampler, dimension(wavefront->depth, DIM_MERGE));
     PhotonLookup lookup = {.scene = job->scene,
                            .map = job->map,
                            .path = path,
                            .max_depth = job->max_depth - wavefront->depth,
                            .is_dispersed = path->is_dispersed,
                            .arrival_pdf = arrival_pdf,
-                           .gather = wavefront->kernels[i],
+                           .kernel = wavefront->kernels[i],
                            .vertex = {lane_bsdf(kind, all_energy_tables(job->scene), queue, i),
                                       lane_interaction(queue, i), u.x}};
     RadianceEstimate sum = estimate_radiance(kind, &lookup, &wavefront->selections[i], u.y);
     int32_t photon = choose_test_photon(wavefront, &lookup, sum, u.y, &wavefront->merges[i]);
     if (photon == NONE)
         return;
-    float lift = path->surface.offset_epsilon + lookup.gather.height * TEST_PHOTON_LIFT;
-    Vec3 end = advance(photon_position(job->map, photon), lookup.gather.normal, lift);
-    push_ray_toward(&wavefront->probes, i, kernel_viewpoint(lookup.gather), end, 1);
+    float lift = path->surface.offset_epsilon + lookup.kernel.height * TEST_PHOTON_LIFT;
+    Vec3 end = advance(photon_position(job->map, photon), lookup.kernel.normal, lift);
+    push_ray_toward(&wavefront->probes, i, kernel_viewpoint(lookup.kernel), end, 1);
 }
 
 /* Whether probe i hit a point at which a photon would count toward the kernel. */

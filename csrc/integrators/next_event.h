@@ -131,8 +131,7 @@ KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, con
         photon_pdf =
             zoom * zoom * merge_pdf(job, &path->camera, l->light[i], from, s, l->bsdf_pdf[i]);
     } else if (is_narrow(light) && job->pass.photons > 0) {
-        /* A point of single scattering is not its path's vertex, so it brings its own radius. */
-        float radius = is_in_medium(kind) ? wavefront->kernels[i].radius : gather_radius(path);
+        float radius = is_in_medium(kind) ? l->merge_radius[i] : gather_radius(path);
         return power_heuristic(narrow_light_pdf(light, l->distance[i]),
                                direct_merge_eta(radius * zoom), 0);
     }

@@ -34,17 +34,17 @@ typedef struct {
     float arrival_pdf; /* see bsdf_area_pdf in integrators/vertex_connection.h */
 
     /* Set only on a surface. */
-    MergeKernel gather;
+    MergeKernel kernel;
     MergeVertex vertex;
 
     /* Set only in a medium. */
-    LookupRegion reach;
+    LookupRegion region;
     MergeBeam beam;
 } PhotonLookup;
 
 /* The grey part of a photon's contribution, and what photon_color needs for the rest. */
 typedef struct {
-    bool counts;                 /* whether it contributes at all */
+    bool contributes;            /* whether it contributes at all */
     float weight;                /* the kernel, times the BSDF or phase function, times MIS */
     float cos_theta_h, multiple; /* on a surface: as in BsdfEval */
     float t;                     /* in a medium: its distance along the MediumSegment */
@@ -70,11 +70,11 @@ KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLoo
     bsdf.kind = kind; /* now a constant */
     ScatteringEval f = eval_scattering(bsdf, lookup->vertex.at, wi, lookup->vertex.u_unfold);
     float pdf = is_diffuse(kind) ? 1 / PI : f.bsdf.pdf; /* wherever the value is not 0 */
-    float weight = kernel_weight(lookup->gather, position, normal) * f.bsdf.value * f.cosine /
+    float weight = kernel_weight(lookup->kernel, position, normal) * f.bsdf.value * f.cosine /
                    maxf(dot(wi, normal), MIN_PHOTON_COSINE) *
-                   surface_merge_weight(leaf, k, lookup->gather.radius, pdf) *
+                   surface_merge_weight(leaf, k, lookup->kernel.radius, pdf) *
                    spectral_merge_weight(lookup, leaf, k);
-    bool counts = is_in_kernel(lookup->gather, position, normal) &
+    bool counts = is_in_kernel(lookup->kernel, position, normal) &
                   (leaf->depth[k] <= lookup->max_depth) & (weight > 0);
     PhotonContribution c = {counts, weight, f.bsdf.cos_theta_h, f.bsdf.multiple, 0};
     return c;
@@ -101,9 +101,9 @@ KERNEL bool is_in_beam(const LookupRegion *cone, ClosestApproach p) {
 /* The kernel is Epanechnikov's, on a disk across the ray. */
 KERNEL PhotonContribution volume_contribution(const PhotonLookup *lookup, const PhotonLeaf *leaf,
                                               int32_t k) {
-    const LookupRegion *cone = &lookup->reach;
+    const LookupRegion *cone = &lookup->region;
     const MergeBeam *beam = &lookup->beam;
-    ClosestApproach p = closest_approach(cone, leaf_vec3(leaf->position, k), leaf->radius);
+    ClosestApproach p = closest_approach(cone, leaf_vec3(leaf->position, k), leaf->min_radius);
     float one_minus_cos = one_minus_cos_between(leaf_vec3(leaf->wi, k), cone->direction);
     float phase = phase_eval(beam->phase, one_minus_cos);
     float mis_radius = maxf(beam->mis_radius + beam->mis_growth * p.t, beam->mis_min_radius);
@@ -163,7 +163,7 @@ typedef struct {
 
     /* The test photon: its index in the map, and its own radiance. */
     int32_t test_photon;
-    Spectrum light;
+    Spectrum test_radiance;
 } RadianceEstimate;
 
 /* Adds a photon to the sum, and returns the radiance that it brings to the camera. */

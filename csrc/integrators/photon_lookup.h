@@ -50,9 +50,9 @@ KERNEL int32_t choose_test_photon(const Wavefront *wavefront, const PhotonLookup
     int32_t k = slot_in_leaf(sum.test_photon);
     Vec3 xyz = vec3(mean(sum.x), mean(sum.y), mean(sum.z));
     Layer layer = layer_of(wavefront->depth + 1, !is_direct_photon(leaf, k));
-    float test_weight = sum.total / maxf(probability * mean(sum.light), SMALLEST_DIVISOR);
-    *merge = MAKE(MergeResult, scale(xyz, 1 / probability), layer, times(sum.light, test_weight),
-                  leaf->bin[k]);
+    float test_weight = sum.total / maxf(probability * mean(sum.test_radiance), SMALLEST_DIVISOR);
+    *merge = MAKE(MergeResult, scale(xyz, 1 / probability), layer,
+                  times(sum.test_radiance, test_weight), leaf->bin[k]);
     return sum.test_photon;
 }
 

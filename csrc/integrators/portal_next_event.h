@@ -55,8 +55,8 @@ KERNEL void cull_route_lane(const Route *route, const Queue *queue, LightPositio
     PortalDisk in = route->entrance, out = route->exit;
     float beyond_exit = dot(advance(light, out.center, -w), out.normal);
     lights->is_open[i] = (dot(sub(in.center, p), in.normal) > 0) & (beyond_exit > -radius) &
-                         cone_meets_disk(p, direction, spread, in) &
-                         cone_meets_disk(p, direction, spread, out);
+                         cone_intersects_disk(p, direction, spread, in) &
+                         cone_intersects_disk(p, direction, spread, out);
 }
 
 /* Next-event estimation for each vertex of `queue`, with its light and route from

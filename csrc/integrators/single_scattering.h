@@ -107,10 +107,9 @@ KERNEL void sample_single_scattering(Wavefront *wavefront, int32_t i, int32_t ro
     SurfacePoint point = {advance(s.origin, s.direction, at.t), back, back, vec2(0, 0), 0};
     Bsdf bsdf = medium_bsdf(medium_of(scene, path->medium));
     int32_t lane = push_vertex(wavefront, slot, bsdf, &point);
-    /* Of this kernel, next_event_weight reads only the radius. */
-    wavefront->kernels[lane].radius =
-        radius_after(&job->pass, &path->camera, path->travelled + s.start + at.t);
     LightLanes *l = &wavefront->lights;
+    l->merge_radius[lane] =
+        radius_after(&job->pass, &path->camera, path->travelled + s.start + at.t);
     l->light[lane] = choice.index, l->route[lane] = route;
     l->probability[lane] = choice.probability * route_probability;
 }

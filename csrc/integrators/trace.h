@@ -31,8 +31,8 @@ KERNEL float interpolated_throughput(const Path *path) {
 KERNEL void add_vertex(const TraceTask *task, int64_t index, Vertex vertex) {
     TracedRay *traced = &task->rays[index];
     traced->position = to_double(vertex.position);
-    if (traced->count < task->room)
-        task->vertices[index * task->room + traced->count] = vertex;
+    if (traced->count < task->vertex_capacity)
+        task->vertices[index * task->vertex_capacity + traced->count] = vertex;
     traced->count++;
 }
 

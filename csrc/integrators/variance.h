@@ -20,7 +20,8 @@ typedef struct {
     const double *to_rgb;  /* [3][3] */
 } SampleBlocks;
 
-#define HALO 4 /* pixels: the radius of the window, since one pixel is too noisy to fit */
+#define VARIANCE_WINDOW_RADIUS                                                                     \
+    4 /* pixels: the radius of the window, since one pixel is too noisy to fit */
 
 /* A factor on the fitted variance. The fit is itself noisy, and an error bar had better be too long
  * than too short. */
@@ -28,12 +29,12 @@ typedef struct {
 
 /* The statistics of a pixel: the variance of one sample, as estimated from the two halves and from
  * the pairs of quarters; and the sum of squares between all blocks. */
-enum { HALVES, QUARTERS, SQUARES, MEASURES };
+enum { HALVES, QUARTERS, SUM_OF_SQUARES, BLOCK_STATISTICS };
 
 /* Adds to out[statistic][pixel] for one RGB channel of `length` pixels in a row, from number
  * `first`. Each has `total` samples. The blocks are merged pairwise. */
-KERNEL void measure_row(const SampleBlocks *b, double total, int channel, int64_t first,
-                        int32_t length, double *out[]) {
+KERNEL void add_row_statistics(const SampleBlocks *b, double total, int channel, int64_t first,
+                               int32_t length, double *out[]) {
     const double *row = b->to_rgb + 3 * (int64_t)channel;
     Lanes(double) means[MAX_BLOCKS];
     double counts[MAX_BLOCKS];
@@ -46,7 +47,7 @@ KERNEL void measure_row(const SampleBlocks *b, double total, int channel, int64_
     }
     /* A single block gives no differences, so its error is taken to be as large as its value. */
     for (int32_t i = 0; b->count == 1 && i < length; i++)
-        out[SQUARES][i] = means[0][i] * means[0][i];
+        out[SUM_OF_SQUARES][i] = means[0][i] * means[0][i];
     for (int32_t stride = 1; stride < b->count; stride *= 2) {
         double in_halves = 2 * stride == b->count;
         double in_quarters = 4 * stride == b->count ? 0.5 : 0; /* the mean of two pairs */
@@ -57,7 +58,7 @@ KERNEL void measure_row(const SampleBlocks *b, double total, int channel, int64_
                 double squares = delta * delta * (counts[n] * fraction);
                 means[n][i] += fraction * delta;
                 out[HALVES][i] += in_halves * squares, out[QUARTERS][i] += in_quarters * squares;
-                out[SQUARES][i] += squares;
+                out[SUM_OF_SQUARES][i] += squares;
             }
             counts[n] += counts[n + stride];
         }
@@ -65,10 +66,10 @@ KERNEL void measure_row(const SampleBlocks *b, double total, int channel, int64_
 }
 
 /* One axis of the window: a tent filter, not normalised. */
-KERNEL double tent(const double *middle, int64_t stride) {
-    double sum = (HALO + 1) * middle[0];
-    for (int k = 1; k <= HALO; k++)
-        sum += (HALO + 1 - k) * (middle[k * stride] + middle[-k * stride]);
+KERNEL double tent_filter(const double *middle, int64_t stride) {
+    double sum = (VARIANCE_WINDOW_RADIUS + 1) * middle[0];
+    for (int k = 1; k <= VARIANCE_WINDOW_RADIUS; k++)
+        sum += (VARIANCE_WINDOW_RADIUS + 1 - k) * (middle[k * stride] + middle[-k * stride]);
     return sum;
 }
 
@@ -81,13 +82,14 @@ KERNEL double stratification_ratio(const double *pooled, int32_t blocks) {
      * the whole. So 6/7 of it is subtracted, and at least 1/7 of that variance remains. */
     double whole = pooled[HALVES] - (pooled[QUARTERS] - pooled[HALVES]) * (2. / 7);
     whole = whole > pooled[HALVES] / 7 ? whole : pooled[HALVES] / 7;
-    double ratio =
-        VARIANCE_SAFETY_FACTOR * whole * (blocks - 1) / (pooled[SQUARES] + TINY_SUM_OF_SQUARES);
+    double ratio = VARIANCE_SAFETY_FACTOR * whole * (blocks - 1) /
+                   (pooled[SUM_OF_SQUARES] + TINY_SUM_OF_SQUARES);
     return ratio < 1 && blocks > 2 ? ratio : 1;
 }
 
-/* The variance of the sum of a pixel's samples, from its SQUARES and its window's statistics. */
-KERNEL double variance_of(double squares, const double *pooled, int32_t blocks, double total) {
+/* The variance of the sum of a pixel's samples, from its SUM_OF_SQUARES and its window's
+ * statistics. */
+KERNEL double variance_of_sum(double squares, const double *pooled, int32_t blocks, double total) {
     return (blocks > 1 ? total / (blocks - 1) : total * total) * squares *
            stratification_ratio(pooled, blocks);
 }

@@ -56,7 +56,7 @@ KERNEL void start_connection(Wavefront *wavefront, ScatterKind kind, int32_t i, 
           leaf->depth[k] < job->max_depth - wavefront->depth))
         return;
 
-    Vec2 u = random_2d(reseed(path->sampler, 1), dimension(wavefront->depth, DIM_GATHER));
+    Vec2 u = random_2d(reseed(path->sampler, 1), dimension(wavefront->depth, DIM_MERGE));
     Bsdf bsdf = lane_bsdf(kind, all_energy_tables(job->scene), queue, i);
     ScatteringEval f = eval_scattering(bsdf, lane_interaction(queue, i), wi, u.x);
     float geometry = f.cosine * cos_at_photon / square(distance);

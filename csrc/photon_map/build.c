@@ -32,7 +32,7 @@ static int estimate_widest_axis(const SortPoint *points, int64_t count) {
         Vec3 p = vec3(points[i].at[0], points[i].at[1], points[i].at[2]);
         b = bounds_union(b, p, p);
     }
-    return widest_of(b);
+    return widest_axis(b);
 }
 
 /* Moves the points below `limit` to the front and counts them, with no branch to mispredict. */
@@ -145,7 +145,7 @@ static void split_span(void *context, int64_t item, int thread) {
 }
 
 static void pack_leaf(const Build *build, int64_t index) {
-    const Photon padding = no_photon();
+    const Photon padding = padding_photon();
     const PhotonMap *map = &build->store->map;
     Bounds bounds = empty_bounds();
     float power = 0;
@@ -156,7 +156,7 @@ static void pack_leaf(const Build *build, int64_t index) {
             p = &build->lists[id >> POSITION_BITS].photons[id & ((1U << POSITION_BITS) - 1)];
             bounds = bounds_union(bounds, p->position, p->position);
         }
-        put_photon(&map->leaves[index], k, p);
+        set_leaf_photon(&map->leaves[index], k, p);
         power += mean(p->power);
     }
     finish_leaf(map, index, bounds, power, build->blur, build->count);
@@ -175,7 +175,7 @@ static void build_levels(PhotonMap *map, int64_t count) {
     lay_out_levels(map, (int32_t)count);
     for (int32_t level = 0; level < map->level_count; level++, count = groups_of(FANOUT, count))
         for (int64_t node = 0; node < groups_of(FANOUT, count); node++)
-            stack_boxes(map, level, count, node);
+            finish_node(map, level, count, node);
 }
 
 /* A store grows by 1 / this more than it needs, as the next pass may have a few more photons. */

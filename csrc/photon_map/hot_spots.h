@@ -13,7 +13,7 @@
 typedef struct {
     Vec3 position[MAX_GATHER_POINTS];
     int32_t count;
-    float light; /* the picture's mean radiance, without photons */
+    float mean_radiance; /* the picture's mean radiance, without photons */
 } GatherPoints;
 
 #define HOT_SPOT_TRIALS 256 /* pairs; a GPU takes one in each thread of a block */
@@ -27,10 +27,10 @@ typedef struct {
 /* One trial's terms in the moments of that estimate of irradiance. */
 typedef struct {
     double mean, second_moment;
-} BouncedLight;
+} HotSpotMoments;
 
 /* Trial number n. There must be photons and gather points. */
-KERNEL BouncedLight hot_spot_trial(const PhotonMap *map, const GatherPoints *points, int64_t n) {
+KERNEL HotSpotMoments hot_spot_trial(const PhotonMap *map, const GatherPoints *points, int64_t n) {
     int64_t index = n * map->leaf_count / HOT_SPOT_TRIALS;
     const PhotonLeaf *leaf = &map->leaves[index];
     Vec3 offset = sub(points->position[n % points->count], leaf_vec3(leaf->position, 0));
@@ -38,15 +38,15 @@ KERNEL BouncedLight hot_spot_trial(const PhotonMap *map, const GatherPoints *poi
     /* The area pdf of a direction that is uniform over the gather point's hemisphere. */
     double pdf = maxf(dot(normalize(offset), leaf_vec3(leaf->normal, 0)), 0) /
                  (2 * PI * maxf(length2(offset), TINY));
-    return MAKE(BouncedLight, power * pdf / HOT_SPOT_TRIALS,
+    return MAKE(HotSpotMoments, power * pdf / HOT_SPOT_TRIALS,
                 power * power * pdf * leaf->area_pdf / HOT_SPOT_TRIALS);
 }
 
 /* Whether the noise is large beside both the estimate's own mean and the picture's. */
-KERNEL bool detects_hot_spots(const BouncedLight *trials, const GatherPoints *points) {
+KERNEL bool detects_hot_spots(const HotSpotMoments *trials, const GatherPoints *points) {
     double irradiance = 0, second_moment = 0;
     for (int n = 0; n < HOT_SPOT_TRIALS; n++)
         irradiance += trials[n].mean, second_moment += trials[n].second_moment;
     return second_moment > HOT_SPOT_RELATIVE_VARIANCE * irradiance * irradiance &&
-           TWO_BOUNCE_REFLECTANCE * sqrt(second_moment) > points->light;
+           TWO_BOUNCE_REFLECTANCE * sqrt(second_moment) > points->mean_radiance;
 }

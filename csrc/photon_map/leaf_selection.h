@@ -182,6 +182,6 @@ KERNEL void prefetch_leaves(const PhotonMap *map, const LeafSelection *selection
         const PhotonLeaf *leaf = &map->leaves[selection->leaf[n]];
         for (size_t line = 0; line < bytes; line += LEAF_ALIGNMENT)
             __builtin_prefetch((const char *)leaf + line);
-        __builtin_prefetch(&leaf->radius);
+        __builtin_prefetch(&leaf->min_radius);
     }
 }

@@ -7,13 +7,13 @@
 KERNEL int64_t groups_of(int64_t size, int64_t count) { return (count + size - 1) / size; }
 
 /* The axis along which b is longest. */
-KERNEL int widest_of(Bounds b) {
+KERNEL int widest_axis(Bounds b) {
     Vec3 size = bounds_size(b);
     return size.x >= max_component(size) ? 0 : size.y >= size.z ? 1 : 2;
 }
 
 /* Pads the last leaf. It has no power, and no lookup reaches it. */
-KERNEL Photon no_photon(void) { return MAKE(Photon, .position = vec3(FAR, FAR, FAR)); }
+KERNEL Photon padding_photon(void) { return MAKE(Photon, .position = vec3(FAR, FAR, FAR)); }
 
 KERNEL void set_leaf_vec3(float (*rows)[PHOTONS_PER_LEAF], int k, Vec3 v) {
     rows[0][k] = v.x, rows[1][k] = v.y, rows[2][k] = v.z;
@@ -23,7 +23,7 @@ KERNEL void set_node_vec3(float (*rows)[FANOUT], int k, Vec3 v) {
     rows[0][k] = v.x, rows[1][k] = v.y, rows[2][k] = v.z;
 }
 
-KERNEL void put_photon(PhotonLeaf *leaf, int k, const Photon *p) {
+KERNEL void set_leaf_photon(PhotonLeaf *leaf, int k, const Photon *p) {
     set_leaf_vec3(leaf->position, k, p->position);
     set_leaf_vec3(leaf->wi, k, p->wi);
     set_leaf_vec3(leaf->normal, k, p->normal);
@@ -55,7 +55,7 @@ KERNEL void finish_leaf(const PhotonMap *map, int64_t index, Bounds bounds, floa
     Vec3 size = bounds_size(bounds);
     float radius = blur > 0 ? blur * cbrtf(size.x) * cbrtf(size.y * size.z / PHOTONS_PER_LEAF) : 0;
     float area = max_component(mul3(size, vec3(size.y, size.z, size.x)));
-    leaf->radius = radius;
+    leaf->min_radius = radius;
     leaf->area_pdf = PHOTONS_PER_LEAF / maxf(area * (float)count, TINY);
     Vec3 pad = vec3(radius, radius, radius);
     set_box(map->level[0], index, MAKE(Bounds, sub(bounds.low, pad), add(bounds.high, pad)), power);
@@ -71,7 +71,7 @@ KERNEL void lay_out_levels(PhotonMap *map, int32_t leaf_count) {
 }
 
 /* Completes node `index` of a level that has `count` boxes, and sets its box in the level above. */
-KERNEL void stack_boxes(const PhotonMap *map, int32_t level, int64_t count, int64_t index) {
+KERNEL void finish_node(const PhotonMap *map, int32_t level, int64_t count, int64_t index) {
     PhotonNode *node = &map->level[level][index];
     const PhotonNode *children = node;
     Bounds bounds = empty_bounds();

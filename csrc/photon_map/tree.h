@@ -31,7 +31,7 @@ typedef struct {
     _Alignas(LEAF_ALIGNMENT) Spectrum albedo[PHOTONS_PER_LEAF];
 
     /* In a medium: the least kernel radius for these photons, in m. The leaf's box includes it. */
-    _Alignas(LEAF_ALIGNMENT) float radius;
+    _Alignas(LEAF_ALIGNMENT) float min_radius;
     /* On a surface: the pdf of a photon chosen uniformly from the map lying here, in 1/m^2. */
     float area_pdf;
 } PhotonLeaf;

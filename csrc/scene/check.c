@@ -156,7 +156,7 @@ static bool valid_light(const Scene *s, const Light *l) {
         if (!indexes(l->object, s->count.objects))
             return false;
         const Object *o = &s->objects[l->object];
-        return !is_mesh(o) || s->meshes[o->mesh].cdf != NONE;
+        return is_mesh(o) ? s->meshes[o->mesh].cdf != NONE : is_analytic(o);
     }
     if (l->kind != LIGHT_ENVIRONMENT || l->color.texture == NONE)
         return l->object == NONE && l->cdf == NONE;

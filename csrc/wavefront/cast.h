@@ -12,7 +12,7 @@ KERNEL void clear_objects(RayBatch *rays) {
 KERNEL void finish_lane(const RayBatch *rays, SurfaceLanes *out, int32_t i) {
     RawSurfacePoint raw = {vec3(0, 0, 0), get3(&out->normal, i), get3(&out->shading, i), vec2(0, 0),
                            get3(&out->error_bound, i)};
-    SurfacePoint s = finish_surface(raw, negate(get3(&rays->direction, i)));
+    SurfacePoint s = normalize_surface(raw, negate(get3(&rays->direction, i)));
     set3(&out->normal, i, s.normal);
     set3(&out->shading, i, s.shading);
     out->offset_epsilon[i] = s.offset_epsilon;
@@ -72,7 +72,7 @@ KERNEL CastContext cast_context(const Wavefront *wavefront) {
 KERNEL void count_steps(Wavefront *wavefront, const RayBatch *rays) {
     for (int32_t i = 0; wavefront->job->scene->count.fields > 0 && i < rays->count; i++) {
         wavefront->counts.steps += rays->steps[i];
-        wavefront->counts.unfinished += rays->is_lost[i];
+        wavefront->counts.unfinished += rays->is_unfinished[i];
     }
 }
 

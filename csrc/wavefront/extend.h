@@ -136,7 +136,7 @@ KERNEL bool arrive(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode,
     if (scene->has_media && cross_medium(wavefront, path, i, mode, crossed))
         return true;
     if (path->object == NONE) {
-        path->is_lost = wavefront->job->scene->count.fields > 0 && rays->is_lost[i];
+        path->is_lost = wavefront->job->scene->count.fields > 0 && rays->is_unfinished[i];
         if (path->is_lost ||
             (mode != MEDIUM_DETERMINISTIC && is_in_water(wavefront, rays->owner[i])))
             path->throughput = flat(0); /* infinitely deep water is black, however clear */

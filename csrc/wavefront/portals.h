@@ -58,8 +58,9 @@ KERNEL void rescale(Wavefront *wavefront, Path *path, PortalState *state, float 
     camera->merge_eta *= scale_factor * scale_factor;
 }
 
-#define MAX_PORTAL_SCALE 1e9f /* and its inverse: beyond them, areas would leave float32's range   \
-                               */
+#define MAX_PORTAL_SCALE                                                                           \
+    1e9f /* and its inverse: beyond them, areas would leave float32's range                        \
+          */
 
 /* Continues a path from the far side, where reinit_volume_stacks must then find its medium. False
  * if it is lost instead. */

@@ -47,7 +47,8 @@ typedef struct {
     Lanes(float) value; /* f cos theta * falloff over both pdfs: grey, and before MIS */
     Lanes(float) bsdf_pdf, cos_theta_h, multiple;
     Lanes(float) random_x, random_y;
-    Lanes(float) probability; /* of having selected the light */
+    Lanes(float) probability;  /* of having selected the light */
+    Lanes(float) merge_radius; /* at a point of single scattering, which is no vertex of a path */
     Lanes(int32_t) light;
     Lanes(int32_t) route; /* for a sample through portals */
 } LightLanes;

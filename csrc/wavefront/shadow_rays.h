@@ -43,7 +43,7 @@ KERNEL bool continue_shadow_ray(Wavefront *wavefront, int32_t i, int32_t *route,
     VolumeStack *stack = &wavefront->probe_stacks[probes->owner[i]];
     if (object == NONE)
         return *route == NONE && !ends_in_infinite_water(scene, stack, probes->t[i]) &&
-               !(wavefront->job->scene->count.fields > 0 && probes->is_lost[i]);
+               !(wavefront->job->scene->count.fields > 0 && probes->is_unfinished[i]);
     if (!is_glass(scene, object))
         return *route != NONE && follow_route(wavefront, i, route, remaining);
     SurfacePoint s = surface_of(probes, i);

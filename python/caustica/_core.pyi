@@ -103,7 +103,7 @@ OP_CORNER: int
 OP_RANDOM: int
 OP_SPLINE: int
 
-develop: np.ufunc  # film (layers, 3), matrix (3, 3) -> float32 (3)
+resolve_film: np.ufunc  # film (layers, 3), matrix (3, 3) -> float32 (3)
 fresnel: np.ufunc  # cosine, eta -> reflectance
 fresnel_conductor: np.ufunc  # cosine, n, k -> reflectance
 refract: np.ufunc  # wo (3), normal (3), eta -> direction (3)

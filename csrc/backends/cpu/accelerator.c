@@ -251,9 +251,9 @@ static Status build_outlets(Accelerator *accel, ThreadTeam *team) {
 static Status build_fields(Accelerator *accel, ThreadTeam *team) {
     const Scene *scene = accel->scene;
     accel->fields = calloc((size_t)scene->count.objects + 1, sizeof *accel->fields);
-    accel->cells = calloc((size_t)scene->count.fields, sizeof(FieldOctree));
+    accel->octrees = calloc((size_t)scene->count.fields, sizeof(FieldOctree));
     accel->proxies = (RTCScene *)calloc((size_t)scene->count.fields, sizeof(RTCScene));
-    if (!accel->fields || !accel->cells || !accel->proxies)
+    if (!accel->fields || !accel->octrees || !accel->proxies)
         return STATUS_NO_MEMORY;
     for (int32_t i = 0; i < scene->count.objects; i++) {
         const Object *object = &scene->objects[i];
@@ -265,10 +265,10 @@ static Status build_fields(Accelerator *accel, ThreadTeam *team) {
     }
     bool needs_embree = accel->field_count > MAX_BRUTE_FORCE_FIELDS;
     for (int32_t i = 0; i < scene->count.fields; i++) {
-        Status status = octree_build(&accel->cells[i], scene, &scene->fields[i], team);
+        Status status = octree_build(&accel->octrees[i], scene, &scene->fields[i], team);
         if (status != STATUS_OK)
             return status;
-        accel->register_count = maxi(accel->register_count, accel->cells[i].register_count);
+        accel->register_count = maxi(accel->register_count, accel->octrees[i].register_count);
         needs_embree |= scene->fields[i].proxy != NONE;
     }
     if (!needs_embree)
@@ -282,7 +282,7 @@ static Status build_fields(Accelerator *accel, ThreadTeam *team) {
     if (accel->field_count > MAX_BRUTE_FORCE_FIELDS) {
         RTCGeometry geometry = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_USER);
         bvh_describe_fields(accel, geometry);
-        accel->field_tree = single_geometry_scene(geometry, team);
+        accel->field_bvh = single_geometry_scene(geometry, team);
     }
     return embree_status(team);
 }
@@ -310,15 +310,15 @@ static void free_surfaces(Accelerator *accel) {
 void accelerator_free(Accelerator *accel) {
     if (accel->outlets)
         free_surfaces(accel->outlets);
-    for (int32_t i = 0; accel->cells && accel->proxies && i < accel->scene->count.fields; i++) {
-        octree_free(&accel->cells[i]);
+    for (int32_t i = 0; accel->octrees && accel->proxies && i < accel->scene->count.fields; i++) {
+        octree_free(&accel->octrees[i]);
         release(accel->proxies[i]);
     }
     free_surfaces(accel);
-    release(accel->field_tree);
+    release(accel->field_bvh);
     free(accel->outlets);
     free(accel->fields);
-    free(accel->cells);
+    free(accel->octrees);
     free((void *)accel->proxies);
     *accel = (Accelerator){0};
 }

@@ -52,8 +52,8 @@ struct Accelerator {
         int32_t object;
     } *fields; /* the SDF objects */
     int32_t field_count, register_count;
-    struct RTCSceneTy *field_tree; /* an Embree BVH over `fields`; NULL if there are few */
-    FieldOctree *cells;            /* these two are indexed like Scene.fields */
+    struct RTCSceneTy *field_bvh; /* an Embree BVH over `fields`; NULL if there are few */
+    FieldOctree *octrees;         /* these two are indexed like Scene.fields */
     struct RTCSceneTy **proxies;
 };
 

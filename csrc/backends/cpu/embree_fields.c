@@ -47,7 +47,7 @@ FieldEntry bvh_next_field(const Accelerator *accel, Vec3 origin, Vec3 direction,
     struct RTCRayHit ray = single_ray(origin, direction, after.t, far);
     HitQuery query = hit_query(false);
     ray.ray.id = (unsigned)after.object, ray.hit.u = far;
-    TRACE_ONE(accel->field_tree, &ray, &query);
+    TRACE_ONE(accel->field_bvh, &ray, &query);
     return (FieldEntry){ray.hit.u, (int32_t)ray.hit.primID};
 }
 

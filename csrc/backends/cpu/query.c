@@ -58,9 +58,9 @@ Status query_ranges(const Scene *scene, const Bounds *boxes, int64_t count, Vec2
          first += TAPE_LANES) {
         int32_t lanes = (int32_t)(count - first < TAPE_LANES ? count - first : TAPE_LANES);
         bound_over_boxes(&pruner, pruner.whole, boxes + first, lanes);
-        const Register *result = result_of(&pruner.machine);
+        const Register *result = result_of(&pruner.vm);
         for (int32_t i = 0; i < lanes; i++)
-            ranges[first + i] = vec2(result->part[0][i], result->part[1][i]);
+            ranges[first + i] = vec2(result->bounds[0][i], result->bounds[1][i]);
     }
     pruner_free(&pruner);
     return status == STATUS_OK ? (Status)team->status : status;

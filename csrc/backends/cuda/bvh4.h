@@ -26,7 +26,6 @@ typedef struct {
     union {
         TriangleVertices vertices; /* if part != NONE */
         Bounds bounds;             /* otherwise */
-        Axes corners;
     };
     int32_t object; /* NONE in the BVH of a shared mesh */
     int32_t part;   /* the triangle's index in its mesh */
@@ -46,8 +45,8 @@ typedef struct {
 typedef struct {
     const Bvh4Node *nodes;
     const Bvh4Primitive *primitives;
-    const int32_t *mesh_roots; /* by mesh: for instances, outlets and SDF proxies */
-    const FieldOctree *cells;  /* indexed like Scene.fields */
+    const int32_t *mesh_roots;  /* by mesh: for instances, outlets and SDF proxies */
+    const FieldOctree *octrees; /* indexed like Scene.fields */
 
     /* The root of each top-level BVH. */
     int32_t triangles; /* in world space */

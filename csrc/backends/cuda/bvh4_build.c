@@ -250,11 +250,11 @@ static Status build_all(Bvh4Build *build, const Scene *scene, bool *needs_bvh, T
 
 Status bvh4_build(Bvh4Build *build, const Scene *scene, ThreadTeam *team) {
     *build = (Bvh4Build){.mesh_roots = calloc((size_t)scene->count.meshes + 1, sizeof(int32_t)),
-                         .cells = calloc((size_t)scene->count.fields + 1, sizeof(FieldOctree))};
+                         .octrees = calloc((size_t)scene->count.fields + 1, sizeof(FieldOctree))};
     if (!embree_device())
         return STATUS_EMBREE_FAILED;
     bool *needs_bvh = calloc((size_t)scene->count.meshes + 1, sizeof(bool));
-    Status status = needs_bvh && build->mesh_roots && build->cells
+    Status status = needs_bvh && build->mesh_roots && build->octrees
                         ? build_all(build, scene, needs_bvh, team)
                         : STATUS_NO_MEMORY;
     free(needs_bvh);
@@ -265,5 +265,5 @@ void bvh4_build_free(Bvh4Build *build) {
     free(build->nodes);
     free(build->primitives);
     free(build->mesh_roots);
-    free(build->cells);
+    free(build->octrees);
 }

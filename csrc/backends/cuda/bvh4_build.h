@@ -11,7 +11,7 @@ typedef struct Bvh4Build {
     Bvh4Node *nodes;
     Bvh4Primitive *primitives;
     int32_t *mesh_roots;
-    FieldOctree *cells; /* scratch space for upload_accelerator */
+    FieldOctree *octrees; /* scratch space for upload_accelerator */
     int64_t node_count, primitive_count;
 } Bvh4Build;
 

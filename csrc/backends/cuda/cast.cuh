@@ -23,9 +23,13 @@ static __device__ __noinline__ CastResult cast_one(ThreadTeam *team, Vec3 origin
     push_ray(&rays, 0, origin, direction, t);
     find_hits({.scene = &scene, .team = team, .is_light = is_light, .mixes_paints = mixes_paints},
               &rays, wanted);
-    return {rays.t[0],      rays.object[0],       rays.part[0],
-            rays.steps[0],  surface_of(&rays, 0), rays.surfaces.strain[0],
-            rays.is_lost[0]};
+    return {rays.t[0],
+            rays.object[0],
+            rays.part[0],
+            rays.steps[0],
+            surface_of(&rays, 0),
+            rays.surfaces.strain[0],
+            rays.is_unfinished[0]};
 }
 
 STAGE void cast(CastContext context, RayBatch *rays, HitKind wanted) {
@@ -34,7 +38,7 @@ STAGE void cast(CastContext context, RayBatch *rays, HitKind wanted) {
     CastResult hit = cast_one(context.team, get3(&rays->origin, 0), get3(&rays->direction, 0),
                               rays->t[0], wanted, context.is_light, context.mixes_paints);
     rays->t[0] = hit.t, rays->object[0] = hit.object, rays->part[0] = hit.part;
-    rays->steps[0] = hit.steps, rays->is_lost[0] = hit.is_lost;
+    rays->steps[0] = hit.steps, rays->is_unfinished[0] = hit.is_lost;
     set_raw_surface(
         rays, 0,
         {hit.surface.position, hit.surface.normal, hit.surface.shading, hit.surface.uv, {}});

@@ -13,11 +13,11 @@ PATH_KERNEL trace_light_paths(ThreadTeam *team, int32_t *counter, int32_t end,
         int32_t range = find_range(ranges, surface_list.next.range, path);
         surface_list.next = volume_list.next = {range, path, 0};
         job.pass = ranges[range].pass;
-        emit_photons(&wavefront, path - ranges[range].first, job.pass.photons);
+        start_light_paths(&wavefront, path - ranges[range].first, job.pass.photons);
         return wavefront.rays.count > 0;
     };
     auto advance = [&](bool) INLINED {
-        advance_photons(&wavefront, &surface_list);
+        advance_light_paths(&wavefront, &surface_list);
         return wavefront.rays.count > 0;
     };
     auto finish = [&](int32_t path) INLINED {

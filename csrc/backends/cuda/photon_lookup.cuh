@@ -29,9 +29,9 @@ KERNEL uint32_t candidate_mask(ScatterKind kind, const PhotonLookup *lookup,
         for (int k = 0; k < 4; k++) {
             bool is_inside =
                 is_in_medium(kind)
-                    ? is_in_beam(&lookup->reach,
-                                 closest_approach(&lookup->reach, p[k], leaf->radius))
-                    : length2(sub(p[k], lookup->gather.position)) < square(lookup->gather.radius);
+                    ? is_in_beam(&lookup->region,
+                                 closest_approach(&lookup->region, p[k], leaf->min_radius))
+                    : length2(sub(p[k], lookup->kernel.position)) < square(lookup->kernel.radius);
             mask |= (uint32_t)is_inside << (first + k);
         }
     }
@@ -74,12 +74,12 @@ KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *
         PhotonContribution contribution =
             photon_contribution(kind, lookup, &lookup->map->leaves[leaf], k);
         /* A select in place of a branch lets all the loads overlap. */
-        contribution.weight = selectf(contribution.counts, weight * contribution.weight, 0);
+        contribution.weight = selectf(contribution.contributes, weight * contribution.weight, 0);
         bool is_first = !(estimate.total > 0);
         Spectrum radiance =
             accumulate_photon(kind, lookup, leaf * PHOTONS_PER_LEAF + k, contribution, &estimate);
         if (is_first | (next_random(&random) * estimate.total < mean(radiance)))
-            estimate.test_photon = leaf * PHOTONS_PER_LEAF + k, estimate.light = radiance;
+            estimate.test_photon = leaf * PHOTONS_PER_LEAF + k, estimate.test_radiance = radiance;
     }
     return estimate;
 }

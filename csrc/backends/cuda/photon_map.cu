@@ -130,8 +130,8 @@ WIDE_KERNEL split_spans(const PassMap *maps, int32_t span, const SortPoint *from
             to[i] = from[i];
         return;
     }
-    int axis =
-        widest_of(warp_bounds(point_bounds(from[(int64_t)lane_index() * count / WARP_SIZE], true)));
+    int axis = widest_axis(
+        warp_bounds(point_bounds(from[(int64_t)lane_index() * count / WARP_SIZE], true)));
     Pivot pivot = radix_select(from, count, axis, span / 2);
     struct {
         int32_t below, equal, above;
@@ -177,7 +177,7 @@ KERNEL SortPoint sort_span(SortPoint p, bool is_valid, int32_t span) {
     __syncthreads();
     for (int32_t warp = first / WARP_SIZE; warp < (first + span) / WARP_SIZE; warp++)
         b = bounds_union(b, warp_boxes[warp].low, warp_boxes[warp].high);
-    int axis = widest_of(b);
+    int axis = widest_axis(b);
     float position =
         coordinate(axis, sub(point_position(p), b.low)) / coordinate(axis, bounds_size(b));
     uint32_t key =
@@ -209,11 +209,11 @@ extern "C" __global__ __launch_bounds__(PACKING_THREADS) void pack_leaves(const 
     SortPoint p = points[m->first + mini(i, count - 1)];
     for (int32_t span = PACKING_THREADS; span > PHOTONS_PER_LEAF; span /= 2)
         p = sort_span(p, i < count, span);
-    Photon photon = i < count ? buffer.photons[p.index] : no_photon();
+    Photon photon = i < count ? buffer.photons[p.index] : padding_photon();
     Bounds bounds = warp_bounds(point_bounds(p, i < count), PHOTONS_PER_LEAF);
     float power = warp_sum(mean(photon.power), PHOTONS_PER_LEAF);
     if (i / PHOTONS_PER_LEAF < m->map.leaf_count)
-        put_photon(&m->map.leaves[i / PHOTONS_PER_LEAF], i % PHOTONS_PER_LEAF, &photon);
+        set_leaf_photon(&m->map.leaves[i / PHOTONS_PER_LEAF], i % PHOTONS_PER_LEAF, &photon);
     if (i % PHOTONS_PER_LEAF == 0 && i < count)
         finish_leaf(&m->map, i / PHOTONS_PER_LEAF, bounds, power,
                     is_volume ? volume_blur(&params.job.camera, &ranges[blockIdx.y].pass) : 0,
@@ -222,13 +222,13 @@ extern "C" __global__ __launch_bounds__(PACKING_THREADS) void pack_leaves(const 
 
 /* One block per map. Builds its nodes from the bottom up, then tests it for hot spots. */
 WIDE_KERNEL build_levels(PassMap *maps) {
-    __shared__ BouncedLight trials[HOT_SPOT_TRIALS];
+    __shared__ HotSpotMoments trials[HOT_SPOT_TRIALS];
     const PhotonMap *map = &maps[blockIdx.x].map;
     const GatherPoints *gather_points = &params.job.gather_points;
     int64_t count = map->leaf_count;
     for (int32_t level = 0; level < map->level_count; level++, count = groups_of(FANOUT, count)) {
         for (int64_t node = threadIdx.x; node < groups_of(FANOUT, count); node += WIDE_THREADS)
-            stack_boxes(map, level, count, node);
+            finish_node(map, level, count, node);
         __syncthreads();
     }
     if (map->leaf_count == 0 || gather_points->count == 0)

@@ -46,7 +46,7 @@ KERNEL void march_field(CastContext context, int32_t index, bool any_hit, TapeIn
                         RayBatch *rays, MarchHit *hit) {
     const Object *object = &context.scene->objects[index];
     const Field *field = &context.scene->fields[object->field];
-    const FieldOctree *octree = &params.gpu_accel.cells[object->field];
+    const FieldOctree *octree = &params.gpu_accel.octrees[object->field];
     FieldRay ray = field_ray(field, object, get3(&rays->origin, 0), get3(&rays->direction, 0));
     Vec2 span = box_span(field->bounds, ray.origin, safe_inverse3(ray.direction));
     Vec2 inner = WITH_INSTANCES && field->proxy != NONE && span.x < span.y
@@ -85,7 +85,7 @@ KERNEL void march_field(CastContext context, int32_t index, bool any_hit, TapeIn
                           (steps % MARCH_STEPS_PER_POLL == 0 && team_stopped(context.team)));
         if (is_lost || s.status == FIELD_HIT) {
             rays->t[0] = any_hit ? -1 : ray.t_offset + ray.t_scale * s.t;
-            rays->object[0] = is_lost ? NONE : index, rays->is_lost[0] = is_lost;
+            rays->object[0] = is_lost ? NONE : index, rays->is_unfinished[0] = is_lost;
             *hit = {ray, s.t, s.side, tape};
         }
         if (is_lost || !continues)
@@ -97,8 +97,8 @@ KERNEL void march_field(CastContext context, int32_t index, bool any_hit, TapeIn
 KERNEL FieldEntry next_field(Vec3 origin, Vec3 direction, FieldEntry after, float t_max) {
     FieldEntry best = {t_max, NONE};
     traverse(params.gpu_accel.fields, origin, direction, t_max, [&](Bvh4Primitive primitive) {
-        best = earlier_field_entry({primitive.corners.x, primitive.corners.y}, primitive.object,
-                                   origin, safe_inverse3(direction), after, best);
+        best = earlier_field_entry(primitive.bounds, primitive.object, origin,
+                                   safe_inverse3(direction), after, best);
         t_max = best.t * (1 + FIELD_TIE_MARGIN);
     });
     return best;
@@ -110,7 +110,7 @@ STAGE void intersect_fields(CastContext context, RayBatch *rays, bool any) {
     for (int n = 0; n < FIXED_REGISTERS; n++)
         registers[n] = {};
     MarchHit hit = {};
-    rays->steps[0] = 0, rays->is_lost[0] = false;
+    rays->steps[0] = 0, rays->is_unfinished[0] = false;
     for (FieldEntry entry = {0, NONE};;) {
         entry = next_field(get3(&rays->origin, 0), get3(&rays->direction, 0), entry, rays->t[0]);
         if (entry.object == NONE)

@@ -14,9 +14,9 @@ KERNEL void run_tape_line(Arithmetic arithmetic, TapeOp op, int32_t source, Tape
     run_op(arithmetic, &op, &constants, vm);
 }
 
-#ifdef WHOLE_TAPES
+#ifdef INLINED_TAPES
 
-/* The host defines WHOLE_TAPES if the scene's tapes are short. Their ops, though not their
+/* The host defines INLINED_TAPES if the scene's tapes are short. Their ops, though not their
  * constants, are then compiled into the kernel as straight-line code. Unpruned tapes keep a warp
  * converged and the register file in hardware registers, which gains more than pruning does. */
 
@@ -31,7 +31,7 @@ KERNEL void run_tape(Arithmetic arithmetic, int32_t field, int32_t, TapeInterpre
     if (field == (row)) {                                                                          \
         __VA_ARGS__                                                                                \
     }
-    WHOLE_TAPES
+    INLINED_TAPES
 }
 
 #else
@@ -39,7 +39,7 @@ KERNEL void run_tape(Arithmetic arithmetic, int32_t field, int32_t, TapeInterpre
 #define STEPS_BEFORE_OCTREE 0
 
 KERNEL void run_tape(Arithmetic arithmetic, int32_t field, int32_t tape, TapeInterpreter *vm) {
-    const int32_t *words = params.gpu_accel.cells[field].words, *program = words + words[tape];
+    const int32_t *words = params.gpu_accel.octrees[field].words, *program = words + words[tape];
     const int4 *ops = (const int4 *)(program + PROGRAM_HEADER_WORDS); /* two for each TapeOp */
     vm->undefined[0] = 0;
     NOT_UNROLLED

@@ -9,7 +9,7 @@ PATH_KERNEL trace_sensor_paths(ThreadTeam *team, int32_t *counter, int32_t end, 
     PhotonList list = {hits};
     wavefront.list = &list, job.pass = pass;
     auto start = [&](int32_t path) INLINED {
-        emit_photons(&wavefront, first + path, pass.photons);
+        start_light_paths(&wavefront, first + path, pass.photons);
         return wavefront.rays.count > 0;
     };
     auto advance = [&](bool) INLINED {

@@ -25,13 +25,13 @@ GpuAccelerator upload_accelerator(Uploader uploader, const Bvh4Build *build,
     gpu_accel.primitives = UPLOAD(build->primitives, build->primitive_count);
     gpu_accel.mesh_roots = UPLOAD(build->mesh_roots, scene->count.meshes);
     for (int32_t i = 0; i < scene->count.fields; i++) {
-        FieldOctree *octree = &build->cells[i];
-        *octree = accel->cells[i];
+        FieldOctree *octree = &build->octrees[i];
+        *octree = accel->octrees[i];
         octree->grid = UPLOAD(octree->grid, 1 << 3 * octree->grid_levels);
         octree->nodes = UPLOAD(octree->nodes, octree->node_count);
         octree->words = UPLOAD(octree->words, octree->word_count);
     }
-    gpu_accel.cells = UPLOAD(build->cells, scene->count.fields);
+    gpu_accel.octrees = UPLOAD(build->octrees, scene->count.fields);
     return gpu_accel;
 }
 

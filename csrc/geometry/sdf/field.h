@@ -104,8 +104,7 @@ KERNEL RawSurfacePoint field_surface(const Scene *scene, const Field *field, con
     if (has_texture(material)) {
         float dominant = max_component(abs3(n));
         int32_t axis = fabsf(n.z) == dominant ? 2 : fabsf(n.y) == dominant ? 1 : 0;
-        chart_surface(scene, object, material, SHAPE_BOX, axis, p, shape_normal(SHAPE_BOX, axis, n),
-                      &s);
+        set_surface_uv(scene, object, material, SHAPE_BOX, axis, p, box_face_normal(axis, n), &s);
     }
     return s;
 }

@@ -35,7 +35,7 @@ typedef struct {
     ALIGNED float value[TAPE_LANES];
     union {                            /* tagged by the Arithmetic of the run */
         float gradient[3][TAPE_LANES]; /* ARITHMETIC_GRADIENT */
-        float part[2][TAPE_LANES];     /* ARITHMETIC_SEGMENT and ARITHMETIC_BOX: low, high */
+        float bounds[2][TAPE_LANES];   /* ARITHMETIC_SEGMENT and ARITHMETIC_BOX: low, high */
     };
     int32_t paint[TAPE_LANES]; /* ARITHMETIC_GRADIENT */
 } Register;
@@ -84,11 +84,11 @@ KERNEL Constants lane_constants(Operation op, const LaneConstants *k, int32_t i)
 }
 
 KERNEL Interval register_interval(const Register *r, int32_t i) {
-    return interval(r->value[i], r->part[0][i], r->part[1][i]);
+    return interval(r->value[i], r->bounds[0][i], r->bounds[1][i]);
 }
 
 KERNEL void set_interval(Register *r, int32_t i, Interval f) {
-    r->value[i] = f.value, r->part[0][i] = f.low, r->part[1][i] = f.high;
+    r->value[i] = f.value, r->bounds[0][i] = f.low, r->bounds[1][i] = f.high;
 }
 
 /* (a, b, c), with u in place of a for a unary operation. */
@@ -98,8 +98,8 @@ KERNEL Vec3 operand_values(Operation op, Constants k, DecodedOp d, int32_t i) {
 }
 
 KERNEL Bounds operand_bounds(DecodedOp d, int32_t i) {
-    return MAKE(Bounds, vec3(d.a->part[0][i], d.b->part[0][i], d.c->part[0][i]),
-                vec3(d.a->part[1][i], d.b->part[1][i], d.c->part[1][i]));
+    return MAKE(Bounds, vec3(d.a->bounds[0][i], d.b->bounds[0][i], d.c->bounds[0][i]),
+                vec3(d.a->bounds[1][i], d.b->bounds[1][i], d.c->bounds[1][i]));
 }
 
 KERNEL Intervals operand_intervals(Operation op, Constants k, DecodedOp d, int32_t i) {
@@ -322,7 +322,7 @@ KERNEL void run_op(Arithmetic arithmetic, const TapeOp *op, const LaneConstants 
     Register *result = &vm->registers[op->result];
     for (int end = 0; is_constant && end < 2; end++)
         for (int32_t i = 0; i < TAPE_LANES; i++)
-            result->part[end][i] = result->value[i];
+            result->bounds[end][i] = result->value[i];
 }
 
 KERNEL void set_input_point(TapeInterpreter *vm, int32_t i, Vec3 p) {

@@ -156,7 +156,7 @@ static Children classify_boxes(Builder *b, Tape tape, const Bounds *boxes, int32
     bound_over_boxes(&b->pruner, tape, padded, count);
     Children children = {0};
     for (int32_t i = 0; i < count; i++) {
-        Interval f = register_interval(result_of(&b->pruner.machine), i);
+        Interval f = register_interval(result_of(&b->pruner.vm), i);
         Bounds clipped = {max3(padded[i].low, field->bounds.low),
                           min3(padded[i].high, field->bounds.high)};
         if (f.low > EMPTY_TOLERANCES * field->tolerance ||

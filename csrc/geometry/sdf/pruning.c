@@ -62,10 +62,9 @@ Tape prune_tape(TapePruner *p, Tape tape, int32_t lane) {
         DontCare dont_cares[3] = {0};
         int32_t source = tape.lines[n].source, deciding = NONE;
         if (lane != NONE && is_min_or_max((Operation)op.operation))
-            deciding =
-                deciding_operand(&op, p->minima[(int64_t)lane * tape.count + n],
-                                 blend_width(p->machine.scene->instructions[source].constants),
-                                 p->dont_cares[op.result], dont_cares);
+            deciding = deciding_operand(&op, p->minima[(int64_t)lane * tape.count + n],
+                                        blend_width(p->vm.scene->instructions[source].constants),
+                                        p->dont_cares[op.result], dont_cares);
         if (deciding != NONE) {
             int32_t operand = op.operands[deciding];
             if (operand >= FIXED_REGISTERS && a.assigned[operand] == NONE) { /* coalesce */
@@ -92,7 +91,7 @@ Tape prune_tape(TapePruner *p, Tape tape, int32_t lane) {
 
 Status pruner_start(TapePruner *p, const Scene *scene, const Field *field) {
     size_t count = (size_t)field->instruction_count, values = count + FIXED_REGISTERS;
-    *p = (TapePruner){.machine.scene = scene,
+    *p = (TapePruner){.vm.scene = scene,
                       .minima = malloc(sizeof(MinimumBounds) * PRUNED_LANES * count),
                       .dont_cares = calloc(values, sizeof(DontCare)),
                       .assigned = malloc(sizeof(int32_t) * values),
@@ -114,15 +113,15 @@ Status pruner_start(TapePruner *p, const Scene *scene, const Field *field) {
     if (p->register_count > MAX_REGISTERS)
         return STATUS_TOO_MANY_REGISTERS;
     size_t bytes = sizeof(Register) * (size_t)p->register_count;
-    p->machine.registers = aligned_alloc(_Alignof(Register), bytes);
-    if (!p->whole.lines || !p->machine.registers)
+    p->vm.registers = aligned_alloc(_Alignof(Register), bytes);
+    if (!p->whole.lines || !p->vm.registers)
         return STATUS_NO_MEMORY;
-    memset(p->machine.registers, 0, bytes);
+    memset(p->vm.registers, 0, bytes);
     return STATUS_OK;
 }
 
 void pruner_free(TapePruner *p) {
-    free(p->machine.registers);
+    free(p->vm.registers);
     free(p->whole.lines);
     free(p->minima);
     free(p->dont_cares);
@@ -133,11 +132,11 @@ void pruner_free(TapePruner *p) {
 
 /* The lower bound on `sense` times a register, for a sense of 1 or -1. */
 static float signed_low(const Register *r, float sense, int32_t lane) {
-    return sense * r->part[sense < 0][lane];
+    return sense * r->bounds[sense < 0][lane];
 }
 
 void bound_over_boxes(TapePruner *p, Tape tape, const Bounds *boxes, int32_t count) {
-    TapeInterpreter *vm = &p->machine;
+    TapeInterpreter *vm = &p->vm;
     const Register *r = vm->registers;
     LaneConstants k;
     vm->count = count, vm->active = (1U << count) - 1;

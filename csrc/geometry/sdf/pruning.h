@@ -36,7 +36,7 @@ typedef struct {
 
 /* One thread's workspace for bounding and pruning a field's tapes. */
 typedef struct {
-    TapeInterpreter machine;
+    TapeInterpreter vm;
     int32_t register_count;
     Tape whole;              /* unpruned, with its registers allocated */
     MinimumBounds *minima;   /* [lane][line], from the last bound_over_boxes */

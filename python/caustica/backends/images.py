@@ -18,5 +18,5 @@ def as_image(values: NDArray[np.floating]) -> NDArray[np.float32]:
 
 def resolve(xyz: Floats, matrix: Floats) -> NDArray[np.float32]:
     """`matrix` times the sum over the layers of `xyz`, (..., layers, 3)."""
-    image: NDArray[np.float32] = _core.develop(xyz, matrix)
+    image: NDArray[np.float32] = _core.resolve_film(xyz, matrix)
     return image

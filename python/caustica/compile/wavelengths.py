@@ -14,13 +14,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from ..base.values import Floats, finite_array
 from ..spectra import color
 from ..spectra.dispersion import Dispersion
 from ..spectra.spectrum import Spectrum, quadrature, visible_power
 from .detector import Detector
 
-BINS = 512  # as in csrc/math/spectrum.h
+BINS: int = _core.dtypes["SpectrumRow"].shape[0]
 _WAVELENGTHS_PER_PATH = 4  # the hero wavelength and its companions (Wilkie et al. 2014)
 MAX_LINES = BINS // 2  # each spectral line needs a bin of its own
 

@@ -49,18 +49,18 @@ static void trace_photons(Wavefront *wavefront, int32_t first, int32_t total, Ph
                           PhotonList *volume_list, PhotonObserver *observer) {
     wavefront->list = volume_list;
     list->count = volume_list->count = 0;
-    emit_photons(wavefront, first, total);
+    start_light_paths(wavefront, first, total);
     while (wavefront->rays.count > 0) {
-        advance_photons(wavefront, list);
+        advance_light_paths(wavefront, list);
         if (observer)
-            observer->see(observer, wavefront);
+            observer->after_segment(observer, wavefront);
     }
 }
 
 static void trace_to_sensor(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list) {
     wavefront->list = list;
     list->count = 0;
-    emit_photons(wavefront, first, total);
+    start_light_paths(wavefront, first, total);
     while (wavefront->rays.count > 0)
         advance_to_sensor(wavefront);
 }

@@ -6,7 +6,7 @@
 
 /* The PhotonContribution of each photon of a leaf, and its index in the map. */
 typedef struct {
-    LaneMask counts;
+    LaneMask contributes;
     int32_t photon[PHOTONS_PER_LEAF];
     float weight[PHOTONS_PER_LEAF];
     float cos_theta_h[PHOTONS_PER_LEAF], multiple[PHOTONS_PER_LEAF]; /* if has_fresnel_color */
@@ -29,7 +29,7 @@ typedef struct {
 KERNEL void photon_lane(ScatterKind kind, const PhotonLookup *lookup, const PhotonLeaf *leaf,
                         int32_t first, float weight, LeafLanes *out, int32_t k) {
     PhotonContribution c = photon_contribution(kind, lookup, leaf, k);
-    out->counts.at[k] = -c.counts;
+    out->contributes.at[k] = -c.contributes;
     out->photon[k] = first + k, out->weight[k] = c.weight * weight;
     if (has_fresnel_color(kind))
         out->cos_theta_h[k] = c.cos_theta_h, out->multiple[k] = c.multiple;
@@ -38,7 +38,7 @@ KERNEL void photon_lane(ScatterKind kind, const PhotonLookup *lookup, const Phot
 }
 
 KERNEL void append_contributions(ScatterKind kind, Contributions *list, const LeafLanes *lanes) {
-    uint32_t mask = mask_of(&lanes->counts);
+    uint32_t mask = mask_of(&lanes->contributes);
     compact_lanes(list->photon + list->count, lanes->photon, mask);
     compact_lanes(list->weight + list->count, lanes->weight, mask);
     if (has_fresnel_color(kind)) {
@@ -51,7 +51,7 @@ KERNEL void append_contributions(ScatterKind kind, Contributions *list, const Le
 }
 
 KERNEL PhotonContribution contribution_at(ScatterKind kind, const Contributions *list, int32_t n) {
-    PhotonContribution c = {.counts = true, .weight = list->weight[n]};
+    PhotonContribution c = {.contributes = true, .weight = list->weight[n]};
     if (has_fresnel_color(kind))
         c.cos_theta_h = list->cos_theta_h[n], c.multiple = list->multiple[n];
     if (is_in_medium(kind))
@@ -87,6 +87,6 @@ KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *
     int32_t chosen = 0;
     for (int32_t n = 0; n < list.count - 1; n++)
         chosen += (list.cumulative[n] <= threshold) & (list.cumulative[n] < sum.total);
-    sum.test_photon = list.photon[chosen], sum.light = list.radiance[chosen];
+    sum.test_photon = list.photon[chosen], sum.test_radiance = list.radiance[chosen];
     return sum;
 }

@@ -47,7 +47,7 @@ static void *new_tape_scheduler(const Accelerator *accel, size_t size) {
     memset(s->vm.registers, 0, register_bytes);
     memset(s->constants, 0, sizeof s->constants);
     memset(s->buckets, 0xff, sizeof s->buckets); /* NONE */
-    s->octrees = accel->cells;
+    s->octrees = accel->octrees;
     s->used_count = 0;
     return s;
 }

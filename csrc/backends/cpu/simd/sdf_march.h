@@ -124,7 +124,7 @@ KERNEL void store_march_lane(MarchBatch *m, const Field *field, int32_t lane) {
     if (is_lost | (status == FIELD_HIT)) {
         rays->t[i] = m->any_hit ? -1 : local->t_offset[i] + local->t_scale[i] * local->t[i];
         rays->object[i] = is_lost ? NONE : local->object[i];
-        rays->is_lost[i] = is_lost;
+        rays->is_unfinished[i] = is_lost;
         m->hits[i] =
             (MarchHit){get_field_ray(local, i), local->t[i], m->side[i], m->scheduler.tape[i]};
     }
@@ -246,7 +246,7 @@ static void finish_field_hits(MarchBatch *m) {
 
 static void intersect_fields(CastContext context, RayBatch *rays, bool any) {
     memset(rays->steps, 0, sizeof(int32_t) * (size_t)rays->count);
-    memset(rays->is_lost, 0, sizeof(bool) * (size_t)rays->count);
+    memset(rays->is_unfinished, 0, sizeof(bool) * (size_t)rays->count);
     MarchBatch *m = new_tape_scheduler(context.accel, sizeof(MarchBatch));
     if (!m) {
         team_fail(context.team, STATUS_NO_MEMORY);
@@ -255,7 +255,7 @@ static void intersect_fields(CastContext context, RayBatch *rays, bool any) {
     m->lanes = (MarchLanes){0};
     m->context = context, m->rays = rays, m->any_hit = any;
     m->traversing.count = m->marching.count = 0;
-    if (context.accel->field_tree)
+    if (context.accel->field_bvh)
         march_fields_in_bvh(m);
     else
         march_each_field(m);

@@ -156,7 +156,7 @@ class CudaJob:
             max_vertices=max_vertices,
             through_mirrors=through_mirrors,
             vertices=device_vertices.address,
-            room=vertices.shape[-1],
+            vertex_capacity=vertices.shape[-1],
         )
         self._launcher.launch_instrument("trace", "trace_all_rays", rays.size, task)
         device_rays.read_into(rays)

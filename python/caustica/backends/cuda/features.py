@@ -14,7 +14,7 @@ Macros: TypeAlias = Mapping[str, int | str]
 
 THREADS = 512  # in a block of a path kernel, unless the scene's features ask for another number
 
-ALL_BSDFS = -1  # as BSDF_KINDS, which is a bit mask
+ALL_BSDFS = 2**31 - 1  # as BSDF_KINDS, which is a bit mask
 
 _FEATURES = [
     "SHAPES",
@@ -60,4 +60,4 @@ def inlined_tapes(scene: _core.Scene) -> Macros:
     if not tapes or opcodes & {_core.OP_SQRT, _core.OP_LOG}:
         return {}
     bodies = (" ".join(f"LINE{line}" for line in tape) for tape in tapes)
-    return {"WHOLE_TAPES": " ".join(f"TAPE({row}, {body})" for row, body in enumerate(bodies))}
+    return {"INLINED_TAPES": " ".join(f"TAPE({row}, {body})" for row, body in enumerate(bodies))}
