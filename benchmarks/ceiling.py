@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from scenes import MAX_DEPTH, SCENES
-from timing import in_turn, machine
+from timing import interleaved, machine
 
 import caustica as ca
 from csrc.builder import CSRC, embree
@@ -106,7 +106,7 @@ def compare(name: str) -> None:
     peer = Embree(np.vstack([mesh.vertices for mesh in meshes]), faces)
     batches = [(peer.packed(rays), kind) for rays, kind in paths(scene, camera, MAX_DEPTH[name])]
     options = {"spp": SPP, "max_depth": MAX_DEPTH[name], "integrator": "path", "threads": 1}
-    ours, theirs = in_turn(
+    ours, theirs = interleaved(
         lambda: ca.render(scene, camera, progress=False, **options),
         lambda: [peer.cast(rays, n == 0, kind) for n, (rays, kind) in enumerate(batches)],
     )

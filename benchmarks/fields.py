@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import povray_peer
-from timing import in_turn
+from timing import interleaved
 
 import caustica as ca
 from caustica import sdf
@@ -64,7 +64,7 @@ def marchers() -> None:
             for method in ("segment", "sphere", "relaxed", "fixed"):
                 scene = ca.Scene(ca.Object(field.marched(method, proxy=proxy), WHITE))
                 cast = functools.partial(ca.intersect, scene, origins, directions, threads=1)
-                hits, seconds = cast(), in_turn(cast, runs=5 if proxy else 1)[0]
+                hits, seconds = cast(), interleaved(cast, runs=5 if proxy else 1)[0]
                 first = first or (hits, seconds)
                 print(
                     f"| {name} | {method} | {proxy} | {hits.steps[hits.object == 0].mean():.1f} "
@@ -96,7 +96,7 @@ def many_parts() -> None:
             ca.intersect(scene, (0, 0, 9), (0, 0, 1), threads=1)
             set_up = time.perf_counter() - start
             draw = functools.partial(ca.render, scene, view(256), spp=16, threads=1, progress=False)
-            (seconds,) = in_turn(draw, runs=3)
+            (seconds,) = interleaved(draw, runs=3)
             first = first or (seconds, seconds + set_up)
             print(
                 f"| {name} | {count:,} | {covered:.2f} | {set_up:.2f} | {seconds / first[0]:.2f} "
@@ -155,7 +155,7 @@ def beside_povray(size: int = 768) -> None:
             scene = ca.Scene(ca.Object(field, WHITE), ca.PointLight(LIGHT, np.pi))
             return ca.render(scene, view(size), spp=1, max_depth=2, threads=1, progress=False)
 
-        runs = [(*draw(gradient, view(size)), *in_turn(ours, runs=3)) for _ in range(3)]
+        runs = [(*draw(gradient, view(size)), *interleaved(ours, runs=3)) for _ in range(3)]
         theirs, seconds = (statistics.median(run[i] for run in runs) for i in (0, 2))
         scene = ca.Scene(ca.Object(field, WHITE))
         hits = ca.intersect(scene, *view(size).rays())

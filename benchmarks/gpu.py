@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from references import relative_mse, render_reference
 from scenes import MAX_DEPTH, SCENES, View
-from timing import in_turn, seconds
+from timing import interleaved, seconds
 
 import caustica as ca
 from caustica import gallery
@@ -82,7 +82,9 @@ def beside_cpu(cases: Iterable[tuple[str, Callable[[], View], int | None, int]])
         on_cpu = functools.partial(ca.render, *view, max_depth=depth, progress=False)
         on_cpu(spp=1)
         cpu = seconds(functools.partial(on_cpu, spp=spp))
-        (gpu,) = in_turn(functools.partial(render_on_gpu, *view, spp=spp, max_depth=depth), runs=3)
+        (gpu,) = interleaved(
+            functools.partial(render_on_gpu, *view, spp=spp, max_depth=depth), runs=3
+        )
         print(f"| {name} | {spp} | {gpu:.3f} | {cpu:.1f} | {cpu / gpu:.1f} |", flush=True)
 
 

@@ -8,7 +8,7 @@ import statistics
 import numpy as np
 from ceiling import FAR, Embree
 from scenes import lumpy_ball
-from timing import in_turn, seconds
+from timing import interleaved, seconds
 
 import caustica as ca
 
@@ -69,7 +69,7 @@ def compare(name: str) -> None:
         lambda: alone(True),
         lambda: alone(False),
     )
-    ours, *theirs = in_turn(*jobs)
+    ours, *theirs = interleaved(*jobs)
     rate, ceiling = PHOTONS / ours / 1e6, PHOTONS / min(theirs) / 1e6
     print(f"| {name} | {rate:.1f} | {ceiling:.1f} | {rate / ceiling:.2f} |")
 

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 from scenes import lumpy_ball
-from timing import in_turn, machine
+from timing import interleaved, machine
 
 import caustica as ca
 
@@ -30,7 +30,7 @@ def main() -> None:
     for name, batch in batches.items():
         rays = [part.reshape(-1, 3).astype("f4") for part in batch]
         assert ((embree.run(*rays) >= 0) == (ca.intersect(ours, *rays).object >= 0)).mean() > 0.9999
-        own, *peers = in_turn(
+        own, *peers = interleaved(
             functools.partial(ca.intersect, ours, *rays),
             functools.partial(embree.run, *rays, output=1),
             functools.partial(caster.cast_rays, open3d.core.Tensor(np.hstack(rays))),

@@ -1,7 +1,7 @@
 """The cost of the real-time techniques, and their error against the path-traced image."""
 
 import numpy as np
-from timing import RESULTS, in_turn
+from timing import RESULTS, interleaved
 
 import caustica as ca
 from caustica import gallery
@@ -83,7 +83,7 @@ def pool_against_the_reference() -> None:
     """Each frame has a new time, so the water is tessellated and the shadow maps drawn again."""
     (scene, camera), times = gallery.pool(), iter(np.arange(1000) / 30)
     techniques = [rt.Ambient(), rt.ShadowMap(), rt.PlanarReflection(), rt.CausticTexture()]
-    traced, drawn = in_turn(
+    traced, drawn = interleaved(
         lambda: ca.render(scene, camera, spp=64, time=next(times), progress=False),
         lambda: rt.render(scene, camera, techniques, time=next(times)),
         runs=3,

@@ -5,7 +5,7 @@ import functools
 import os
 
 from scenes import MAX_DEPTH, SCENES
-from timing import in_turn
+from timing import interleaved
 
 import caustica as ca
 
@@ -28,7 +28,7 @@ def main() -> None:
         )
         draw(spp=1)
         jobs = (functools.partial(draw, spp=asked.spp, threads=count) for count in (1, *counts))
-        one, *more = in_turn(*jobs, runs=asked.runs, warm_up=0)
+        one, *more = interleaved(*jobs, runs=asked.runs, warm_up=0)
         print(f"| {name} | {one:.1f} |", *(f"{one / taken:.2f} |" for taken in more), flush=True)
 
 

@@ -16,7 +16,7 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def in_turn(*jobs: Callable[[], object], runs: int = 5, warm_up: int = 1) -> list[float]:
+def interleaved(*jobs: Callable[[], object], runs: int = 5, warm_up: int = 1) -> list[float]:
     """Each job's median time over interleaved runs, after `warm_up` rounds that are not counted."""
     rounds = [[seconds(job) for job in jobs] for _ in range(warm_up + runs)]
     return [statistics.median(times) for times in zip(*rounds[warm_up:], strict=True)]

@@ -34,7 +34,7 @@ image = arrays(
 spectrum = st.sampled_from([ca.Spectrum([400, 700], [0, 1]), ca.Spectrum([900, 1000], [1, 1])])
 plain = share | st.tuples(share, share, share) | spectrum
 surface = plain | st.builds(ca.Texture, image, size) | st.builds(ca.Checker, plain, plain, size)
-glow = st.none() | plain | st.builds(ca.Spectrum.line, st.floats(300, 900))
+emission = st.none() | plain | st.builds(ca.Spectrum.line, st.floats(300, 900))
 bumps = st.none() | st.builds(ca.NormalMap, image)
 
 
@@ -64,15 +64,15 @@ material = st.one_of(
     st.builds(ca.Metal, st.sampled_from(ca.METALS), share),
     st.builds(ca.Plastic, surface, share, st.sampled_from([1, 1.5, 10])),
     st.builds(ca.Glass, index, share, strength, normal_map=bumps),
-    st.builds(ca.Emitter, strength, glow | surface),
+    st.builds(ca.Emitter, strength, emission | surface),
 )
 light = st.one_of(
-    st.builds(ca.Sun, heading, strength, glow, st.sampled_from([0, 0.01, 0.53, 180])),
-    st.builds(ca.PointLight, vector, strength, glow),
+    st.builds(ca.Sun, heading, strength, emission, st.sampled_from([0, 0.01, 0.53, 180])),
+    st.builds(ca.PointLight, vector, strength, emission),
     st.builds(
-        ca.SpotLight, vector, heading, strength, glow, st.sampled_from([0.01, 40, 360]), share
+        ca.SpotLight, vector, heading, strength, emission, st.sampled_from([0.01, 40, 360]), share
     ),
-    st.builds(ca.Beam, vector, heading, size, strength, glow),
+    st.builds(ca.Beam, vector, heading, size, strength, emission),
     st.builds(ca.Environment, plain | image, strength),
 )
 items = st.lists(

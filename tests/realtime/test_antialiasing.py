@@ -212,8 +212,8 @@ def test_reprojection_is_exact_but_for_what_was_hidden_or_off_screen():
 
 def in_a_mirror(x):
     """A bar above the camera, which is seen only in the floor."""
-    glow = ca.Object(ca.Rectangle((x, 0, 9), (8, 99), (0, 0, -1)), EMITTER)
-    return ca.Scene(ca.Object(ca.Rectangle((0, 0, 0), 99), ca.Mirror()), glow)
+    emitter = ca.Object(ca.Rectangle((x, 0, 9), (8, 99), (0, 0, -1)), EMITTER)
+    return ca.Scene(ca.Object(ca.Rectangle((0, 0, 0), 99), ca.Mirror()), emitter)
 
 
 class TracedMirrors(rt.Technique):

@@ -206,9 +206,9 @@ def test_the_ambient_term_is_exact_in_the_open_and_ignores_occlusion():
 
 
 def test_layers_of_glass_and_water_are_blended_from_the_back():
-    glow = ca.Object(ca.Rectangle((0, 0, -1), 9), ca.Emitter(1))
+    emitter = ca.Object(ca.Rectangle((0, 0, -1), 9), ca.Emitter(1))
     pane = ca.Object(ca.Box((0, 0, 1), (9, 9, 0.1)), ca.Glass(1.5))
-    scene = ca.Scene(pane, glow, ca.Water(ior=1.333))
+    scene = ca.Scene(pane, emitter, ca.Water(ior=1.333))
     expected = (1 - fresnel(1, 1.5)) * (1 - fresnel(1, 1.333)) / 1.333**2
     np.testing.assert_allclose(rt.render(scene, looking_down(1)).rgb, expected, rtol=1e-4)
 

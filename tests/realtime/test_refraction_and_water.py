@@ -23,7 +23,7 @@ def water(waves=None, ior=N, absorption=0, **options):
     return ca.Water(0, waves, ior, absorption, **options)
 
 
-def glowing(z, color=1.0, size=SIDE):
+def emitter_at(z, color=1.0, size=SIDE):
     return ca.Object(ca.Rectangle((0, 0, z), size), ca.Emitter(1, color))
 
 
@@ -98,7 +98,7 @@ def test_screen_refraction_magnifies_where_a_ball_inverts():
 
 def test_the_mask_keeps_the_foreground_out_of_the_water():
     plank = ca.Object(ca.Box((0, 0, 0.5), (3, 0.3, 0.1)), ca.Diffuse((1, 0, 0)))
-    scene = ca.Scene(water(SWELL, size=4), glowing(-3, (0, 1, 0)), plank)
+    scene = ca.Scene(water(SWELL, size=4), emitter_at(-3, (0, 1, 0)), plank)
     reds = []
     for mask in (True, False):
         refraction = rt.ScreenSpaceRefraction(mask=mask)
@@ -180,7 +180,7 @@ def test_fewer_rays_lose_detail():
 def test_fewer_rays_do_not_bleed_across_objects():
     strips = [(-0.5, 0.9, 1.2), (0.03, 0.06, 2), (0.55, 0.9, 1.6)]  # the second is a pixel wide
     panes = [ca.Object(ca.Box((x, 0, 0), (w, 3, 0.1)), ca.Glass(n)) for x, w, n in strips]
-    scene, camera = ca.Scene(panes, glowing(-1)), looking_down(2, size=32)
+    scene, camera = ca.Scene(panes, emitter_at(-1)), looking_down(2, size=32)
     truth = ca.trace(scene, *camera.rays()).throughput
     np.testing.assert_allclose(
         rt.render(scene, camera, rt.RayRefraction()).rgb[..., 0], truth, 1e-3
@@ -221,13 +221,13 @@ ABSORPTION = np.array([0.6, 0.3, 0.1])
 
 @pytest.mark.parametrize("refraction", [[], *REFRACTIONS], ids=repr)
 def test_tint_is_beers_law_from_above(refraction):
-    scene = ca.Scene(water(absorption=ABSORPTION, size=4), glowing(-2))
+    scene = ca.Scene(water(absorption=ABSORPTION, size=4), emitter_at(-2))
     frame = rt.render(scene, looking_down(1, size=4), rt.DepthTint(), refraction)
     np.testing.assert_allclose(frame.rgb / np.exp(-2 * ABSORPTION), HEAD_ON / N**2, rtol=1e-3)
 
 
 def test_tint_takes_the_straight_line_unless_rays_are_bent():
-    scene, camera = ca.Scene(water(absorption=0.5), glowing(-1)), looking_down(1, tilt_deg=60)
+    scene, camera = ca.Scene(water(absorption=0.5), emitter_at(-1)), looking_down(1, tilt_deg=60)
     clear, bent = (1 - fresnel(0.5, N)) / N**2, 1 / np.sqrt(1 - 0.75 / N**2)
     for refraction, path in [(rt.ScreenSpaceRefraction(), 2), (rt.RayRefraction(), bent)]:
         frame = rt.render(scene, camera, rt.DepthTint(), refraction)
@@ -236,7 +236,7 @@ def test_tint_takes_the_straight_line_unless_rays_are_bent():
 
 def test_tint_of_glass_ends_at_its_own_back_face():
     bubble = ca.Object(ca.Sphere((0, 0, 0), 0.2), ca.Glass(1))
-    scene = ca.Scene(ca.Object(BALL.shape, ca.Glass(1, absorption=2)), bubble, glowing(-3))
+    scene = ca.Scene(ca.Object(BALL.shape, ca.Glass(1, absorption=2)), bubble, emitter_at(-3))
     camera = looking_down(0.5)
     chord = 2 * np.sqrt(0.25 - (camera.rays()[0][..., :2] ** 2).sum(axis=-1))
     frame = rt.render(scene, camera, rt.DepthTint(), rt.Tessellation(segments=256))
@@ -251,7 +251,7 @@ def test_sunlight_is_attenuated_along_its_refracted_path():
 
 
 def test_tint_for_a_camera_under_water():
-    scene = ca.Scene(water(SWELL), glowing(-3, size=20))
+    scene = ca.Scene(water(SWELL), emitter_at(-3, size=20))
     camera = ca.Camera((0, 0, -1), (0, 1, -3), width=8, height=8)
     transmittance = np.exp(-ABSORPTION * ca.intersect(scene, *camera.rays()).t[..., None])
     frame = rt.render(scene, camera, rt.DepthTint(ABSORPTION, color=(0, 0.1, 0.2)))

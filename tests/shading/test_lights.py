@@ -20,7 +20,7 @@ def irradiance(*lights, at=(0, 0), spp=2048, **options):
     )
 
 
-def lamp(shape):
+def area_light(shape):
     return ca.Object(shape, ca.Emitter(2))
 
 
@@ -43,16 +43,16 @@ CASES = {
     "behind a beam": (ca.Beam((0, 0, 1), (0, 0, 1), 0.5, 2), 0),
     "sky": (ca.Environment(0.5), np.pi / 2),
     "sky above": (ca.Environment(UPPER_HALF, strength=2), 2 * np.pi),
-    "rectangle": (lamp(ca.Rectangle((0, 0, 2), 2, (0, 0, -1))), 2 * under_square(1, 2)),
-    "back of a rectangle": (lamp(ca.Rectangle((0, 0, 2), 2)), 0),
-    "mesh": (lamp(SQUARE), 2 * under_square(1, 2)),
-    "box": (lamp(ca.Box((0, 0, 2.5), (2, 2, 1))), 2 * under_square(1, 2)),
-    "disk": (lamp(ca.Disk((0, 0, 2), 1, (0, 0, -1))), 2 * np.pi / 5),
-    "cylinder": (lamp(ca.Cylinder((0, 0, 2), (0, 0, 3), 1)), 2 * np.pi / 5),
-    "sphere": (lamp(ca.Sphere((0, 3, 4), 1)), 2 * np.pi / 25 * 0.8),
-    "small far sphere": (lamp(ca.Sphere((0, 0, 1000), 0.01)), 2 * np.pi * 1e-10),
+    "rectangle": (area_light(ca.Rectangle((0, 0, 2), 2, (0, 0, -1))), 2 * under_square(1, 2)),
+    "back of a rectangle": (area_light(ca.Rectangle((0, 0, 2), 2)), 0),
+    "mesh": (area_light(SQUARE), 2 * under_square(1, 2)),
+    "box": (area_light(ca.Box((0, 0, 2.5), (2, 2, 1))), 2 * under_square(1, 2)),
+    "disk": (area_light(ca.Disk((0, 0, 2), 1, (0, 0, -1))), 2 * np.pi / 5),
+    "cylinder": (area_light(ca.Cylinder((0, 0, 2), (0, 0, 3), 1)), 2 * np.pi / 5),
+    "sphere": (area_light(ca.Sphere((0, 3, 4), 1)), 2 * np.pi / 25 * 0.8),
+    "small far sphere": (area_light(ca.Sphere((0, 0, 1000), 0.01)), 2 * np.pi * 1e-10),
     "ellipsoid": (
-        lamp(ca.Sphere((0, 0, 0), 1).scale((1, 1, 0.5)).translate((0, 0, 2))),
+        area_light(ca.Sphere((0, 0, 0), 1).scale((1, 1, 0.5)).translate((0, 0, 2))),
         2 * np.pi / 4.75,
     ),
     "checked": (
@@ -91,7 +91,7 @@ def test_a_beam_among_many_is_found_where_it_falls():
 def test_instanced_emitters():
     ball = icosphere(5, smooth=False)
     places = [(3 * np.cos(a), 3 * np.sin(a), 4) for a in np.arange(8) * np.pi / 4]
-    lamps = [lamp(ball.scale(0.5).translate(p)) for p in places]
+    lamps = [area_light(ball.scale(0.5).translate(p)) for p in places]
     assert_value(irradiance(lamps), 8 * 2 * np.pi * 0.01 * 0.8)
 
 
@@ -99,9 +99,9 @@ def test_instanced_emitters():
 @pytest.mark.parametrize(
     "shape", [ca.Rectangle((0, 0, 2), 2, (0, 0, -1)), SQUARE], ids=["exact", "mesh"]
 )
-def test_a_lamp_flush_with_the_ceiling_shines(shape, turn):
+def test_a_light_flush_with_the_ceiling_shines(shape, turn):
     ceiling = ca.Object(ca.Rectangle((0, 0, 2), 30).rotate((1, 2, 0), turn), ca.Diffuse(0))
-    flush = lamp(shape.rotate((1, 2, 0), turn))
+    flush = area_light(shape.rotate((1, 2, 0), turn))
     for objects in ([ceiling, flush], [flush, ceiling]):
         camera = ca.Camera(
             (0, 0, 0),

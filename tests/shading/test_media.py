@@ -84,12 +84,12 @@ def test_a_fog_absorbs_below_its_top():
     ids=["point", "sphere", "spot"],
 )
 def test_single_scattering_from_a_lamp(light, half_length, g):
-    def glow(y):
+    def in_scattered(y):
         r = np.hypot(y, 0.3)
         return 0.1 * 2 / r**2 * henyey_greenstein(g, -y / r) * np.exp(-0.15 * (r + y + 2))
 
     expected = integrate.quad(
-        glow, max(-2, -half_length), min(half_length, 99), points=[0], limit=200
+        in_scattered, max(-2, -half_length), min(half_length, 99), points=[0], limit=200
     )[0]
     scene = ca.Scene(light, ca.Fog(0.1, 0.05, g))
     assert_everywhere(render(scene, SIDEWAYS, spp=256, max_depth=2), expected)
@@ -126,10 +126,10 @@ def test_the_cone_behind_a_lens_carries_the_beams_power():
     lens = ca.Object(ca.Lens((0, 0, 0), 0.1, None, 0.004, 0.03), ca.Glass(1.5))
     scene = ca.Scene(lens, ca.Beam((0, 0, -0.1), (0, 0, 1), 0.01, 1), ca.Fog(1e-3))
     camera = ca.Camera.orthographic((0, -1, 0.16), (0, 0, 0.16), 0.2, width=32, height=128)
-    glow = render(scene, camera, spp=128, max_depth=4).rgb[..., 1]
-    assert_value(glow.mean() * 0.05, 0.96**2 * 1e-3 / (4 * np.pi))
+    in_scattered = render(scene, camera, spp=128, max_depth=4).rgb[..., 1]
+    assert_value(in_scattered.mean() * 0.05, 0.96**2 * 1e-3 / (4 * np.pi))
     z = 0.26 - (np.arange(128) + 0.5) * 0.2 / 128
-    widths = (glow * (np.arange(32) - 15.5) ** 2).sum(axis=1) / glow.sum(axis=1)
+    widths = (in_scattered * (np.arange(32) - 15.5) ** 2).sum(axis=1) / in_scattered.sum(axis=1)
     assert np.polyval(np.polyder(np.polyfit(z, widths, 2)), [0.194, 0.203]).prod() < 0  # the focus
 
 

@@ -24,8 +24,8 @@ def uniform(columns):
     return np.random.default_rng(7).random((COUNT, columns), dtype=np.float32)
 
 
-def assert_distributed(counts, chances):
-    counts, expected = np.ravel(counts), np.ravel(chances) * COUNT
+def assert_distributed(counts, probabilities):
+    counts, expected = np.ravel(counts), np.ravel(probabilities) * COUNT
     rare = expected < 5
     counts = np.append(counts[~rare], counts[rare].sum())
     expected = np.append(expected[~rare], max(expected[rare].sum(), 1))
@@ -53,7 +53,7 @@ def direction_counts(directions, weights=None):
     return np.histogram2d(polar, turns(directions), 16, [(0, 1), (0, 1)], weights=weights)[0]
 
 
-def direction_chances(density, steps=48):
+def direction_probabilities(density, steps=48):
     """Integrates a density per solid angle over the cells of `direction_counts`."""
     middles = (np.arange(16 * steps) + 0.5) / (16 * steps)
     directions = on_sphere(np.cos(np.pi * middles)[:, None], middles)
@@ -161,10 +161,10 @@ def test_lobe(parameters, cosine):
             to[:, 2]
         )
 
-    chances = direction_chances(density)
-    assert chances.sum() == pytest.approx(1, abs=0.004)  # all the energy is there
+    probabilities = direction_probabilities(density)
+    assert probabilities.sum() == pytest.approx(1, abs=0.004)  # all the energy is there
     assert samples["weight"].mean() == pytest.approx(1, abs=0.002)
-    assert_distributed(direction_counts(samples["wi"], samples["weight"]), chances)
+    assert_distributed(direction_counts(samples["wi"], samples["weight"]), probabilities)
 
 
 @pytest.mark.parametrize("parameters", LOBES[1:], ids=str)
@@ -239,10 +239,10 @@ def test_area_light(name):
     lit = samples["falloff"] > 0
     least = samples["pdf"][lit].min()
     kept = lit & (np.random.default_rng(3).random(COUNT) < least / samples["pdf"])
-    chances = direction_chances(
+    probabilities = direction_probabilities(
         lambda d: least * (ca.intersect(ca.Scene(light), (0, 0, 0), d).object == 0)
     )
-    assert_distributed(direction_counts(samples["direction"][kept]), chances)
+    assert_distributed(direction_counts(samples["direction"][kept]), probabilities)
 
 
 @pytest.mark.parametrize("rotation_deg", [0, 90])
@@ -253,10 +253,14 @@ def test_environment(rotation_deg):
     counts, x, y, z = direction_counts(samples["direction"]), *samples["direction"].T
     reported = samples["pdf"] * np.hypot(x, y) * 2 * np.pi**2 / 256
     cells = np.arccos(z) / np.pi, turns(samples["direction"])
-    chances = stats.binned_statistic_2d(*cells, reported, "median", 16, [(0, 1), (0, 1)]).statistic
-    chances = np.where(counts > 2, chances, 0)  # rounding puts a sample or two over a border
-    assert chances.sum() == pytest.approx(1, abs=1e-3)
-    assert_distributed(counts, chances)
+    probabilities = stats.binned_statistic_2d(
+        *cells, reported, "median", 16, [(0, 1), (0, 1)]
+    ).statistic
+    probabilities = np.where(
+        counts > 2, probabilities, 0
+    )  # rounding puts a sample or two over a border
+    assert probabilities.sum() == pytest.approx(1, abs=1e-3)
+    assert_distributed(counts, probabilities)
     row, column = np.unravel_index(image.argmax(), image.shape)
     assert counts[row, (7 - column + rotation_deg * 16 // 360) % 16] > 0.5 * counts.max()
 

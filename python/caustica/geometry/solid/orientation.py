@@ -71,9 +71,9 @@ def orient(points: Floats, topology: Topology, geometry: FaceGeometry) -> Orient
     hole_area = _hole_area(points, topology, rim[boundary], leading[boundary], shell)
     is_closed = hole_area < _MAX_HOLE_FRACTION * area
     # 1 inside a closed component, -1 outside it, 0 for an open surface or a zero-width gap.
-    enclosure = np.sign(volume) * is_closed * (np.abs(volume) > MIN_THICKNESS * area)
-    reverse = enclosure[front] > enclosure[back]
-    component = np.where(enclosure > 0, np.cumsum(enclosure > 0) - 1, -1)
+    volume_sign = np.sign(volume) * is_closed * (np.abs(volume) > MIN_THICKNESS * area)
+    reverse = volume_sign[front] > volume_sign[back]
+    component = np.where(volume_sign > 0, np.cumsum(volume_sign > 0) - 1, -1)
     behind = component[np.where(reverse, front, back)]
     in_front = component[np.where(reverse, back, front)]
     return Orientation(flip ^ reverse[patch], behind[patch], in_front[patch])
