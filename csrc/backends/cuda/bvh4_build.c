@@ -222,8 +222,9 @@ static int64_t count_primitives(const Scene *scene, bool *needs_bvh) {
     return count;
 }
 
-/* `needs_bvh` is zeroed scratch space, with an entry for each mesh. */
-static Status build_all(Bvh4Build *build, const Scene *scene, bool *needs_bvh, ThreadTeam *team) {
+/* `needs_bvh` is zeroed scratch space, with an entry for each of the scene's `meshes`. */
+static Status build_all(Bvh4Build *build, const Scene *scene, bool *needs_bvh, int32_t meshes,
+                        ThreadTeam *team) {
     size_t count = (size_t)count_primitives(scene, needs_bvh) + 1;
     if (count > BVH4_MAX_PRIMITIVES)
         return STATUS_NO_MEMORY;
@@ -236,7 +237,7 @@ static Status build_all(Bvh4Build *build, const Scene *scene, bool *needs_bvh, T
         return STATUS_NO_MEMORY;
     }
     build->gpu_accel.triangles = build_top_level(&builder, IN_TRIANGLES);
-    for (int32_t mesh = 0; mesh < scene->count.meshes; mesh++) {
+    for (int32_t mesh = 0; mesh < meshes; mesh++) {
         if (needs_bvh[mesh])
             add_triangles(&builder, mesh, 0);
         build->mesh_roots[mesh] = build_bvh(&builder, mesh, BVH4_MAX_LEAF_SIZE);
@@ -253,9 +254,10 @@ Status bvh4_build(Bvh4Build *build, const Scene *scene, ThreadTeam *team) {
                          .octrees = calloc((size_t)scene->count.fields + 1, sizeof(FieldOctree))};
     if (!embree_device())
         return STATUS_EMBREE_FAILED;
-    bool *needs_bvh = calloc((size_t)scene->count.meshes + 1, sizeof(bool));
+    int32_t meshes = scene->count.meshes;
+    bool *needs_bvh = calloc((size_t)meshes + 1, sizeof(bool));
     Status status = needs_bvh && build->mesh_roots && build->octrees
-                        ? build_all(build, scene, needs_bvh, team)
+                        ? build_all(build, scene, needs_bvh, meshes, team)
                         : STATUS_NO_MEMORY;
     free(needs_bvh);
     return status;
