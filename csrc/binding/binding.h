@@ -61,7 +61,7 @@ PyObject *new_rows(const char *type, npy_intp count);
 
 /* ufuncs.c and film.c: kernels as NumPy ufuncs. */
 int add_ufuncs(PyObject *module);
-int add_develop(PyObject *module);
+int add_resolve_film(PyObject *module);
 
 /* bsdf.c: the BSDF interface over rows. */
 PyObject *bsdf_sample_rows(PyObject *module, PyObject *args);

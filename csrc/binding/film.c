@@ -29,7 +29,7 @@ static void resolve_film(char **args, const npy_intp *dimensions, const npy_intp
     }
 }
 
-int add_develop(PyObject *module) {
+int add_resolve_film(PyObject *module) {
     static PyUFuncGenericFunction loops[] = {resolve_film};
     static char types[] = {NPY_DOUBLE, NPY_DOUBLE, NPY_FLOAT};
     static void *data[1];

@@ -75,9 +75,10 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddType(module, &SceneType) < 0 ||
-                   PyModule_AddType(module, &RenderType) < 0 || add_constants(module) < 0 ||
-                   add_layouts(module) < 0 || add_ufuncs(module) < 0 || add_develop(module) < 0))
+    if (module &&
+        (PyModule_AddType(module, &SceneType) < 0 || PyModule_AddType(module, &RenderType) < 0 ||
+         add_constants(module) < 0 || add_layouts(module) < 0 || add_ufuncs(module) < 0 ||
+         add_resolve_film(module) < 0))
         Py_CLEAR(module);
     return module;
 }

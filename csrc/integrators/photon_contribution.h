@@ -74,9 +74,9 @@ KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLoo
                    maxf(dot(wi, normal), MIN_PHOTON_COSINE) *
                    surface_merge_weight(leaf, k, lookup->kernel.radius, pdf) *
                    spectral_merge_weight(lookup, leaf, k);
-    bool counts = is_in_kernel(lookup->kernel, position, normal) &
-                  (leaf->depth[k] <= lookup->max_depth) & (weight > 0);
-    PhotonContribution c = {counts, weight, f.bsdf.cos_theta_h, f.bsdf.multiple, 0};
+    bool contributes = is_in_kernel(lookup->kernel, position, normal) &
+                       (leaf->depth[k] <= lookup->max_depth) & (weight > 0);
+    PhotonContribution c = {contributes, weight, f.bsdf.cos_theta_h, f.bsdf.multiple, 0};
     return c;
 }
 
@@ -115,9 +115,9 @@ KERNEL PhotonContribution volume_contribution(const PhotonLookup *lookup, const 
     float weight = kernel * phase * power_heuristic(eta, leaf->other_pdfs[k], 0) *
                    spectral_merge_weight(lookup, leaf, k);
     bool is_wide = one_minus_cos >= maxf(beam->min_one_minus_cos, leaf->min_one_minus_cos[k]);
-    bool counts = is_in_beam(cone, p) & (leaf->depth[k] <= lookup->max_depth) &
-                  (is_direct | is_wide) & (weight > 0);
-    PhotonContribution c = {counts, weight, 0, 0, beam->start + p.t};
+    bool contributes = is_in_beam(cone, p) & (leaf->depth[k] <= lookup->max_depth) &
+                       (is_direct | is_wide) & (weight > 0);
+    PhotonContribution c = {contributes, weight, 0, 0, beam->start + p.t};
     return c;
 }
 

@@ -9,18 +9,25 @@
 
 #include "shading/phases/henyey_greenstein.h"
 
-#define PHASE_CASE(kind, prefix, method, ...)                                                      \
-    case kind:                                                                                     \
-        return prefix##_##method(__VA_ARGS__);
+#define PHASE_SELECT(own_kind, prefix, value, phase, one_minus_cos)                                \
+    (value) = selectf(PHASE_COUNT == 1 || (phase).kind == (own_kind),                              \
+                      prefix##_eval(phase, one_minus_cos), value);
 
+/* Evaluates every model and keeps one. A switch would stop the loop over a leaf's photons from
+ * vectorising, which makes a render in scattering water 1.8 times slower. */
 KERNEL float phase_eval(Phase phase, float one_minus_cos) {
-    switch (phase.kind) { EACH_PHASE(PHASE_CASE, eval, phase, one_minus_cos) }
-    __builtin_unreachable();
+    float value = 0;
+    EACH_PHASE(PHASE_SELECT, value, phase, one_minus_cos)
+    return value;
 }
+
+#define PHASE_CASE(kind, prefix, ...)                                                              \
+    case kind:                                                                                     \
+        return prefix##_sample(__VA_ARGS__);
 
 /* Returns 1 - cos theta. */
 KERNEL float phase_sample(Phase phase, float u) {
-    switch (phase.kind) { EACH_PHASE(PHASE_CASE, sample, phase, u) }
+    switch (phase.kind) { EACH_PHASE(PHASE_CASE, phase, u) }
     __builtin_unreachable();
 }
 

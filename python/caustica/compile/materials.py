@@ -129,9 +129,9 @@ class _MaterialBuilder:
             energy_table_count=len(tables),
             normal_map=_core.NONE if normal_map is None else self._colors.texture(normal_map),
             is_photon_target=is_photon_target(material) or isinstance(material, PortalSurface),
+            **self._surface(material),
             medium=self._medium(material, top),
             foam=foam,
-            **self._surface(material),
         )
 
     def _surface(self, material: Material) -> dict[str, object]:
