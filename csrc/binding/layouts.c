@@ -166,7 +166,7 @@ static void declare_layouts(void) {
     STRUCT(Pass, M(first_sample), M(sample_count), M(share), M(shares), M(band_low), M(band_width),
            M(number), M(photons), M(radius), M(spread), M(blur));
     STRUCT(QueryHit, M(position), M(t), M(normal), M(shading), M(rgb), M(row), M(object), M(foam),
-           M(material), M(steps), M(portals), M(is_lost));
+           M(material), M(steps), M(portals), M(is_unfinished));
     STRUCT(LightSample, M(direction), M(distance), M(pdf), M(falloff));
 
     /* The arguments of the CUDA kernels. */

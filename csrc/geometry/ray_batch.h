@@ -29,8 +29,8 @@ typedef struct {
     Lanes(float) t; /* t_max; after a cast, the hit distance, or negative if occluded */
     Lanes(int32_t) object, part; /* these and u, v are as in Hit */
     Lanes(float) u, v;
-    Lanes(int32_t) owner;      /* the path or queue lane that the ray belongs to */
-    Lanes(int32_t) steps;      /* SDF marching steps; set, like is_lost, only if there are SDFs */
+    Lanes(int32_t) owner; /* the path or queue lane that the ray belongs to */
+    Lanes(int32_t) steps; /* SDF marching steps; set, like is_unfinished, only if there are SDFs */
     Lanes(bool) is_unfinished; /* the march ran out of steps at t, without a hit */
     LaneCount count;
     SurfaceLanes surfaces;

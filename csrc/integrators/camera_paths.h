@@ -17,6 +17,7 @@ typedef struct {
     Lanes(float) skipped; /* as in RayStart */
     Lanes(float) wavelength_u;
     Lanes(uint32_t) seed, reversed_index;
+    Lanes(float) jitter_x, jitter_y, lens_u, lens_v; /* in [0, 1) */
 } CameraLanes;
 
 KERNEL void pixel_lane(uint32_t seed, uint32_t width, const Wavefront *wavefront, CameraLanes *out,
@@ -25,19 +26,20 @@ KERNEL void pixel_lane(uint32_t seed, uint32_t width, const Wavefront *wavefront
     Sampler sampler = make_sampler(hash_pair(seed, (uint32_t)pixel), wavefront->sample[i]);
     out->column[i] = (float)(pixel - row * (int32_t)width), out->row[i] = (float)row;
     out->seed[i] = sampler.seed, out->reversed_index[i] = sampler.reversed_index;
+    Vec2 jitter = sample_2d(sampler, dimension(0, DIM_POSITION));
+    Vec2 lens = sample_2d(sampler, dimension(0, DIM_DIRECTION));
+    out->jitter_x[i] = jitter.x, out->jitter_y[i] = jitter.y;
+    out->lens_u[i] = lens.x, out->lens_v[i] = lens.y;
+    out->wavelength_u[i] = sample_1d(sampler, dimension(0, DIM_WAVELENGTH));
 }
 
 KERNEL void camera_ray_lane(CameraKind kind, const Camera *camera, Bounds bounds, CameraLanes *l,
                             int32_t i) {
-    Sampler sampler = {l->seed[i], l->reversed_index[i]};
-    Vec2 jitter = sample_2d(sampler, dimension(0, DIM_POSITION));
-    Vec2 u_lens = sample_2d(sampler, dimension(0, DIM_DIRECTION));
-    double x = (double)l->column[i] + jitter.x, y = (double)l->row[i] + jitter.y;
-    RayStart ray = generate_ray(kind, camera, bounds, x, y, u_lens);
+    double x = (double)l->column[i] + l->jitter_x[i], y = (double)l->row[i] + l->jitter_y[i];
+    RayStart ray = generate_ray(kind, camera, bounds, x, y, vec2(l->lens_u[i], l->lens_v[i]));
     set3(&l->origin, i, ray.origin);
     set3(&l->direction, i, ray.direction);
     l->skipped[i] = (float)ray.skipped;
-    l->wavelength_u[i] = sample_1d(sampler, dimension(0, DIM_WAVELENGTH));
 }
 
 KERNEL void generate_rays(CameraKind kind, const Camera *camera, Bounds bounds, CameraLanes *l,

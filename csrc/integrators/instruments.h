@@ -19,7 +19,7 @@ typedef struct {
     int32_t object, material; /* the object by the caller's id */
     int32_t steps;            /* of marching through fields */
     int32_t portals;          /* that it passed through */
-    int32_t is_lost;          /* in a field or among portals */
+    int32_t is_unfinished;    /* in a field or among portals */
     float foam;               /* the fraction of the water that foam covers there */
 } QueryHit;
 

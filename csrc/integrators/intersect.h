@@ -55,15 +55,16 @@ STAGE void record_hits(const Scene *scene, const Query *query, RayBatch *rays, Q
         Vec3 direction = get3(&rays->direction, i);
         const Portal *portal = portal_for(scene, rays->object[i], direction, false);
         if (scene->count.fields > 0)
-            hit->steps += rays->steps[i], hit->is_lost = rays->is_unfinished[i];
+            hit->steps += rays->steps[i], hit->is_unfinished = rays->is_unfinished[i];
         hit->t += rays->object[i] == NONE ? INFINITY : rays->t[i];
         if (portal) {
             PortalExit e = exit_portal(portal, get3(&rays->surfaces.position, i), direction);
             hit->portals++;
-            hit->is_lost = detects_cycle(&checkpoints[owner], e, hit->portals, portal->clearance) ||
-                           hit->portals > MAX_PORTALS;
-            hit->t += hit->is_lost ? INFINITY : e.step;
-            if (!hit->is_lost)
+            hit->is_unfinished =
+                detects_cycle(&checkpoints[owner], e, hit->portals, portal->clearance) ||
+                hit->portals > MAX_PORTALS;
+            hit->t += hit->is_unfinished ? INFINITY : e.step;
+            if (!hit->is_unfinished)
                 push_ray(rays, owner, e.origin, e.direction, FAR);
         } else if (rays->object[i] != NONE) {
             record_hit(scene, query, rays, i, hit);

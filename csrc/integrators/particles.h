@@ -32,7 +32,7 @@ STAGE void emit_particles(Wavefront *wavefront, const ParticleTask *task, int64_
     }
     start_photons(wavefront, local);
     for (int32_t i = 0; i < wavefront->count; i++)
-        task->particles[first + i].power *= wavefront->paths[i].is_lost ? 0 : 1;
+        task->particles[first + i].power *= wavefront->paths[i].is_unfinished ? 0 : 1;
 }
 
 /* Rejection needs about tan(theta) trials, so only one path in a million comes near this many. */
@@ -91,7 +91,7 @@ STAGE void trace_particles(Wavefront *wavefront, const ParticleTask *task, int64
             const VolumeStack *stack = &wavefront->stacks[slot];
             Particle *p = &task->particles[first + slot];
             p->direction = path->direction, p->object = path->object;
-            p->fate = path->is_lost ? FATE_TRAPPED : FATE_ESCAPED;
+            p->fate = path->is_unfinished ? FATE_TRAPPED : FATE_ESCAPED;
             p->gain = scene->count.portals > 0 ? wavefront->portal_states[slot].gain : 1;
             if (path->object == NONE)
                 continue;

@@ -131,7 +131,7 @@ KERNEL Fate continue_traced_ray(Wavefront *wavefront, int32_t slot, const TraceT
     traced->object = NONE;
     if (path->object == NONE) {
         traced->water_length = is_in_water(wavefront, slot) ? INFINITY : traced->water_length;
-        return path->is_lost ? FATE_TRAPPED : FATE_ESCAPED;
+        return path->is_unfinished ? FATE_TRAPPED : FATE_ESCAPED;
     }
     record_vertex(wavefront, slot, task, index);
     const Portal *portal = portal_for(wavefront->job->scene, path->object, path->direction, false);

@@ -20,10 +20,12 @@
 #define COMPILED_KINDS (KIND_BIT(SCATTER_KINDS) - 1)
 #endif
 
-/* A constant wherever all of the compiled kinds agree. */
+/* A constant wherever all of the compiled kinds agree. A set and its complement share one test, so
+ * that in a scene with no glossy BSDF the compiler knows that what is not specular is diffuse. */
 KERNEL bool is_among(ScatterKind kind, uint32_t kinds) {
-    kinds &= COMPILED_KINDS;
-    return kinds == COMPILED_KINDS || (kinds >> kind & 1);
+    bool has_lambert = kinds & KIND_BIT(BSDF_LAMBERT);
+    uint32_t tested = (has_lambert ? ~kinds : kinds) & COMPILED_KINDS;
+    return (tested >> kind & 1) != has_lambert;
 }
 
 KERNEL bool is_kind(ScatterKind kind, ScatterKind other) { return is_among(kind, KIND_BIT(other)); }

@@ -15,7 +15,7 @@ KERNEL Path *start_path_at(Wavefront *wavefront, int32_t slot, Sampler sampler, 
     path->bin_offset = bin_offset;
     path->roulette_scale = 1;
     path->medium = VACUUM;
-    path->is_dispersed = path->is_lost = false;
+    path->is_dispersed = path->is_unfinished = false;
     if (wavefront->job->scene->count.portals > 0)
         wavefront->portal_states[slot] = MAKE(PortalState, .scale_factor = 1, .gain = 1);
     wavefront->stacks[slot].count = 0;
@@ -56,10 +56,10 @@ STAGE void start_photons(Wavefront *wavefront, int32_t local) {
     rays->count = local;
     for (int32_t i = 0; i < probes->count; i++) {
         Path *path = &wavefront->paths[probes->owner[i]];
-        path->is_lost = probes->t[i] < 0;
+        path->is_unfinished = probes->t[i] < 0;
         path->throughput = attenuate(scene, VACUUM, path->bin, path->from, negate(path->direction),
                                      FAR, path->throughput);
-        if (!path->is_lost)
+        if (!path->is_unfinished)
             push_ray(rays, probes->owner[i], path->from, path->direction, FAR);
     }
 }
@@ -136,8 +136,8 @@ KERNEL bool arrive(Wavefront *wavefront, Path *path, int32_t i, MediumMode mode,
     if (scene->has_media && cross_medium(wavefront, path, i, mode, crossed))
         return true;
     if (path->object == NONE) {
-        path->is_lost = wavefront->job->scene->count.fields > 0 && rays->is_unfinished[i];
-        if (path->is_lost ||
+        path->is_unfinished = wavefront->job->scene->count.fields > 0 && rays->is_unfinished[i];
+        if (path->is_unfinished ||
             (mode != MEDIUM_DETERMINISTIC && is_in_water(wavefront, rays->owner[i])))
             path->throughput = flat(0); /* infinitely deep water is black, however clear */
         return true;

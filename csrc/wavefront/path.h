@@ -69,7 +69,7 @@ typedef struct {
     float roulette_scale; /* makes the throughput 1 at the start, and undoes eta^2 and portals */
     int32_t medium;       /* a material */
     bool is_dispersed;    /* whether the secondary wavelengths have been terminated */
-    bool is_lost;         /* among portals or in a field; it then has no object and no throughput */
+    bool is_unfinished;   /* among portals or in a field; it then has no object and no throughput */
 
     /* The latest segment. */
     Vec3 from, direction; /* `from` is where its start appears from its end, through any portals */

@@ -17,7 +17,7 @@ KERNEL float portal_scale(const Wavefront *wavefront, int32_t slot) {
 }
 
 KERNEL void lose_path(Wavefront *wavefront, Path *path) {
-    path->object = NONE, path->is_lost = true, path->throughput = flat(0);
+    path->object = NONE, path->is_unfinished = true, path->throughput = flat(0);
     wavefront->counts.lost++;
 }
 

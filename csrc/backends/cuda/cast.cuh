@@ -12,7 +12,7 @@ struct CastResult {
     int32_t object, part, steps;
     SurfacePoint surface;
     float strain;
-    bool is_lost;
+    bool is_unfinished;
 };
 
 static __device__ __noinline__ CastResult cast_one(ThreadTeam *team, Vec3 origin, Vec3 direction,
@@ -38,7 +38,7 @@ STAGE void cast(CastContext context, RayBatch *rays, HitKind wanted) {
     CastResult hit = cast_one(context.team, get3(&rays->origin, 0), get3(&rays->direction, 0),
                               rays->t[0], wanted, context.is_light, context.mixes_paints);
     rays->t[0] = hit.t, rays->object[0] = hit.object, rays->part[0] = hit.part;
-    rays->steps[0] = hit.steps, rays->is_unfinished[0] = hit.is_lost;
+    rays->steps[0] = hit.steps, rays->is_unfinished[0] = hit.is_unfinished;
     set_raw_surface(
         rays, 0,
         {hit.surface.position, hit.surface.normal, hit.surface.shading, hit.surface.uv, {}});

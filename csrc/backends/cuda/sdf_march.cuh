@@ -80,15 +80,15 @@ KERNEL void march_field(CastContext context, int32_t index, bool any_hit, TapeIn
         if (result_is_undefined(vm, 0))
             team_fail(context.team, STATUS_UNDEFINED);
         bool continues = march_continues(s.status, s.t, s.t_exit, t_max);
-        bool is_lost =
+        bool is_unfinished =
             continues && (steps >= field->max_steps ||
                           (steps % MARCH_STEPS_PER_POLL == 0 && team_stopped(context.team)));
-        if (is_lost || s.status == FIELD_HIT) {
+        if (is_unfinished || s.status == FIELD_HIT) {
             rays->t[0] = any_hit ? -1 : ray.t_offset + ray.t_scale * s.t;
-            rays->object[0] = is_lost ? NONE : index, rays->is_unfinished[0] = is_lost;
+            rays->object[0] = is_unfinished ? NONE : index, rays->is_unfinished[0] = is_unfinished;
             *hit = {ray, s.t, s.side, tape};
         }
-        if (is_lost || !continues)
+        if (is_unfinished || !continues)
             return;
     }
 }

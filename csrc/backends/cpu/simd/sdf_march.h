@@ -118,13 +118,13 @@ KERNEL void store_march_lane(MarchBatch *m, const Field *field, int32_t lane) {
     if (l->undefined[lane])
         team_fail(m->context.team, STATUS_UNDEFINED);
     bool continues = march_continues(status, local->t[i], m->t_exit[i], local->t_max[i]);
-    bool is_lost = continues & (m->step_count[i] >= field->max_steps);
-    append_ray_if(&m->marching, i, (status == FIELD_MARCHING) & !is_lost);
-    append_ray_if(&m->traversing, i, (status == FIELD_CELL_EXITED) & continues & !is_lost);
-    if (is_lost | (status == FIELD_HIT)) {
+    bool is_unfinished = continues & (m->step_count[i] >= field->max_steps);
+    append_ray_if(&m->marching, i, (status == FIELD_MARCHING) & !is_unfinished);
+    append_ray_if(&m->traversing, i, (status == FIELD_CELL_EXITED) & continues & !is_unfinished);
+    if (is_unfinished | (status == FIELD_HIT)) {
         rays->t[i] = m->any_hit ? -1 : local->t_offset[i] + local->t_scale[i] * local->t[i];
-        rays->object[i] = is_lost ? NONE : local->object[i];
-        rays->is_unfinished[i] = is_lost;
+        rays->object[i] = is_unfinished ? NONE : local->object[i];
+        rays->is_unfinished[i] = is_unfinished;
         m->hits[i] =
             (MarchHit){get_field_ray(local, i), local->t[i], m->side[i], m->scheduler.tape[i]};
     }

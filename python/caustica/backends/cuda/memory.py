@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Callable
 from ctypes import c_size_t, c_uint64, c_void_p
 from typing import Any
 
@@ -26,8 +28,9 @@ class Buffer:
         self.address = self._gpu.allocate(max(size, 1))
 
     @_core.finalizer
-    def __del__(self) -> None:
-        if self.address:
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        # At exit, modules may be cleared before this runs; the driver then frees everything.
+        if self.address and not is_finalizing():
             self._gpu.free(self.address, self.is_exported)
 
     def __index__(self) -> int:
