@@ -114,10 +114,10 @@ def intersect(
         raise
     if keep_on_device:
         field = cast("DeviceArray", result)._field
-        arrays: list[Any] = [*map(field, _FIELDS), field("is_lost", bool)]
+        arrays: list[Any] = [*map(field, _FIELDS), field("is_unfinished", bool)]
         return Hits(*arrays)
     hits, can_be_lost = np.asarray(result), tables.layout.fields or tables.layout.openings
-    lost = hits["is_lost"] != 0 if can_be_lost else np.zeros(hits.shape, bool)
+    lost = hits["is_unfinished"] != 0 if can_be_lost else np.zeros(hits.shape, bool)
     return Hits(*[*(hits[name] for name in _FIELDS), lost])
 
 
