@@ -1,4 +1,4 @@
-"""How the build chooses its Embree, on fake prefixes and without the network."""
+"""The build's flags, and how it chooses its Embree, on fake prefixes and without the network."""
 
 import subprocess
 import sys
@@ -107,3 +107,18 @@ def test_other_processors_get_the_baseline_alone(monkeypatch):
     monkeypatch.setattr(flags, "is_x86", lambda: False)
     assert not {source.name for source in flags.sources()} & flags.X86_SOURCES.keys()
     assert "-DCAUSTICA_X86" not in flags.compile_flags(Path("isa_baseline.c"), embree.locate())
+
+
+@pytest.mark.parametrize(
+    ("last_case", "compiles"),
+    [("case B: return 1;", True), ("", False), ("default: break;", False)],
+)
+def test_a_switch_must_list_every_kind(last_case, compiles):
+    source = (
+        "enum Kind { A, B }; int f(enum Kind k) { switch (k) { case A: return 2; %s } return 0; }"
+    )
+    command = ["cc", *flags.WARNINGS, "-fsyntax-only", "-xc", "-"]
+    result = subprocess.run(
+        command, input=source % last_case, text=True, capture_output=True, check=False
+    )
+    assert (result.returncode == 0) == compiles, result.stderr

@@ -15,7 +15,13 @@ from .embree import Embree
 
 LANGUAGE = ["-std=c11", "-D_GNU_SOURCE", "-pthread", "-fPIC", "-fvisibility=hidden"]
 # A new kind of shape, BSDF or light must not compile while a case or a function of it is missing.
-WARNINGS = ["-Wall", "-Wextra", "-Werror=switch-enum", "-Werror=implicit-function-declaration"]
+WARNINGS = [
+    "-Wall",
+    "-Wextra",
+    "-Werror=switch",
+    "-Werror=switch-enum",
+    "-Werror=implicit-function-declaration",
+]
 # Without the last two, a loop with a square root or a conditional division is not vectorised.
 OPTIMISATION = ["-O3", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"]
 

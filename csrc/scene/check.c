@@ -101,7 +101,8 @@ static bool valid_medium(const Scene *s, const Medium *m) {
 }
 
 /* Whether its BSDF is one that its kind can select and colour. */
-static bool fits_material(const Material *m) {
+static bool bsdf_fits_kind(const Scene *s, const Material *m) {
+    (void)s;
     bool is_diffuse = KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_DIFFUSE);
     bool is_transmissive = KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_TRANSMISSIVE);
     bool is_specular = KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_SPECULAR);
@@ -120,8 +121,7 @@ static bool fits_material(const Material *m) {
 }
 
 static bool valid_material(const Scene *s, const Material *m) {
-    if (!indexes((int32_t)m->kind, MATERIAL_COUNT) || !indexes((int32_t)m->bsdf, BSDF_COUNT) ||
-        !fits_material(m))
+    if (!indexes((int32_t)m->kind, MATERIAL_COUNT) || !indexes((int32_t)m->bsdf, BSDF_COUNT))
         return false;
     bool needs_table =
         KIND_BIT(m->bsdf) & BSDFS_WITH(LOBE_TABULATED) || m->kind == MATERIAL_PLASTIC;
@@ -166,6 +166,16 @@ static bool valid_light(const Scene *s, const Light *l) {
            spans_or_none(l->cdf, entries, s->count.cdfs);
 }
 
+/* Otherwise MIS would leave a share of its light to rays that never find it. */
+static bool is_delta_or_hittable(const Scene *s, const Light *l) {
+    (void)s;
+    return l->is_delta || l->object != NONE || is_distant(l);
+}
+
+static bool is_in_order(const Scene *s, const Light *l) {
+    return l == s->lights || is_distant(l) || !is_distant(l - 1);
+}
+
 #define CHECK_ROWS(table, valid, problem)                                                          \
     for (int32_t i = 0; i < scene->count.table; i++)                                               \
         if (!valid(scene, &scene->table[i]))                                                       \
@@ -186,7 +196,10 @@ const char *scene_problem(const Scene *scene, bool is_new_geometry) {
     CHECK_ROWS(grids, valid_grid, "a grid refers outside its tables");
     CHECK_ROWS(waters, valid_water, "a water refers outside its tables");
     CHECK_ROWS(materials, valid_material, "a material refers outside its tables");
+    CHECK_ROWS(materials, bsdf_fits_kind, "a material has a BSDF that its kind cannot select");
     CHECK_ROWS(objects, valid_object, "an object refers outside its tables");
     CHECK_ROWS(lights, valid_light, "a light refers outside its tables");
+    CHECK_ROWS(lights, is_delta_or_hittable, "a light that no ray can hit must set is_delta");
+    CHECK_ROWS(lights, is_in_order, "distant lights must come last");
     return NULL;
 }

@@ -151,7 +151,7 @@ def _emitters(layout: Layout, area: Floats) -> Iterator[Source]:
 
 
 def _emitter_kind(emitter: Emitter, layout: Layout, i: int) -> int:
-    if layout.is_flat[i]:
+    if layout.kinds[i] in (_core.SHAPE_RECTANGLE, _core.SHAPE_DISK):
         return _core.LIGHT_FLAT
     if layout.kinds[i] == _core.SHAPE_SPHERE and not isinstance(emitter.color, Texture | Checker):
         metric = layout.linear[i] @ layout.linear[i].T / layout.size[i] ** 2
