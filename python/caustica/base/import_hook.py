@@ -1,8 +1,4 @@
-"""An import hook that makes pickles independent of the package's layout.
-
-Loading: the modules that older pickles name are served from the table in `migration`.
-Saving: a public class is pickled under its public module, such as ``caustica.Sphere``.
-"""
+"""An import hook that serves the modules named by older pickles, from the table in `migration`."""
 
 from __future__ import annotations
 
@@ -15,7 +11,7 @@ from types import ModuleType
 from .migration import MOVES, moves
 
 _OLD_MODULES = {old_module for old_module, new_module, _ in MOVES if old_module != new_module}
-_PUBLIC_MODULES = ("caustica", "caustica.realtime", "caustica.sdf")  # those that export classes
+_OLD_PACKAGES = {name.rpartition(".")[0] for name in _OLD_MODULES} - {"caustica"}
 
 
 def install() -> None:
@@ -24,21 +20,20 @@ def install() -> None:
 
 
 class _Finder:
-    """Finds the package's modules as Python does, and then those that only the table knows."""
+    """Finds an old module: today's module of that name if there is one, or else an empty one."""
 
     @staticmethod
     def find_spec(
         name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not name.startswith("caustica."):
+        is_package = name in _OLD_PACKAGES
+        if not (is_package or name in _OLD_MODULES):
             return None
         spec = PathFinder.find_spec(name, path, target)
-        if spec is not None and type(spec.loader) is SourceFileLoader:
+        if spec is None or spec.loader is None:  # no loader: a leftover folder of __pycache__
+            return ModuleSpec(name, _OldModuleLoader(), is_package=is_package)  # type: ignore[arg-type]
+        if name in _OLD_MODULES and type(spec.loader) is SourceFileLoader:
             spec.loader = _SourceLoader(name, spec.loader.path)
-        elif spec is None or spec.loader is None:  # no loader: a leftover folder of __pycache__
-            is_package = any(old.startswith(f"{name}.") for old in _OLD_MODULES)
-            if is_package or name in _OLD_MODULES:
-                return ModuleSpec(name, _OldModuleLoader(), is_package=is_package)  # type: ignore[arg-type]
         return spec
 
 
@@ -53,11 +48,7 @@ class _OldModuleLoader:
 class _SourceLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        if module.__name__ in _OLD_MODULES:
-            _serve_moved_names(module)
-        for value in list(vars(module).values()):
-            if isinstance(value, type) and value.__module__ == module.__name__:
-                value.__module__ = _DefiningModule.of(value)
+        _serve_moved_names(module)
 
 
 def _serve_moved_names(module: ModuleType) -> None:
@@ -70,29 +61,3 @@ def _serve_moved_names(module: ModuleType) -> None:
         raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
     vars(module)["__getattr__"] = find
-
-
-class _DefiningModule(str):
-    """A class's ``__module__``: the module that defines it, but pickled as its public module.
-
-    Assigning the public name itself would break `inspect.getsource` and `typing.get_type_hints`,
-    which look in that module for the source and the globals. From protocol 4, the default, pickle
-    saves ``__module__`` as it saves any object. Older protocols write the defining module.
-    """
-
-    owner: type
-
-    @classmethod
-    def of(cls, owner: type) -> _DefiningModule:
-        name = cls(owner.__module__)
-        name.owner = owner
-        return name
-
-    def __reduce__(self) -> tuple[type[str], tuple[str]]:
-        name = self.owner.__qualname__
-        for public in _PUBLIC_MODULES:
-            if self.startswith(f"{public}."):
-                exports = importlib.import_module(public)
-                if name in exports.__all__ and getattr(exports, name) is self.owner:
-                    return str, (public,)
-        return str, (str(self),)

@@ -4,8 +4,8 @@ Pickles name a class by its module, and so do the digests in sweep stores. `impo
 old modules from this table, and `digest` hashes the old names, so data of earlier releases stays
 valid.
 
-A public name maps to its public module and needs no edit when its definition moves. When a private
-class that can be pickled moves, update its rows, and add a last row for the module that it leaves
+A row leads to the public module of a public name, and to the defining module of a private one. When
+a class that can be pickled moves, update its rows, and add a last row for the module that it leaves
 if that was released. A renamed one is written ``Old:New``. The tests in tests/stored hold the
 table to data written by each release.
 """
