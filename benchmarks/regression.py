@@ -24,7 +24,8 @@ import caustica as ca
 
 LIMIT = 1.05  # the time ratio above which a job is listed as slower
 SCENE_SEEDS = (1, 2)
-WIDTH = 160  # pixels
+WIDTH = {"cpu": 160, "cuda": 1280}  # pixels
+COMPILED_SDF_SPP = 128  # enough that the GPU compiles the sculpture's tape into its kernels
 
 # Samples a pixel, chosen so that each render takes a few tenths of a second on two cores.
 GALLERY_SPP = {
@@ -42,9 +43,10 @@ GENERATED_SPP = {"cornell": 48, "glass": 8, "pool": 16, "underwater": 4, "prism"
 Job = Callable[[], np.ndarray]
 
 
-def _render(make: Callable[[], scenes.View], spp: int) -> Job:
+def _render(make: Callable[[], scenes.View], spp: int, device: str = "cpu") -> Job:
     scene, camera = make()
-    return lambda: ca.render(scene, camera.resized(WIDTH), spp=spp, progress=False).rgb
+    camera = camera.resized(WIDTH[device])
+    return lambda: ca.render(scene, camera, spp=spp, device=device, progress=False).rgb
 
 
 def _set_up() -> Job:
@@ -87,18 +89,22 @@ def _trace_photons() -> Job:
     return lambda: ca.trace_photons(scene, 500_000).position
 
 
-def jobs() -> dict[str, Callable[[], Job]]:
+def jobs(device: str) -> dict[str, Callable[[], Job]]:
     """By name, a function that does a job's untimed preparation and returns its timed part."""
     partial = functools.partial
     table = {
-        f"gallery.{name}": partial(_render, getattr(ca.gallery, name), spp)
+        f"gallery.{name}": partial(_render, getattr(ca.gallery, name), spp, device)
         for name, spp in GALLERY_SPP.items()
     }
     for kind, spp in GENERATED_SPP.items():
         for seed in SCENE_SEEDS:
             table[f"{kind}, seed {seed}"] = partial(
-                _render, partial(scenes.SCENES[kind], seed), spp
+                _render, partial(scenes.SCENES[kind], seed), spp, device
             )
+    if device == "cuda":
+        return table | {
+            "compiled SDF": partial(_render, ca.gallery.sculpture, COMPILED_SDF_SPP, device)
+        }
     return table | {
         "set-up of a mesh": _set_up,
         "small frames": _small_frames,
@@ -110,9 +116,9 @@ def jobs() -> dict[str, Callable[[], Job]]:
     }
 
 
-def serve() -> None:
+def serve(device: str) -> None:
     """Answers each job's name on stdin with its seconds and a digest of its result."""
-    table = jobs()
+    table = jobs(device)
     prepared = functools.lru_cache(maxsize=1)(lambda name: table[name]())
     print(json.dumps(os.path.dirname(ca.__file__)), flush=True)
     for line in sys.stdin:
@@ -123,9 +129,11 @@ def serve() -> None:
         print(json.dumps([seconds, hashlib.sha1(result.tobytes()).hexdigest()]), flush=True)
 
 
-def _start(python: str, environment: dict[str, str]) -> subprocess.Popen:
+def _start(python: str, device: str, environment: dict[str, str]) -> subprocess.Popen:
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen([python, __file__, "--serve"], env=environment, text=True, **pipes)
+    return subprocess.Popen(
+        [python, __file__, "--serve", device], env=environment, text=True, **pipes
+    )
 
 
 def _reply(process: subprocess.Popen) -> object:
@@ -158,17 +166,22 @@ def main() -> None:
     parser.add_argument("python", help="the Python of the environment with the earlier commit")
     parser.add_argument("words", nargs="*", help="run only the jobs with one of these in the name")
     parser.add_argument("--runs", type=int, default=5)
-    options = parser.parse_args()
-    names = [name for name in jobs() if any(word in name for word in options.words or [""])]
+    parser.add_argument("--device", choices=list(WIDTH), default="cpu")
+    options = parser.parse_intermixed_args()
+    table = jobs(options.device)
+    names = [name for name in table if any(word in name for word in options.words or [""])]
     if not names:
-        parser.error(f"no job matches; choose from: {'; '.join(jobs())}")
+        parser.error(f"no job matches; choose from: {'; '.join(table)}")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     if not shutil.which(options.python):
         parser.error(f"{options.python} is not a program")
     # PYTHONPATH may name this checkout, which would hide the earlier commit.
     isolated = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    with _start(sys.executable, os.environ) as current, _start(options.python, isolated) as earlier:
+    with (
+        _start(sys.executable, options.device, os.environ) as current,
+        _start(options.python, options.device, isolated) as earlier,
+    ):
         print(f"{_reply(current)} against {_reply(earlier)}, on {machine(os.cpu_count())}.\n")
         print("| Job | Before, s | Now, s | Time ratio | Same bytes |\n" + "|---" * 5 + "|")
         ratios = {name: compare(name, current, earlier, options.runs) for name in names}
@@ -179,4 +192,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    serve() if sys.argv[1:] == ["--serve"] else main()
+    serve(sys.argv[2]) if sys.argv[1:2] == ["--serve"] else main()
