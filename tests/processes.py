@@ -19,5 +19,5 @@ def run(code, *arguments):
         *map(str, arguments),
     ]
     result = subprocess.run(command, capture_output=True, text=True, timeout=90, check=False)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return result.stdout

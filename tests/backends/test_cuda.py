@@ -235,8 +235,8 @@ def test_ctrl_c_stops_a_render_and_the_next_one_works(options):
         def draw(spp): return ca.render(SCENE, CAMERA, spp=spp, {options} device="cuda").rgb
         before = draw(2)
         for delay in (0.05, 0.1, 0.2, 0.3):
-            threading.Timer(delay, signal.raise_signal, [signal.SIGINT]).start()
-            try:
+            try:  # on a busy machine, the signal can arrive before `start` returns
+                threading.Timer(delay, signal.raise_signal, [signal.SIGINT]).start()
                 while True:
                     draw(10**7)
             except KeyboardInterrupt:
