@@ -1,11 +1,11 @@
 /* Any camera. cameras/camera_types.h describes the interface. */
 #pragma once
 
+#include "base/kinds.h"
 #include "cameras/models/irradiance_meter.h"
 #include "cameras/models/projective.h"
 
-#define COUNT_CAMERA(...) +1 // NOLINT(bugprone-macro-parentheses)
-enum { CAMERA_COUNT = 0 EACH_CAMERA(COUNT_CAMERA, ) };
+enum { CAMERA_COUNT = 0 EACH_CAMERA(PLUS_ONE, ) };
 
 #define CAMERA_CASE(kind, prefix, method, ...)                                                     \
     case kind:                                                                                     \

@@ -6,6 +6,7 @@
  * The second is the adjoint of the first. Film positions are in pixels from the top left corner. */
 #pragma once
 
+#include "base/kinds.h"
 #include "geometry/ray_start.h"
 #include "math/warp.h"
 
@@ -14,8 +15,7 @@
     CAMERA(CAMERA_PROJECTIVE, projective_camera, __VA_ARGS__)                                      \
     CAMERA(CAMERA_IRRADIANCE_METER, irradiance_meter, __VA_ARGS__)
 
-#define CAMERA_ENUMERATOR(kind, ...) kind,
-typedef enum { EACH_CAMERA(CAMERA_ENUMERATOR, ) } CameraKind;
+typedef enum { EACH_CAMERA(ENUMERATOR, ) } CameraKind;
 
 typedef struct {
     /* Both are linear in the film position. That covers skewed and off-centre pinholes, whose
@@ -41,9 +41,4 @@ typedef struct {
 
 KERNEL Vec3d film_origin(const Camera *c, double x, double y) {
     return advance_d(advance_d(c->origin, c->origin_dx, x), c->origin_dy, y);
-}
-
-KERNEL Vec3d cross_d(Vec3d a, Vec3d b) {
-    Vec3d c = {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-    return c;
 }

@@ -155,6 +155,12 @@ KERNEL Vec3d advance_d(Vec3d p, Vec3d step, double t) {
 }
 
 KERNEL double dot_d(Vec3d a, Vec3d b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+
+KERNEL Vec3d cross_d(Vec3d a, Vec3d b) {
+    Vec3d c = {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+    return c;
+}
+
 KERNEL Vec3 to_float(Vec3d p) { return vec3((float)p.x, (float)p.y, (float)p.z); }
 
 KERNEL Vec3d normalize_d(Vec3d p) {

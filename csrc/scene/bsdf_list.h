@@ -2,6 +2,7 @@
  * Python constants are all generated from it. CONTRIBUTING.md shows how to add one. */
 #pragma once
 
+#include "base/kinds.h"
 #include "base/platform.h"
 
 typedef enum {
@@ -27,8 +28,7 @@ typedef enum {
 /* clang-format on */
 
 /* What scatters a path at a vertex: a BSDF on a surface, or the phase function in a medium. */
-#define BSDF_ENUMERATOR(kind, ...) kind,
-typedef enum { EACH_BSDF(BSDF_ENUMERATOR, ) PHASE_FUNCTION } ScatterKind;
+typedef enum { EACH_BSDF(ENUMERATOR, ) PHASE_FUNCTION } ScatterKind;
 enum { BSDF_COUNT = PHASE_FUNCTION, SCATTER_KINDS };
 
 /* Sets of kinds are bit masks. */

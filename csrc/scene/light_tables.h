@@ -1,6 +1,7 @@
 /* Lights. CONTRIBUTING.md shows how to add a kind. */
 #pragma once
 
+#include "base/kinds.h"
 #include "scene/material_tables.h"
 
 /* Where a light's rays start, which decides how light paths are emitted (lights/emission.h).
@@ -24,9 +25,8 @@
     LIGHT(LIGHT_ENVIRONMENT, environment_light, EMISSION_DISTANT, true, __VA_ARGS__)
 /* clang-format on */
 
-#define LIGHT_ENUMERATOR(kind, ...) kind,
-typedef enum { EACH_EMISSION(LIGHT_ENUMERATOR, ) } EmissionKind;
-typedef enum { EACH_LIGHT(LIGHT_ENUMERATOR, ) } LightKind;
+typedef enum { EACH_EMISSION(ENUMERATOR, ) } EmissionKind;
+typedef enum { EACH_LIGHT(ENUMERATOR, ) } LightKind;
 enum { LIGHT_COUNT = 0 EACH_LIGHT(PLUS_ONE, ) };
 
 typedef struct {

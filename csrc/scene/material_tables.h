@@ -1,6 +1,7 @@
 /* Colours, textures, media and materials. */
 #pragma once
 
+#include "base/kinds.h"
 #include "math/vector.h"
 #include "scene/bsdf_list.h"
 
@@ -21,9 +22,7 @@ typedef struct {
 /* PHASE(enumerator, prefix of its functions in shading/phases, ...) */
 #define EACH_PHASE(PHASE, ...) PHASE(PHASE_HENYEY_GREENSTEIN, henyey_greenstein, __VA_ARGS__)
 
-#define PHASE_ENUMERATOR(kind, ...) kind,
-#define PLUS_ONE(...) +1 // NOLINT(bugprone-macro-parentheses)
-typedef enum { EACH_PHASE(PHASE_ENUMERATOR, ) } PhaseKind;
+typedef enum { EACH_PHASE(ENUMERATOR, ) } PhaseKind;
 enum { PHASE_COUNT = 0 EACH_PHASE(PLUS_ONE, ) };
 
 typedef struct {
@@ -47,8 +46,7 @@ typedef struct {
     MATERIAL(MATERIAL_GLASS)   /* a dielectric boundary, filled with `medium` */                   \
     MATERIAL(MATERIAL_EMITTER) /* reflects nothing */
 
-#define MATERIAL_ENUMERATOR(kind) kind,
-typedef enum { EACH_MATERIAL(MATERIAL_ENUMERATOR) } MaterialKind;
+typedef enum { EACH_MATERIAL(ENUMERATOR) } MaterialKind;
 enum { MATERIAL_COUNT = 0 EACH_MATERIAL(PLUS_ONE) };
 
 #define VACUUM 0 /* the first material: a glass of index 1 that fills all other space */

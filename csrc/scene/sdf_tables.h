@@ -2,6 +2,7 @@
  * a point to a value, which is negative inside. python/caustica/sdf/_tape.py writes the tapes. */
 #pragma once
 
+#include "base/kinds.h"
 #include "math/vector.h"
 
 /* OPERATION(name, operand count, constant count). The operands are registers a, b and c. The
@@ -30,11 +31,9 @@
     OPERATION(OP_RANDOM, 3, 1) /* hash of three integers and the seed v.x, in [-1, 1] */           \
     OPERATION(OP_SPLINE, 3, 1) /* row v.x of `splines`, at a position in units of its cells */
 
-#define DECLARE_OPERATION(name, operands, constants) name,
-typedef enum { EACH_OPERATION(DECLARE_OPERATION) } Operation;
+typedef enum { EACH_OPERATION(ENUMERATOR) } Operation;
 
-#define COUNT_OPERATION(name, operands, constants) +1 // NOLINT(bugprone-macro-parentheses)
-enum { OP_COUNT = EACH_OPERATION(COUNT_OPERATION) };
+enum { OP_COUNT = EACH_OPERATION(PLUS_ONE) };
 
 /* An instruction's immediate arguments. Its operation is the tag that gives them their meaning:
  * read them through the accessors below. */

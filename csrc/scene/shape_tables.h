@@ -1,6 +1,7 @@
 /* The tables of objects and triangle meshes, and the list of shape kinds. */
 #pragma once
 
+#include "base/kinds.h"
 #include "math/vector.h"
 
 /* The analytic shapes. ShapeKind, its Python constants and every dispatch on it are generated from
@@ -26,13 +27,11 @@
 #define EACH_ANALYTIC_SHAPE(KIND) ANALYTIC_SHAPES(KIND, SHAPE_IGNORE_FILE, )
 #define EACH_SHAPE(KIND) EACH_ANALYTIC_SHAPE(KIND) EACH_NON_ANALYTIC_SHAPE(KIND)
 
-#define SHAPE_ENUMERATOR(kind) kind,
-#define SHAPE_PLUS_ONE(kind) +1
 #define SHAPE_CASE(kind) case kind:
 // NOLINTEND(bugprone-macro-parentheses)
 
-typedef enum { EACH_SHAPE(SHAPE_ENUMERATOR) } ShapeKind;
-enum { SHAPE_COUNT = EACH_SHAPE(SHAPE_PLUS_ONE) };
+typedef enum { EACH_SHAPE(ENUMERATOR) } ShapeKind;
+enum { SHAPE_COUNT = EACH_SHAPE(PLUS_ONE) };
 
 /* A lens face in object space: a r^2 - 2 s + b s^2 = 0, with r^2 = x^2 + y^2 and s = z - vertex. */
 typedef struct {

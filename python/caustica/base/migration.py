@@ -161,7 +161,7 @@ def stored_name(value: object) -> tuple[str | None, str]:
     """
     module, name = getattr(value, "__module__", None), value.__qualname__  # type: ignore[attr-defined]
     if isinstance(module, str) and module.partition(".")[0] == "caustica":
-        return _stored_name(str(module), name)
+        return _stored_name(module, name)
     return module, name
 
 
