@@ -12,7 +12,7 @@ Nothing here depends on the device.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from ..base.tables import struct
 from ..base.values import cross
 from ..scene.camera import Camera
 from ..scene.motion import radical_inverse
-from .protocol import Blocks, Passes
+from .protocol import Blocks, Passes, PilotEstimates
 
 MAX_SPP = 1 << 24  # sample indices are 32 bits, and each round gets this many of them
 MAX_ROUNDS = 255  # so that those indices do not overflow
@@ -40,6 +40,11 @@ _MIN_PHOTONS = 1 << 13  # amortises the fixed cost of a pass
 _MAX_PHOTONS = 1 << 21  # bounds the memory of its photon map
 _PHOTONS_PER_FRACTION = 2.0  # times that fraction: light paths per camera sample
 _MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE = 0.1, 1  # the pilot's fraction is only rough
+
+# Photons are turned off if MIS would give them no more than this fraction of the caustics. Path
+# tracing then takes over their paths, so that adds no bias.
+_MIN_PHOTON_BENEFIT = 0.05
+_MIN_VOLUME_FRACTION = 0.25  # floor on `photon_fraction` with media, which the pilot barely samples
 
 _PHOTONS_PER_MERGE = 8.0  # sets the radius, supposing that all photons land evenly in the view
 _MIN_RADIUS_PX = 0.25  # with less, camera samples would miss a sharp focus
@@ -80,6 +85,18 @@ class PassPlanner:
     def typical_pass(self) -> Passes:
         """One row, for the pilot pass."""
         return self.passes(0, min(self.spp, _PILOT_SPP))[0][:1]
+
+    def tuned(self, pilot: PilotEstimates, has_media: bool, requires_photons: bool) -> PassPlanner:
+        """With as many photons as the pilot pass found useful, unless the caller chose."""
+        if not self.use_photons or self.photons is not None:
+            return self
+        is_useless = (
+            pilot.by_photons <= _MIN_PHOTON_BENEFIT * pilot.caustic and not requires_photons
+        )
+        radiance = pilot.non_caustic + pilot.caustic
+        fraction = pilot.by_photons / radiance if 0 < radiance < math.inf else 1
+        fraction = max(fraction, _MIN_VOLUME_FRACTION) if has_media else fraction
+        return replace(self, use_photons=not is_useless, photon_fraction=fraction)
 
     def passes(self, first_sample: int, count: int, first_number: int = 0) -> tuple[Passes, Blocks]:
         """Passes that cover the spectrum evenly with `count` samples, and the block of each.

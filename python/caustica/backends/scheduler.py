@@ -6,9 +6,7 @@ A back end decides only how much fits in one launch. Progressive and distributed
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
-import math
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -19,12 +17,7 @@ from ..base import runtime
 from ..base.values import Floats
 from ..compile import Compiled
 from .planning import MAX_ROUNDS, MAX_SPP, PassPlanner, block_count, plan_moments
-from .protocol import Blocks, Film, Job, Passes, PilotEstimates, Report, Stats
-
-# Photons are turned off if MIS would give them no more than this fraction of the caustics. Path
-# tracing then takes over their paths, so that adds no bias.
-_MIN_PHOTON_BENEFIT = 0.05
-_MIN_VOLUME_FRACTION = 0.25  # floor on `photon_fraction` with media, which the pilot barely samples
+from .protocol import Blocks, Film, Job, Passes, Report, Stats
 
 _MIN_SPP_FOR_TARGET = 16  # with fewer, the variance estimate is too rough to stop on
 _MAX_ROUND_GROWTH = 7  # a round's samples over all before it, so that predictions stay short
@@ -108,7 +101,7 @@ class Accumulator:
 
         self._typical_pass = planner.typical_pass()
         self._pilot = job.run_pilot(self._typical_pass)
-        self._planner = _tuned(planner, self._pilot, tables.scatters, requires_photons)
+        self._planner = planner.tuned(self._pilot, tables.scatters, requires_photons)
 
     def stats(self) -> Stats:
         """Summed over all moments. Its seconds for "scene" leave out the first job's."""
@@ -190,16 +183,3 @@ class Accumulator:
         if self._planner.use_photons:  # the pilot measured the radius for the typical pass
             size, typical = (p["radius"][0] + p["spread"][0] for p in (passes, self._typical_pass))
             self.radius = float(f"{self._pilot.radius * size / typical:.{_RADIUS_DIGITS}g}")
-
-
-def _tuned(
-    planner: PassPlanner, pilot: PilotEstimates, has_media: bool, requires_photons: bool
-) -> PassPlanner:
-    """The planner with as many photons as the pilot pass found useful, unless the caller chose."""
-    if not planner.use_photons or planner.photons is not None:
-        return planner
-    is_useless = pilot.by_photons <= _MIN_PHOTON_BENEFIT * pilot.caustic and not requires_photons
-    radiance = pilot.non_caustic + pilot.caustic
-    fraction = pilot.by_photons / radiance if 0 < radiance < math.inf else 1
-    fraction = max(fraction, _MIN_VOLUME_FRACTION) if has_media else fraction
-    return dataclasses.replace(planner, use_photons=not is_useless, photon_fraction=fraction)
