@@ -87,7 +87,7 @@ KERNEL void set_other_pdfs(Wavefront *wavefront, ScatterKind kind, int32_t slot,
         emission_origin_pdf(light, state->origin, state->origin_inverse_pdf, state->cosine, vertex);
     float by_hit = light->is_delta ? 0 : 1, by_next_event = 0;
     if (!is_specular(kind) && !is_beyond_routes(job->scene, path))
-        by_next_event = light_probability(&job->lights, state->light) *
+        by_next_event = light_probability(&job->lights, state->light, vertex) *
                         pdf_direct(job->scene, light, vertex, origin_pdf) / maxf(pdf, TINY);
     state->other_pdfs = is_photons_only(job, light)
                             ? 0

@@ -38,8 +38,9 @@ KERNEL void add_hit_light(const Wavefront *wavefront, Path *path, int32_t index,
         return;
     bool is_unrouted = is_beyond_routes(job->scene, path);
     bool is_caustic = state->is_caustic || (is_unrouted && state->has_gathered);
-    float light_pdf =
-        state->was_specular || is_unrouted ? 0 : light_probability(&job->lights, index) * s.pdf;
+    float light_pdf = state->was_specular || is_unrouted
+                          ? 0
+                          : light_probability(&job->lights, index, path->from) * s.pdf;
     float photon_pdf = is_caustic ? merge_pdf(job, state, index, path->from, s, state->pdf) : 0;
     Spectrum emitted = emitted_spectrum(job->scene, light, s.uv, path->bin);
     float mis_weight = power_heuristic(state->pdf, light_pdf, photon_pdf);
@@ -116,7 +117,7 @@ KERNEL bool completes_caustic(ScatterKind kind, const Path *path) {
 /* The MIS weight of the light sample in lane i. For one through portals, `mapping` takes its vertex
  * to the light's side of them; otherwise it is NULL. */
 KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, const Path *path,
-                               const Similarity *mapping, int32_t i) {
+                               Vec3 vertex, const Similarity *mapping, int32_t i) {
     const Job *job = wavefront->job;
     const LightLanes *l = &wavefront->lights;
     const Light *light = &job->scene->lights[l->light[i]];
@@ -135,7 +136,11 @@ KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, con
         return power_heuristic(narrow_light_pdf(light, l->distance[i]),
                                direct_merge_eta(radius * zoom), 0);
     }
-    float light_pdf = light_probability(&job->lights, l->light[i]) * l->pdf[i];
+    float probability = l->probability[i]; /* select_light's, which is light_probability */
+    if (mapping || is_in_medium(kind))
+        probability = light_probability(&job->lights, l->light[i],
+                                        mapping ? map_point(mapping, vertex) : vertex);
+    float light_pdf = probability * l->pdf[i];
     return power_heuristic(light_pdf, light->is_delta ? 0 : l->bsdf_pdf[i], photon_pdf);
 }
 
@@ -159,7 +164,8 @@ KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queu
         Path *path = &wavefront->paths[queue->path[i]];
         const Light *light = &scene->lights[l->light[i]];
         const Similarity *mapping = has_routes ? &scene->routes[l->route[i]].mapping : NULL;
-        float mis_weight = next_event_weight(wavefront, kind, path, mapping, i);
+        float mis_weight =
+            next_event_weight(wavefront, kind, path, get3(&queue->position, i), mapping, i);
         Spectrum emitted = emitted_spectrum(scene, light, vec2(l->u[i], l->v[i]), path->bin);
         Spectrum incident = product(emitted, wavefront->transmittances[i]);
         Spectrum color =

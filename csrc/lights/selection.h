@@ -37,8 +37,11 @@ typedef struct {
     int32_t tried, unoccluded; /* shadow rays */
 } LightStatistics;
 
-/* It stands for the true probability in the MIS weights, which only have to sum to 1. */
-KERNEL float light_probability(const LightSelection *lights, int32_t light) {
+/* The probability of selecting `light` at p, for MIS weights. p is the vertex next to the light, as
+ * the light sees it through any portals. Every technique must use this one, whatever its own
+ * selection was, so that the weights sum to 1. Its cost grows as the log of the lights' count. */
+KERNEL float light_probability(const LightSelection *lights, int32_t light, Vec3 p) {
+    (void)p;
     return lights->cdf ? lights->cdf[light + 1] - lights->cdf[light] : 0;
 }
 
