@@ -21,9 +21,12 @@ typedef enum {
     BSDF(BSDF_OREN_NAYAR, oren_nayar, LOBE_DIFFUSE | LOBE_WEIGHTED, __VA_ARGS__)                   \
     BSDF(BSDF_PLASTIC_BASE, plastic_base, LOBE_DIFFUSE | LOBE_TABULATED, __VA_ARGS__)              \
     BSDF(BSDF_MIRROR, mirror, LOBE_SPECULAR, __VA_ARGS__)                                          \
-    BSDF(BSDF_ROUGH_MIRROR, rough_mirror, LOBE_GLOSSY | LOBE_TABULATED, __VA_ARGS__)               \
+    BSDF(BSDF_ROUGH_MIRROR, ggx_mirror, LOBE_GLOSSY | LOBE_TABULATED, __VA_ARGS__)                 \
     BSDF(BSDF_DIELECTRIC, dielectric, LOBE_SPECULAR | LOBE_TRANSMISSIVE, __VA_ARGS__)              \
-    BSDF(BSDF_ROUGH_DIELECTRIC, rough_dielectric,                                                  \
+    BSDF(BSDF_ROUGH_DIELECTRIC, ggx_dielectric,                                                    \
+         LOBE_GLOSSY | LOBE_TRANSMISSIVE | LOBE_TABULATED, __VA_ARGS__)                            \
+    BSDF(BSDF_BECKMANN_MIRROR, beckmann_mirror, LOBE_GLOSSY | LOBE_TABULATED, __VA_ARGS__)         \
+    BSDF(BSDF_BECKMANN_DIELECTRIC, beckmann_dielectric,                                            \
          LOBE_GLOSSY | LOBE_TRANSMISSIVE | LOBE_TABULATED, __VA_ARGS__)
 /* clang-format on */
 

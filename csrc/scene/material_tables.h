@@ -42,7 +42,7 @@ typedef struct {
 #define EACH_MATERIAL(MATERIAL)                                                                    \
     MATERIAL(MATERIAL_DIFFUSE) /* any diffuse BSDF, times `color` */                               \
     MATERIAL(MATERIAL_MIRROR)  /* a reflector with the same `color` at every angle */              \
-    MATERIAL(MATERIAL_METAL)   /* a reflector with a conductor's Fresnel term */                   \
+    MATERIAL(MATERIAL_METAL)   /* a conductor's Fresnel term, times `color` */                     \
     MATERIAL(MATERIAL_PLASTIC) /* a dielectric coat over a diffuse base of `color` */              \
     MATERIAL(MATERIAL_GLASS)   /* a dielectric boundary, filled with `medium` */                   \
     MATERIAL(MATERIAL_EMITTER) /* reflects nothing */
@@ -56,7 +56,7 @@ typedef struct {
     MaterialKind kind;
     ScatterKind bsdf; /* of a plastic, that of its coat */
     Color color;
-    float roughness;       /* the BSDF's, in [0, 1]; GGX's alpha for a microfacet model */
+    float roughness;       /* the BSDF's, in [0, 1]; alpha for a microfacet model */
     int32_t ior, ior_high; /* spectra: n at each bin's two edges; one row if it does not disperse */
     /* A dielectric's n is ior_offset + ior_scale times those rows, so that materials can share
      * them: a constant index has ROW_ONE, and all laws of the form A + B / wavelength^2 have one

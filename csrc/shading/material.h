@@ -46,7 +46,7 @@ KERNEL Spectrum lobe_color(const Scene *scene, const LobeColor *lobe, ScatterKin
         Spectrum n = scene->spectra[m->ior].bin[bin], k = scene->spectra[m->extinction].bin[bin];
         float relative = 1 / lobe->outer_ior;
         EACH_WAVELENGTH (h)
-            single.at[h] = fresnel_conductor(cos_theta_h, n.at[h] * relative, k.at[h] * relative);
+            single.at[h] *= fresnel_conductor(cos_theta_h, n.at[h] * relative, k.at[h] * relative);
         break;
     }
     case MATERIAL_MIRROR:

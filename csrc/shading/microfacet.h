@@ -1,39 +1,48 @@
-/* The GGX microfacet model (Walter et al. 2007), with energy compensation.
+/* The microfacet model (Walter et al. 2007), with energy compensation.
  *
  * What single scattering loses to masking is sent out again, over both sides of a dielectric, in
  * proportion to what each direction itself loses (Kulla and Conty 2017). That is reciprocal, and
  * the whole lobe then integrates to 1 and is sampled exactly: its pdf is its value.
  *
- * `is_dielectric` is a compile-time constant. Without it, every microfacet is a perfect mirror. */
+ * `distribution` and `is_dielectric` are compile-time constants. Without the second, every
+ * microfacet is a perfect mirror. Each file in shading/distributions defines
+ *
+ *     <prefix>_density         D(h)
+ *     <prefix>_projected_area  of all microfacets, facing or not: cos theta (1 + 2 Lambda),
+ *                              given cos^2 theta and (alpha sin theta)^2
+ *     <prefix>_sample_visible  a normal that is visible from wo at an alpha of 1, of any length */
 #pragma once
 
+#include "shading/distributions/beckmann.h"
+#include "shading/distributions/ggx.h"
 #include "shading/energy_table.h"
 #include "shading/fresnel.h"
 
 #define MIN_COS2 1e-14f /* keeps the masking terms finite at grazing angles */
 
-/* A microfacet normal visible from wo, by spherical caps (Dupuy and Benyoub 2023). */
-KERNEL Vec3 ggx_sample_visible_normal(Vec3 wo, float alpha, Vec2 u) {
+typedef enum { DISTRIBUTION_GGX, DISTRIBUTION_BECKMANN } Distribution;
+
+#define BY_DISTRIBUTION(distribution, function, ...)                                               \
+    ((distribution) == DISTRIBUTION_GGX ? ggx_##function(__VA_ARGS__)                              \
+                                        : beckmann_##function(__VA_ARGS__))
+
+/* By stretching the surface to an alpha of 1, and back (Heitz and d'Eon 2014). */
+KERNEL Vec3 sample_visible_normal(Distribution distribution, Vec3 wo, float alpha, Vec2 u) {
     Vec3 stretched = normalize(vec3(wo.x * alpha, wo.y * alpha, wo.z));
-    Vec3 h = add(sample_cone(u, 1 + stretched.z), stretched);
+    Vec3 h = BY_DISTRIBUTION(distribution, sample_visible, stretched, u);
     return normalize(vec3(h.x * alpha, h.y * alpha, maxf(h.z, 0)));
 }
 
-/* D(h). */
-KERNEL float ggx_distribution(Vec3 h, float alpha) {
-    float alpha2 = square(alpha);
-    return 1 / maxf(PI * alpha2 * square((h.x * h.x + h.y * h.y) / alpha2 + h.z * h.z), TINY);
-}
-
 /* Smith's G1 is 2 cos theta / (cos theta + this). */
-KERNEL float ggx_stretched_length(Vec3 w, float alpha) {
-    return sqrtf(square(alpha) * (w.x * w.x + w.y * w.y) + maxf(w.z * w.z, MIN_COS2));
+KERNEL float microfacet_area(Distribution distribution, Vec3 w, float alpha) {
+    return BY_DISTRIBUTION(distribution, projected_area, maxf(w.z * w.z, MIN_COS2),
+                           square(alpha) * (w.x * w.x + w.y * w.y));
 }
 
 /* 2 cos theta_o cos theta_i / G2, for height-correlated masking and shadowing (Heitz 2014). */
-KERNEL float ggx_inverse_visibility(Vec3 wo, Vec3 wi, float alpha) {
-    return maxf(fabsf(wi.z) * ggx_stretched_length(wo, alpha) +
-                    wo.z * ggx_stretched_length(wi, alpha),
+KERNEL float inverse_visibility(Distribution distribution, Vec3 wo, Vec3 wi, float alpha) {
+    return maxf(fabsf(wi.z) * microfacet_area(distribution, wo, alpha) +
+                    wo.z * microfacet_area(distribution, wi, alpha),
                 MIN_COS2);
 }
 
@@ -48,7 +57,8 @@ KERNEL float multiple_scattering_density(bool is_dielectric, Bsdf bsdf, Vec3 wi)
            bsdf.energy_tables[bsdf.table + TABLE_NORMALIZATION + selecti(is_dense, 1, 0)];
 }
 
-KERNEL BsdfEval microfacet_eval(bool is_dielectric, Bsdf bsdf, Vec3 wo, Vec3 wi) {
+KERNEL BsdfEval microfacet_eval(Distribution distribution, bool is_dielectric, Bsdf bsdf, Vec3 wo,
+                                Vec3 wi) {
     bool is_transmitted = wi.z < 0;
     Vec3 h = normalize(advance(wo, wi, selectf(is_transmitted, bsdf_eta(bsdf), 1)));
     h = scale(h, sign(h.z));
@@ -63,9 +73,9 @@ KERNEL BsdfEval microfacet_eval(bool is_dielectric, Bsdf bsdf, Vec3 wo, Vec3 wi)
         factor = selectf(is_transmitted, (reflectance - 1) * wo_h * wi_h * jacobian,
                          0.25f * reflectance);
     }
-    float single = selectf((wo_h > 0) & (wi_h * wi.z > 0),
-                           2 * ggx_distribution(h, bsdf.roughness) * factor, 0) /
-                   ggx_inverse_visibility(wo, wi, bsdf.roughness);
+    float density = BY_DISTRIBUTION(distribution, density, h, bsdf.roughness);
+    float single = selectf((wo_h > 0) & (wi_h * wi.z > 0), 2 * density * factor, 0) /
+                   inverse_visibility(distribution, wo, wi, bsdf.roughness);
     float multiple = energy_loss(bsdf, is_dielectric & (bsdf.contrast < 0), wo.z) *
                      multiple_scattering_density(is_dielectric, bsdf, wi) * (1 / PI);
     float value = selectf(is_transmitted & !is_dielectric, 0, single + multiple);
@@ -92,18 +102,19 @@ KERNEL BsdfSample sample_multiple_scattering(bool is_dielectric, Bsdf bsdf, Vec2
 }
 
 /* Scatters off a visible microfacet. If that ray is masked, it scatters again instead. */
-KERNEL BsdfSample microfacet_sample(bool is_dielectric, Bsdf bsdf, Vec3 wo, BsdfRandom u) {
-    Vec3 h = ggx_sample_visible_normal(wo, bsdf.roughness, u.direction);
+KERNEL BsdfSample microfacet_sample(Distribution distribution, bool is_dielectric, Bsdf bsdf,
+                                    Vec3 wo, BsdfRandom u) {
+    Vec3 h = sample_visible_normal(distribution, wo, bsdf.roughness, u.direction);
     bool is_transmitted =
         is_dielectric && u.fresnel >= fresnel(clampf(dot(wo, h), 0, 1), bsdf_eta(bsdf));
     Vec3 wi = select3(is_transmitted, refract(wo, h, bsdf_eta(bsdf)), reflect(wo, h));
-    float g2_over_g1 = fabsf(wi.z) * (wo.z + ggx_stretched_length(wo, bsdf.roughness)) /
-                       ggx_inverse_visibility(wo, wi, bsdf.roughness);
+    float g2_over_g1 = fabsf(wi.z) * (wo.z + microfacet_area(distribution, wo, bsdf.roughness)) /
+                       inverse_visibility(distribution, wo, wi, bsdf.roughness);
 
     BsdfSample s = sample_multiple_scattering(is_dielectric, bsdf, u.multiple);
     s.unmasked = selectf(is_transmitted == (wi.z < 0), g2_over_g1, 0);
     s.wi = select3(u.masking < s.unmasked, wi, s.wi);
     s.weight = selectf(u.masking < s.unmasked, 1, s.weight);
-    s.eval = microfacet_eval(is_dielectric, bsdf, wo, s.wi);
+    s.eval = microfacet_eval(distribution, is_dielectric, bsdf, wo, s.wi);
     return s;
 }

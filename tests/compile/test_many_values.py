@@ -38,7 +38,12 @@ def test_interpolated_energy_tables_pass_the_white_furnace(monkeypatch, material
 def test_materials_of_one_roughness_share_an_energy_table():
     tables = energy_tables.EnergyTables(TableBuilder())
     uses = [(0.1, [1.5, 1.1]), (0.2, [1.5]), (0.1001, [1.5, 1.1]), (0.1, [1.5])]
-    assert [tables.add(energy_tables.for_plastic, *use) for use in uses] == [0, 2, 0, 3]
+    assert [tables.add(energy_tables.for_plastic, energy_tables.GGX, *use) for use in uses] == [
+        0,
+        2,
+        0,
+        3,
+    ]
 
 
 def test_glasses_of_one_form_share_their_rows():

@@ -126,12 +126,16 @@ def test_distances_in_a_medium(window):
     assert_uniform(cdf / cdf.max(), uniform(2)[:, 1])
 
 
+DISTRIBUTIONS = energy_tables.GGX, energy_tables.BECKMANN
+
+
 def lobe(kind, alpha, eta):
     table = struct("EnergyTable")
-    if kind == _core.BSDF_ROUGH_MIRROR:
-        table = energy_tables.for_mirror(alpha)
-    elif kind == _core.BSDF_ROUGH_DIELECTRIC:
-        table = energy_tables.for_glass(alpha, max(eta, 1 / eta))
+    for lobes in DISTRIBUTIONS:
+        if kind == lobes.mirror:
+            table = energy_tables.for_mirror(lobes, alpha)
+        elif kind == lobes.dielectric:
+            table = energy_tables.for_glass(lobes, alpha, max(eta, 1 / eta))
     return kind, alpha, eta, table
 
 
@@ -147,6 +151,10 @@ LOBES = [
         for alpha in (0.15, 0.6)
         for eta in (1.5, 1 / 1.5, 2.4)
     ),
+    (_core.BSDF_BECKMANN_MIRROR, 0.1, 1),
+    (_core.BSDF_BECKMANN_MIRROR, 1, 1),
+    (_core.BSDF_BECKMANN_DIELECTRIC, 0.2, 1.5),
+    (_core.BSDF_BECKMANN_DIELECTRIC, 0.6, 1 / 1.5),
 ]
 
 
@@ -164,7 +172,10 @@ def test_lobe(parameters, cosine):
     probabilities = direction_probabilities(density)
     assert probabilities.sum() == pytest.approx(1, abs=0.004)  # all the energy is there
     assert samples["weight"].mean() == pytest.approx(1, abs=0.002)
-    assert_distributed(direction_counts(samples["wi"], samples["weight"]), probabilities)
+    sums, squares = (direction_counts(samples["wi"], samples["weight"] ** p) for p in (1, 2))
+    # A sum of weights has a variance of Σw², so this makes each cell's that of a count.
+    scale = np.divide(sums, squares, out=np.ones_like(sums), where=squares > 0).clip(max=1)
+    assert_distributed(scale * sums, scale * probabilities)
 
 
 @pytest.mark.parametrize("parameters", LOBES[1:], ids=str)
@@ -180,7 +191,7 @@ def test_lobes_are_reciprocal(parameters):
         ]
 
     np.testing.assert_allclose(value(eta, a, b), value(eta, b, a), rtol=1e-2)
-    if kind == _core.BSDF_ROUGH_DIELECTRIC:
+    if eta != 1:
         np.testing.assert_allclose(
             value(eta, a, b * flip), eta**2 * value(1 / eta, b, a * flip), rtol=1e-2
         )

@@ -8,8 +8,8 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
-from functools import cache, lru_cache
-from typing import Any
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,9 @@ _CDF_STEPS = 16 * _NODES  # fine enough that inverting the cdf adds no error to 
 _CACHED_TABLES = 4096  # integrals of each kind, more than the lattice has nodes; about 4 MB
 _CACHED_REFLECTIONS = 48  # the lattice's values of alpha; 0.4 MB each
 _MIN_COSINE = 1e-4  # stands for the node at the horizon
-_MIN_LOSS = 1e-9  # keeps the density of multiple scattering normalisable
+# A loss under the first, relative to the largest, becomes the second and is not sampled. Otherwise
+# one step of the cdf would span Beckmann's empty tail, and a weight would reach 1,400, not 8.
+_NEGLIGIBLE_LOSS, _MIN_LOSS = 1e-5, 1e-12
 _MIN_INDEX_CONTRAST = 1e-3  # eta - 1: a table at exactly 1 would be degenerate
 # Bounds on the probability of sampling a plastic's coat. A faint coat still has bright highlights,
 # and a grazing one still lets some light reach the base.
@@ -39,6 +41,18 @@ _REFLECT, _REFRACT = -1, 1  # values of BsdfRandom.fresnel that force each
 _MAX_INTEGRATED, _LATTICE_STEP = 64, 0.2
 
 
+class Lobes(NamedTuple):
+    """The BSDFs of one distribution of microfacets, from csrc/scene/bsdf_list.h."""
+
+    mirror: int
+    dielectric: int
+
+
+SPECULAR = Lobes(_core.BSDF_MIRROR, _core.BSDF_DIELECTRIC)
+GGX = Lobes(_core.BSDF_ROUGH_MIRROR, _core.BSDF_ROUGH_DIELECTRIC)
+BECKMANN = Lobes(_core.BSDF_BECKMANN_MIRROR, _core.BSDF_BECKMANN_DIELECTRIC)
+
+
 class EnergyTables:
     """Adds the tables of one scene."""
 
@@ -47,36 +61,36 @@ class EnergyTables:
         self._tables: dict[object, Table] = {}
         self._first_rows: dict[object, int] = {}
 
-    def add(self, kind: Callable[..., Table], alpha: float, etas: list[float]) -> int:
+    def add(self, kind: Callable[..., Table], lobes: Lobes, alpha: float, etas: list[float]) -> int:
         """The first row of a table for each of `etas`, by `for_mirror` or the like."""
-        keys = tuple((kind, _quantized(alpha), _quantized(eta - 1)) for eta in etas)
+        keys = tuple((kind, lobes, _quantized(alpha), _quantized(eta - 1)) for eta in etas)
         if keys not in self._first_rows:
             self._first_rows[keys] = self._builder.count["energy_tables"]
             for key, eta in zip(keys, etas, strict=True):
                 if key not in self._tables:
                     interpolate = len(self._tables) >= _MAX_INTEGRATED
-                    self._tables[key] = kind(alpha, eta, interpolate=interpolate)
+                    self._tables[key] = kind(lobes, alpha, eta, interpolate=interpolate)
                 self._builder.extend("energy_tables", self._tables[key])
         return self._first_rows[keys]
 
 
-def for_mirror(alpha: float, eta: float = 1, *, interpolate: bool = False) -> Table:
+def for_mirror(lobes: Lobes, alpha: float, eta: float = 1, *, interpolate: bool = False) -> Table:
     """`eta` has no effect."""
-    loss = _evaluate(_mirror_loss, _quantized(alpha), 1, interpolate)
+    loss = _evaluate(partial(_mirror_loss, lobes), _quantized(alpha), 1, interpolate)
     return _multiple_scattering(loss, np.zeros(_NODES), 1)
 
 
-def for_glass(alpha: float, eta: float, *, interpolate: bool = False) -> Table:
+def for_glass(lobes: Lobes, alpha: float, eta: float, *, interpolate: bool = False) -> Table:
     """`eta` is at least 1."""
     eta = 1 + _quantized(max(eta - 1, _MIN_INDEX_CONTRAST))
-    thin, dense = _evaluate(_glass_losses, _quantized(alpha), eta, interpolate)
+    thin, dense = _evaluate(partial(_glass_losses, lobes), _quantized(alpha), eta, interpolate)
     return _multiple_scattering(thin, dense, eta)
 
 
-def for_plastic(alpha: float, eta: float, *, interpolate: bool = False) -> Table:
+def for_plastic(lobes: Lobes, alpha: float, eta: float, *, interpolate: bool = False) -> Table:
     """The base gets what the coat does not reflect (Kelemen and Szirmay-Kalos 2001)."""
     eta = round(eta, 3)
-    coat = _evaluate(_coat_albedo, _quantized(alpha), eta, interpolate)
+    coat = _evaluate(partial(_coat_albedo, lobes), _quantized(alpha), eta, interpolate)
     roots = ((np.arange(_SAMPLES) + 0.5) / _SAMPLES) ** 0.25  # of cosine-distributed directions
     base = (1 - coat) / math.sqrt(np.interp(roots, _ROOTS, 1 - coat).mean())
     return struct(
@@ -108,17 +122,17 @@ def _lattice_weights(value: float) -> list[tuple[float, float]]:
 
 
 @lru_cache(_CACHED_TABLES)
-def _mirror_loss(alpha: float, eta: float) -> Floats:
-    return 1 - _integral(_single_scattering(_core.BSDF_ROUGH_MIRROR, alpha, eta)["unmasked"])
+def _mirror_loss(lobes: Lobes, alpha: float, eta: float) -> Floats:
+    return 1 - _integral(_single_scattering(lobes.mirror, alpha, eta)["unmasked"])
 
 
 @lru_cache(_CACHED_TABLES)
-def _glass_losses(alpha: float, eta: float) -> Floats:
+def _glass_losses(lobes: Lobes, alpha: float, eta: float) -> Floats:
     """(2, nodes): from the thinner and from the denser side."""
-    reflected, cosines = _reflections(alpha)
+    reflected, cosines = _reflections(lobes, alpha)
 
     def loss(relative: float) -> Floats:
-        refracted = _single_scattering(_core.BSDF_ROUGH_DIELECTRIC, alpha, relative, _REFRACT)
+        refracted = _single_scattering(lobes.dielectric, alpha, relative, _REFRACT)
         fresnel = _core.fresnel(cosines, relative)
         return 1 - _integral(fresnel * reflected + (1 - fresnel) * refracted["unmasked"])
 
@@ -126,35 +140,37 @@ def _glass_losses(alpha: float, eta: float) -> Floats:
 
 
 @lru_cache(_CACHED_TABLES)
-def _coat_albedo(alpha: float, eta: float) -> Floats:
-    reflected, cosines = _reflections(alpha)
+def _coat_albedo(lobes: Lobes, alpha: float, eta: float) -> Floats:
+    reflected, cosines = _reflections(lobes, alpha)
     return np.minimum(_integral(reflected * _core.fresnel(cosines, eta)), 1)
 
 
 @lru_cache(_CACHED_REFLECTIONS)
-def _reflections(alpha: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _reflections(lobes: Lobes, alpha: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Each reflected sample's weight and the cosine of its half angle, which no index changes."""
-    samples = _single_scattering(_core.BSDF_ROUGH_MIRROR if alpha else _core.BSDF_MIRROR, alpha, 1)
+    samples = _single_scattering(lobes.mirror, alpha, 1)
     cosines = np.linalg.norm(_node_directions() + samples["wi"], axis=-1) / 2
     return samples["unmasked"].copy(), np.minimum(cosines, 1)
 
 
 def _multiple_scattering(thin: Floats, dense: Floats, eta: float) -> Table:
     """From the loss on each side. Directions in the denser medium hold eta² times the light."""
-    loss = np.array([np.maximum(thin, _MIN_LOSS), np.maximum(dense, _MIN_LOSS) * dense.any()])
+    loss = np.array([thin, dense])
+    loss[loss < _NEGLIGIBLE_LOSS * loss.max()] = 0
     edges = np.linspace(-1, 1, _CDF_STEPS + 1)  # roots of cosines; negative on the denser side
     roots, cos2 = (edges[1:] + edges[:-1]) / 2, np.sign(edges) * edges**4
     density = np.where(
         roots < 0, eta**2 * np.interp(-roots, _ROOTS, loss[1]), np.interp(roots, _ROOTS, loss[0])
     )
     mass = density * np.diff(cos2)
-    first = 0 if dense.any() else len(mass) // 2
-    quantile = np.interp(np.linspace(0, 1, 2 * _NODES), cumulative(mass[first:]), cos2[first:])
+    first, last = np.flatnonzero(mass)[[0, -1]]
+    cdf = cumulative(mass[first : last + 1])
+    quantile = np.interp(np.linspace(0, 1, 2 * _NODES), cdf, cos2[first : last + 2])
     return struct(
         "EnergyTable",
         eta=eta,
         normalization=np.array([1, eta**2]) / mass.sum(),
-        loss=loss,
+        loss=np.maximum(loss, _MIN_LOSS),
         quantile=quantile.reshape(2, -1),
     )
 

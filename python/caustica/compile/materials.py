@@ -25,20 +25,20 @@ from ..shading.materials import (
     check_indices,
 )
 from ..spectra import seawater
-from ..spectra.catalogue import metal_ior
 from ..spectra.dispersion import as_law
 from ..spectra.extinction import StrongAbsorption
 from ..spectra.spectrum import Spectrum
 from . import energy_tables
 from .colors import WHITE, ColorBuilder, CoreColor
 
-_MIN_ALPHA = 1e-4  # float32 cannot resolve a narrower GGX lobe, so it counts as specular
+_MIN_ALPHA = 1e-4  # float32 cannot resolve a narrower lobe, so it counts as specular
 
-# From these values of GGX's alpha, next-event estimation at the surface itself finds its caustic as
+# From these values of alpha, next-event estimation at the surface itself finds its caustic as
 # well as photons do.
 _MAX_CAUSTIC_ALPHA = 0.3
 _MAX_CAUSTIC_COAT_ALPHA = 0.1
 
+_LOBES = {"ggx": energy_tables.GGX, "beckmann": energy_tables.BECKMANN}
 _MAX_NEIGHBOURS = 16  # indices of touching glasses that get an energy table of their own
 _ZERO: CoreColor = ((0, 0, 0), _core.ROW_ONE, _core.NONE)
 
@@ -70,20 +70,26 @@ def add_materials(
         rows.add(material)
 
 
-def ggx_alpha(material: Material) -> float | None:
+def microfacet_alpha(material: Material) -> float | None:
     """0 for a specular surface; None for a material without a microfacet lobe."""
     if isinstance(material, Mirror | Metal | Plastic | Glass):
         return material.roughness if material.roughness >= _MIN_ALPHA else 0
     return None
 
 
+def _lobes(material: Material) -> energy_tables.Lobes:
+    if isinstance(material, Mirror | Metal | Plastic | Glass) and microfacet_alpha(material):
+        return _LOBES[material.distribution]
+    return energy_tables.SPECULAR
+
+
 def has_specular_lobe(material: Material) -> bool:
-    return ggx_alpha(material) == 0
+    return microfacet_alpha(material) == 0
 
 
 def stores_photons(material: Material) -> bool:
     """Whether it has a lobe that is not specular, at which a camera path can merge."""
-    return isinstance(material, Diffuse | Plastic | FoamyGlass) or bool(ggx_alpha(material))
+    return isinstance(material, Diffuse | Plastic | FoamyGlass) or bool(microfacet_alpha(material))
 
 
 def has_sharp_caustic(material: Material) -> bool:
@@ -137,11 +143,9 @@ class _MaterialBuilder:
         )
 
     def _surface(self, material: Material) -> dict[str, object]:
-        color, row, alpha = self._colors.color, self._colors.row, ggx_alpha(material)
-        reflector = {
-            "bsdf": _core.BSDF_ROUGH_MIRROR if alpha else _core.BSDF_MIRROR,
-            "roughness": alpha,
-        }
+        color, row, alpha = self._colors.color, self._colors.row, microfacet_alpha(material)
+        lobes = _lobes(material)
+        reflector = {"bsdf": lobes.mirror, "roughness": alpha}
         match material:
             case Emitter():
                 return {
@@ -170,15 +174,15 @@ class _MaterialBuilder:
                 average = self._colors.wavelengths.average
                 return reflector | {
                     "kind": _core.MATERIAL_METAL,
-                    "color": WHITE,
-                    "ior": row(average(lambda nm: metal_ior(material.name, nm)[0])),
-                    "extinction": row(average(lambda nm: metal_ior(material.name, nm)[1])),
+                    "color": color(material.tint),
+                    "ior": row(average(lambda nm: material._nk(nm)[0])),
+                    "extinction": row(average(lambda nm: material._nk(nm)[1])),
                 }
             case Glass():
                 index = self._index(material)
                 return {
                     "kind": _core.MATERIAL_GLASS,
-                    "bsdf": _core.BSDF_ROUGH_DIELECTRIC if alpha else _core.BSDF_DIELECTRIC,
+                    "bsdf": lobes.dielectric,
                     "roughness": alpha,
                     "color": WHITE,
                     "ior": index.low,
@@ -225,9 +229,9 @@ class _MaterialBuilder:
 
     def _energy_tables(self, material: Material, neighbours: Iterable[Glass]) -> tuple[int, int]:
         """The first row and the number of its tables: one for each index that it may lie in."""
-        alpha = ggx_alpha(material) or 0
+        lobes, alpha = _lobes(material), microfacet_alpha(material) or 0
         if isinstance(material, Mirror | Metal) and alpha:
-            return self._energy.add(energy_tables.for_mirror, alpha, [1]), 1
+            return self._energy.add(energy_tables.for_mirror, lobes, alpha, [1]), 1
         if not (isinstance(material, Plastic) or (isinstance(material, Glass) and alpha)):
             return 0, 0
         others = sorted({round(self._index(glass).median, 3) for glass in neighbours} - {1})
@@ -237,4 +241,4 @@ class _MaterialBuilder:
         else:
             own = self._index(material).median
             kind, etas = energy_tables.for_glass, [max(own / n, n / own) for n in outer]
-        return self._energy.add(kind, alpha, etas), len(etas)
+        return self._energy.add(kind, lobes, alpha, etas), len(etas)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,6 @@ from ..compile import Compiled
 from ..shading.materials import Emitter, Glass, Metal
 from ..shading.optics import fresnel
 from ..spectra import color
-from ..spectra.catalogue import metal_ior
 from ..spectra.spectrum import Spectrum
 
 _QUADRATURE_NM = np.arange(360.25, 780, 0.5)  # the midpoint rule over the range of D65
@@ -26,11 +23,10 @@ def reflectance_rgb(reflectance: Spectrum) -> Floats:
     return rgb
 
 
-@functools.cache
-def metal_color(name: str) -> Floats:
-    """The Fresnel reflectance at normal incidence."""
+def metal_color(metal: Metal) -> Floats:
+    """The Fresnel reflectance at normal incidence, without the tint."""
     nm = color.d65().wavelength_nm
-    n, k = metal_ior(name, nm)
+    n, k = metal._nk(nm)
     return reflectance_rgb(Spectrum(nm, fresnel(1, n + 1j * k)))
 
 
@@ -44,14 +40,14 @@ def hit_colors(tables: Compiled, hits: Rows) -> NDArray[np.float32]:
 
 
 def hit_albedos(tables: Compiled, hits: Rows) -> NDArray[np.float32]:
-    """As `hit_colors`; but glass is white, an emitter is black and a metal is `metal_color`."""
+    """As `hit_colors`; but glass is white, an emitter is black and a metal tints `metal_color`."""
     ids = hits["material"]  # 0 is the vacuum
-    overrides = np.full((len(tables.materials) + 1, 3), np.nan)
+    gains, biases = np.ones((count := len(tables.materials) + 1, 3)), np.zeros((count, 3))
     for i in np.unique(ids[ids > 0]).tolist():
         material = tables.materials[i - 1]
         if isinstance(material, Metal):
-            overrides[i] = metal_color(material.name)
+            gains[i] = metal_color(material)
         elif isinstance(material, Glass | Emitter):
-            overrides[i] = isinstance(material, Glass)
-    override = overrides[ids]
-    return np.where(np.isnan(override), hit_colors(tables, hits), override).astype(np.float32)
+            gains[i], biases[i] = 0, isinstance(material, Glass)
+    albedos: Floats = gains[ids] * hit_colors(tables, hits) + biases[ids]
+    return albedos.astype(np.float32)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
+from dataclasses import KW_ONLY
 from functools import cached_property
 from typing import Any, cast
 
@@ -75,6 +76,7 @@ class Foam(Value):
 class FoamyGlass(Glass):
     """The material of water with foam: a dielectric, partly covered by the diffuse `foam`."""
 
+    _: KW_ONLY  # lets it follow the added fields of Glass
     foam: Diffuse
 
     def __init__(self, glass: Glass, foam: Foam) -> None:

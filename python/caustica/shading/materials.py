@@ -8,11 +8,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _core
-from ..base.values import MAX_LENGTH, Floats, Value, instance, number, strength, value_type
-from ..spectra.catalogue import glass_name, metal_name
+from ..base.values import (
+    MAX_LENGTH,
+    Floats,
+    Value,
+    instance,
+    number,
+    strength,
+    unknown_name,
+    value_type,
+)
+from ..spectra.catalogue import METALS, glass_name, metal_ior, metal_name
+from ..spectra.complex_index import MAX_INDEX, ComplexIndex
 from ..spectra.dispersion import D_LINE_NM, MAX_IOR, MIN_IOR, Dispersion, as_law
 from ..spectra.extinction import StrongAbsorption
-from ..spectra.glass_files import read_glass
+from ..spectra.glass_files import read_glass, read_metal
 from ..spectra.seawater import type_name
 from ..spectra.spectrum import VISIBLE_NM
 from .textures import (
@@ -26,6 +36,8 @@ from .textures import (
     plain_color,
     surface_color,
 )
+
+DISTRIBUTIONS = ("ggx", "beckmann")
 
 _MAX_ANISOTROPY = 0.999  # float32 cannot resolve a narrower peak
 _IOR_CHECKS = 48  # wavelengths at which a law without a data range is held to those bounds
@@ -42,6 +54,14 @@ def _surface(roughness: float, normal_map: NormalMap | None) -> dict[str, object
     if normal_map is not None:
         instance("normal_map", normal_map, NormalMap)
     return {"roughness": number("roughness", roughness, 0, 1), "normal_map": normal_map}
+
+
+def _microfacets(
+    roughness: float, normal_map: NormalMap | None, distribution: str
+) -> dict[str, object]:
+    if (name := instance("distribution", distribution, str).lower()) not in DISTRIBUTIONS:
+        raise unknown_name("distribution", distribution, DISTRIBUTIONS)
+    return {**_surface(roughness, normal_map), "distribution": name}
 
 
 @value_type
@@ -82,14 +102,17 @@ class Mirror(Material):
     reflectance : float, RGB triple, Spectrum, Texture or Checker, default 1
         From 0 to 1, the same at every angle.
     roughness : float, default 0
-        GGX's α, from 0 (specular) to 1. The energy of multiple scattering is restored.
+        The α of `distribution`, from 0 (specular) to 1. Multiple scattering's energy is restored.
     normal_map : NormalMap, optional
         Perturbs the shading normal.
+    distribution : {"ggx", "beckmann"}, default "ggx"
+        Of the microfacets' normals. Beckmann's slopes are Gaussian, and lack GGX's long tail.
     """
 
     reflectance: Color
     roughness: float
     normal_map: NormalMap | None
+    distribution: str = "ggx"
 
     def __init__(
         self,
@@ -97,33 +120,111 @@ class Mirror(Material):
         roughness: float = 0,
         *,
         normal_map: NormalMap | None = None,
+        distribution: str = "ggx",
     ) -> None:
         reflectance = surface_color("reflectance", reflectance, 1)
-        self._set(reflectance=reflectance, **_surface(roughness, normal_map))
+        self._set(reflectance=reflectance, **_microfacets(roughness, normal_map, distribution))
 
 
 @value_type
 class Metal(Material):
     """A conductor, with the Fresnel reflectance of its measured n and k.
 
+    `Metal.from_nk` and `Metal.load` make any other.
+
     Parameters
     ----------
     name : {"gold", "silver", "copper", "aluminium"}
         One of `METALS`.
     roughness : float, default 0
-        GGX's α, from 0 (specular) to 1. The energy of multiple scattering is restored.
+        The α of `distribution`, from 0 (specular) to 1. Multiple scattering's energy is restored.
     normal_map : NormalMap, optional
         Perturbs the shading normal.
+    distribution : {"ggx", "beckmann"}, default "ggx"
+        Of the microfacets' normals. Beckmann's slopes are Gaussian, and lack GGX's long tail.
+    tint : float, RGB triple, Spectrum, Texture or Checker, default 1
+        A factor on the Fresnel reflectance, from 0 to 1.
     """
 
-    name: str
+    name: str | None
     roughness: float
     normal_map: NormalMap | None
+    distribution: str = "ggx"
+    tint: Color = 1.0
+    index: ComplexIndex | None = None  # of a metal without a name
 
     def __init__(
-        self, name: str, roughness: float = 0, *, normal_map: NormalMap | None = None
+        self,
+        name: str,
+        roughness: float = 0,
+        *,
+        normal_map: NormalMap | None = None,
+        distribution: str = "ggx",
+        tint: ColorLike = 1,
     ) -> None:
-        self._set(name=metal_name(name), **_surface(roughness, normal_map))
+        self._set(
+            name=metal_name(name),
+            **_microfacets(roughness, normal_map, distribution),
+            tint=surface_color("tint", tint, 1),
+            index=None,
+        )
+
+    @classmethod
+    def from_nk(
+        cls, n: PlainColorLike, k: PlainColorLike, roughness: float = 0, **options: Any
+    ) -> Metal:
+        """A conductor with the complex index of refraction n + ik.
+
+        Parameters
+        ----------
+        n, k : float, RGB triple or Spectrum
+            Neither is negative. With triples, the colour at normal incidence is the one that
+            Fresnel's equations give for each channel.
+        roughness : float, default 0
+            As for `Metal`.
+        **options
+            Its keyword arguments.
+
+        Returns
+        -------
+        Metal
+        """
+        index = ComplexIndex(plain_color("n", n, MAX_INDEX), plain_color("k", k, MAX_INDEX))
+        return cls._with_index(index, roughness, **options)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], roughness: float = 0, **options: Any) -> Metal:
+        """Reads a conductor of refractiveindex.info.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its YAML file.
+        roughness : float, default 0
+            As for `Metal`.
+        **options
+            Its keyword arguments.
+
+        Returns
+        -------
+        Metal
+            A scene is refused if its light goes beyond the file's wavelengths.
+
+        Raises
+        ------
+        ValueError
+            If the file is malformed, or lacks n or k.
+        """
+        return cls._with_index(read_metal(path), roughness, **options)
+
+    @classmethod
+    def _with_index(cls, index: ComplexIndex, roughness: float, **options: Any) -> Metal:
+        metal = cls(METALS[0], roughness, **options)
+        metal._set(name=None, index=index)
+        return metal
+
+    def _nk(self, nm: Floats) -> tuple[Floats, Floats]:
+        return self.index(nm) if self.index else metal_ior(str(self.name), nm)
 
 
 @value_type
@@ -135,17 +236,20 @@ class Plastic(Material):
     albedo : float, RGB triple, Spectrum, Texture or Checker
         Of the base, from 0 to 1.
     roughness : float, default 0.1
-        Of the coat: GGX's α, from 0 (specular) to 1.
+        Of the coat: the α of `distribution`, from 0 (specular) to 1.
     ior : float, default 1.5
         The coat's index of refraction, from 1 to 10.
     normal_map : NormalMap, optional
         Perturbs the shading normal.
+    distribution : {"ggx", "beckmann"}, default "ggx"
+        Of the microfacets' normals. Beckmann's slopes are Gaussian, and lack GGX's long tail.
     """
 
     albedo: Color
     roughness: float
     ior: float
     normal_map: NormalMap | None
+    distribution: str = "ggx"
 
     def __init__(
         self,
@@ -154,9 +258,10 @@ class Plastic(Material):
         ior: float = 1.5,
         *,
         normal_map: NormalMap | None = None,
+        distribution: str = "ggx",
     ) -> None:
         albedo, ior = surface_color("albedo", albedo, 1), number("ior", ior, 1, MAX_IOR)
-        self._set(albedo=albedo, ior=ior, **_surface(roughness, normal_map))
+        self._set(albedo=albedo, ior=ior, **_microfacets(roughness, normal_map, distribution))
 
 
 @value_type
@@ -168,13 +273,15 @@ class Glass(Material):
     ior : float, str or Dispersion, default 1.5
         The index of refraction, from 0.1 to 10: a number, a name in `GLASSES`, or a law.
     roughness : float, default 0
-        GGX's α, from 0 (specular) to 1. The energy of multiple scattering is restored.
+        The α of `distribution`, from 0 (specular) to 1. Multiple scattering's energy is restored.
     absorption, scattering : float, RGB triple, Spectrum or str, default 0
         The medium's coefficients in 1/m, or a name in `WATER_TYPES`.
     anisotropy : float, default 0
         The Henyey-Greenstein g, from -0.999 to 0.999: the mean cosine of the scattering angle.
     normal_map : NormalMap, optional
         Perturbs the shading normal.
+    distribution : {"ggx", "beckmann"}, default "ggx"
+        Of the microfacets' normals. Beckmann's slopes are Gaussian, and lack GGX's long tail.
     """
 
     ior: float | str | Dispersion
@@ -183,6 +290,7 @@ class Glass(Material):
     scattering: Coefficient
     anisotropy: float
     normal_map: NormalMap | None
+    distribution: str = "ggx"
 
     def __init__(
         self,
@@ -193,11 +301,12 @@ class Glass(Material):
         anisotropy: float = 0,
         *,
         normal_map: NormalMap | None = None,
+        distribution: str = "ggx",
     ) -> None:
         self._set(
             ior=_index(ior),
             **_medium(absorption, scattering, anisotropy),
-            **_surface(roughness, normal_map),
+            **_microfacets(roughness, normal_map, distribution),
         )
 
     @classmethod

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import data
 from ..base.values import Floats, unknown_name
+from .complex_index import check_measured
 from .spectrum import wavelengths
 
 # Canonical name: aliases.
@@ -51,12 +52,7 @@ def metal_ior(name: str, wavelength_nm: ArrayLike) -> tuple[Floats, Floats]:
     """A metal's complex index of refraction n + ik, as (n, k), linearly interpolated."""
     name, nm = metal_name(name), wavelengths(wavelength_nm)
     measured_nm, n, k = data.columns(name)
-    first, last = measured_nm[[0, -1]]
-    outside = nm[(nm < first) | (nm > last)]
-    if outside.size:
-        raise ValueError(
-            f"wavelength_nm is {outside[0]:g}, but {name} has data for {first:g}-{last:g} nm"
-        )
+    check_measured(name, nm, measured_nm[0], measured_nm[-1])
     return np.interp(nm, measured_nm, n), np.interp(nm, measured_nm, k)
 
 

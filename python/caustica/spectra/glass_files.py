@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.values import Floats, finite_array, integer, value_type
+from .complex_index import MAX_INDEX, ComplexIndex
 from .dispersion import Dispersion, Tabulated
 from .extinction import absorption_of
 from .spectrum import Spectrum
@@ -22,6 +24,9 @@ _VALIDATION_SAMPLES = 200  # wavelengths at which a formula is tried for a finit
 _HERZBERGER_POLE_UM2 = 0.028  # the fixed pole of formula 7
 _NM_DECIMALS = 6  # converted wavelengths are rounded, so that 0.385 µm is exactly 385 nm
 _METALLIC_K = 0.08  # a material whose k is never less is opaque within a wavelength
+
+_Extinction: TypeAlias = tuple[Floats, Floats] | None  # wavelengths in nm, and k at each
+_T = TypeVar("_T")
 
 
 @value_type
@@ -134,6 +139,33 @@ class BoundedTable(Tabulated):
 
 def read_glass(path: str | os.PathLike[str]) -> tuple[Dispersion, Spectrum | None]:
     """Read the dispersion law, and the absorption coefficient in 1/m if the file gives k."""
+    return _read(
+        path, lambda law, extinction: (law, extinction and absorption_of(*extinction, law))
+    )
+
+
+def read_metal(path: str | os.PathLike[str]) -> ComplexIndex:
+    """Read n and k, over the wavelengths at which the file gives both."""
+    return _read(path, _complex_index)
+
+
+def _complex_index(law: Dispersion, extinction: _Extinction) -> ComplexIndex:
+    if extinction is None:
+        raise ValueError("it gives no k, which a metal needs; for a dielectric, use Glass.load")
+    nm, span = extinction[0], law._measured_nm() or (0, math.inf)
+    first, last = max(float(nm[0]), span[0]), min(float(nm[-1]), span[1])
+    if not first < last:
+        raise ValueError("it gives n and k together over no range of wavelengths")
+    if isinstance(law, Tabulated):
+        n = law.wavelength_nm, law.ior
+    else:
+        knots = np.geomspace(first, last, _VALIDATION_SAMPLES)
+        n = knots, law(knots)
+    real, imaginary = (Spectrum(x, np.clip(y, 0, MAX_INDEX)) for x, y in (n, extinction))
+    return ComplexIndex(real, imaginary, (first, last))
+
+
+def _read(path: str | os.PathLike[str], convert: Callable[[Dispersion, _Extinction], _T]) -> _T:
     import yaml
 
     if not isinstance(path, str | os.PathLike):
@@ -143,14 +175,15 @@ def read_glass(path: str | os.PathLike[str]) -> tuple[Dispersion, Spectrum | Non
     try:
         if len(text) > _MAX_BYTES:
             raise ValueError(f"it is over {_MAX_BYTES >> 20} MB")
-        return _parse_document(yaml.load(text, yaml.BaseLoader))  # every scalar stays a string
+        document = yaml.load(text, yaml.BaseLoader)  # every scalar stays a string
+        return convert(*_parse_document(document))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ValueError(
             f"'{os.fspath(path)}' is not a usable refractiveindex.info file: {error}"
         ) from None
 
 
-def _parse_document(document: Any) -> tuple[Dispersion, Spectrum | None]:
+def _parse_document(document: Any) -> tuple[Dispersion, _Extinction]:
     entries = _lowercase_keys(document).get("data")
     if not isinstance(entries, list):
         raise ValueError("it has no DATA list")
@@ -177,7 +210,7 @@ def _parse_document(document: Any) -> tuple[Dispersion, Spectrum | None]:
                 raise ValueError(f"its type {' '.join(other)!r} is unknown")
     if law is None:
         raise ValueError("it gives no index n")
-    return law, extinction and absorption_of(*extinction, law)
+    return law, extinction
 
 
 def _tabulated(nm: Floats, n: Floats, k: Floats | None = None) -> Tabulated:

@@ -84,7 +84,7 @@ class MaterialTable:
 
 
 def _color_of(material: Material) -> Color | None:
-    names = ("albedo", "reflectance", "color")
+    names = ("albedo", "reflectance", "tint", "color")
     return next((getattr(material, name) for name in names if hasattr(material, name)), None)
 
 
@@ -107,7 +107,7 @@ def _parameters(material: Material) -> list[float]:
         case Mirror():
             specular = tint
         case Metal():
-            specular = metal_color(material.name)
+            specular = tint * metal_color(material)
         case Glass():
             ior = visible_index(material)
         case _:
