@@ -80,7 +80,7 @@ Features features_of(const Scene *scene, const Accelerator *accel) {
     }
     if (f.glass) /* light paths cross even rough glass this way in a render without caustics */
         f.bsdf_kinds |= KIND_BIT(BSDF_DIELECTRIC);
-    if (f.bsdf_kinds & REFLECTORS)
+    if (f.bsdf_kinds & (REFLECTORS | KIND_BIT(BSDF_BECKMANN_MIRROR)))
         f.bsdf_kinds |= REFLECTORS;
     for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {
         f.shapes |= !is_mesh(o) && !is_water(o) && !is_field(o);
