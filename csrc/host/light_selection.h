@@ -1,4 +1,4 @@
-/* The global probabilities of light selection (lights/selection.h): set up, and then learned. */
+/* Light selection (lights/selection.h): set up, and then improved by the pilot pass. */
 #pragma once
 
 #include "lights/selection.h"
@@ -6,7 +6,11 @@
 /* Returns false if memory ran out. */
 bool light_selection_init(LightSelection *selection, const Scene *scene);
 
-/* `statistics` has a row for each light. */
+/* `statistics` has a row for each light. Call it once. */
 void light_selection_learn(LightSelection *selection, const LightStatistics *statistics);
+
+/* Like select_light, but for light that may arrive by any path: what shadow rays have shown does
+ * not count, so a lamp in a glass bulb is as likely as a bare one. */
+DiscreteSample select_emitting_light(const LightSelection *selection, Vec3 p, float u);
 
 void light_selection_free(LightSelection *selection);

@@ -136,8 +136,11 @@ KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, con
         return power_heuristic(narrow_light_pdf(light, l->distance[i]),
                                direct_merge_eta(radius * zoom), 0);
     }
-    Vec3 seen = mapping ? map_point(mapping, vertex) : vertex;
-    float light_pdf = light_probability(&job->lights, l->light[i], seen) * l->pdf[i];
+    float probability = l->probability[i]; /* select_light's, which is light_probability */
+    if (mapping || is_in_medium(kind))
+        probability = light_probability(&job->lights, l->light[i],
+                                        mapping ? map_point(mapping, vertex) : vertex);
+    float light_pdf = probability * l->pdf[i];
     return power_heuristic(light_pdf, light->is_delta ? 0 : l->bsdf_pdf[i], photon_pdf);
 }
 

@@ -7,10 +7,6 @@
 
 #include "integrators/portal_next_event.h"
 
-/* A spot's cone is clipped to only if its half angle has a greater cosine (89.4 degrees). Wider,
- * its slope is too large or it is not convex. */
-#define MIN_CLIPPED_CONE_COSINE 0.01f
-
 #define CONE_PADDING 1.001f /* on a cone's width, so that rounding clips no light */
 
 /* For equiangular sampling, an area light is a ball whose radius is this fraction of the diagonal
@@ -44,32 +40,6 @@ KERNEL DistancePdf light_distance_pdf(const Scene *scene, const Light *light, Me
     return pdf;
 }
 
-/* Roughly, the integral of a light's irradiance over the range of its pdf, for light selection. */
-KERNEL float estimate_in_scattering(DistancePdf pdf, float irradiance_scale) {
-    if (!(pdf.high > pdf.low))
-        return 0;
-    float integral = pdf.passing_distance > 0 ? subtended_angle(pdf) / pdf.passing_distance
-                                              : minf(pdf.high - pdf.low, 1 / pdf.rate);
-    return minf(irradiance_scale * integral * exp_neg(pdf.rate * pdf.low), MAX_ESTIMATE);
-}
-
-/* Like select_light, for a whole segment. */
-KERNEL DiscreteSample select_light_for_segment(const Job *job, MediumSegment s, float sigma_t,
-                                               float u) {
-    const LightSelection *lights = &job->lights;
-    if (lights->sampled == 1)
-        return sample_discrete(lights->cdf, lights->count, 0.5f);
-    int32_t first = select_group(lights, u);
-    const LightGroup *group = &lights->groups[first / LIGHT_GROUP_SIZE];
-    float estimates[LIGHT_GROUP_SIZE];
-    for (int32_t k = 0; k < mini(LIGHT_GROUP_SIZE, lights->count - first); k++) {
-        const Light *light = &job->scene->lights[first + k];
-        estimates[k] = estimate_in_scattering(light_distance_pdf(job->scene, light, s, sigma_t),
-                                              group->irradiance_scale[k]);
-    }
-    return select_in_group(lights, first, estimates, u);
-}
-
 /* The same segment, as it is seen from the far end of a route. */
 KERNEL MediumSegment map_segment(const Similarity *mapping, MediumSegment s) {
     s.origin = map_point(mapping, s.origin);
@@ -94,7 +64,7 @@ KERNEL void sample_single_scattering(Wavefront *wavefront, int32_t i, int32_t ro
     }
     float sigma_t = min_extinction(s, product(path->throughput, s.scattering)) / zoom;
     Vec2 u = sample_2d(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
-    DiscreteSample choice = select_light_for_segment(job, mapped, sigma_t, u.y);
+    DiscreteSample choice = select_light_for_segment(&job->lights, mapped, sigma_t, u.y);
     DistancePdf pdf = light_distance_pdf(scene, &scene->lights[choice.index], mapped, sigma_t);
     if (!(pdf.high > pdf.low))
         return;

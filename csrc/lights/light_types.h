@@ -51,17 +51,29 @@ typedef struct {
     float measure; /* cosine over pdf: an etendue, or its one finite factor for a delta light */
 } EmissionSample;
 
-/* Where a light can shine, for light selection: it lights points within a cone about `axis` and a
- * cylinder about the same, with an irradiance of irradiance_scale / (falloff * d^2 + size2). */
+/* Where a light or a cluster of them can shine, and roughly how brightly, for light selection. Its
+ * rays start within a ball and point within a cone. At a distance d, its power is spread over an
+ * area of pi (spread d^2 + size2). */
 typedef struct {
     Vec3 center, axis;
-    float cos_cone;     /* of the half angle; below -1 for all directions */
-    float beam_radius2; /* may be infinite */
-    float falloff;      /* 1 or 0 */
-    float size2;
+    float radius;
+    float half_angle; /* of the cone, in rad; pi or more for all directions */
+    float ramp;       /* the angle within the cone's edge over which it fades, as a sine does */
+    float power;      /* over pi, in the unit of Light.irradiance_scale times m^2 */
+    float spread, size2;
+    bool is_distant;
+    int32_t light; /* set by the caller */
 } LightBounds;
 
-#define ALL_DIRECTIONS (-2) /* as a cos_cone */
+/* A cone's solid angle over pi. A third of its ramp is left out, which makes a cosine's exact. */
+KERNEL float cone_spread(float half_angle, float ramp) {
+    return half_angle < PI ? 4 * square(sinf(0.5f * (half_angle - minf(ramp, half_angle) / 3))) : 4;
+}
+
+/* Without cancellation, for unit vectors. */
+KERNEL float angle_between(Vec3 a, Vec3 b) {
+    return 2 * atan2f(length(sub(a, b)), length(add(a, b)));
+}
 
 /* `epsilon` is the sum of the rounding errors at both ends, and `cosine` is at the light. */
 KERNEL float shadow_ray_length(float distance, float epsilon, float cosine) {

@@ -29,6 +29,10 @@ KERNEL DistancePdf with_equiangular(DistancePdf p, MediumSegment s, Vec3 center,
     return p;
 }
 
+/* A cone is clipped to only if its half angle has a greater cosine (89.4 degrees). Wider, its slope
+ * is too large or it is not convex. */
+#define MIN_CLIPPED_CONE_COSINE 0.01f
+
 /* Clips the range to a cone whose radius is `radius` at `apex`, and grows by `slope` along `axis`.
  */
 KERNEL DistancePdf clipped_to_cone(DistancePdf p, MediumSegment s, Vec3 apex, Vec3 axis,
@@ -41,13 +45,12 @@ KERNEL DistancePdf clipped_to_cone(DistancePdf p, MediumSegment s, Vec3 apex, Ve
 
     Vec3 o = advance(offset, axis, -along), d = advance(s.direction, axis, -rise);
     float width = radius + slope * along, growth = slope * rise, a = length2(d) - square(growth);
-    if (a > 1e-12f) { /* the ray both enters and leaves it */
-        float middle = (width * growth - dot(o, d)) / a;
-        float depth = square(width + growth * middle) - length2(advance(o, d, middle));
-        float half = selectf(depth > 0, safe_sqrt(depth / a), -1);
-        p.low = maxf(middle - half, p.low);
-        p.high = minf(middle + half, p.high);
-    }
+    bool is_crossed = a > 1e-12f; /* the ray both enters and leaves it */
+    float middle = (width * growth - dot(o, d)) / a;
+    float depth = square(width + growth * middle) - length2(advance(o, d, middle));
+    float half = selectf(depth > 0, safe_sqrt(depth / a), -1);
+    p.low = selectf(is_crossed, maxf(middle - half, p.low), p.low);
+    p.high = selectf(is_crossed, minf(middle + half, p.high), p.high);
     return p;
 }
 

@@ -48,7 +48,9 @@ Job upload_job(Uploader uploader, const Job *job, const Job *piloted) {
                 .focus = piloted->focus,
                 .sensor = job->sensor};
     copy.lights.cdf = UPLOAD(lights->cdf, lights->count + 1);
-    copy.lights.groups = UPLOAD(lights->groups, lights->count / LIGHT_GROUP_SIZE + 1);
+    copy.lights.tree.nodes = UPLOAD(lights->tree.nodes, lights->tree.node_count);
+    copy.lights.tree.ranks = UPLOAD(lights->tree.ranks, lights->count);
+    copy.lights.tree_share = lights->tree_share;
     copy.guide.targets = UPLOAD(guide->targets, lights->count);
     copy.guide.cells = UPLOAD(guide->cells, guide->cell_count);
     return copy;

@@ -81,9 +81,42 @@ KERNEL EmissionSample area_light_sample_emission(const Scene *scene, const Light
     return e;
 }
 
+/* A mesh with more triangles is taken to shine all round, so that its instances cost no more. */
+#define MAX_ORIENTED_FACES 64
+
+/* In world space; 0 if it has no area. */
+KERNEL Vec3 emitter_face_normal(const Scene *scene, const Object *emitter, int32_t index) {
+    const Mesh *mesh = &scene->meshes[emitter->mesh];
+    const int32_t *corner = scene->faces[mesh->first_face + index].vertex;
+    const Vec3 *v = scene->vertices + mesh->first_vertex;
+    Vec3 normal = cross(sub(v[corner[1]], v[corner[0]]), sub(v[corner[2]], v[corner[0]]));
+    return normalize_robust(transform(emitter->inverse, normal));
+}
+
 KERNEL LightBounds area_light_bounds(const Scene *scene, const Light *light) {
-    Bounds box = scene->objects[light->object].bounds;
-    float size2 = TINY + 0.25f * length2(bounds_size(box));
-    LightBounds b = {bounds_center(box), light->direction, ALL_DIRECTIONS, INFINITY, 1, size2};
+    const Object *emitter = &scene->objects[light->object];
+    Vec3 axis = vec3(0, 0, 0);
+    float tilt = PI; /* the most of any normal from the axis */
+    if (light->kind == LIGHT_FLAT) {
+        axis = normalize_robust(emitter->inverse.z), tilt = 0;
+    } else if (is_mesh(emitter) && scene->meshes[emitter->mesh].face_count <= MAX_ORIENTED_FACES) {
+        int32_t faces = scene->meshes[emitter->mesh].face_count;
+        for (int32_t i = 0; i < faces; i++)
+            axis = add(axis, emitter_face_normal(scene, emitter, i));
+        axis = normalize(axis), tilt = 0;
+        for (int32_t i = 0; i < faces; i++)
+            tilt = maxf(tilt, angle_between(axis, emitter_face_normal(scene, emitter, i)));
+    }
+    float radius = 0.5f * length(bounds_size(emitter->bounds)), half_angle = tilt + PI / 2;
+    LightBounds b = {bounds_center(emitter->bounds),
+                     half_angle < PI ? axis : vec3(0, 0, 0),
+                     radius,
+                     half_angle,
+                     PI / 2,
+                     light->irradiance_scale,
+                     cone_spread(half_angle, PI / 2),
+                     0.5f * square(radius),
+                     false,
+                     NONE};
     return b;
 }

@@ -43,7 +43,17 @@ KERNEL EmissionSample beam_light_sample_emission(const Scene *scene, const Light
 
 KERNEL LightBounds beam_light_bounds(const Scene *scene, const Light *light) {
     (void)scene;
-    float radius2 = 1.01f * square(light->radius); /* widened past any rounding error */
-    LightBounds b = {light->position, light->direction, 0, radius2, 0, 1};
+    float radius = 1.005f * light->radius; /* widened past any rounding error */
+    float size2 = square(light->radius);
+    LightBounds b = {light->position,
+                     light->direction,
+                     radius,
+                     0,
+                     0,
+                     light->irradiance_scale * size2,
+                     0,
+                     size2,
+                     false,
+                     NONE};
     return b;
 }

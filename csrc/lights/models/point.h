@@ -53,7 +53,18 @@ KERNEL EmissionSample point_light_sample_emission(const Scene *scene, const Ligh
 
 KERNEL LightBounds point_light_bounds(const Scene *scene, const Light *light) {
     (void)scene;
-    float cos_cone = 1 - light->one_minus_cos - 1e-6f; /* widened by its rounding error */
-    LightBounds b = {light->position, light->direction, cos_cone, INFINITY, 1, TINY};
+    float outer = 2 * asinf(sqrtf(minf(light->one_minus_cos / 2, 1)));
+    float inner = 2 * asinf(sqrtf(minf(light->inner_one_minus_cos / 2, 1)));
+    float spread = cone_spread(outer, outer - inner);
+    LightBounds b = {light->position,
+                     light->direction,
+                     0,
+                     outer,
+                     outer - inner,
+                     light->irradiance_scale * spread,
+                     spread,
+                     0,
+                     false,
+                     NONE};
     return b;
 }

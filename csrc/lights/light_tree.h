@@ -1,0 +1,119 @@
+/* A light BVH (Conty Estevez and Kulla 2018). Each node holds the LightBounds of its children, and
+ * a descent chooses among them by an estimate of their light at a point, or along a ray. */
+#pragma once
+
+#include "base/lanes.h"
+#include "lights/light_types.h"
+#include "shading/distance_pdf.h"
+
+/* Children of a node: one SIMD vector, so that a few lights are each weighed by themselves. */
+#define LIGHT_TREE_WIDTH 8
+
+/* An estimate is kept within these, so that a node's sum is finite and above zero. */
+#define MIN_ESTIMATE 1e-35f
+#define MAX_ESTIMATE 1e35f
+
+typedef float ChildFloats[LIGHT_TREE_WIDTH];
+
+typedef struct {
+    ChildFloats x, y, z, radius, axis_x, axis_y, axis_z, cosine, sine, sharpness;
+    ChildFloats power, spread, size2;
+    int32_t child[LIGHT_TREE_WIDTH]; /* a node, or ~light */
+    int32_t first[LIGHT_TREE_WIDTH]; /* the rank of its first light */
+    int32_t count;
+} LightNode;
+
+typedef struct {
+    LightNode *nodes; /* the root is the first */
+    int32_t *ranks;   /* each light's place among the leaves, from the left */
+    int32_t node_count;
+} LightTree;
+
+/* What is lit: the point `origin`, or a ray from there through a medium. */
+typedef struct {
+    bool is_ray; /* a constant, which leaves the other case's code out */
+    MediumSegment segment;
+    float sigma_t; /* 1/m */
+} Receiver;
+
+KERNEL Receiver point_receiver(Vec3 p) {
+    Receiver r = {false, {p, p, 0, 0, flat(0), flat(0)}, 0};
+    return r;
+}
+
+/* Roughly, the irradiance at p from child k. It is zero only where none of its light can arrive. */
+KERNEL float estimate_irradiance(const LightNode *n, int32_t k, Vec3 p) {
+    Vec3 offset = sub(p, vec3(n->x[k], n->y[k], n->z[k]));
+    Vec3 axis = vec3(n->axis_x[k], n->axis_y[k], n->axis_z[k]);
+    float along = dot(offset, axis), across = length(advance(offset, axis, -along));
+    float distance2 = length2(offset), distance = sqrtf(distance2);
+    /* The signed distance from the cone. Unlike an angle's cosine, it resolves a thin beam. */
+    float beside = across * n->cosine[k] - along * n->sine[k];
+    bool is_apex_nearest = along * n->cosine[k] + across * n->sine[k] < 0;
+    float outside = selectf(is_apex_nearest, copysignf(distance, beside), beside);
+    float ramp = minf(n->sharpness[k] * (n->radius[k] - outside) / (distance + TINY), 1);
+    return maxf(ramp, 0) * n->power[k] / (n->spread[k] * distance2 + n->size2[k]);
+}
+
+/* Roughly, its integral along a ray, times the transmittance back to the ray's start. */
+KERNEL float estimate_in_scattering(const LightNode *n, int32_t k, MediumSegment s, float sigma_t) {
+    Vec3 center = vec3(n->x[k], n->y[k], n->z[k]);
+    Vec3 axis = vec3(n->axis_x[k], n->axis_y[k], n->axis_z[k]);
+    float spread = n->spread[k], radius = n->radius[k];
+    DistancePdf all = with_equiangular(exponential_pdf(s, sigma_t), s, center,
+                                       sqrtf(n->size2[k] / maxf(spread, TINY)));
+    DistancePdf lit = clipped_to_cone(all, s, advance(center, axis, -radius), axis, radius,
+                                      n->sine[k] / maxf(n->cosine[k], MIN_CLIPPED_CONE_COSINE));
+    bool is_clipped = n->cosine[k] > MIN_CLIPPED_CONE_COSINE;
+    lit.low = selectf(is_clipped, lit.low, all.low);
+    lit.high = selectf(is_clipped, lit.high, all.high);
+
+    float distance2 = length2(sub(advance(s.origin, s.direction, lit.low), center));
+    float at_start = 1 / (spread * distance2 + n->size2[k]);
+    float unattenuated =
+        selectf(spread > 0, subtended_angle(lit) / maxf(spread * lit.passing_distance, TINY),
+                at_start * (lit.high - lit.low));
+    /* In a dense medium, the light scatters near the ray's start or where it passes the lights. */
+    float to_closest = clampf(lit.closest, lit.low, lit.high) - lit.low;
+    float attenuated =
+        at_start / sigma_t + selectf(spread > 0, unattenuated * exp_neg(sigma_t * to_closest), 0);
+    float integral = minf(attenuated, unattenuated) * exp_neg(sigma_t * lit.low);
+    return selectf(lit.high > lit.low, n->power[k] * integral, 0);
+}
+
+KERNEL float estimate_child(const LightNode *n, int32_t k, const Receiver *r) {
+    float estimate = r->is_ray ? estimate_in_scattering(n, k, r->segment, r->sigma_t)
+                               : estimate_irradiance(n, k, r->segment.origin);
+    return clampf(estimate, MIN_ESTIMATE, MAX_ESTIMATE); /* a NaN becomes the least */
+}
+
+/* Descends to `light`, or if that is NONE to one chosen by u. Gives the probability of choosing it.
+ */
+KERNEL DiscreteSample descend_light_tree(const LightTree *tree, const Receiver *receiver,
+                                         int32_t light, float u) {
+    int32_t rank = light == NONE ? NONE : tree->ranks[light], next = 0;
+    float probability = 1;
+    do {
+        const LightNode *node = &tree->nodes[next];
+        int32_t weighed = WAVEFRONT_SIZE > 1 ? LIGHT_TREE_WIDTH : node->count;
+        ChildFloats estimates;
+        EACH_LANE (k, 0, weighed)
+            estimates[k] = estimate_child(node, k, receiver);
+        float total = 0, before = 0, sum = 0;
+        NOT_UNROLLED
+        for (int32_t k = 0; k < node->count; k++)
+            total += estimates[k];
+        int32_t chosen = 0;
+        NOT_UNROLLED
+        for (int32_t k = 1; k < node->count; k++) {
+            sum += estimates[k - 1];
+            bool is_reached = light == NONE ? sum <= u * total : node->first[k] <= rank;
+            chosen += is_reached;
+            before = selectf(is_reached, sum, before);
+        }
+        u = minf((u * total - before) / estimates[chosen], BELOW_ONE);
+        probability *= estimates[chosen] / total;
+        next = node->child[chosen];
+    } while (next > 0);
+    return MAKE(DiscreteSample, ~next, probability, u);
+}
