@@ -76,7 +76,6 @@ const Camera *camera_of(PyObject *row);
 /* instrument_methods.c: the methods of Render that serve the instruments. */
 PyObject *render_trace_rays(PyObject *object, PyObject *args);
 PyObject *render_trace_particles(PyObject *object, PyObject *args);
-PyObject *render_add_sensor_photons(PyObject *object, PyObject *args);
 
 /* uploads.c: the methods that serve the CUDA back end. */
 PyObject *scene_features(PyObject *object, PyObject *unused);

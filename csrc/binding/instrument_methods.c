@@ -50,28 +50,3 @@ PyObject *render_trace_particles(PyObject *object, PyObject *args) {
                 end_render_call(&call, self, trace_all_particles(&self->render, &task, &call.team));
     return done ? Py_NewRef(Py_None) : NULL;
 }
-
-PyObject *render_add_sensor_photons(PyObject *object, PyObject *args) {
-    RenderObject *self = (RenderObject *)object;
-    const Job *job = &self->render.job;
-    PyObject *array, *progress;
-    npy_intp size = 0;
-    int first, count;
-    Pass pass;
-    Call call;
-    if (!PyArg_ParseTuple(args, "O&iiOO", as_pass, &pass, &first, &count, &array, &progress))
-        return NULL;
-    double *sums = writable_rows(array, "double", &size);
-    if (!sums)
-        return NULL;
-    if (!has_sensor(job) ||
-        size != (npy_intp)job->sensor.width * job->sensor.height * job->scene->channels ||
-        first < 0 || count < 0 || count > MAX_PHOTONS_PER_PASS || first > pass.photons - count)
-        return PyErr_Format(PyExc_ValueError,
-                            "the sums do not fit the sensor, or the photons are out of range");
-    bool done =
-        begin_render_call(&call, self, progress) &&
-        end_render_call(&call, self,
-                        add_sensor_photons(&self->render, pass, first, count, sums, &call.team));
-    return done ? Py_NewRef(Py_None) : NULL;
-}

@@ -75,7 +75,7 @@ static void declare(const char *name, PyObject *dtype) {
     float *: "f4", double *: "f8", int32_t (*)[]: "[]i4", int64_t (*)[]: "[]i8", \
     float (*)[]: "[]f4", NAMED(Vec2), NAMED(Vec3), NAMED(Vec3d), NAMED(Axes), NAMED(Bounds), \
     NAMED(HeightBounds), NAMED(Color), NAMED(Similarity), NAMED(PortalDisk), NAMED(Phase), \
-    NAMED(Medium), NAMED(BsdfEval), NAMED(Counts), NAMED(Pass), NAMED(Vectors))
+    NAMED(Medium), NAMED(BsdfEval), NAMED(Counts), NAMED(Pass), NAMED(SplatSums), NAMED(Vectors))
 
 /* The members of a STRUCT: by their own type, as a given format, an enum, and a device pointer. */
 #define M(member) AS(member, FORMAT_OF(((Self *)0)->member))
@@ -147,8 +147,7 @@ static void declare_layouts(void) {
            M(coat_probability));
     STRUCT(Light, ENUM(kind), M(object), M(is_delta), M(position), M(direction), M(map_center),
            M(radius), M(one_minus_cos), M(inner_one_minus_cos), M(has_quadratic_falloff),
-           M(narrow_half_angle), M(strength), M(color), M(emission), M(cdf), M(selection_weight),
-           M(irradiance_scale));
+           M(strength), M(color), M(emission), M(cdf), M(selection_weight), M(irradiance_scale));
 
     /* The arguments and results of calls. */
     STRUCT(Vertex, M(position), M(is_exit));
@@ -159,21 +158,21 @@ static void declare_layouts(void) {
     STRUCT(ImportanceSample, M(film), M(direction), M(distance), M(weight));
     STRUCT(Camera, M(origin), M(origin_dx), M(origin_dy), M(direction), M(direction_dx),
            M(direction_dy), M(lens_x), M(lens_y), M(width), M(height), ENUM(kind), M(tangent_x),
-           M(tangent_y), M(only_specular_indirect));
-    STRUCT(Sensor, M(center), M(axes), M(half), M(width), M(height));
+           M(tangent_y), M(pixel_size), M(pixel_angle));
     STRUCT(TracedRay, M(position), M(direction), M(bin), M(bin_offset), M(length),
            M(optical_length), M(water_length), M(normal), M(throughput), M(object), M(fate),
            M(count), M(events), M(apparent_position), M(apparent_direction));
     STRUCT(Particle, M(light), M(bin), M(bin_offset), M(power), M(position), M(direction),
            M(object), M(fate), M(gain));
-    STRUCT(Pass, M(first_sample), M(sample_count), M(share), M(shares), M(band_low), M(band_width),
-           M(number), M(photons), M(radius), M(spread), M(blur));
+    STRUCT(Pass, M(first_sample), M(sample_count), M(share), M(shares), M(spp), M(band_low),
+           M(band_width), M(number), M(photons), M(techniques), M(radius), M(spread), M(blur));
     STRUCT(QueryHit, M(position), M(t), M(normal), M(shading), M(rgb), M(row), M(object), M(foam),
            M(material), M(steps), M(portals), M(is_unfinished));
     STRUCT(LightSample, M(direction), M(distance), M(pdf), M(falloff));
 
     /* The arguments of the CUDA kernels. */
-    PLAIN(Photon, "V80");
+    PLAIN(Photon, "V112");
+    PLAIN(Splat, "V32");
     PLAIN(SortPoint, "V16");
     PLAIN(PhotonTag, "(3,)i4");
     STRUCT(Counts, M(rays), M(shadow_rays), M(invalid), M(steps), M(unfinished), M(lost),
@@ -182,9 +181,11 @@ static void declare_layouts(void) {
     STRUCT(PassRange, M(pass), M(first), M(end), M(map), M(block));
     STRUCT(PhotonBuffer, ADDRESS(photons), ADDRESS(tags), ADDRESS(counts), ADDRESS(size),
            M(capacity));
+    STRUCT(SplatBuffer, ADDRESS(splats), ADDRESS(passes), ADDRESS(size), M(capacity));
+    STRUCT(SplatSums, ADDRESS(largest), ADDRESS(sums));
     STRUCT(GatherSlot, M(result.previous));
     STRUCT(GatherQueue, ADDRESS(slots), ADDRESS(last), ADDRESS(counter), M(capacity));
-    STRUCT(FilmArguments, ADDRESS(ranges), M(range_count), ADDRESS(samples), M(layers),
+    STRUCT(FilmArguments, ADDRESS(ranges), M(range_count), ADDRESS(samples), M(splats), M(layers),
            ADDRESS(xyz), ADDRESS(channels), ADDRESS(blocks), M(weight));
     STRUCT(PassMap, M(count));
     STRUCT(SampleBlocks, ADDRESS(shares), M(count), M(width), M(height), ADDRESS(samples),

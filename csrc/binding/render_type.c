@@ -1,44 +1,31 @@
-/* _core.Render: host/render.h for one camera or sensor. Python schedules its passes. */
+/* _core.Render: host/render.h for one camera. Python schedules its passes. */
 #include "binding/binding.h"
 #include "host/pilot.h"
 #include "host/variance.h"
 
-/* Scales a sensor's box, so that rounding cannot start a ray on the wrong side of it. */
-#define SENSOR_BOUNDS_SCALE 1.01f
+/* Scales a meter's box, so that rounding cannot start a ray on the wrong side of it. */
+#define METER_BOUNDS_SCALE 1.01f
 
-/* Distant lights' rays start at the scene's bounds, which must therefore include the sensor. */
-static void set_sensor(Render *render, Sensor sensor) {
-    Vec3 half = scale(vec3(1, 1, 1), SENSOR_BOUNDS_SCALE * (sensor.half.x + sensor.half.y));
-    Vec3 low = sub(sensor.center, half), high = add(sensor.center, half);
-    render->job.sensor = sensor;
-    render->scene.bounds = bounds_union(render->scene.bounds, low, high);
-}
-
-static bool set_camera_and_sensor(Render *render, PyObject *camera_row, PyObject *sensor_row) {
-    const Camera *camera = camera_of(camera_row);
-    const Sensor *sensor = camera ? row_of(sensor_row, "Sensor") : NULL;
-    if (!sensor)
-        return false;
-    if (sensor->width > 0 && sensor->height < 1)
-        return PyErr_Format(PyExc_ValueError, "the sensor's size is out of range");
-    render->job.camera = *camera;
-    if (sensor->width > 0)
-        set_sensor(render, *sensor);
-    return true;
+/* Distant lights' rays start at the scene's bounds, which must therefore include a meter. */
+static void include_meter(Scene *scene, const Camera *meter) {
+    Vec3 center = to_float(film_origin(meter, 0.5 * meter->width, 0.5 * meter->height));
+    Vec3 half =
+        scale(vec3(1, 1, 1), METER_BOUNDS_SCALE * length(sub(center, to_float(meter->origin))));
+    scene->bounds = bounds_union(scene->bounds, sub(center, half), add(center, half));
 }
 
 static PyObject *render_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     (void)keywords;
     SceneObject *scene;
-    PyObject *camera, *sensor;
+    PyObject *camera_row;
     const EntryPoints *entry_points;
     unsigned seed;
     int max_depth, without_caustics, threads;
-    if (!PyArg_ParseTuple(args, "O!OOIipO&O&", &SceneType, &scene, &camera, &sensor, &seed,
-                          &max_depth, &without_caustics, as_entry_points, &entry_points, as_threads,
-                          &threads))
+    if (!PyArg_ParseTuple(args, "O!OIipO&O&", &SceneType, &scene, &camera_row, &seed, &max_depth,
+                          &without_caustics, as_entry_points, &entry_points, as_threads, &threads))
         return NULL;
-    RenderObject *self = (RenderObject *)type->tp_alloc(type, 0);
+    const Camera *camera = camera_of(camera_row);
+    RenderObject *self = camera ? (RenderObject *)type->tp_alloc(type, 0) : NULL;
     if (!self)
         return NULL;
     Render *render = &self->render;
@@ -46,13 +33,14 @@ static PyObject *render_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     render->scene = scene->scene;
     render->job = (Job){.scene = &render->scene,
                         .accel = &scene->accel,
+                        .camera = *camera,
                         .seed = seed,
                         .max_depth = max_depth,
                         .without_caustics = without_caustics};
     render->entry_points = entry_points;
     render->threads = threads;
-    if (!set_camera_and_sensor(render, camera, sensor))
-        Py_CLEAR(self);
+    if (is_irradiance_meter(camera))
+        include_meter(&render->scene, camera);
     return (PyObject *)self;
 }
 
@@ -77,8 +65,9 @@ static PyObject *render_pilot(PyObject *object, PyObject *args) {
     if (!begin_render_call(&call, self, progress) ||
         !end_render_call(&call, self, run_pilot(&self->render, pass, &call.team, &estimates)))
         return NULL;
-    return Py_BuildValue("dddd", estimates.radius, estimates.non_caustic, estimates.caustic,
-                         estimates.merged);
+    return Py_BuildValue("dddddIN", estimates.radius, estimates.radiance, estimates.splatted,
+                         estimates.gathered, estimates.efficiency, estimates.techniques,
+                         PyBool_FromLong(estimates.needs_light_paths));
 }
 
 static PyObject *render_try_pilot(PyObject *object, PyObject *args) {
@@ -99,7 +88,7 @@ static PyObject *render_try_pilot(PyObject *object, PyObject *args) {
         !(begin_render_call(&call, self, progress) &&
           end_render_call(&call, self, try_guide(render, other, &call.team, &trial))))
         return NULL;
-    return Py_BuildValue("dd", trial.useful, trial.caustic);
+    return Py_BuildValue("dd", trial.effective_count, trial.total);
 }
 
 static npy_intp pixel_count(const Job *job) {
@@ -194,8 +183,6 @@ static PyMethodDef render_methods[] = {
     {"try_pilot", render_try_pilot, METH_VARARGS, "Tests another render's guide in this scene."},
     {"run", render_run, METH_VARARGS, "Adds one pass to the film."},
     {"add_variance", render_add_variance, METH_VARARGS, "Estimates each pixel's variance."},
-    {"add_sensor_photons", render_add_sensor_photons, METH_VARARGS,
-     "Adds some of a pass's photons to the sensor's sums."},
     {"trace_rays", render_trace_rays, METH_VARARGS, "Traces rays through glass and mirrors."},
     {"trace_particles", render_trace_particles, METH_VARARGS, "Traces photons to their ends."},
     {"launch_params", render_launch_params, METH_VARARGS, "Copies the scene and the job to a GPU."},

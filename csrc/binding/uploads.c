@@ -69,11 +69,10 @@ PyObject *render_launch_params(PyObject *object, PyObject *args) {
         scene->on_gpu, scene->gpu_accel,
         upload_job((Uploader){copy_by_python, &uploads}, &self->render.job, pilot_job)};
     params.scene.bounds = self->render.scene.bounds;
-    PyObject *result =
-        PyErr_Occurred()
-            ? NULL
-            : Py_BuildValue("y#ON", &params, (Py_ssize_t)sizeof params, uploads.buffers,
-                            PyBool_FromLong(pilot_job->guide.cell_count > 0));
+    PyObject *result = PyErr_Occurred()
+                           ? NULL
+                           : Py_BuildValue("y#Oi", &params, (Py_ssize_t)sizeof params,
+                                           uploads.buffers, pilot_job->guide.cell_count);
     Py_DECREF(uploads.buffers);
     return result;
 }

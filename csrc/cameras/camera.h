@@ -19,9 +19,19 @@ KERNEL RayStart generate_ray(CameraKind kind, const Camera *c, Bounds bounds, do
     __builtin_unreachable();
 }
 
-KERNEL ImportanceSample sample_importance(const Camera *c, Vec3 point, Vec2 u) {
-    switch (c->kind) { EACH_CAMERA(CAMERA_CASE, sample_importance, c, point, u) }
+KERNEL ImportanceSample sample_importance_of(CameraKind kind, const Camera *c, Vec3 point, Vec2 u) {
+    switch (kind) { EACH_CAMERA(CAMERA_CASE, sample_importance, c, point, u) }
     __builtin_unreachable();
 }
 
+KERNEL ImportanceSample sample_importance(const Camera *c, Vec3 point, Vec2 u) {
+    return sample_importance_of(c->kind, c, point, u);
+}
+
 KERNEL bool is_irradiance_meter(const Camera *c) { return c->kind == CAMERA_IRRADIANCE_METER; }
+
+/* The row-major index of the pixel of an ImportanceSample. */
+KERNEL int32_t pixel_of(const Camera *c, Vec2 film) {
+    return (int32_t)clampf(film.y, 0, (float)(c->height - 1)) * c->width +
+           (int32_t)clampf(film.x, 0, (float)(c->width - 1));
+}

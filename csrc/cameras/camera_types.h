@@ -26,7 +26,9 @@ typedef struct {
     Vec3d tangent_x, tangent_y; /* of an irradiance meter, whose normal is `direction`; all unit */
     int32_t width, height;
     CameraKind kind;
-    int32_t only_specular_indirect; /* see cameras/sensor.h */
+    /* A pixel is `pixel_size` + `pixel_angle` * distance metres wide, near enough for MIS weights.
+     * For an irradiance meter, `pixel_size` is the square root of a cell's area. */
+    float pixel_size, pixel_angle;
 } Camera;
 
 /* A connection from a point in the scene to the camera, for light tracing. Light that leaves the

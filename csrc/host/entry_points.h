@@ -4,21 +4,23 @@
 #include "host/instruments.h"
 #include "photon_map/build.h"
 
-/* A callback for a wavefront of light paths, after each segment. */
-typedef struct PhotonObserver {
-    void (*after_segment)(struct PhotonObserver *self, const Wavefront *wavefront);
-} PhotonObserver;
+/* The splats that one wavefront made. */
+struct SplatList {
+    Splat *splats;
+    int32_t count, capacity;
+};
+
+/* Enlarges a full list of photons or splats, and returns its new address. If it cannot, it stops
+ * the team and leaves the list as it was. */
+void *grow_list(void *items, int32_t *capacity, size_t item_size, ThreadTeam *team);
 
 /* Each call on a wavefront traces wavefront->count paths to their ends. */
 typedef struct {
     const char *name; /* of the instruction set */
     void (*trace_camera_paths)(Wavefront *wavefront);
 
-    /* Light paths, from number `first` of `total`. Their photons are listed: on surfaces and in
-     * media, or on the sensor. `observer` may be NULL. */
-    void (*trace_photons)(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list,
-                          PhotonList *volume_list, PhotonObserver *observer);
-    void (*trace_to_sensor)(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list);
+    /* From number `first` of the pass's. They add to the wavefront's lists. */
+    void (*trace_light_paths)(Wavefront *wavefront, int32_t first);
 
     /* The caller's rows, from number `first`. */
     void (*trace_particles)(Wavefront *wavefront, const ParticleTask *task, int64_t first);

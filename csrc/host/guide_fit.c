@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 
-/* The most samples that are pooled into one estimate of the second moment. Fewer would resolve
- * finer detail, with more noise. */
-#define SAMPLES_PER_MOMENT 8
+/* A node is split if it has more samples than this, since noise in the guide becomes noise in the
+ * image; or if it has at least these few and all lie in one quadrant, which is seldom chance. */
+#define SAMPLES_PER_CELL 48
+#define CLUSTER_SAMPLES 6
+
+#define MAX_REFLECTION 0.9f /* the most that a cell's paths are forced to reflect */
 
 /* The mass of the uniform pdf, against 1 for all samples. It keeps the guide above zero. */
 #define UNIFORM_MASS 0.02
@@ -22,38 +25,26 @@ typedef struct {
     int level;    /* 0 at the root */
 } Node;
 
-/* Ties are broken by mass, so that the order does not depend on the C library's qsort. */
-static int compare_samples(const void *a, const void *b) {
-    const TrainingSample *x = a, *y = b;
-    return x->key != y->key ? (x->key > y->key) - (x->key < y->key)
-                            : (x->mass > y->mass) - (x->mass < y->mass);
-}
-
-void sort_training_samples(TrainingSample *samples, int32_t count) {
-    qsort(samples, (size_t)count, sizeof(TrainingSample), compare_samples);
-}
-
 static uint64_t keys_per_node(int level) { return (uint64_t)1 << 2 * (GUIDE_LEVELS - level); }
-static float node_width(Node node) { return ldexpf(2, -node.level); }
 
-static bool is_leaf(Node node, int32_t max_samples) {
-    return node.count <= max_samples || node.level == GUIDE_LEVELS;
+/* Moves the node's samples below `limit` to its front, removes them from it, and returns them. */
+static Node take_below(Node *rest, uint64_t limit) {
+    Node below = {rest->samples, 0, rest->key, rest->level};
+    for (int32_t i = 0; i < rest->count; i++) {
+        TrainingSample sample = rest->samples[i];
+        rest->samples[i] = rest->samples[below.count];
+        rest->samples[below.count] = sample;
+        below.count += sample.key < limit;
+    }
+    rest->samples += below.count, rest->count -= below.count, rest->key = limit;
+    return below;
 }
 
-/* The node at `key` and `level`. Its samples are removed from the front of `rest`. */
-static Node take_node(Node *rest, uint64_t key, int level) {
-    Node node = {rest->samples, 0, key, level};
-    while (node.count < rest->count && rest->samples[node.count].key - key < keys_per_node(level))
-        node.count++;
-    rest->samples += node.count;
-    rest->count -= node.count;
-    return node;
-}
-
-/* The children must be taken in order, from 0 to 3. */
-static Node take_child(Node *parent, uint64_t quadrant) {
-    int level = parent->level + 1;
-    return take_node(parent, parent->key + quadrant * keys_per_node(level), level);
+static void split_node(Node node, Node children[4]) {
+    uint64_t step = keys_per_node(++node.level);
+    children[1] = take_below(&node, node.key + 2 * step), children[3] = node;
+    for (int n = 0; n < 4; n += 2)
+        children[n] = take_below(&children[n + 1], children[n + 1].key + step);
 }
 
 static double node_mass(Node node) {
@@ -63,40 +54,18 @@ static double node_mass(Node node) {
     return mass;
 }
 
-/* Among piecewise constant pdfs, the variance is least when a cell's probability is proportional to
- * sqrt(area * integral of the squared contribution). Returns the moments after the node's own. */
-static const double *weigh_node(Node node, const double *moments) {
-    if (!is_leaf(node, SAMPLES_PER_MOMENT)) {
-        for (uint64_t quadrant = 0; quadrant < 4; quadrant++)
-            moments = weigh_node(take_child(&node, quadrant), moments);
-        return moments;
-    }
-    double moment = 0;
+static float node_reflection(Node node) {
+    double reflected = 0;
     for (int32_t i = 0; i < node.count; i++)
-        moment += moments[i];
-    double mass = sqrt(square(node_width(node)) * moment);
-    for (int32_t i = 0; i < node.count; i++)
-        node.samples[i].mass = mass / node.count;
-    return moments + node.count;
-}
-
-void weigh_training_samples(TrainingSample *samples, const double *moments, int32_t count,
-                            double total) {
-    Node all = {samples, count, 0, 0};
-    for (Node rest = all; rest.count > 0;) {
-        uint64_t root_key = rest.samples->key / keys_per_node(0) * keys_per_node(0);
-        moments = weigh_node(take_node(&rest, root_key, 0), moments);
-    }
-    double sum = node_mass(all);
-    for (int32_t i = 0; i < count; i++)
-        samples[i].mass *= total / sum;
+        reflected += node.samples[i].mass * node.samples[i].reflection;
+    return (float)(MAX_REFLECTION * reflected / fmax(node_mass(node), TINY));
 }
 
 typedef struct {
     EmissionGuide *guide;
     double *masses;   /* each cell's unnormalised probability */
     int32_t capacity; /* of those, and of the guide's cells */
-    int32_t samples_per_cell;
+    const float *light_cdf;
 } GuideBuilder;
 
 static bool add_cell(GuideBuilder *builder, GuideCell cell, double mass) {
@@ -117,35 +86,57 @@ static bool add_cell(GuideBuilder *builder, GuideCell cell, double mass) {
     return true;
 }
 
-/* Adds the node's leaves as cells, and divides its learned and uniform masses among them. */
-static bool add_cells(GuideBuilder *builder, Node node, Vec2 corner, double learned,
-                      double uniform) {
-    float width = node_width(node);
-    if (is_leaf(node, builder->samples_per_cell))
-        return add_cell(builder, (GuideCell){.key = node.key, .corner = corner, .width = width},
-                        learned + uniform);
+/* Adds the node's leaves as cells, and divides its learned and uniform masses among them. A node
+ * with too few samples to tell takes its parent's `reflection`. */
+static bool add_cells(GuideBuilder *builder, Node node, Vec2 corner, double learned, double uniform,
+                      float reflection) {
+    float width = ldexpf(2, -node.level);
+    Node children[4];
+    bool is_split = node.count >= CLUSTER_SAMPLES && node.level < GUIDE_LEVELS;
+    if (is_split) {
+        reflection = node_reflection(node);
+        split_node(node, children);
+        is_split = node.count > SAMPLES_PER_CELL ||
+                   maxi(maxi(children[0].count, children[1].count),
+                        maxi(children[2].count, children[3].count)) == node.count;
+    }
+    if (!is_split)
+        return add_cell(
+            builder,
+            (GuideCell){
+                .key = node.key, .corner = corner, .width = width, .min_reflection = reflection},
+            learned + uniform);
     double count = node.count, mass = node_mass(node);
-    for (uint64_t quadrant = 0; quadrant < 4; quadrant++) {
-        Node child = take_child(&node, quadrant);
-        double fraction = mass > 0 ? node_mass(child) / mass : 1.0 / 4;
+    for (int quadrant = 0; quadrant < 4; quadrant++) {
+        double fraction = mass > 0 ? node_mass(children[quadrant]) / mass : 1.0 / 4;
         Vec2 child_corner = vec2(corner.x + (quadrant & 1 ? width / 2 : 0),
                                  corner.y + (quadrant & 2 ? width / 2 : 0));
-        if (!add_cells(builder, child, child_corner,
+        if (!add_cells(builder, children[quadrant], child_corner,
                        learned * (fraction * count + PSEUDO_COUNT) / (count + 4 * PSEUDO_COUNT),
-                       uniform / 4))
+                       uniform / 4, reflection))
             return false;
     }
     return true;
 }
 
+/* Adds the cells of the lights from `first` to `end`, which have all of the node's samples. */
+static bool add_lights(GuideBuilder *builder, Node node, int32_t first, int32_t end) {
+    if (end - first == 1)
+        return add_cells(builder, node, vec2(-1, -1), node_mass(node),
+                         UNIFORM_MASS * (builder->light_cdf[end] - builder->light_cdf[first]), 0);
+    int32_t middle = first + (end - first) / 2;
+    Node lower = take_below(&node, (uint64_t)middle * keys_per_node(0));
+    return add_lights(builder, lower, first, middle) && add_lights(builder, node, middle, end);
+}
+
 /* Sets each cell's density and cdf. */
-static void normalize_cells(EmissionGuide *guide, const double *masses) {
-    double total = 0, cdf = 0;
+static void normalize_cells(EmissionGuide *guide, const double *masses, double emitter_share) {
+    double total = 0, cdf = emitter_share;
     for (int32_t i = 0; i < guide->cell_count; i++)
         total += masses[i];
     for (int32_t i = 0; i < guide->cell_count; i++) {
         GuideCell *cell = &guide->cells[i];
-        double probability = masses[i] / total;
+        double probability = masses[i] / total * (1 - emitter_share);
         cell->density = (float)(probability / cell->width / cell->width);
         cell->cdf = cdf;
         cdf += probability;
@@ -172,29 +163,23 @@ static float median_neighbor_density(const EmissionGuide *guide, const GuideCell
 
 /* Raises each cell to its neighbours' median. One that got too little mass by chance would emit few
  * photons of high power, which show as a blotch. */
-static void fill_holes(EmissionGuide *guide, double *masses) {
+static void fill_holes(const EmissionGuide *guide, double *masses) {
     for (int32_t i = 0; i < guide->cell_count; i++) {
         const GuideCell *cell = &guide->cells[i];
         float density = maxf(cell->density, median_neighbor_density(guide, cell));
         masses[i] = (double)density * square(cell->width);
     }
-    normalize_cells(guide, masses);
 }
 
 Status guide_fit(EmissionGuide *guide, TrainingSample *samples, int32_t count,
-                 int32_t samples_per_cell, const float *light_cdf, int32_t light_count) {
-    GuideBuilder builder = {.guide = guide, .samples_per_cell = samples_per_cell};
-    Node rest = {samples, count, 0, 0};
+                 const float *light_cdf, int32_t light_count, double emitter_share) {
+    GuideBuilder builder = {.guide = guide, .light_cdf = light_cdf};
     guide->cell_count = 0;
-    bool ok = true;
-    for (int32_t light = 0; ok && light < light_count; light++) {
-        Node root = take_node(&rest, (uint64_t)light * keys_per_node(0), 0);
-        double uniform = UNIFORM_MASS * (light_cdf[light + 1] - light_cdf[light]);
-        ok = add_cells(&builder, root, vec2(-1, -1), node_mass(root), uniform);
-    }
+    bool ok = add_lights(&builder, (Node){samples, count, 0, 0}, 0, light_count);
     if (ok && builder.masses) {
-        normalize_cells(guide, builder.masses);
+        normalize_cells(guide, builder.masses, emitter_share);
         fill_holes(guide, builder.masses);
+        normalize_cells(guide, builder.masses, emitter_share);
     } else {
         guide->cell_count = 0;
     }
@@ -205,5 +190,6 @@ Status guide_fit(EmissionGuide *guide, TrainingSample *samples, int32_t count,
 void guide_free(EmissionGuide *guide) {
     free(guide->targets);
     free(guide->cells);
+    free(guide->emitter_cdf);
     *guide = (EmissionGuide){0};
 }

@@ -1,199 +1,331 @@
-/* Training the emission guide. The initial guide aims photons at the specular objects. Each round
- * then traces photons from the current guide, and refits it to those that contributed. */
+/* The guide is trained by population Monte Carlo (Cappé et al. 2004). Each round traces light paths
+ * from it, and resamples them by what they gave to the picture and by how near they came. The
+ * copies are perturbed, and the guide is fitted to those of the last few rounds. */
+#include "host/guide_training.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "host/guide_fit.h"
-#include "host/initial_guide.h"
-#include "host/training_round.h"
 
-/* Training samples drawn from the initial guide. They set its resolution. */
-#define INITIAL_SAMPLES 4096
+#define ROUND_PATHS 8192 /* trades noise in the guide against the pilot pass's cost */
+#define WINDOW 3         /* rounds whose copies make up the guide */
 
-/* Their mass in every later guide. This defensive mixture bounds the power of a photon from a
- * region that the rounds wrongly found useless. */
-#define INITIAL_MASS 0.1
+/* The masses in the guide: of the initial samples, which bound the power of a path from a region
+ * that the rounds wrongly found useless; of copies by proximity; and of copies by credit. */
+#define INITIAL_MASS 0.12
+#define PROXIMITY_MASS 0.18
+#define CREDIT_MASS 0.7
 
-/* Bounds on the number of rounds: enough to find a small caustic, and a limit on the cost. */
-#define MIN_ROUNDS 5
-#define MAX_ROUNDS 14
+/* A copy lies from this many times the paths' spacing from its original, log-uniformly up to as
+ * many spacings as it has copies, within these bounds. So a lone hit is followed up at every scale.
+ */
+#define MIN_PERTURBATION 0.5f
+#define MIN_PERTURBATION_RANGE 2
+#define MAX_PERTURBATION_RANGE 128
 
-/* A round has converged if it has under this many times the last round's useful photons. */
-#define CONVERGED_GROWTH 2
+/* Before the first round, each target gets about this many light paths of its own, within these
+ * bounds on their number. The guide's cells are too coarse to find one mirror among thousands. */
+#define SCOUTS_PER_TARGET 8
+#define MIN_SCOUTS 1024
+#define MAX_SCOUTS 131072
 
-/* While exploring, the guide has fine cells, to close in quickly. The final guide has coarser cells
- * and the samples of several rounds, since noise in the guide becomes noise in the image. */
-#define EXPLORING_SAMPLES_PER_CELL 12
-#define FINAL_SAMPLES_PER_CELL 48
-#define FINAL_ROUNDS 3
+/* A round has converged if its effective sample size is at least this, and under this many times
+ * the last round's. */
+#define MIN_EFFECTIVE_PATHS 64
+#define CONVERGED_GROWTH 1.5
 
-/* The fraction of the learned mass that follows the tempered contribution, which gives every scale
- * of distance about as many photons. That finds fainter paths, and guards the tails. */
-#define EXPLORING_TEMPERED_FRACTION 0.5
-#define FINAL_TEMPERED_FRACTION 0.15
+/* Bounds on the rounds: while light paths give something, and while the picture is black. */
+#define MAX_ROUNDS 16
+#define MAX_DARK_ROUNDS 64
 
-/* The fraction of each sample's mass that goes to a jittered copy, which smooths the guide.
- * Otherwise a useful strip beside a steep drop in density gets too few photons ever to be found. */
-#define JITTERED_FRACTION 0.2
+/* Light paths, or their diffuse bounces and connections, are worth their cost if camera paths would
+ * have a relative variance of this much without them. */
+#define LIGHT_PATH_VARIANCE 4
+#define CONNECTION_VARIANCE 16
 
-/* Dielectrics reflect a training photon with at least this probability, or reflected paths would
- * give few samples. */
-#define TRAINING_MIN_REFLECTION 0.25f
+/* A caustic photon this bright beside the picture would be a firefly, wherever it lands. */
+#define FIREFLY_VALUE 1000
 
-/* A small receiver in open space may be hit by few photons or none, so near misses become samples
- * too. They always count while few photons are useful, and in the first NEAR_MISS_ROUNDS rounds if
- * their contribution is NEAR_MISS_RATIO times that of the stored photons. */
-#define NEAR_MISS_ROUNDS 2
-#define NEAR_MISS_RATIO 10
+/* Finding nothing is evidence once a typical light path that landed in the view would add less than
+ * this fraction to the picture. The radiance that 1 W adds is this over the view's squared radius:
+ * that of a mid-grey square. */
+#define RESOLVED_FRACTION 0.02
+#define VIEW_RESPONSE (0.5 / (6 * PI))
 
-/* One round's samples, weighted by each form of the contribution. The arrays are in one order. */
+#define NEGLIGIBLE_SHARE 1e-3 /* of a meter's reading, for techniques that others can replace */
+
+/* Bounds on the emitter samples' share of the light paths. */
+#define MIN_EMITTER_SHARE (1.0 / 64)
+#define MAX_EMITTER_SHARE 0.75
+
 typedef struct {
-    TrainingSample optimal[ROUND_PHOTONS], tempered[ROUND_PHOTONS];
-    uint64_t jittered_keys[ROUND_PHOTONS];
+    TrainingSample *samples; /* room for two for each light path of a round */
     int32_t count;
-} RoundSamples;
+} Population;
 
 typedef struct {
-    TrainingRound round;
+    Render *render;
+    ThreadTeam *team;
+    int32_t paths; /* in a round */
     GuideTargets targets;
-    TrainingSample initial[INITIAL_SAMPLES];
-    RoundSamples recent[FINAL_ROUNDS]; /* a ring buffer, by round number */
-
-    /* Scratch space, for collect_samples and for refit. */
-    const PhotonOutcome *contributors[ROUND_PHOTONS];
-    double moments[ROUND_PHOTONS];
-    TrainingSample mixture[2 * FINAL_ROUNDS * ROUND_PHOTONS + INITIAL_SAMPLES];
+    TrainingRound round;
+    TrainingSample *initial, *mixture;
+    Population recent[WINDOW];  /* a ring buffer, by round number */
+    TrainingRound sums[WINDOW]; /* of the same rounds, without their arrays */
+    double emitter_share;
 } Trainer;
 
-/* If the near misses contribute over `min_ratio` times as much as the stored photons, adds them to
- * the photons' contributions, scaled so that both have the same total. */
-static void add_near_misses(PhotonOutcome *photons, double min_ratio) {
-    VisualContribution stored = {0}, missed = {0};
-    for (const PhotonOutcome *p = photons; p < photons + ROUND_PHOTONS; p++) {
-        stored.optimal += p->contribution.optimal, stored.tempered += p->contribution.tempered;
-        missed.optimal += p->near_miss.optimal, missed.tempered += p->near_miss.tempered;
+/* The edges of primary sample space fold back on themselves, as in the octahedral map. */
+static Vec2 perturb(Vec2 p, float distance, float turns) {
+    Vec2 direction = cos_sin_turns(turns);
+    p = vec2(p.x + minf(distance, 1) * direction.x, p.y + minf(distance, 1) * direction.y);
+    if (fabsf(p.x) > 1)
+        p = vec2(2 * sign(p.x) - p.x, -p.y);
+    return fabsf(p.y) > 1 ? vec2(-p.x, 2 * sign(p.y) - p.y) : p;
+}
+
+/* Adds about `expected` copies of a light path, each of `mass`. */
+static void add_copies(Population *population, int32_t capacity, const EmissionRecord *e,
+                       double expected, float mass, uint32_t rng) {
+    int32_t copies = (int32_t)(expected + next_random(&rng));
+    float range = clampf((float)expected, MIN_PERTURBATION_RANGE, MAX_PERTURBATION_RANGE);
+    for (int32_t n = 0; n < copies && population->count < capacity; n++) {
+        float spacings = MIN_PERTURBATION * powf(range / MIN_PERTURBATION, next_random(&rng));
+        Vec2 p = perturb(e->primary, spacings * e->spacing, next_random(&rng));
+        population->samples[population->count++] =
+            (TrainingSample){guide_key(e->light, p), mass, e->is_reflected};
     }
-    if (!(missed.optimal > min_ratio * stored.optimal))
-        return;
-    VisualContribution total = stored.optimal > 0 ? stored : missed;
-    for (PhotonOutcome *p = photons; p < photons + ROUND_PHOTONS; p++) {
-        p->contribution.optimal += p->near_miss.optimal / missed.optimal * total.optimal;
-        p->contribution.tempered += p->near_miss.tempered / missed.tempered * total.tempered;
+}
+
+/* The variance is least where the density goes as the root of the second moment. This power of the
+ * credit comes near that, and unlike the square it does not overshoot from round to round. */
+static double resampling_weight(double credit) { return credit * sqrt(credit); }
+
+static void resample(const Trainer *t, Population *population) {
+    const TrainingRound *round = &t->round;
+    double credit = 0, proximity = 0;
+    for (int32_t i = 0; i < round->count; i++)
+        credit += resampling_weight(round->credits[i]), proximity += round->emissions[i].proximity;
+    double by_credit = credit > 0 ? CREDIT_MASS : 0;
+    double by_proximity = CREDIT_MASS + PROXIMITY_MASS - by_credit;
+    population->count = 0;
+    for (int32_t i = 0; i < round->count; i++) {
+        const EmissionRecord *e = &round->emissions[i];
+        double mass = credit > 0 ? by_credit * resampling_weight(round->credits[i]) / credit : 0;
+        if (proximity > 0 && proximity < INFINITY)
+            mass += by_proximity * e->proximity / proximity;
+        if (e->light != NONE && mass > 0)
+            add_copies(population, 2 * t->paths, e, mass * t->paths, 1.f / (float)t->paths, e->id);
     }
 }
 
-/* By key, and then in the order of emission. */
-static int compare_outcomes(const void *a, const void *b) {
-    const PhotonOutcome *x = *(const PhotonOutcome *const *)a,
-                        *y = *(const PhotonOutcome *const *)b;
-    return x->key != y->key ? (x->key > y->key) - (x->key < y->key) : (x > y) - (x < y);
+/* Fits the guide to the initial samples and the recent copies. */
+static Status refit(Trainer *t) {
+    Job *job = &t->render->job;
+    int32_t count = t->paths / 2, filled = 0;
+    memcpy(t->mixture, t->initial, sizeof(TrainingSample) * (size_t)count);
+    for (const Population *p = t->recent; p < t->recent + WINDOW; p++)
+        filled += p->count > 0;
+    for (const Population *p = t->recent; p < t->recent + WINDOW; p++)
+        for (int32_t i = 0; i < p->count; i++)
+            t->mixture[count] = p->samples[i], t->mixture[count++].mass /= (float)filled;
+    return guide_fit(&job->guide, t->mixture, count, job->lights.initial_cdf,
+                     job->scene->count.lights, job->guide.emitter_cdf ? t->emitter_share : 0);
 }
 
-/* With n photons per unit of primary area, c * n does not depend on the guide, and a photon stands
- * for an area of 1 / n. So its term in the integral of the square is c^2 * n. */
-static double second_moment(double contribution, const PhotonOutcome *photon) {
-    return contribution * contribution * photon->primary_density;
+static int compare_cells(const void *a, const void *b) {
+    uint64_t x = ((const GuideCell *)a)->key, y = ((const GuideCell *)b)->key;
+    float u = ((const GuideCell *)a)->width, v = ((const GuideCell *)b)->width;
+    return x != y ? (x > y) - (x < y) : (u > v) - (u < v);
 }
 
-/* Makes a training sample of each photon of the round that contributed. */
-static void collect_samples(Trainer *t, RoundSamples *out) {
-    const PhotonOutcome **photons = t->contributors;
-    int32_t count = 0;
-    for (int32_t i = 0; i < ROUND_PHOTONS; i++)
-        if (t->round.photons[i].contribution.optimal > 0)
-            photons[count++] = &t->round.photons[i];
-    qsort(photons, (size_t)count, sizeof(const PhotonOutcome *), compare_outcomes);
-    out->count = count;
-    for (int32_t i = 0; i < count; i++) {
-        out->optimal[i].key = out->tempered[i].key = photons[i]->key;
-        out->jittered_keys[i] = photons[i]->jittered_key;
-        t->moments[i] = second_moment(photons[i]->contribution.optimal, photons[i]);
-    }
-    weigh_training_samples(out->optimal, t->moments, count, 1 - INITIAL_MASS);
-    for (int32_t i = 0; i < count; i++)
-        t->moments[i] = second_moment(photons[i]->contribution.tempered, photons[i]);
-    weigh_training_samples(out->tempered, t->moments, count, 1 - INITIAL_MASS);
-}
+#define EXPLORING_REFLECTION 0.25f /* so that reflections off glass and water get samples too */
+#define MIN_SCOUT_WIDTH 0x1p-20f   /* in primary sample space; near its rounding error */
+#define SCOUT_SPREAD 0.25f /* of a scout's cell, over its Aim.width: it stays on its target */
 
-/* Fits the guide to the initial samples and those of `round_count` rounds. */
-static Status refit(Trainer *t, const RoundSamples *rounds, int32_t round_count,
-                    double tempered_fraction, int32_t samples_per_cell) {
-    Job *job = &t->round.render->job;
-    int32_t count = INITIAL_SAMPLES;
-    memcpy(t->mixture, t->initial, sizeof t->initial);
-    for (const RoundSamples *r = rounds; r < rounds + round_count; r++) {
-        for (int32_t i = 0; i < r->count; i++) {
-            double mass = ((1 - tempered_fraction) * r->optimal[i].mass +
-                           tempered_fraction * r->tempered[i].mass) /
-                          round_count;
-            t->mixture[count++] =
-                (TrainingSample){r->optimal[i].key, (1 - JITTERED_FRACTION) * mass};
-            t->mixture[count++] = (TrainingSample){r->jittered_keys[i], JITTERED_FRACTION * mass};
-        }
-    }
-    sort_training_samples(t->mixture, count);
-    return guide_fit(&job->guide, t->mixture, count, samples_per_cell, job->lights.initial_cdf,
-                     job->scene->count.lights);
-}
-
-/* Fits the visual importance, and the initial guide. */
-static Status begin_training(Trainer *t) {
-    Render *render = t->round.render;
-    const PilotRecord *pilot = t->round.pilot;
-    Job *job = &render->job;
-    if (!importance_fit(&render->importance, pilot->importons, pilot->importon_count) ||
-        !find_targets(&t->targets, job, pilot, &render->importance) ||
-        !render_reserve_lists(render, ROUND_WAVEFRONTS))
+/* Traces a light path at each of many points of the targets, and makes the first population of
+ * those that come near the view. It uses a guide in which each has a small cell of its own. */
+static Status scout(Trainer *t) {
+    Job *job = &t->render->job;
+    int32_t count =
+        (int32_t)fmin(fmax(SCOUTS_PER_TARGET * (double)t->targets.count, MIN_SCOUTS), MAX_SCOUTS);
+    GuideCell *cells = malloc(sizeof(GuideCell) * (size_t)count);
+    if (!cells)
         return STATUS_NO_MEMORY;
-    job->focus = (EmissionTarget){render->importance.center, render->importance.spread};
-    render->target_radius = t->targets.radius;
-    for (uint32_t i = 0; i < INITIAL_SAMPLES; i++)
-        t->initial[i] =
-            (TrainingSample){sample_initial_guide(&t->targets, make_sampler(job->seed, i)),
-                             INITIAL_MASS / INITIAL_SAMPLES};
-    return refit(t, t->recent, 0, 0, EXPLORING_SAMPLES_PER_CELL);
-}
-
-static Status train(Trainer *t, PilotEstimates *estimates) {
-    TrainingRound *round = &t->round;
-    Status status = begin_training(t);
-    double last_useful = 0;
-    for (uint32_t number = 1, converged_rounds = 0; status == STATUS_OK; number++) {
-        round->records_near_misses = (number <= NEAR_MISS_ROUNDS || last_useful < FEW_USEFUL) &&
-                                     !has_sensor(&round->render->job);
-        GuideTrial trial = run_training_round(round, number);
-        if (round->team->status != STATUS_OK)
-            return (Status)round->team->status;
-        if (trial.useful > 0)
-            estimates->caustic = trial.caustic, estimates->merged = trial.merged;
-        RoundSamples *samples = &t->recent[number % FINAL_ROUNDS];
-        add_near_misses(round->photons, trial.useful < FEW_USEFUL ? 0 : NEAR_MISS_RATIO);
-        collect_samples(t, samples);
-        converged_rounds +=
-            trial.useful > FEW_USEFUL && trial.useful < CONVERGED_GROWTH * last_useful;
-        /* Most rounds must converge: if the main caustic was slow to find, others are slower. */
-        bool is_converged = converged_rounds >= FINAL_ROUNDS && 2 * converged_rounds > number + 1;
-        bool found_nothing = trial.useful == 0 && estimates->caustic == 0;
-        if (number == MAX_ROUNDS || (number >= MIN_ROUNDS && (is_converged || found_nothing)))
-            return refit(t, t->recent, FINAL_ROUNDS, FINAL_TEMPERED_FRACTION,
-                         FINAL_SAMPLES_PER_CELL);
-        status = refit(t, samples, 1, EXPLORING_TEMPERED_FRACTION, EXPLORING_SAMPLES_PER_CELL);
-        last_useful = trial.useful;
+    for (int32_t i = 0; i < count; i++) {
+        Aim aim = aim_at_target(&t->targets, make_sampler(~job->seed, (uint32_t)i), count);
+        float width = clampf(SCOUT_SPREAD * aim.width, MIN_SCOUT_WIDTH, 1);
+        cells[i] = (GuideCell){guide_key(aim.light, aim.primary),
+                               .corner = vec2(aim.primary.x - width / 2, aim.primary.y - width / 2),
+                               .width = width, .density = 1 / ((float)count * width * width),
+                               .min_reflection = EXPLORING_REFLECTION};
     }
+    qsort(cells, (size_t)count, sizeof(GuideCell), compare_cells);
+    for (int32_t i = 0; i < count; i++)
+        cells[i].cdf = (double)i / count;
+    Job trained = *job;
+    job->guide.cells = cells, job->guide.cell_count = job->pass.photons = count;
+    job->pass.techniques = TECHNIQUE_CAMERA_PATHS; /* so that they store nothing */
+    Status status = trace_round(&t->round, t->render, t->team, 0);
+    *job = trained;
+    free(cells);
+    if (status == STATUS_OK)
+        resample(t, &t->recent[0]);
     return status;
 }
 
-Status train_guide(Render *render, ThreadTeam *team, PilotRecord *pilot,
-                   PilotEstimates *estimates) {
-    Trainer *t = calloc(1, sizeof(Trainer));
-    if (!t)
+static Status begin_training(Trainer *t, const PilotRecord *record) {
+    Job *job = &t->render->job;
+    size_t paths = (size_t)t->paths;
+    t->initial = malloc(sizeof(TrainingSample) * (paths + 4 * paths * WINDOW));
+    if (!t->initial || !find_targets(&t->targets, job, record))
         return STATUS_NO_MEMORY;
-    TrainingRound *round = &t->round;
-    round->render = render, round->team = team, round->pilot = pilot;
-    round->importance = &render->importance;
-    render->job.min_reflection = TRAINING_MIN_REFLECTION;
-    Status status = train(t, estimates);
-    render->job.min_reflection = 0;
-    free(t->targets.objects);
-    free(t);
+    for (size_t n = 0; n < WINDOW; n++)
+        t->recent[n].samples = t->initial + paths / 2 + 2 * paths * n;
+    t->mixture = t->initial + paths / 2 + 2 * paths * WINDOW;
+    t->render->target_radius = t->targets.radius;
+    for (int32_t i = 0; i < t->paths / 2; i++) {
+        Aim aim = sample_initial_guide(&t->targets, make_sampler(job->seed, (uint32_t)i));
+        t->initial[i] =
+            (TrainingSample){guide_key(aim.light, aim.primary),
+                             (float)(2 * INITIAL_MASS / t->paths), EXPLORING_REFLECTION};
+    }
+    return t->targets.count > 0 ? scout(t) : STATUS_OK;
+}
+
+static void add_technique(TechniqueSums *sum, TechniqueSums term, double weight) {
+    sum->radiance += weight * term.radiance, sum->rival_moment += weight * term.rival_moment;
+}
+
+/* The mean of the last rounds, up to number `last`. */
+static TrainingRound recent_mean(const Trainer *t, int32_t last) {
+    TrainingRound mean = {0};
+    double weight = 1.0 / mini(last, WINDOW);
+    for (int32_t number = maxi(last - WINDOW + 1, 1); number <= last; number++) {
+        const TrainingRound *r = &t->sums[number % WINDOW];
+        mean.camera.radiance += weight * r->camera.radiance;
+        mean.camera.scattered += weight * r->camera.scattered;
+        add_technique(&mean.splats, r->splats, weight);
+        add_technique(&mean.emitter_samples, r->emitter_samples, weight);
+        add_technique(&mean.merges, r->merges, weight);
+        add_technique(&mean.connections, r->connections, weight);
+        add_technique(&mean.bounces, r->bounces, weight);
+        mean.max_rival_value = fmax(mean.max_rival_value, r->max_rival_value);
+    }
+    return mean;
+}
+
+/* Whether light paths can reach all that camera paths can, so that a meter can do without those. */
+static bool has_full_support(const Scene *scene) {
+    bool has_environment = false;
+    for (int32_t i = scene->first_distant; i < scene->count.lights; i++)
+        has_environment |= scene->lights[i].kind == LIGHT_ENVIRONMENT;
+    return !has_environment;
+}
+
+/* Sets all the estimates but the radius and the efficiency. */
+static void choose_techniques(const Job *job, TrainingRound r, PilotEstimates *e) {
+    e->splatted = r.splats.radiance + r.emitter_samples.radiance;
+    e->gathered = r.merges.radiance + r.connections.radiance;
+    e->radiance = r.camera.radiance + e->splatted;
+    double scattered = r.camera.scattered + r.splats.radiance, scale = scattered * scattered;
+    bool connects =
+        r.connections.rival_moment + r.bounces.rival_moment > CONNECTION_VARIANCE * scale;
+    e->needs_light_paths =
+        connects || r.splats.rival_moment + r.merges.rival_moment > LIGHT_PATH_VARIANCE * scale ||
+        r.emitter_samples.rival_moment > LIGHT_PATH_VARIANCE * e->radiance * e->radiance ||
+        r.max_rival_value > FIREFLY_VALUE * scattered;
+    uint32_t unused = connects ? 0 : TECHNIQUE_CONNECTION | TECHNIQUE_DIFFUSE_BOUNCES;
+    if (is_irradiance_meter(&job->camera)) { /* light paths can always hit it */
+        double negligible = NEGLIGIBLE_SHARE * e->radiance;
+        unused &= TECHNIQUE_CONNECTION;
+        if (e->gathered <= negligible)
+            unused |= TECHNIQUE_MERGING | TECHNIQUE_BEAMS | TECHNIQUE_CONNECTION;
+        if (r.camera.radiance < negligible && has_full_support(job->scene))
+            unused |= TECHNIQUE_CAMERA_PATHS;
+    } else if (e->splatted == 0 && e->gathered > 0) { /* all is seen through glass or water */
+        unused |= TECHNIQUE_LIGHT_TRACING;
+    }
+    e->techniques = job->pass.techniques & ~unused;
+    if (getenv("CAUSTICA_DEBUG"))
+        printf("  L %.3g scat %.3g | share splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g | "
+               "var splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g firefly %.3g -> %d %x\n",
+               e->radiance, scattered, r.splats.radiance / e->radiance,
+               r.emitter_samples.radiance / e->radiance, r.merges.radiance / e->radiance,
+               r.connections.radiance / e->radiance, r.bounces.radiance / e->radiance,
+               r.splats.rival_moment / scale,
+               r.emitter_samples.rival_moment / e->radiance / e->radiance,
+               r.merges.rival_moment / scale, r.connections.rival_moment / scale,
+               r.bounces.rival_moment / scale, r.max_rival_value / scattered, e->needs_light_paths,
+               e->techniques);
+}
+
+/* The radiance that a light path of the round's geometric mean power would add in the view. */
+static double typical_response(const Trainer *t) {
+    double sum = 0, count = 0;
+    for (int32_t i = 0; i < t->round.count; i++)
+        if (t->round.emissions[i].light != NONE)
+            sum += logf(t->round.emissions[i].power), count++;
+    return count > 0 ? exp(sum / count) * VIEW_RESPONSE / square(t->render->job.view.radius) : 0;
+}
+
+static Status train(Trainer *t, bool is_probe, PilotEstimates *estimates) {
+    const Job *job = &t->render->job;
+    double last_effective = 0;
+    for (int32_t number = 1, converged = 0;; number++) {
+        Status status = refit(t);
+        if (status == STATUS_OK)
+            status = run_training_round(&t->round, t->render, t->team, (uint32_t)number);
+        if (status != STATUS_OK)
+            return status;
+        t->sums[number % WINDOW] = t->round;
+        WeightSums credits = {0};
+        for (int32_t i = 0; i < t->round.count; i++)
+            add_weight(&credits, t->round.credits[i]);
+        double effective = effective_count(credits),
+               credit = credits.total + t->round.emitter_credit;
+        if (getenv("CAUSTICA_DEBUG"))
+            printf("round %d cells %d effective %.0f resp %.3g", number, job->guide.cell_count,
+                   effective, typical_response(t));
+        choose_techniques(job, recent_mean(t, number), estimates);
+        estimates->efficiency = effective / t->paths;
+        if (credit > 0)
+            t->emitter_share =
+                fmin(fmax(t->round.emitter_credit / credit, MIN_EMITTER_SHARE), MAX_EMITTER_SHARE);
+        converged +=
+            effective >= MIN_EFFECTIVE_PATHS && effective < CONVERGED_GROWTH * last_effective;
+        last_effective = effective;
+
+        bool is_resolved = typical_response(t) < RESOLVED_FRACTION * number * estimates->radiance;
+        bool is_plain = !estimates->needs_light_paths && !is_irradiance_meter(&job->camera);
+        if (is_probe) {
+            estimates->needs_light_paths |= !is_resolved;
+            return STATUS_OK;
+        }
+        resample(t, &t->recent[number % WINDOW]);
+        bool has_view = t->targets.record->importon_count > 0 || is_irradiance_meter(&job->camera);
+        if (converged >= WINDOW || (!has_view && number >= WINDOW) ||
+            (is_plain && is_resolved && (t->targets.count == 0 || number > WINDOW)) ||
+            number >= (estimates->radiance > 0 ? MAX_ROUNDS : MAX_DARK_ROUNDS))
+            return refit(t);
+    }
+}
+
+Status train_guide(Render *render, Pass pass, const PilotRecord *record, int32_t probe_paths,
+                   ThreadTeam *team, PilotEstimates *estimates) {
+    Trainer t = {render, team, probe_paths > 0 ? probe_paths : ROUND_PATHS,
+                 .emitter_share = MIN_EMITTER_SHARE};
+    /* A round has the MIS weights of the pass, since they depend only on these ratios. */
+    float fraction = (float)t.paths / (float)pass.photons;
+    pass.photons = t.paths, pass.spp *= fraction;
+    pass.radius /= sqrtf(fraction), pass.spread /= sqrtf(fraction);
+    render->job.pass = pass;
+    Status status = begin_training(&t, record);
+    if (status == STATUS_OK)
+        status = train(&t, probe_paths > 0, estimates);
+    targets_free(&t.targets);
+    training_round_free(&t.round);
+    free(t.initial);
     return status;
 }

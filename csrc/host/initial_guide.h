@@ -1,25 +1,37 @@
-/* The initial emission guide: a heuristic distribution of light paths, before any is traced. */
+/* Aiming light paths from the camera's side, before any is traced. */
 #pragma once
 
-#include "host/importance.h"
+#include "math/sampler.h"
+#include "wavefront/pilot_record.h"
 
 /* How much wider than the targets a distant light's plane is, as a fraction of their radius. It
  * leaves room for waves to grow while a guide is reused. */
 #define TARGET_MARGIN 0.01f
 
-/* What photons are aimed at. */
+/* The objects whose material is a photon target. */
 typedef struct {
     const Job *job;
-    const PilotRecord *pilot;
-    float spread; /* of the importons, in m */
-    float radius; /* of a sphere about the view that holds all targets, in m */
+    const PilotRecord *record;
+    float radius; /* of a sphere about the view that holds them all, in m */
     int32_t count;
-    int32_t *objects; /* those whose material is a photon target; the caller frees it */
+    int32_t *objects;
+    float *cdf; /* mostly by their solid angle, as the importons see them */
 } GuideTargets;
 
-/* Lists the targets, and sets each light's EmissionTarget. Returns false if memory ran out. */
-bool find_targets(GuideTargets *targets, Job *job, const PilotRecord *pilot,
-                  const VisualImportance *importance);
+/* Lists them, and sets the job's view, its EmissionTargets and its emitter_cdf. Returns false if
+ * memory ran out. */
+bool find_targets(GuideTargets *targets, Job *job, const PilotRecord *record);
+void targets_free(GuideTargets *targets);
 
-/* Samples a light and a point of its primary sample space, and returns their guide_key. */
-uint64_t sample_initial_guide(const GuideTargets *targets, Sampler sampler);
+/* A point of a light's primary sample space. */
+typedef struct {
+    int32_t light;
+    Vec2 primary;
+    float width; /* of the square about it that it stands for, if it is aimed at a target */
+} Aim;
+
+/* At a target, as one of `count` such samples. */
+Aim aim_at_target(const GuideTargets *targets, Sampler sampler, int32_t count);
+
+/* At the view, at a specular surface that it sees, or at a target. */
+Aim sample_initial_guide(const GuideTargets *targets, Sampler sampler);

@@ -2,105 +2,89 @@
 
 #include <stdlib.h>
 
-#include "host/initial_guide.h"
+#include "host/guide_fit.h"
+#include "host/guide_training.h"
 #include "host/light_selection.h"
 
-#define MAX_IMPORTONS (2 * PILOT_PATHS) /* a path may merge at several vertices */
+#define PILOT_PATHS 4096   /* camera paths: few, since one thread traces them */
+#define RECORDS_PER_PATH 2 /* importons, and specular points */
 
-/* A sensor's importons have this radius, over its smaller half width: small, so that their spread
- * is the sensor's own. */
-#define SENSOR_IMPORTON_RADIUS 0.1f
+/* A scene that seems to need no light paths first gets a smaller pilot pass: 1 / this of the
+ * render's samples, within these bounds. That keeps its cost to a few percent. */
+#define PROBE_DIVISOR 128
+#define MIN_PROBE_PATHS 128
+#define TYPICAL_PASSES 32 /* in a render */
 
 /* A generous estimate of how far a water surface deflects light, in radians per unit of its slope.
  * At normal incidence, refraction gives 1 - 1 / 1.33. */
 #define DEFLECTION_PER_SLOPE 0.5f
 
-/* On one thread, so that the record's sums and lists have a fixed order. */
-static void trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *pilot,
-                              PilotEstimates *estimates) {
-    const Job *job = &render->job;
-    Wavefront *wavefront = render_wavefront(render, team, 0);
-    if (!wavefront)
-        return;
-    wavefront->pilot = pilot;
-    wavefront->count = WAVEFRONT_SIZE;
-    for (uint32_t first = 0; first < PILOT_PATHS; first += WAVEFRONT_SIZE) {
-        for (uint32_t i = 0; i < WAVEFRONT_SIZE; i++) {
-            Vec2 u = sample_2d(make_sampler(job->seed, first + i), 0);
-            int32_t x = mini((int32_t)(u.x * (float)job->camera.width), job->camera.width - 1);
-            int32_t y = mini((int32_t)(u.y * (float)job->camera.height), job->camera.height - 1);
-            wavefront->pixel[i] = (int64_t)y * job->camera.width + x;
-            wavefront->sample[i] = ~(first + i); /* samples that no pass takes */
-        }
-        render->entry_points->trace_camera_paths(wavefront);
-        for (int32_t i = 0; i < WAVEFRONT_SIZE; i++)
-            estimates->non_caustic += radiance_so_far(&wavefront->paths[i]) / PILOT_PATHS;
-    }
-}
-
-/* A sensor has no camera paths, so its importons are spread over it. */
-static void record_sensor_importons(const Job *job, PilotRecord *pilot) {
-    const Sensor *sensor = &job->sensor;
-    for (uint32_t i = 0; i < WAVEFRONT_SIZE; i++) {
-        Vec3 point = sensor_point(sensor, sample_2d(make_sampler(job->seed, i), 0));
-        pilot->importons[pilot->importon_count++] = (Importon){
-            point, SENSOR_IMPORTON_RADIUS * minf(sensor->half.x, sensor->half.y), 1, true};
-    }
-}
-
-static double mean_first_radius(const PilotRecord *pilot) {
+static double mean_first_radius(const PilotRecord *record) {
     double sum = 0, count = 0;
-    for (int32_t i = 0; i < pilot->importon_count; i++) {
-        sum += pilot->importons[i].first ? pilot->importons[i].radius : 0;
-        count += pilot->importons[i].first;
+    for (int32_t i = 0; i < record->importon_count; i++) {
+        sum += record->importons[i].first ? record->importons[i].radius : 0;
+        count += record->importons[i].first;
     }
     return count > 0 ? sum / count : 0;
 }
 
-/* An evenly spaced subset of the importons, for photon_map/hot_spots.h. */
-static void choose_gather_points(GatherPoints *gather_points, const PilotRecord *pilot,
-                                 double radiance) {
-    gather_points->count = mini(pilot->importon_count, MAX_GATHER_POINTS);
-    gather_points->mean_radiance = (float)radiance;
-    for (int32_t n = 0; n < gather_points->count; n++)
-        gather_points->position[n] =
-            pilot->importons[n * pilot->importon_count / gather_points->count].position;
+/* The whole pilot pass, with that many camera paths. A probe stops as soon as it finds that light
+ * paths may be needed, and then sets `needs_light_paths`. */
+static Status learn(Render *render, Pass pass, int32_t paths, bool is_probe, ThreadTeam *team,
+                    PilotEstimates *estimates) {
+    Job *job = &render->job;
+    int32_t capacity = RECORDS_PER_PATH * paths;
+    PilotRecord record = {.lights =
+                              calloc((size_t)job->scene->count.lights, sizeof(LightStatistics)),
+                          .importons = malloc(sizeof(Importon) * (size_t)capacity),
+                          .importon_capacity = capacity,
+                          .specular_points = malloc(sizeof(Vec3) * (size_t)capacity),
+                          .specular_capacity = capacity};
+    Status status =
+        record.lights && record.importons && record.specular_points ? STATUS_OK : STATUS_NO_MEMORY;
+    if (status == STATUS_OK) {
+        guide_free(&job->guide);
+        job->pass = pass, job->pass.photons = 0, job->map = job->volume_map = NULL;
+        CameraSums sums = trace_pilot_paths(render, team, &record, 0, paths);
+        light_selection_learn(&job->lights, record.lights);
+        *estimates = (PilotEstimates){mean_first_radius(&record), sums.radiance,
+                                      .techniques = pass.techniques};
+        status = (Status)team->status;
+    }
+    if (status == STATUS_OK && pass.photons > 0)
+        status = train_guide(render, pass, &record, is_probe ? paths : 0, team, estimates);
+    free(record.lights);
+    free(record.importons);
+    free(record.specular_points);
+    return status;
 }
 
-static Status learn_from_pilot(Render *render, Pass pass, ThreadTeam *team, PilotRecord *pilot,
-                               PilotEstimates *estimates) {
-    Job *job = &render->job;
-    if (!light_selection_init(&job->lights, job->scene))
-        return STATUS_NO_MEMORY;
-    if (job->lights.sampled == 0 || (job->lights.sampled == 1 && pass.photons == 0))
-        return STATUS_OK; /* there is nothing to learn */
-    job->pass = pass;
-    job->pass.photons = 0;
-    if (has_sensor(job))
-        record_sensor_importons(job, pilot);
-    else
-        trace_pilot_paths(render, team, pilot, estimates);
-    light_selection_learn(&job->lights, pilot->lights);
-    job->pass = pass;
-    choose_gather_points(&job->gather_points, pilot, estimates->non_caustic);
-    estimates->radius = mean_first_radius(pilot);
-    if (pass.photons == 0 || team->status != STATUS_OK)
-        return (Status)team->status;
-    return train_guide(render, team, pilot, estimates);
+/* Whether a probe is likely to be enough. */
+static bool is_plain(const Job *job) {
+    const Scene *scene = job->scene;
+    bool has_targets = false;
+    for (int32_t i = 0; i < scene->count.materials; i++)
+        has_targets |= scene->materials[i].is_photon_target;
+    return !has_targets && !scene->scatters && job->lights.sampled == 1 &&
+           !is_irradiance_meter(&job->camera);
 }
 
 Status run_pilot(Render *render, Pass pass, ThreadTeam *team, PilotEstimates *estimates) {
+    Job *job = &render->job;
     double start = now();
+    *estimates = (PilotEstimates){.techniques = pass.techniques};
+    if (!light_selection_init(&job->lights, job->scene))
+        return STATUS_NO_MEMORY;
+    if (job->lights.sampled == 0 || (job->lights.sampled == 1 && pass.photons == 0))
+        return STATUS_OK;                   /* there is nothing to learn */
     pass.band_low = 0, pass.band_width = 1; /* all wavelengths */
-    PilotRecord pilot = {
-        calloc((size_t)render->job.scene->count.lights + 1, sizeof(LightStatistics)),
-        malloc(sizeof(Importon) * MAX_IMPORTONS), 0, MAX_IMPORTONS};
-    *estimates = (PilotEstimates){0};
-    Status status = pilot.lights && pilot.importons
-                        ? learn_from_pilot(render, pass, team, &pilot, estimates)
-                        : STATUS_NO_MEMORY;
-    free(pilot.lights);
-    free(pilot.importons);
+    double samples = (double)TYPICAL_PASSES * pass.spp * job->camera.width * job->camera.height;
+    int32_t probe_paths =
+        (int32_t)fmin(fmax(samples / PROBE_DIVISOR, MIN_PROBE_PATHS), PILOT_PATHS);
+    bool probes = is_plain(job) && probe_paths < PILOT_PATHS;
+    Status status = probes ? learn(render, pass, probe_paths, true, team, estimates) : STATUS_OK;
+    if (status == STATUS_OK && (!probes || estimates->needs_light_paths))
+        status = learn(render, pass, PILOT_PATHS, false, team, estimates);
     render->seconds.pilot += now() - start;
     return status;
 }
@@ -113,11 +97,27 @@ bool can_reuse_pilot(const Render *render, const Render *piloted) {
         float height = maxf(w->total.height, old->total.height);
         float slope = maxf(w->total.slope, old->total.slope);
         /* How far the waves can displace the light that reaches the view, in m. */
-        float shift = height + DEFLECTION_PER_SLOPE * slope * fabsf(job->focus.center.z - w->level);
+        float shift = height + DEFLECTION_PER_SLOPE * slope * fabsf(job->view.center.z - w->level);
         can_reuse &=
-            height == 0 || (job->guide.cell_count > 0 && shift < job->focus.radius &&
+            height == 0 || (job->guide.cell_count > 0 && shift < job->view.radius &&
                             fabs(job->camera.origin.z - w->level) > height &&
                             height - old->total.height <= TARGET_MARGIN * piloted->target_radius);
     }
     return can_reuse;
+}
+
+Status try_guide(Render *render, const Render *piloted, ThreadTeam *team, GuideTrial *trial) {
+    Job own = render->job;
+    render->job = piloted->job;
+    render->job.scene = own.scene, render->job.accel = own.accel;
+    render->job.pass.techniques = TECHNIQUE_CAMERA_PATHS; /* so that they store nothing */
+    TrainingRound round = {0};
+    Status status = trace_round(&round, render, team, 0);
+    WeightSums sums = {0};
+    for (int32_t i = 0; status == STATUS_OK && i < round.count; i++)
+        add_weight(&sums, round.emissions[i].proximity);
+    *trial = (GuideTrial){effective_count(sums), sums.total};
+    training_round_free(&round);
+    render->job = own;
+    return status;
 }

@@ -1,41 +1,37 @@
-/* The pilot pass: a few paths traced before a render, to learn which lights and which light paths
- * matter to its camera (after Grittmann et al. 2018). It changes only where samples go, never their
- * expected value.
+/* The pilot pass: a few paths traced before a render, to learn which lights, which light paths and
+ * which techniques matter to its camera (after Grittmann et al. 2018 and 2022). It changes only
+ * where samples go, never their expected value.
  *
  * 1. Camera paths record importons and each light's contribution (host/pilot.c).
- * 2. The light selection is fitted to the latter (host/light_selection.c), and the visual
- * importance to the former (host/importance.c).
- * 3. The emission guide is trained on that importance (host/guide_training.c). */
+ * 2. The light selection is fitted to the latter (host/light_selection.c).
+ * 3. The emission guide starts from the importons (host/initial_guide.c), and is trained on small
+ *    passes with every technique (host/guide_training.c). */
 #pragma once
 
 #include "host/render.h"
 
-#define PILOT_PATHS 4096 /* camera paths: few, since one thread traces them */
-
-/* The radiances are rough means over the image. */
+/* The radiances are rough means over the image and over the wavelengths. */
 typedef struct {
-    double radius; /* the mean merge radius at paths' first merges, in m; 0 if there are none */
-    double non_caustic; /* the radiance of all other paths */
-    double caustic;     /* the radiance of paths that photons can sample */
-    double merged;      /* the part of that which the MIS weights give to merging */
+    double radius;   /* the mean merge radius at paths' first rough vertices, in m; or 0 */
+    double radiance; /* of all paths */
+    double splatted, gathered; /* its parts by light tracing, and by merging and connection */
+    double efficiency;   /* of the light paths: their effective sample size, over their number */
+    uint32_t techniques; /* those of the pass that are worth their cost, if it has light paths */
+    bool needs_light_paths;
 } PilotEstimates;
 
 /* Sets the job's light selection and, if `pass` has photons, its guide. `pass` is a typical one. */
 Status run_pilot(Render *render, Pass pass, ThreadTeam *team, PilotEstimates *estimates);
-
-/* The part of that which follows the camera paths. It sets `caustic` and `merged`. */
-Status train_guide(Render *render, ThreadTeam *team, PilotRecord *pilot, PilotEstimates *estimates);
-
-/* The result of one round of photons from a guide. */
-typedef struct {
-    double useful; /* the effective sample size of their contributions c: (sum c)^2 / sum c^2 */
-    double caustic, merged; /* as in PilotEstimates */
-} GuideTrial;
 
 /* In these two, `piloted` has run its pilot pass on the same view at another time. */
 
 /* Whether the waves leave the view much as it was, and stay within the lights' emission targets. */
 bool can_reuse_pilot(const Render *render, const Render *piloted);
 
-/* Traces one round of photons through the render's scene, from the guide of `piloted`. */
+/* How near one round of light paths comes to the view. See EmissionRecord.proximity. */
+typedef struct {
+    double effective_count, total;
+} GuideTrial;
+
+/* Traces that round through the render's scene, from the guide of `piloted`. */
 Status try_guide(Render *render, const Render *piloted, ThreadTeam *team, GuideTrial *trial);

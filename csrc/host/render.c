@@ -44,23 +44,85 @@ Wavefront *render_batch(Render *render, ThreadTeam *team, int thread, int64_t ba
     return wavefront;
 }
 
-static bool grow_lists(PhotonList **lists, int64_t old_count, int64_t count) {
-    PhotonList *grown = realloc(*lists, sizeof(PhotonList) * (size_t)count);
-    if (grown) {
-        memset(grown + old_count, 0, sizeof(PhotonList) * (size_t)(count - old_count));
-        *lists = grown;
+#define MIN_LIST_CAPACITY 256 /* saves the first few reallocations */
+
+void *grow_list(void *items, int32_t *capacity, size_t item_size, ThreadTeam *team) {
+    int32_t wanted = maxi(2 * *capacity, MIN_LIST_CAPACITY);
+    void *grown = wanted <= 1 << LIST_BITS ? realloc(items, item_size * (size_t)wanted) : NULL;
+    if (!grown) {
+        team_fail(team, STATUS_NO_MEMORY);
+        return items;
     }
-    return grown != NULL;
+    *capacity = wanted;
+    return grown;
 }
 
-bool render_reserve_lists(Render *render, int64_t count) {
-    if (count == 0 || count <= render->list_count)
-        return true;
-    if (!grow_lists(&render->lists, render->list_count, count) ||
-        !grow_lists(&render->volume_lists, render->list_count, count))
-        return false;
-    render->list_count = count;
-    return true;
+/* Adds empty lists to an array of them. If it cannot, it clears `ok`. */
+static void *add_lists(void *lists, size_t size, int64_t old_count, int64_t count, bool *ok) {
+    char *grown = realloc(lists, size * (size_t)count);
+    if (grown)
+        memset(grown + size * (size_t)old_count, 0, size * (size_t)(count - old_count));
+    *ok &= grown != NULL;
+    return grown ? grown : lists;
+}
+
+static bool reserve_lists(Render *r, int64_t count) {
+    bool ok = true;
+    if (count <= r->list_count)
+        return ok;
+    r->lists = add_lists(r->lists, sizeof(PhotonList), r->list_count, count, &ok);
+    r->volume_lists = add_lists(r->volume_lists, sizeof(PhotonList), r->list_count, count, &ok);
+    r->splat_lists = add_lists(r->splat_lists, sizeof(SplatList), r->list_count, count, &ok);
+    r->list_count = ok ? count : r->list_count;
+    return ok;
+}
+
+typedef struct {
+    Render *render;
+    ThreadTeam *team;
+    EmissionRecord *emissions;
+} LightWork;
+
+static void trace_light_batch(void *context, int64_t item, int thread) {
+    const LightWork *work = context;
+    Render *render = work->render;
+    const Job *job = &render->job;
+    Wavefront *wavefront = render_batch(render, work->team, thread, item,
+                                        light_path_count(&job->guide, job->pass.photons));
+    if (!wavefront)
+        return;
+    wavefront->surface_photons = &render->lists[item];
+    wavefront->volume_photons = &render->volume_lists[item];
+    wavefront->splats = &render->splat_lists[item];
+    wavefront->surface_photons->count = wavefront->volume_photons->count = 0;
+    wavefront->splats->count = 0;
+    PilotRecord record = {0};
+    if (work->emissions) {
+        record.emissions = work->emissions + item * WAVEFRONT_SIZE, wavefront->pilot = &record;
+        for (int32_t i = 0; i < WAVEFRONT_SIZE; i++)
+            record.emissions[i] = (EmissionRecord){.light = NONE};
+    }
+    render->entry_points->trace_light_paths(wavefront, (int32_t)item * WAVEFRONT_SIZE);
+    wavefront->pilot = NULL;
+}
+
+Status run_light_paths(Render *render, ThreadTeam *team, EmissionRecord *emissions) {
+    LightWork work = {render, team, emissions};
+    int64_t batches = light_wavefront_count(&render->job);
+    return reserve_lists(render, batches) ? team_run(team, batches, trace_light_batch, &work)
+                                          : STATUS_NO_MEMORY;
+}
+
+Status build_photon_maps(Render *render, ThreadTeam *team) {
+    Job *job = &render->job;
+    int64_t batches = light_wavefront_count(job);
+    Status status = photon_map_build(&render->map, render->lists, batches, 0, team);
+    if (status == STATUS_OK)
+        status = photon_map_build(&render->volume_map, render->volume_lists, batches,
+                                  volume_blur(&job->camera, &job->pass), team);
+    job->map = render->map.map.leaf_count > 0 ? &render->map.map : NULL;
+    job->volume_map = render->volume_map.map.leaf_count > 0 ? &render->volume_map.map : NULL;
+    return status;
 }
 
 typedef struct {
@@ -69,47 +131,6 @@ typedef struct {
     Film film;
     int64_t pixels, pixels_per_item;
 } PassWork;
-
-static void trace_photon_batch(void *context, int64_t item, int thread) {
-    const PassWork *work = context;
-    Render *render = work->render;
-    int32_t first = (int32_t)item * WAVEFRONT_SIZE, total = render->job.pass.photons;
-    Wavefront *wavefront = render_batch(render, work->team, thread, item, total);
-    if (wavefront)
-        render->entry_points->trace_photons(wavefront, first, total, &render->lists[item],
-                                            &render->volume_lists[item], NULL);
-}
-
-static bool finds_hot_spots(const Job *job) {
-    HotSpotMoments trials[HOT_SPOT_TRIALS];
-    for (int n = 0; n < HOT_SPOT_TRIALS; n++)
-        trials[n] = hot_spot_trial(job->map, &job->gather_points, n);
-    return detects_hot_spots(trials, &job->gather_points);
-}
-
-static Status build_photon_maps(PassWork *work) {
-    Render *render = work->render;
-    Job *job = &render->job;
-    int64_t batches = wavefront_count(job->pass.photons);
-    if (!render_reserve_lists(render, batches))
-        return STATUS_NO_MEMORY;
-    double start = now();
-    Status status = team_run(work->team, batches, trace_photon_batch, work);
-    double traced = now();
-    if (status == STATUS_OK)
-        status = photon_map_build(&render->map, render->lists, batches, 0, work->team);
-    if (status == STATUS_OK)
-        status = photon_map_build(&render->volume_map, render->volume_lists, batches,
-                                  volume_blur(&job->camera, &job->pass), work->team);
-    job->map = render->map.map.leaf_count > 0 ? &render->map.map : NULL;
-    job->volume_map = render->volume_map.map.leaf_count > 0 ? &render->volume_map.map : NULL;
-    job->has_hot_spots = job->map && job->gather_points.count > 0 && finds_hot_spots(job);
-    for (int64_t i = 0; i < batches; i++)
-        render->photons_stored += render->lists[i].count + render->volume_lists[i].count;
-    render->seconds.photons += traced - start;
-    render->seconds.photon_map += now() - traced;
-    return status;
-}
 
 static void add_to(double *sum, Vec3d xyz) { sum[0] += xyz.x, sum[1] += xyz.y, sum[2] += xyz.z; }
 
@@ -189,6 +210,56 @@ static void trace_pixels(void *context, int64_t item, int thread) {
     flush_samples(work, wavefront);
 }
 
+static void add_splat_to_film(const Scene *scene, Film film, const Splat *splat) {
+    int64_t pixel = splat->pixel;
+    Vec3d xyz = to_double(to_xyz(scene->spectra, splat->bin, splat->radiance));
+    add_to(film.xyz + (pixel * film.layers + (film.layers > 1 ? splat->layer : 0)) * 3, xyz);
+    if (film.block_count > 0) {
+        Vec3 *sum = (Vec3 *)film.blocks + pixel;
+        *sum = to_float(advance_d(to_double(*sum), xyz, film.weight));
+    }
+    double *channels = film.channels + pixel * scene->channels;
+    for (int h = 0; h < WAVELENGTHS && scene->channels > 0; h++) {
+        const float *response = responses_at(scene, splat->bin, h);
+        for (int32_t c = 0; splat->radiance.at[h] != 0 && c < scene->channels; c++)
+            channels[c] += (double)splat->radiance.at[h] * response[c] / WAVELENGTHS;
+    }
+}
+
+/* An item owns a range of pixels and adds their splats in order, so the thread count changes no
+ * sum.
+ */
+static void add_splats(void *context, int64_t item, int thread) {
+    (void)thread;
+    const PassWork *work = context;
+    const Render *render = work->render;
+    int64_t first = item * work->pixels / work->team->threads;
+    int64_t end = (item + 1) * work->pixels / work->team->threads;
+    for (int64_t batch = 0; batch < light_wavefront_count(&render->job) && first < end; batch++) {
+        const SplatList *list = &render->splat_lists[batch];
+        for (int32_t i = 0; i < list->count; i++)
+            if (list->splats[i].pixel >= first && list->splats[i].pixel < end)
+                add_splat_to_film(render->job.scene, work->film, &list->splats[i]);
+    }
+}
+
+static Status run_light_side(PassWork *work) {
+    Render *render = work->render;
+    double start = now();
+    Status status = run_light_paths(render, work->team, NULL);
+    if (status == STATUS_OK && uses(&render->job, TECHNIQUE_LIGHT_TRACING))
+        status = team_run(work->team, work->team->threads, add_splats, work);
+    double traced = now();
+    if (status != STATUS_OK)
+        return status;
+    status = build_photon_maps(render, work->team);
+    for (int64_t i = 0; i < light_wavefront_count(&render->job); i++)
+        render->photons_stored += render->lists[i].count + render->volume_lists[i].count;
+    render->seconds.photons += traced - start;
+    render->seconds.photon_map += now() - traced;
+    return status;
+}
+
 Status render_pass(Render *render, Pass pass, Film film, ThreadTeam *team) {
     Job *job = &render->job;
     if (job->guide.cell_count == 0)
@@ -198,8 +269,8 @@ Status render_pass(Render *render, Pass pass, Film film, ThreadTeam *team) {
     PassWork work = {render, team, film, (int64_t)job->camera.width * job->camera.height,
                      (int64_t)WAVEFRONT_SIZE * pass.shares / pass.sample_count};
     work.pixels_per_item += work.pixels_per_item == 0;
-    Status status = build_photon_maps(&work);
-    if (status != STATUS_OK)
+    Status status = run_light_side(&work);
+    if (status != STATUS_OK || !has_camera_paths(&pass))
         return status;
     double start = now();
     status = team_run(team, (work.pixels + work.pixels_per_item - 1) / work.pixels_per_item,
@@ -229,9 +300,11 @@ void render_free(Render *render) {
     for (int64_t i = 0; i < render->list_count; i++) {
         free(render->lists[i].photons);
         free(render->volume_lists[i].photons);
+        free(render->splat_lists[i].splats);
     }
     free(render->lists);
     free(render->volume_lists);
+    free(render->splat_lists);
     photon_map_free(&render->volume_map);
     light_selection_free(&render->job.lights);
     guide_free(&render->job.guide);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "host/entry_points.h"
-#include "host/importance.h"
 
 #define MAX_PHOTONS_PER_PASS (1 << 22) /* light paths; bounds the memory of a pass */
 
@@ -17,14 +16,14 @@ struct Render {
     const EntryPoints *entry_points;
     int threads;
     Wavefront *wavefronts[MAX_THREADS]; /* each allocated by the thread that first needs it */
-    PhotonList *lists, *volume_lists;   /* one for each wavefront of light paths */
+    PhotonList *lists, *volume_lists;   /* one for each wavefront of light paths, */
+    SplatList *splat_lists;             /* as are these */
     int64_t list_count;
     PhotonStore map, volume_map;
     int64_t photons_stored;
-    VisualImportance importance; /* on which the guide was trained */
-    float target_radius;         /* GuideTargets.radius */
+    float target_radius; /* GuideTargets.radius */
     Seconds seconds;
-    Scene scene; /* the job's: a shallow copy, whose bounds include the sensor */
+    Scene scene; /* the job's: a shallow copy, whose bounds include a meter */
 };
 
 typedef struct {
@@ -39,7 +38,7 @@ typedef struct {
     double weight;
 } Film;
 
-/* Adds the pass's samples to the film. It traces no photons unless the pilot pass made a guide. */
+/* Adds the pass to the film. It traces no light paths unless the pilot pass made a guide. */
 Status render_pass(Render *render, Pass pass, Film film, ThreadTeam *team);
 
 Counts render_counts(const Render *render);
@@ -55,5 +54,14 @@ static inline int64_t wavefront_count(int64_t paths) {
     return (paths + WAVEFRONT_SIZE - 1) / WAVEFRONT_SIZE;
 }
 
-/* Ensures `count` photon lists of each kind. Returns false if memory ran out. */
-bool render_reserve_lists(Render *render, int64_t count);
+/* Of light paths in the job's pass. */
+static inline int64_t light_wavefront_count(const Job *job) {
+    return wavefront_count(light_path_count(&job->guide, job->pass.photons));
+}
+
+/* Traces the light paths of the job's pass into the lists. `emissions` is NULL, or else gets a
+ * record for each slot of each wavefront. */
+Status run_light_paths(Render *render, ThreadTeam *team, EmissionRecord *emissions);
+
+/* From the lists, into the job. */
+Status build_photon_maps(Render *render, ThreadTeam *team);

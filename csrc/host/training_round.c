@@ -2,169 +2,154 @@
 
 #include <stdlib.h>
 
-/* A jittered sample lies 2 to 128 times the spacing of the round's photons from its original,
- * log-uniformly, so that the guide is smoothed at every scale between. Both are in octaves. */
-#define JITTER_MIN_OCTAVE 1
-#define JITTER_OCTAVES 6
+#include "integrators/mis.h"
 
-/* The importance just beyond a sensor's edge, against 1 on it: enough to lead the guide in. */
-#define SENSOR_MISS_IMPORTANCE 0.01f
+#define LIGHT_PATHS_PER_CAMERA_PATH 4 /* in a round: a camera path meets many photons */
+#define MIN_CAMERA_PATHS 64
+#define USES_PER_PATH 8 /* bounds the list of them */
 
-/* After a rough vertex, a photon might as well have arrived anywhere within this fraction of the
- * distance that it has travelled since. */
-#define ROUGH_SPREAD 0.5f
+/* Light counts half toward the guide if its rival_value is this times the picture's mean. Otherwise
+ * light paths could crowd onto a patch that camera paths render well, and take it from them. */
+#define HARD_RIVAL_VALUE 8
 
-/* A random point near the path's primary sample. The edges of primary sample space fold back on
- * themselves, as in the octahedral map. */
-static Vec2 jitter_primary_sample(const Job *job, const Path *path) {
-    Vec2 u = random_2d(path->sampler, dimension(0, DIM_MERGE)), direction = cos_sin_turns(u.x);
-    float spacing = sqrtf((float)job->pass.photons / ROUND_PHOTONS / path->photon.primary_density);
-    float distance = minf(spacing * exp2f(JITTER_MIN_OCTAVE + JITTER_OCTAVES * u.y), 1);
-    Vec2 p = vec2(path->photon.primary.x + distance * direction.x,
-                  path->photon.primary.y + distance * direction.y);
-    if (fabsf(p.x) > 1)
-        p = vec2(2 * sign(p.x) - p.x, -p.y);
-    return fabsf(p.y) > 1 ? vec2(-p.x, 2 * sign(p.y) - p.y) : p;
-}
+#define PILOT_SAMPLE_BITS                                                                          \
+    16 /* each number has this many of the sample indices that no pass takes */
 
-/* Importance is uniform on a sensor, and outside it falls as distance^-6, like importance_at. A
- * photon that has travelled far since a rough vertex hits too rarely to learn from, so it counts by
- * its probability of a hit, under a normalised kernel with the same tails. */
-static LocalImportance sensor_importance(const Sensor *sensor, Vec3 point, float rough_distance) {
-    Vec2 uv = sensor_uv(sensor, point);
-    float offset = maxf(fabsf(uv.x), fabsf(uv.y)), area = sensor_area(sensor);
-    if (square(rough_distance) <= area)
-        return (LocalImportance){offset <= 1 ? 1 : SENSOR_MISS_IMPORTANCE * powf(offset, -6), 0, 0};
-    float width2 = square(ROUGH_SPREAD * rough_distance);
-    float distance2 = length2(sub(point, sensor->center));
-    return (LocalImportance){2 * area / (area + PI * width2) * powf(1 + distance2 / width2, -3), 0,
-                             0};
-}
-
-/* Returns false, and adds nothing, unless the contribution is positive and finite. */
-static bool add_contribution(VisualContribution *sum, double power, LocalImportance importance) {
-    double optimal = power * sqrt((double)importance.value);
-    if (!(optimal > 0 && optimal < INFINITY))
-        return false;
-    sum->optimal += optimal;
-    sum->tempered += power * cbrt((double)importance.value);
-    return true;
-}
-
-static void record_primary_sample(PhotonOutcome *outcome, const Job *job, const Path *path) {
-    outcome->key = guide_key(path->photon.light, path->photon.primary);
-    outcome->jittered_key = guide_key(path->photon.light, jitter_primary_sample(job, path));
-    outcome->primary_density = path->photon.primary_density;
-}
-
-static void record_stored_photons(const VisualImportance *importance, const Wavefront *wavefront,
-                                  const PhotonList *list, bool in_volume, PhotonOutcome *outcomes) {
-    const Job *job = wavefront->job;
-    for (int32_t i = 0; i < list->count; i++) {
-        const Photon *photon = &list->photons[i];
-        PhotonOutcome *outcome = &outcomes[photon->path];
-        LocalImportance local = has_sensor(job) ? sensor_importance(&job->sensor, photon->position,
-                                                                    photon->rough_distance)
-                                                : importance_at(importance, photon->position);
-        /* A volume photon's power is in W m, and the importons fill a depth of about `spread`. */
-        double power = mean(photon->power) / (in_volume ? (double)importance->spread : 1);
-        if (!add_contribution(&outcome->contribution, power, local))
-            continue;
-        double radiance = power * local.response * job->pass.photons / ROUND_PHOTONS / PILOT_PATHS;
-        /* The MIS weight of a merge at a Lambertian vertex. */
-        float eta =
-            photon->depth > 1 ? merge_eta(local.radius, 1 / PI) : direct_merge_eta(local.radius);
-        outcome->caustic += radiance;
-        outcome->merged += radiance * power_heuristic(eta, photon->other_pdfs, 0);
-        record_primary_sample(outcome, job, &wavefront->paths[photon->path]);
+/* On one thread, so that the record's sums and lists have a fixed order. */
+CameraSums trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
+                             int32_t count) {
+    const Job *job = &render->job;
+    CameraSums sums = {0};
+    for (int32_t batch = 0; batch < wavefront_count(count); batch++) {
+        Wavefront *wavefront = render_batch(render, team, 0, batch, count);
+        if (!wavefront)
+            break;
+        for (int32_t i = 0; i < wavefront->count; i++) {
+            uint32_t index = (number << PILOT_SAMPLE_BITS) + (uint32_t)(batch * WAVEFRONT_SIZE + i);
+            Vec2 u = sample_2d(make_sampler(job->seed, index), 0);
+            wavefront->pixel[i] = pixel_of(&job->camera, vec2(u.x * (float)job->camera.width,
+                                                              u.y * (float)job->camera.height));
+            wavefront->sample[i] = ~index;
+        }
+        wavefront->pilot = record;
+        render->entry_points->trace_camera_paths(wavefront);
+        wavefront->pilot = NULL;
+        for (int32_t i = 0; i < wavefront->count; i++) {
+            const Path *path = &wavefront->paths[i];
+            double radiance =
+                radiance_so_far(path) + mean(path->camera.radiance->traced[LAYER_CAUSTIC]);
+            radiance = isfinite(radiance) ? radiance / count : 0;
+            sums.radiance += radiance;
+            sums.scattered += path->camera.has_rough_vertex || job->scene->scatters ? radiance : 0;
+        }
     }
+    return sums;
 }
 
+Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number) {
+    training_round_free(round);
+    render->job.pass.number = ~number; /* a seed that no pass uses */
+    round->count = (int32_t)light_wavefront_count(&render->job) * WAVEFRONT_SIZE;
+    round->emissions = malloc(sizeof(EmissionRecord) * (size_t)round->count);
+    round->credits = calloc((size_t)round->count, sizeof(double));
+    return round->emissions && round->credits ? run_light_paths(render, team, round->emissions)
+                                              : STATUS_NO_MEMORY;
+}
+
+/* Some of the picture's mean radiance, and the light path that brought it. */
 typedef struct {
-    int32_t slot;
-    Vec3 from, direction;
-    float power; /* W */
-} PhotonSegment;
+    TechniqueSums *technique;
+    int32_t path;
+    double radiance, rival_value;
+    bool has_bounced;
+} Share;
 
-/* Records the closest approach to the view of each segment after a light path's first. */
-typedef struct {
-    PhotonObserver base;
-    const VisualImportance *importance;
-    PhotonOutcome *outcomes;
-    int32_t count;
-    PhotonSegment in_flight[WAVEFRONT_SIZE];
-} NearMissObserver;
-
-/* Scores the segments that have just ended, and notes those that now begin. */
-static void record_near_misses(PhotonObserver *observer, const Wavefront *wavefront) {
-    NearMissObserver *self = (NearMissObserver *)observer;
-    for (const PhotonSegment *s = self->in_flight; s < self->in_flight + self->count; s++) {
-        const Path *path = &wavefront->paths[s->slot];
-        PhotonOutcome *outcome = &self->outcomes[s->slot];
-        float t_max = path->object == NONE ? FAR : length(sub(path->surface.position, s->from));
-        float t = clampf(dot(sub(self->importance->center, s->from), s->direction), 0, t_max);
-        LocalImportance local = importance_at(self->importance, advance(s->from, s->direction, t));
-        if (add_contribution(&outcome->near_miss, s->power, local))
-            record_primary_sample(outcome, wavefront->job, path);
-    }
-    self->count = (int32_t)wavefront->rays.count;
-    for (int32_t i = 0; i < self->count; i++) {
-        int32_t slot = wavefront->rays.owner[i];
-        const Path *path = &wavefront->paths[slot];
-        self->in_flight[i] =
-            (PhotonSegment){slot, path->from, path->direction, mean(path->throughput)};
-    }
+static void add_to_sums(TechniqueSums *sums, Share share) {
+    sums->radiance += share.radiance, sums->rival_moment += share.radiance * share.rival_value;
 }
 
-static void trace_training_wavefront(void *context, int64_t item, int thread) {
-    TrainingRound *round = context;
-    Render *render = round->render;
-    Wavefront *wavefront = render_batch(render, round->team, thread, item, ROUND_PHOTONS);
-    if (!wavefront)
+static void credit(TrainingRound *round, Share share, double mean_radiance) {
+    if (!(share.radiance > 0 && share.radiance < INFINITY))
         return;
-    PhotonList *list = &render->lists[item], *volume_list = &render->volume_lists[item];
-    int32_t first = (int32_t)item * WAVEFRONT_SIZE;
-    PhotonOutcome *outcomes = round->photons + first;
-    wavefront->pilot = round->pilot;
-    memset(outcomes, 0, WAVEFRONT_SIZE * sizeof(PhotonOutcome));
-    NearMissObserver observer = {
-        .base = {record_near_misses}, .importance = round->importance, .outcomes = outcomes};
-    if (has_sensor(wavefront->job))
-        render->entry_points->trace_to_sensor(wavefront, first, ROUND_PHOTONS, list);
-    else
-        render->entry_points->trace_photons(wavefront, first, ROUND_PHOTONS, list, volume_list,
-                                            round->records_near_misses ? &observer.base : NULL);
-    record_stored_photons(round->importance, wavefront, list, false, outcomes);
-    record_stored_photons(round->importance, wavefront, volume_list, true, outcomes);
+    add_to_sums(share.technique, share);
+    if (share.has_bounced)
+        add_to_sums(&round->bounces, share);
+    double hardness =
+        share.rival_value / (share.rival_value + HARD_RIVAL_VALUE * mean_radiance + TINY);
+    *(share.technique == &round->emitter_samples ? &round->emitter_credit
+                                                 : &round->credits[share.path]) +=
+        share.radiance * hardness;
 }
 
-GuideTrial run_training_round(TrainingRound *round, uint32_t number) {
-    round->render->job.pass.number = ~number; /* a seed that no pass uses */
-    team_run(round->team, ROUND_WAVEFRONTS, trace_training_wavefront, round);
-    GuideTrial trial = {0};
-    double sum = 0, sum_of_squares = 0;
-    for (const PhotonOutcome *p = round->photons; p < round->photons + ROUND_PHOTONS; p++) {
-        sum += p->contribution.optimal;
-        sum_of_squares += p->contribution.optimal * p->contribution.optimal;
-        trial.caustic += p->caustic;
-        trial.merged += p->merged;
+static void credit_splats(TrainingRound *round, const Render *render, double mean_radiance) {
+    const Job *job = &render->job;
+    double samples = (double)job->pass.spp * job->camera.width * job->camera.height;
+    for (int32_t batch = 0; batch < round->count / WAVEFRONT_SIZE; batch++) {
+        const SplatList *list = &render->splat_lists[batch];
+        for (const Splat *s = list->splats; s < list->splats + list->count; s++)
+            credit(round,
+                   (Share){s->is_emission ? &round->emitter_samples : &round->splats,
+                           batch * WAVEFRONT_SIZE + s->path, mean(s->radiance) / samples,
+                           s->rival_value, s->has_bounced},
+                   mean_radiance);
     }
-    trial.useful = sum_of_squares > 0 ? sum * sum / sum_of_squares : 0;
-    return trial;
 }
 
-Status try_guide(Render *render, const Render *piloted, ThreadTeam *team, GuideTrial *trial) {
-    TrainingRound *round = calloc(1, sizeof(TrainingRound));
-    if (!round || !render_reserve_lists(render, ROUND_WAVEFRONTS)) {
-        free(round);
+static Share share_of_use(TrainingRound *round, const Render *render, PhotonUse use,
+                          int32_t paths) {
+    ListedPhoton listed = use.technique == TECHNIQUE_BEAMS
+                              ? listed_photon(&render->volume_map, render->volume_lists, use.photon)
+                              : listed_photon(&render->map, render->lists, use.photon);
+    const Photon *p = listed.photon;
+    Share share = {&round->merges, listed.list * WAVEFRONT_SIZE + p->path,
+                   (double)use.radiance / paths, rival_value(p->power, p->mis), p->has_bounced};
+    if (use.technique == TECHNIQUE_BEAMS) /* its power is in W m, over about the view's depth */
+        share.rival_value /= render->job.view.radius;
+    if (use.technique == TECHNIQUE_CONNECTION) { /* a merge would see the photons' irradiance */
+        const PhotonMap *map = &render->map.map;
+        double irradiance = (double)mean(p->power) * map->leaf_count * PHOTONS_PER_LEAF *
+                            leaf_of(map, use.photon)->area_pdf;
+        share.technique = &round->connections, share.has_bounced = false;
+        share.rival_value = fmin(share.rival_value, irradiance / PI);
+    }
+    return share;
+}
+
+static double max_rival_value(const PhotonList *lists, int32_t count) {
+    float largest = 0;
+    for (const PhotonList *list = lists; list < lists + count; list++)
+        for (const Photon *p = list->photons; p < list->photons + list->count; p++)
+            largest = maxf(largest, p->is_caustic ? rival_value(p->power, p->mis) : 0);
+    return largest;
+}
+
+Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number) {
+    const Job *job = &render->job;
+    int32_t paths = maxi(job->pass.photons / LIGHT_PATHS_PER_CAMERA_PATH, MIN_CAMERA_PATHS);
+    Status status = trace_round(round, render, team, number);
+    if (status == STATUS_OK)
+        status = build_photon_maps(render, team);
+    if (status != STATUS_OK)
+        return status;
+    PilotRecord record = {.uses = malloc(sizeof(PhotonUse) * USES_PER_PATH * (size_t)paths),
+                          .use_capacity = USES_PER_PATH * paths};
+    if (!record.uses)
         return STATUS_NO_MEMORY;
-    }
-    round->render = render, round->team = team, round->importance = &piloted->importance;
-    Job own = render->job;
-    render->job = piloted->job;
-    render->job.scene = own.scene, render->job.accel = own.accel;
-    *trial = run_training_round(round, 0);
-    render->job = own;
-    free(round);
+    if (has_camera_paths(&job->pass))
+        round->camera = trace_pilot_paths(render, team, &record, number, paths);
+    double mean_radiance = round->camera.scattered; /* of what camera paths find by themselves */
+    credit_splats(round, render, mean_radiance);
+    for (int32_t i = 0; i < record.use_count; i++)
+        credit(round, share_of_use(round, render, record.uses[i], paths), mean_radiance);
+    double gathered = round->merges.radiance + round->connections.radiance;
+    round->camera.radiance += gathered, round->camera.scattered += gathered;
+    round->max_rival_value = max_rival_value(render->lists, round->count / WAVEFRONT_SIZE);
+    free(record.uses);
     return (Status)team->status;
+}
+
+void training_round_free(TrainingRound *round) {
+    free(round->emissions);
+    free(round->credits);
+    *round = (TrainingRound){0};
 }

@@ -1,37 +1,56 @@
-/* A training round: a batch of photons from the emission guide, and each one's contribution. */
+/* A round of training: one small pass, and what each of its light paths gave to the picture. */
 #pragma once
 
-#include "host/pilot.h"
-
-#define ROUND_PHOTONS 8192 /* trades noise in the guide against the pilot pass's cost */
-#define ROUND_WAVEFRONTS (ROUND_PHOTONS / WAVEFRONT_SIZE)
-
-/* With fewer useful photons than this (see GuideTrial), a round's estimates are unreliable. */
-#define FEW_USEFUL (ROUND_PHOTONS / 64.0)
-
-/* A photon's power, weighted by the visual importance V where it is stored. */
-typedef struct {
-    double optimal;  /* power * V^(1/2): emission in proportion to it has the least variance */
-    double tempered; /* power * V^(1/3), which has heavier tails */
-} VisualContribution;
-
-/* The result of one light path. */
-typedef struct {
-    uint64_t key, jittered_key; /* guide_key of its primary sample, and of a random point nearby */
-    double primary_density;     /* as in LightPathState */
-    VisualContribution contribution;
-    VisualContribution near_miss; /* if each segment had stored a photon nearest to the view */
-    double caustic, merged;       /* its terms in those of GuideTrial */
-} PhotonOutcome;
+#include "host/render.h"
 
 typedef struct {
-    Render *render;
-    ThreadTeam *team;
-    PilotRecord *pilot; /* may be NULL */
-    const VisualImportance *importance;
-    bool records_near_misses;
-    PhotonOutcome photons[ROUND_PHOTONS];
+    double total, squares;
+} WeightSums;
+
+static inline void add_weight(WeightSums *sums, double weight) {
+    sums->total += weight, sums->squares += weight * weight;
+}
+
+/* Kish's effective sample size. */
+static inline double effective_count(WeightSums sums) {
+    return sums.squares > 0 ? sums.total * sums.total / sums.squares : 0;
+}
+
+/* Means over the image, as in PilotEstimates. */
+typedef struct {
+    double radiance;
+    double scattered; /* the part that has a rough vertex, unlike a lamp or a sky in view */
+} CameraSums;
+
+/* Traces `count` camera paths of the job's pass from all over the image. Each `number` has its own.
+ */
+CameraSums trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
+                             int32_t count);
+
+/* What one kind of technique gave. */
+typedef struct {
+    double radiance;
+    /* The second moment of a sample of that light, if camera paths had to find it by themselves:
+     * its radiance times its rival_value. */
+    double rival_moment;
+} TechniqueSums;
+
+typedef struct {
+    int32_t count; /* of slots for light paths, not all of which emitted */
+    EmissionRecord *emissions;
+    double *credits; /* the radiance of each, weighted by how hard camera paths would find it */
+
+    CameraSums camera; /* with what those paths gathered, but with no splats */
+    TechniqueSums splats, emitter_samples, merges, connections;
+    TechniqueSums bounces;  /* the part of the splats and merges that needs diffuse bounces */
+    double emitter_credit;  /* like `credits`, for all the emitter samples */
+    double max_rival_value; /* of any photon, used or not */
 } TrainingRound;
 
-/* Fills in round->photons. The render must have reserved ROUND_WAVEFRONTS photon lists. */
-GuideTrial run_training_round(TrainingRound *round, uint32_t number);
+/* Traces the light paths of the job's pass, and sets the round's emissions. */
+Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number);
+
+/* The same, and then camera paths, which sets the rest. */
+Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number);
+
+void training_round_free(TrainingRound *round);

@@ -1,14 +1,16 @@
-/* The integrator for pictures: path tracing from the camera, with next-event estimation, and
- * merging with the photons of integrators/light_paths.h for caustics.
+/* Camera paths: path tracing with next-event estimation, which also merges with the photons of
+ * integrators/light_paths.h and connects to them.
  *
  * A back end calls start_camera_paths, then advance_camera_paths while any ray is left, and then
  * resolve_radiance. */
 #pragma once
 
 #include "integrators/beam_estimate.h"
+#include "integrators/importons.h"
 #include "integrators/merging.h"
 #include "integrators/next_event.h"
 #include "integrators/single_scattering.h"
+#include "integrators/vertex_connection.h"
 
 /* The pixel, the sampler and the first ray of each camera path. */
 typedef struct {
@@ -64,14 +66,18 @@ STAGE void start_camera_paths(Wavefront *wavefront) {
     EACH_LANE (i, 0, count)
         pixel_lane(seed, (uint32_t)camera.width, wavefront, &l, i);
     switch (camera.kind) { EACH_CAMERA(GENERATE_RAYS_CASE, &camera, job->scene->bounds, &l, count) }
+    /* That of a light path which hits the camera, as only a meter can be hit. */
+    float hit_pdf = is_irradiance_meter(&camera) && uses(job, TECHNIQUE_LIGHT_TRACING)
+                        ? 1 / meter_ray_density(job)
+                        : 0;
     for (int32_t i = 0; i < count; i++) {
         Sampler sampler = {l.seed[i], l.reversed_index[i]};
         Path *path = start_path(wavefront, i, sampler, l.wavelength_u[i]);
         wavefront->radiances[i] = MAKE(PathRadiance, .gathered = {{0, 0, 0}});
-        path->camera =
-            MAKE(CameraPathState, .radiance = &wavefront->radiances[i], .pdf = 1,
-                 .footprint = job->pass.radius,
-                 .blur = is_irradiance_meter(&camera) ? job->pass.blur : 0, .was_specular = true);
+        path->camera = MAKE(CameraPathState, .radiance = &wavefront->radiances[i],
+                            .footprint = job->pass.radius,
+                            .blur = is_irradiance_meter(&camera) ? job->pass.blur : 0);
+        path->mis = MAKE(SubpathPdfs, 0, hit_pdf);
         spawn_ray(wavefront, i, get3(&l.origin, i), get3(&l.direction, i), l.skipped[i]);
     }
     NOT_UNROLLED
@@ -87,31 +93,28 @@ STAGE void start_camera_paths(Wavefront *wavefront) {
 /* After the scattering in lane i: updates what later MIS weights and merge radii depend on. */
 KERNEL void update_camera_state(const Wavefront *wavefront, ScatterKind kind, Path *path,
                                 int32_t i) {
+    const Job *job = wavefront->job;
     CameraPathState *state = &path->camera;
-    const ScatteringLanes *scattered = &wavefront->scattered;
-    state->pdf = scattered->pdf[i];
-    state->was_specular = is_specular(kind);
-    state->was_connected = can_connect_from(kind);
-    state->is_caustic = state->has_gathered && !is_diffuse(kind);
-    bool is_forward = is_in_medium(kind) && is_forward_scattered(wavefront, i);
-    bool is_merge_vertex = is_forward ? !state->has_scattered_widely : gathers_photons(kind, state);
-    if (is_merge_vertex) {
-        state->has_scattered_widely = !is_forward;
-        float radius = gather_radius(path), pdf = scattered->projected_pdf[i];
-        state->merge_eta =
-            is_in_medium(kind) ? volume_merge_eta(radius, pdf) : merge_eta(radius, pdf);
-        state->has_gathered = true;
+    float passed = 0;
+    if (has_light_paths(job)) {
+        float light_pdf = light_scattering_pdf(wavefront, kind, path, i);
+        passed =
+            is_specular(kind) ? path->mis.earlier * light_pdf : camera_side_pdfs(path, light_pdf);
+    }
+    path->mis = pdfs_after_scattering(kind, passed, wavefront->scattered.camera_pdf[i],
+                                      vertex_cosine(kind, path->surface.normal, path->direction));
+    state->is_caustic = state->has_rough_vertex && !is_diffuse(kind);
+    state->was_on_surface = !is_in_medium(kind);
+    if (is_specular(kind))
+        return;
+    if (gathers_photons(kind, state)) {
         state->max_blur_radius = maxf(state->max_blur_radius, state->blur_radius);
         state->blur_radius = 0;
     }
-    if (is_specular(kind)) {
-        state->merge_eta /= maxf(scattered->adjoint[i], MIN_ADJOINT_FACTOR);
-    } else {
-        float spread = is_diffuse(kind)
-                           ? 1
-                           : minf(BLUR_PER_ROUGHNESS * wavefront->queues[kind].roughness[i], 1);
-        state->blur = maxf(state->blur, wavefront->job->pass.blur * spread);
-    }
+    state->has_rough_vertex = true;
+    float spread =
+        is_diffuse(kind) ? 1 : minf(BLUR_PER_ROUGHNESS * wavefront->queues[kind].roughness[i], 1);
+    state->blur = maxf(state->blur, job->pass.blur * spread);
 }
 
 /* Adds the light that media scatter into the rays that were just cast. It is estimated over each
@@ -122,9 +125,9 @@ STAGE void add_in_scattering(Wavefront *wavefront) {
         return;
     if (job->lights.cdf)
         estimate_single_scattering(wavefront);
-    if (wavefront->pilot)
+    if (wants_importons(wavefront->pilot))
         record_volume_importons(wavefront);
-    else if (job->volume_map)
+    if (job->volume_map)
         estimate_beams(wavefront);
 }
 
@@ -133,10 +136,15 @@ STAGE void add_in_scattering(Wavefront *wavefront) {
 KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
     const Job *job = wavefront->job;
     Queue *queue = &wavefront->queues[kind];
-    bool is_rough = !is_specular(kind) && !is_in_medium(kind);
-    if (is_rough && job->camera.only_specular_indirect && wavefront->depth == 1)
-        queue->count = 0; /* light paths connect to the sensor from such a vertex */
-    is_rough &= queue->count > 0;
+    bool is_rough = !is_specular(kind) && !is_in_medium(kind) && queue->count > 0;
+    for (int32_t i = 0; !is_specular(kind) && has_light_paths(job) && i < queue->count; i++) {
+        Path *path = &wavefront->paths[queue->path[i]];
+        set_vertex_pdfs(wavefront, kind, path, path->surface.position, path->travelled,
+                        vertex_cosine(kind, path->surface.normal, path->direction),
+                        gather_radius(path));
+    }
+    if (wavefront->pilot && !is_in_medium(kind))
+        record_importons(wavefront, kind);
     stage_barrier();
     if (is_rough && job->lights.cdf) {
         select_lights(wavefront, queue);
@@ -145,17 +153,15 @@ KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
             estimate_next_event_through_portals(wavefront, kind);
     }
     stage_barrier();
-    if (is_rough && wavefront->pilot)
-        record_importons(wavefront, kind);
-    else if (is_rough && job->map)
+    if (is_rough && job->map && uses(job, TECHNIQUE_MERGING))
         gather_photons(wavefront, kind);
-    if (is_rough && can_connect_from(kind) && job->has_hot_spots)
+    if (is_rough && job->map && uses(job, TECHNIQUE_CONNECTION))
         connect_to_photons(wavefront, kind);
     if (wavefront->depth + 1 == job->max_depth && !job->scene->can_hit_light)
         queue->count = 0; /* a last segment could find no light */
     sample_queue(kind, wavefront, false);
     for (int32_t i = 0; i < queue->count; i++)
-        if (continue_path(wavefront, kind, false, i))
+        if (continue_path(wavefront, kind, false, 1, i))
             update_camera_state(wavefront, kind, &wavefront->paths[queue->path[i]], i);
     queue->count = 0;
 }

@@ -1,206 +1,210 @@
-/* Light paths for the photon maps: from the lights, over specular and glossy vertices and forward
- * scattering, to wherever a camera path can merge with them. They end at diffuse scattering.
+/* Light paths. At each vertex that is not specular, and along each segment in a medium, they store
+ * photons for camera paths to merge with and connect to. They also add to the film themselves
+ * (integrators/light_tracing.h).
  *
  * A back end calls start_light_paths, and then advance_light_paths while any ray is left. */
 #pragma once
 
-#include "integrators/beam_estimate.h"
-#include "integrators/next_event.h"
+#include "integrators/emission.h"
+#include "integrators/light_tracing.h"
+#include "integrators/unfocused.h"
 
-/* The random numbers that start each light path. */
-typedef struct {
-    Lanes(float) primary_x, primary_y, origin_x, origin_y, wavelength;
-} EmissionLanes;
+/* Returns the new photon; or NULL, if it is dropped or there is no room. */
+KERNEL Photon *store_photon(Wavefront *wavefront, PhotonList *list, int32_t slot, Spectrum power,
+                            Vec3 position, SubpathPdfs mis) {
+    const Path *path = &wavefront->paths[slot];
+    float weight = record_weight(wavefront, path);
+    Photon *photon = weight > 0 ? new_photon(wavefront, list) : NULL;
+    if (photon)
+        *photon =
+            MAKE(Photon, .power = times(power, weight), .position = position,
+                 .wi = negate(path->direction), .mis = mis,
+                 .depth = (uint16_t)mini(wavefront->depth, UINT16_MAX), .bin = (uint16_t)path->bin,
+                 .path = (uint16_t)slot, .is_dispersed = path->is_dispersed,
+                 .is_caustic = path->photon.is_caustic, .has_bounced = path->photon.has_bounced);
+    return photon;
+}
 
-/* Starts a light path in a cell of the emission guide, unless it would carry no power. */
-KERNEL void emit_photon(Wavefront *wavefront, int32_t slot, Sampler sampler, const EmissionLanes *u,
-                        const GuideCell *cell) {
+/* Stratified along each segment, until the light path has scattered or is long; then only one. */
+#define PHOTONS_PER_SEGMENT 4
+
+/* Samples photons along the rays that were just cast: half by transmittance, and half equiangularly
+ * about the view. */
+STAGE void store_volume_photons(Wavefront *wavefront) {
     const Job *job = wavefront->job;
-    int32_t index = light_of(cell);
-    const Light *light = &job->scene->lights[index];
-    Vec2 primary = vec2(cell->corner.x + cell->width * u->primary_x[slot],
-                        cell->corner.y + cell->width * u->primary_y[slot]);
-    EmissionOrigin origin =
-        sample_emission_origin(job->scene, light, vec2(u->origin_x[slot], u->origin_y[slot]));
-    EmissionSample e =
-        emit_toward_target(job->scene, light, job->guide.targets[index], origin, primary);
-    Path *path = start_path(wavefront, slot, sampler, u->wavelength[slot]);
-    Spectrum flux = times(emitted_spectrum(job->scene, light, origin.surface.uv, path->bin),
-                          e.falloff * e.measure);
-    float density = (float)job->pass.photons * cell->density;
-    if (!(max_value(flux) > 0 && max_value(flux) < INFINITY))
+    if (!job->scene->scatters || !uses(job, TECHNIQUE_BEAMS) || wavefront->depth >= job->max_depth)
         return;
-    path->throughput = times(flux, 1 / density);
-    path->roulette_scale = density / max_value(flux);
-    path->photon =
-        MAKE(LightPathState, .light = index, .primary = primary, .primary_density = density,
-             .density = density / e.measure, .origin = origin.point, .direction = e.ray.direction,
-             .origin_inverse_pdf = origin.inverse_pdf,
-             .cosine = dot(e.ray.direction, origin.surface.normal));
-    spawn_ray(wavefront, slot, e.ray.origin, e.ray.direction, (float)e.ray.skipped);
-}
-
-KERNEL void emission_lane(uint32_t seed, int32_t first, EmissionLanes *out, int32_t i) {
-    Sampler sampler = make_sampler(seed, (uint32_t)(first + i));
-    Vec2 primary = sample_2d(sampler, dimension(0, DIM_DIRECTION));
-    Vec2 origin = sample_2d(sampler, dimension(0, DIM_POSITION));
-    out->primary_x[i] = primary.x, out->primary_y[i] = primary.y;
-    out->origin_x[i] = origin.x, out->origin_y[i] = origin.y;
-    out->wavelength[i] = sample_1d(sampler, dimension(0, DIM_WAVELENGTH));
-}
-
-/* Starts the light paths from number `first` of the pass's `total`. They take the guide's cells by
- * systematic sampling, which stratifies them and keeps a wavefront coherent. */
-STAGE void start_light_paths(Wavefront *wavefront, int32_t first, int32_t total) {
-    const Job *job = wavefront->job;
-    wavefront->depth = 0, wavefront->is_light_path = true;
-    uint32_t seed = hash_pair(~job->seed, job->pass.number);
-    double offset = unit_float(hash(seed));
-    int32_t count = wavefront->count;
-    EmissionLanes u;
-    EACH_LANE (i, 0, count)
-        emission_lane(seed, first, &u, i);
-    const GuideCell *cell = sample_guide_cell(&job->guide, (first + offset) / total);
-    const GuideCell *last = job->guide.cells + job->guide.cell_count - 1;
-    int32_t local = 0; /* rays from lights that are not distant, which come first */
-    for (int32_t i = 0; i < count; i++) {
-        while (cell < last && cell[1].cdf * total <= first + i + offset)
-            cell++;
-        emit_photon(wavefront, i, make_sampler(seed, (uint32_t)(first + i)), &u, cell);
-        local = light_of(cell) < job->scene->first_distant ? (int32_t)wavefront->rays.count : local;
+    for (int32_t i = 0; i < wavefront->rays.count; i++) {
+        int32_t slot = wavefront->rays.owner[i];
+        const Path *path = &wavefront->paths[slot];
+        if (!scatters(medium_of(job->scene, path->medium)) || path->photon.pixel != NONE)
+            continue;
+        MediumSegment s = medium_segment_of(wavefront, i);
+        DistancePdf pdf = exponential_pdf(s, min_extinction(s, path->throughput));
+        pdf = with_equiangular(pdf, s, job->view.center, job->view.radius);
+        float u = sample_1d(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
+        float count = path->photon.has_scattered || wavefront->depth > RECORDED_DEPTH
+                          ? 1
+                          : PHOTONS_PER_SEGMENT;
+        for (int k = 0; k < (int)count && pdf.high > 0; k++) {
+            PdfDistanceSample at =
+                sample_distance_pdf(pdf, minf(((float)k + u) / count, BELOW_ONE));
+            Spectrum power = product(path->throughput, transmittance(s.extinction, at.t));
+            Vec3 position = advance(s.origin, s.direction, at.t);
+            if (at.pdf > 0 && max_value(power) > 0)
+                store_photon(wavefront, wavefront->volume_photons, slot,
+                             times(power, 1 / (count * at.pdf)), position,
+                             light_path_pdfs(wavefront, slot, position,
+                                             path->travelled + s.start + at.t, 1, false));
+        }
     }
-    start_photons(wavefront, local);
 }
 
-/* Sets LightPathState.other_pdfs at the first vertex. `pdf` is that with which a camera path would
- * scatter toward the light there. The other techniques' pdfs are taken relative to it. */
-KERNEL void set_other_pdfs(Wavefront *wavefront, ScatterKind kind, int32_t slot, float pdf) {
+KERNEL void store_surface_photon(Wavefront *wavefront, int32_t slot, const Material *material) {
+    const Path *path = &wavefront->paths[slot];
+    const SurfacePoint *s = &path->surface;
+    Photon *photon = store_photon(wavefront, wavefront->surface_photons, slot, path->throughput,
+                                  s->position, path->mis);
+    if (!photon)
+        return;
+    photon->normal = s->normal, photon->shading = s->shading;
+    photon->offset_epsilon = s->offset_epsilon, photon->material = path->material;
+    photon->rank = (uint16_t)random_bits(path->sampler, dimension(wavefront->depth, DIM_LEAVES));
+    photon->has_albedo = has_diffuse_lobe(material);
+    if (photon->has_albedo)
+        photon->albedo = color_at(wavefront->job->scene, material->color, s->uv, path->bin);
+}
+
+/* For the pilot pass. A specular chain that misses the view narrowly is a sign of one that does
+ * not. So each of its segments scores its power over the cube of its distance from the view, which
+ * leads the guide toward a small view in a vast scene. A meter can be hit by a first segment too.
+ */
+STAGE void record_proximity(Wavefront *wavefront) {
     const Job *job = wavefront->job;
-    Path *path = &wavefront->paths[slot];
-    LightPathState *state = &path->photon;
-    const Light *light = &job->scene->lights[state->light];
-    float zoom = portal_scale(wavefront, slot);
-    Vec3 vertex = path->portals > 0 /* as the light sees it */
-                      ? advance(state->origin, state->direction, path->travelled / zoom)
-                      : path->surface.position;
-    float origin_pdf =
-        emission_origin_pdf(light, state->origin, state->origin_inverse_pdf, state->cosine, vertex);
-    float by_hit = light->is_delta ? 0 : 1, by_next_event = 0;
-    if (!is_specular(kind) && !is_beyond_routes(job->scene, path))
-        by_next_event = light_probability(&job->lights, state->light, vertex) *
-                        pdf_direct(job->scene, light, vertex, origin_pdf) / maxf(pdf, TINY);
-    state->other_pdfs = is_photons_only(job, light)
-                            ? 0
-                            : zoom * zoom * hypotf(by_hit, by_next_event) / state->density;
+    const RayBatch *rays = &wavefront->rays;
+    for (int32_t i = 0; i < rays->count; i++) {
+        const Path *path = &wavefront->paths[rays->owner[i]];
+        if (path->photon.has_scattered ||
+            (wavefront->depth == 1 && path->portals == 0 && !is_irradiance_meter(&job->camera)))
+            continue;
+        Vec3 offset = sub(job->view.center, get3(&rays->origin, i));
+        Vec3 direction = get3(&rays->direction, i);
+        float t = clampf(dot(offset, direction), 0, rays->t[i]);
+        double distance2 = 1 + length2(advance(offset, direction, -t)) / square(job->view.radius);
+        wavefront->pilot->emissions[rays->owner[i]].proximity +=
+            mean(path->throughput) / (distance2 * sqrt(distance2));
+    }
 }
 
-KERNEL void scatter_light_queue(Wavefront *wavefront, ScatterKind kind) {
+/* After the scattering in lane i. */
+KERNEL void update_light_state(const Wavefront *wavefront, ScatterKind kind, Path *path,
+                               int32_t i) {
+    const Job *job = wavefront->job;
+    LightPathState *state = &path->photon;
+    float camera_pdf = wavefront->scattered.camera_pdf[i];
+    float passed =
+        is_specular(kind) ? path->mis.earlier * camera_pdf : passed_pdfs(path->mis, camera_pdf);
+    if (is_diffuse(kind) && can_merge(job, kind))
+        passed = in_quadrature(passed, later_merge_pdf(job, path->surface.position));
+    if (wavefront->depth == 1) {
+        state->is_caustic = !is_diffuse(kind);
+        if (state->is_caustic && is_photons_only(job, &job->scene->lights[state->light]))
+            passed = 0;
+        if (wavefront->pilot)
+            wavefront->pilot->emissions[wavefront->queues[kind].path[i]].is_reflected =
+                is_kind(kind, BSDF_DIELECTRIC) && !is_transmitted(wavefront, kind, i);
+    }
+    path->mis = pdfs_after_scattering(kind, passed, light_scattering_pdf(wavefront, kind, path, i),
+                                      vertex_cosine(kind, path->surface.normal, path->direction));
+    state->was_diffuse = is_diffuse_surface(kind);
+    state->has_scattered |= is_diffuse(kind);
+    state->has_bounced |=
+        is_diffuse(kind) && path_continuation(job, kind, path) == BOUNCE_PROBABILITY;
+}
+
+KERNEL void shade_light_queue(Wavefront *wavefront, ScatterKind kind) {
+    const Job *job = wavefront->job;
     Queue *queue = &wavefront->queues[kind];
-    const ScatteringLanes *scattered = &wavefront->scattered;
-    if (is_diffuse_surface(kind))
-        queue->count = 0; /* camera paths sample all diffuse scattering */
+    if (queue->count > 0 && can_splat(job, kind))
+        connect_to_camera(wavefront, kind);
+    /* To go on, a path needs one more segment of its own, and a camera that it cannot hit needs
+     * one.
+     */
+    if (wavefront->depth + 2 - is_irradiance_meter(&job->camera) > job->max_depth ||
+        (is_diffuse_surface(kind) && continuation(job, kind, 0) == 0))
+        queue->count = 0;
     if (queue->count == 0)
         return;
+    for (int32_t i = 0; is_transmissive(kind) && i < queue->count; i++) {
+        const Path *path = &wavefront->paths[queue->path[i]];
+        if (wavefront->depth == 1)
+            queue->min_reflection[i] = path->photon.min_reflection;
+        if (is_unfocused(job, path))
+            prepare_unfocused(wavefront, kind, i);
+    }
     sample_queue_adjoint(wavefront, kind);
     for (int32_t i = 0; i < queue->count; i++) {
-        int32_t slot = queue->path[i];
-        if (wavefront->depth == 1)
-            set_other_pdfs(wavefront, kind, slot, scattered->pdf[i]);
-        if (is_specular(kind))
-            wavefront->paths[slot].photon.other_pdfs *=
-                maxf(scattered->adjoint[i], MIN_ADJOINT_FACTOR);
-        if (!is_in_medium(kind) || is_forward_scattered(wavefront, i))
-            continue_path(wavefront, kind, true, i);
+        Path *path = &wavefront->paths[queue->path[i]];
+        if (!is_diffuse(kind) && is_unfocused(job, path)) {
+            if (!is_transmissive(kind))
+                continue;
+            finish_unfocused(wavefront, kind, i);
+        }
+        if (continue_path(wavefront, kind, true, path_continuation(job, kind, path), i))
+            update_light_state(wavefront, kind, path, i);
     }
     queue->count = 0;
 }
 
-/* For a picture without caustics. Light paths refract through water as if it were level, pass
- * through other glass unbent, and end at anything else. */
-KERNEL void enqueue_without_focusing(Wavefront *wavefront, int32_t slot, const Material *material) {
-    const Scene *scene = wavefront->job->scene;
-    Path *path = &wavefront->paths[slot];
-    if (material->kind != MATERIAL_GLASS)
-        return;
-    if (is_water(&scene->objects[path->object])) {
-        if (path->part == PART_SURFACE)
-            path->surface.shading = vec3(0, 0, sign(path->surface.normal.z));
-        enqueue(wavefront, slot, material);
-        return;
-    }
-    float eta = 1 + interface_contrast(scene, path);
-    float cosine = -dot(path->direction, path->surface.normal);
-    path->lobe.color = flat(1 - fresnel(cosine, maxf(eta, 1 / eta)));
-    path->surface.shading = path->surface.normal;
-    push_vertex(wavefront, slot, MAKE(Bsdf, .kind = BSDF_DIELECTRIC), &path->surface);
-}
-
-/* Whether it has a specular or glossy lobe, which light paths follow. */
-KERNEL bool casts_caustics(const Material *m) {
+/* Whether a path can do anything more at a vertex of this material, once its photon is stored. */
+KERNEL bool needs_shading(const Job *job, const Material *m) {
     switch (m->kind) {
+    case MATERIAL_EMITTER:
+        return false;
+    case MATERIAL_DIFFUSE:
+        return max_component(m->color.rgb) > 0 &&
+               (uses(job, TECHNIQUE_LIGHT_TRACING) || uses(job, TECHNIQUE_DIFFUSE_BOUNCES));
     case MATERIAL_MIRROR:
     case MATERIAL_METAL:
     case MATERIAL_PLASTIC:
     case MATERIAL_GLASS:
         return true;
-    case MATERIAL_DIFFUSE:
-    case MATERIAL_EMITTER:
-        return false;
     }
     __builtin_unreachable();
 }
 
-/* Stores a photon at a path's vertex on a surface, if a camera path may merge with it. */
-KERNEL void store_surface_photon(Wavefront *wavefront, PhotonList *list, int32_t slot,
-                                 const Material *material) {
-    Path *path = &wavefront->paths[slot];
-    if (wavefront->depth == 1)
-        path->photon.other_pdfs = first_segment_other_pdfs(wavefront, slot, path->travelled);
-    if (!stores_photons(material) || !(wavefront->depth > 1 || path->photon.other_pdfs > 0))
-        return;
-    Photon *photon = store_photon(wavefront, list, slot, path->throughput, path->surface.position);
-    if (photon && has_diffuse_lobe(material)) {
-        photon->albedo =
-            color_at(wavefront->job->scene, material->color, path->surface.uv, path->bin);
-        photon->has_albedo = true;
-    }
-}
-
-/* Stores photons on surfaces, and queues the paths that go on by BSDF. */
-STAGE void sort_light_paths(Wavefront *wavefront, PhotonList *list) {
+/* Stores photons on surfaces, and queues the paths by BSDF. */
+STAGE void sort_light_paths(Wavefront *wavefront) {
     const Job *job = wavefront->job;
-    /* To go on, a path needs one more segment of its own, and the camera needs one. */
-    bool can_continue = wavefront->depth + 2 <= job->max_depth;
-    for (int32_t i = 0; i < wavefront->arrived_count; i++) {
+    bool stores = uses(job, TECHNIQUE_MERGING) || uses(job, TECHNIQUE_CONNECTION);
+    for (int32_t i = 0; i < wavefront->arrived_count && wavefront->depth < job->max_depth; i++) {
         int32_t slot = wavefront->arrived[i];
         Path *path = &wavefront->paths[slot];
-        if (path->object == NONE)
+        if (path->object == NONE || path->photon.pixel != NONE)
             continue;
         const Material *material = material_at(job->scene, path);
-        if (path->object == IN_MEDIUM) {
-            path->photon.has_scattered = true;
-            if (can_continue)
-                enqueue(wavefront, slot, material);
-            continue;
-        }
-        store_surface_photon(wavefront, list, slot, material);
-        if (!casts_caustics(material) || !can_continue)
-            continue;
-        if (job->without_caustics)
-            enqueue_without_focusing(wavefront, slot, material);
-        else
+        bool is_on_surface = path->object != IN_MEDIUM;
+        if (!is_on_surface || stores_photons(material))
+            path->mis = light_path_pdfs(
+                wavefront, slot, path->surface.position, path->travelled,
+                maxf(-dot(path->direction, path->surface.normal), MIN_PHOTON_COSINE),
+                is_on_surface);
+        if (is_on_surface && stores && stores_photons(material))
+            store_surface_photon(wavefront, slot, material);
+        if (needs_shading(job, material))
             enqueue(wavefront, slot, material);
     }
 }
 
-/* Extends every path by one vertex. Photons on surfaces go to `list`, and those in media to
- * wavefront->list. */
-STAGE void advance_light_paths(Wavefront *wavefront, PhotonList *list) {
-    /* Scattering on the first segment is left to integrators/single_scattering.h. */
-    MediumMode mode = wavefront->depth > 0 ? MEDIUM_SCATTERS : MEDIUM_ATTENUATES;
-    EACH_SEGMENT (wavefront, false, mode)
+/* Extends every path by one vertex. */
+STAGE void advance_light_paths(Wavefront *wavefront) {
+    EACH_SEGMENT (wavefront, false, MEDIUM_SCATTERS) {
+        splat_arrivals(wavefront);
         store_volume_photons(wavefront);
+        if (wavefront->pilot)
+            record_proximity(wavefront);
+    }
     stage_barrier();
-    sort_light_paths(wavefront, list);
-    EACH_QUEUE(scatter_light_queue, wavefront);
+    sort_light_paths(wavefront);
+    EACH_QUEUE(shade_light_queue, wavefront);
 }

@@ -6,7 +6,8 @@
  * wavefront->kernels, selections, merges and trials hold its state, by lane of the queue. */
 #pragma once
 
-#include "integrators/vertex_connection.h"
+#include "integrators/photon_lookup.h"
+#include "wavefront/scatter.h"
 
 /* The leaves read by a path's first merge, and by later ones. After diffuse scattering a path is
  * noisy anyway, and fewer photons are enough. */
@@ -34,9 +35,8 @@ KERNEL MergeKernel merge_kernel_at(ScatterKind kind, const Path *path) {
  * photon's own surface does not occlude it. */
 #define TEST_PHOTON_LIFT (1.f / 64)
 
-/* Sums the photons in lane i's selected leaves, and pushes a probe toward the test photon.
- * `arrival_pdf` is the vertex's bsdf_area_pdf. */
-KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, float arrival_pdf) {
+/* Sums the photons in lane i's selected leaves, and pushes a probe toward the test photon. */
+KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, MergePdfs pdfs) {
     const Job *job = wavefront->job;
     const Queue *queue = &wavefront->queues[kind];
     const Path *path = &wavefront->paths[queue->path[i]];
@@ -46,10 +46,9 @@ KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, 
                            .path = path,
                            .max_depth = job->max_depth - wavefront->depth,
                            .is_dispersed = path->is_dispersed,
-                           .arrival_pdf = arrival_pdf,
                            .kernel = wavefront->kernels[i],
                            .vertex = {lane_bsdf(kind, all_energy_tables(job->scene), queue, i),
-                                      lane_interaction(queue, i), u.x}};
+                                      lane_interaction(queue, i), u.x, pdfs}};
     RadianceEstimate sum = estimate_radiance(kind, &lookup, &wavefront->selections[i], u.y);
     int32_t photon = choose_test_photon(wavefront, &lookup, sum, u.y, &wavefront->merges[i]);
     if (photon == NONE)
@@ -120,7 +119,8 @@ STAGE LaneCount select_leaves_for_lanes(Wavefront *wavefront, const Queue *queue
             if (cuts[n].count == 0)
                 continue;
             const Path *path = &wavefront->paths[queue->path[i]];
-            int32_t budget = path->camera.has_gathered ? LATER_MERGE_LEAVES : FIRST_MERGE_LEAVES;
+            int32_t budget =
+                path->camera.has_rough_vertex ? LATER_MERGE_LEAVES : FIRST_MERGE_LEAVES;
             uint32_t rng = random_bits(path->sampler, dimension(wavefront->depth, DIM_LEAVES));
             select_leaves(map, &cuts[n], budget, rng, &wavefront->selections[i]);
             lanes[remaining++] = i;
@@ -140,7 +140,7 @@ KERNEL void lookup_photons(ScatterKind kind, Wavefront *wavefront) {
     LaneCount count = 0;
     for (int32_t i = 0; i < queue->count; i++) {
         const Path *path = &wavefront->paths[queue->path[i]];
-        if (gathers_photons(kind, &path->camera)) {
+        if (path->camera.vertex.merge > 0) {
             wavefront->kernels[i] = merge_kernel_at(kind, path);
             lanes[count++] = i;
         }
@@ -150,8 +150,8 @@ KERNEL void lookup_photons(ScatterKind kind, Wavefront *wavefront) {
     for (int32_t n = 0; n < count; n++) {
         int32_t i = lanes[n], next = lanes[mini(n + 1, count - 1)];
         prefetch_leaves(job->map, &wavefront->selections[next], false);
-        float arrival_pdf = bsdf_area_pdf(job, kind, &wavefront->paths[queue->path[i]]);
-        lookup_in_leaves(wavefront, kind, i, arrival_pdf);
+        lookup_in_leaves(wavefront, kind, i,
+                         merge_pdfs(job, kind, &wavefront->paths[queue->path[i]]));
     }
 }
 
@@ -162,17 +162,4 @@ STAGE void test_merge_visibility(Wavefront *wavefront, const Queue *queue) {
         wavefront->trials[i] = 0;
     keep_unoccluded_owners(wavefront);
     count_coverage_trials(wavefront, queue);
-}
-
-/* For the pilot pass: records the vertices that would merge. */
-STAGE void record_importons(Wavefront *wavefront, ScatterKind kind) {
-    const Queue *queue = &wavefront->queues[kind];
-    PilotRecord *pilot = wavefront->pilot;
-    for (int32_t i = 0; i < queue->count && pilot->importon_count < pilot->capacity; i++) {
-        const Path *path = &wavefront->paths[queue->path[i]];
-        if (gathers_photons(kind, &path->camera))
-            pilot->importons[pilot->importon_count++] =
-                MAKE(Importon, path->surface.position, gather_radius(path),
-                     mean(product(path->throughput, path->lobe.color)), !path->camera.has_gathered);
-    }
 }

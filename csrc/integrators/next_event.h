@@ -1,21 +1,18 @@
 /* Emitted light on camera paths: by next-event estimation at vertices that are not specular, and by
- * BSDF samples that hit a light. The power heuristic combines the two (Veach 1997, chapter 9), and
- * on a caustic path also merging (photon_map/photon.h). */
+ * BSDF samples that hit a light. integrators/mis.h weights them. */
 #pragma once
 
+#include "integrators/mis.h"
 #include "wavefront/light_samples.h"
 #include "wavefront/shadow_rays.h"
 
-/* The pdf of sampling the same path by merging, with a light path that runs back along s to `from`.
- * The camera path scattered there with `pdf`. Both are per solid angle at `from`. */
-KERNEL float merge_pdf(const Job *job, const CameraPathState *state, int32_t light, Vec3 from,
-                       LightSample s, float pdf) {
-    if (job->pass.photons == 0)
-        return 0;
+/* The pass's light paths that run back along s to `from`, for each unit of EmissionSample.measure.
+ */
+KERNEL float emission_density(const Job *job, int32_t light, Vec3 from, LightSample s) {
     PrimarySample p =
         primary_sample_of_direct(&job->scene->lights[light], job->guide.targets[light], from, s);
-    float density = (float)job->pass.photons * guide_density(&job->guide, light, p.primary);
-    return density * (state->merge_eta / maxf(p.jacobian, TINY)) * pdf;
+    return (float)job->pass.photons * guide_density(&job->guide, light, p.primary) /
+           maxf(p.jacobian, TINY);
 }
 
 /* Adds the weighted contribution of a path of `segments` that ends on `light`. */
@@ -34,17 +31,17 @@ KERNEL void add_hit_light(const Wavefront *wavefront, Path *path, int32_t index,
     const Job *job = wavefront->job;
     const Light *light = &job->scene->lights[index];
     const CameraPathState *state = &path->camera;
-    if (job->camera.only_specular_indirect && !state->has_gathered)
-        return;
-    bool is_unrouted = is_beyond_routes(job->scene, path);
-    bool is_caustic = state->is_caustic || (is_unrouted && state->has_gathered);
-    float light_pdf = state->was_specular || is_unrouted
-                          ? 0
-                          : light_probability(&job->lights, index, path->from) * s.pdf;
-    float photon_pdf = is_caustic ? merge_pdf(job, state, index, path->from, s, state->pdf) : 0;
+    float next_event = 0, light_paths = 0; /* their pdfs, over this one's */
+    if (path->mis.connection > 0 && !is_beyond_routes(job->scene, path))
+        next_event =
+            light_probability(&job->lights, index, path->from) * s.pdf * path->mis.connection;
+    if (has_light_paths(job) && path->mis.earlier > 0)
+        light_paths = path->mis.earlier * emission_density(job, index, path->from, s);
+    else if (uses(job, TECHNIQUE_LIGHT_TRACING) && wavefront->depth == 1 && path->portals == 0)
+        light_paths = emitter_sample_ratio(job, index, s.projected_area, path->travelled);
     Spectrum emitted = emitted_spectrum(job->scene, light, s.uv, path->bin);
-    float mis_weight = power_heuristic(state->pdf, light_pdf, photon_pdf);
-    add_radiance(wavefront, path, wavefront->depth, is_caustic, light,
+    float mis_weight = power_heuristic(1, next_event, light_paths);
+    add_radiance(wavefront, path, wavefront->depth, state->is_caustic, light,
                  product(path->throughput, times(emitted, s.falloff * mis_weight)));
 }
 
@@ -97,7 +94,7 @@ KERNEL void eval_lane(ScatterKind kind, const float *energy_tables, int32_t dept
                                        lane_interaction(queue, i), get3(&l->direction, i), u);
     l->value[i] =
         f.bsdf.value * f.cosine * l->falloff[i] / maxf(l->pdf[i] * l->probability[i], TINY);
-    l->bsdf_pdf[i] = f.bsdf.pdf * f.cosine;
+    l->camera_pdf[i] = f.bsdf.pdf, l->light_pdf[i] = f.bsdf.reverse_pdf;
     l->cos_theta_h[i] = f.bsdf.cos_theta_h;
     l->multiple[i] = f.bsdf.multiple;
 }
@@ -111,37 +108,34 @@ KERNEL void record_light_sample(LightStatistics *statistics, float contribution,
 
 /* Whether a light sample at this vertex completes a caustic path. */
 KERNEL bool completes_caustic(ScatterKind kind, const Path *path) {
-    return !is_diffuse(kind) && path->camera.has_gathered;
+    return !is_diffuse(kind) && path->camera.has_rough_vertex;
 }
 
 /* The MIS weight of the light sample in lane i. For one through portals, `mapping` takes its vertex
  * to the light's side of them; otherwise it is NULL. */
-KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, const Path *path,
-                               Vec3 vertex, const Similarity *mapping, int32_t i) {
+KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, const Queue *queue,
+                               const Similarity *mapping, int32_t i) {
     const Job *job = wavefront->job;
     const LightLanes *l = &wavefront->lights;
-    const Light *light = &job->scene->lights[l->light[i]];
-    float zoom = mapping ? mapping->scale_factor : 1, photon_pdf = 0;
-    if (completes_caustic(kind, path)) {
-        LightSample s = lane_sample(l, i);
-        Vec3 from = path->surface.position;
-        if (mapping) {
-            from = map_point(mapping, from);
-            s.direction = transform(mapping->rotation, s.direction);
-        }
-        photon_pdf =
-            zoom * zoom * merge_pdf(job, &path->camera, l->light[i], from, s, l->bsdf_pdf[i]);
-    } else if (is_narrow(light) && job->pass.photons > 0) {
-        float radius = is_in_medium(kind) ? l->merge_radius[i] : gather_radius(path);
-        return power_heuristic(narrow_light_pdf(light, l->distance[i]),
-                               direct_merge_eta(radius * zoom), 0);
+    const Path *path = &wavefront->paths[queue->path[i]];
+    LightSample s = lane_sample(l, i);
+    Vec3 vertex = get3(&queue->position, i);
+    float cosine = vertex_cosine(kind, get3(&queue->normal, i), s.direction), zoom = 1;
+    if (mapping) {
+        vertex = map_point(mapping, vertex), zoom = mapping->scale_factor;
+        s.direction = transform(mapping->rotation, s.direction);
     }
     float probability = l->probability[i]; /* select_light's, which is light_probability */
     if (mapping || is_in_medium(kind))
-        probability = light_probability(&job->lights, l->light[i],
-                                        mapping ? map_point(mapping, vertex) : vertex);
-    float light_pdf = probability * l->pdf[i];
-    return power_heuristic(light_pdf, light->is_delta ? 0 : l->bsdf_pdf[i], photon_pdf);
+        probability = light_probability(&job->lights, l->light[i], vertex);
+
+    /* These are per projected solid angle. */
+    float hit = job->scene->lights[l->light[i]].is_delta ? 0 : l->camera_pdf[i], light_paths = 0;
+    if (has_light_paths(job))
+        light_paths = camera_side_pdfs(path, l->light_pdf[i] * path_continuation(job, kind, path));
+    if (light_paths > 0)
+        light_paths *= zoom * zoom * emission_density(job, l->light[i], vertex, s);
+    return power_heuristic(probability * s.pdf / cosine, hit, light_paths);
 }
 
 KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queue *queue,
@@ -151,21 +145,20 @@ KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queu
     const Scene *scene = wavefront->job->scene;
     const float *energy_tables = all_energy_tables(scene);
     LightLanes *l = &wavefront->lights;
-    PilotRecord *pilot = wavefront->pilot;
+    LightStatistics *statistics = wavefront->pilot ? wavefront->pilot->lights : NULL;
     int32_t depth = wavefront->depth, count = queue->count;
     EACH_LANE (i, 0, count)
         eval_lane(kind, energy_tables, depth, queue, l, i);
     trace_shadow_rays(wavefront, kind, queue, has_routes);
     for (int32_t i = 0; i < count; i++) {
-        if (pilot)
-            pilot->lights[l->light[i]].tried += l->value[i] > 0;
+        if (statistics)
+            statistics[l->light[i]].tried += l->value[i] > 0;
         if (max_value(wavefront->transmittances[i]) == 0)
             continue;
         Path *path = &wavefront->paths[queue->path[i]];
         const Light *light = &scene->lights[l->light[i]];
         const Similarity *mapping = has_routes ? &scene->routes[l->route[i]].mapping : NULL;
-        float mis_weight =
-            next_event_weight(wavefront, kind, path, get3(&queue->position, i), mapping, i);
+        float mis_weight = next_event_weight(wavefront, kind, queue, mapping, i);
         Spectrum emitted = emitted_spectrum(scene, light, vec2(l->u[i], l->v[i]), path->bin);
         Spectrum incident = product(emitted, wavefront->transmittances[i]);
         Spectrum color =
@@ -173,8 +166,8 @@ KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queu
         Spectrum radiance =
             product(product(path->throughput, color), times(incident, l->value[i] * mis_weight));
         add_radiance(wavefront, path, depth + 1, completes_caustic(kind, path), light, radiance);
-        if (pilot)
-            record_light_sample(&pilot->lights[l->light[i]], mean(radiance), l->probability[i]);
+        if (statistics)
+            record_light_sample(&statistics[l->light[i]], mean(radiance), l->probability[i]);
     }
 }
 

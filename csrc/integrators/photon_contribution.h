@@ -1,29 +1,41 @@
 /* The contribution of one photon to a radiance estimate: at a vertex on a surface, or along a ray
- * in a medium. photon_map/photon.h describes the kernel and the MIS weights. */
+ * in a medium. photon_map/photon.h describes the kernel, and integrators/mis.h the weights. */
 #pragma once
 
-#include "wavefront/wavefront.h"
+#include "integrators/mis.h"
+
+KERNEL MergePdfs merge_pdfs(const Job *job, ScatterKind kind, const Path *path) {
+    VertexPdfs v = path->camera.vertex;
+    float earlier = path->mis.earlier * continuation(job, kind, 0);
+    if (!path->camera.has_rough_vertex) /* any connection is to a meter, from a diffuse vertex */
+        return MAKE(MergePdfs, v.merge, in_quadrature(earlier, PI * v.connection), FAR);
+    float arrival_pdf = 1 / maxf((float)job->pass.photons * v.connection, TINY);
+    return MAKE(MergePdfs, in_quadrature(v.connection, v.merge), earlier,
+                v.connection > 0 ? minf(arrival_pdf, 0.5f * FAR) : FAR);
+}
 
 /* The camera vertex of a merge on a surface. */
 typedef struct {
     Bsdf bsdf;
     Interaction at;
     float u_unfold; /* for eval_scattering */
+    MergePdfs pdfs;
 } MergeVertex;
 
 /* The camera ray of a beam radiance estimate. Distances are in m. */
 typedef struct {
     float start; /* of the lookup's region, along the MediumSegment */
     Phase phase;
-    float min_one_minus_cos; /* of the scattering angle, for a photon that is not direct */
-
-    /* The MIS weights take the path's own merge radius, which the region's may exceed:
-     * max(mis_radius + mis_growth * t, mis_min_radius). */
-    float mis_radius, mis_growth, mis_min_radius;
-
     Spectrum weight;     /* the throughput times sigma_s, over the probability of this lookup */
     Spectrum extinction; /* sigma_t, in 1/m */
+
+    /* For the MIS weights. The pdfs of a merge and of light tracing, as in VertexPdfs, are both
+     * quadratic in the distance from the region's origin: c.x + c.y t + c.z t^2. */
+    Vec3 merge_pdf, splat_pdf;
+    float earlier_pdfs; /* as in MergePdfs */
 } MergeBeam;
+
+KERNEL float quadratic(Vec3 c, float t) { return maxf(c.x + t * (c.y + t * c.z), 0); }
 
 typedef struct {
     const Scene *scene;
@@ -31,7 +43,6 @@ typedef struct {
     const Path *path;
     int32_t max_depth; /* of a photon */
     bool is_dispersed; /* the path's */
-    float arrival_pdf; /* see bsdf_area_pdf in integrators/vertex_connection.h */
 
     /* Set only on a surface. */
     MergeKernel kernel;
@@ -54,12 +65,14 @@ KERNEL float spectral_merge_weight(const PhotonLookup *lookup, const PhotonLeaf 
     return maxf(leaf->hero_weight[k], selectf(lookup->is_dispersed, 0, 1));
 }
 
-/* The MIS weight of merging with photon k on a surface, against path tracing. */
-KERNEL float surface_merge_weight(const PhotonLeaf *leaf, int32_t k, float radius,
-                                  float projected_pdf) {
-    float eta = selectf(is_direct_photon(leaf, k), direct_merge_eta(radius),
-                        merge_eta(radius, projected_pdf));
-    return power_heuristic(eta, leaf->other_pdfs[k], 0);
+/* The MIS weight of using photon k, whose pdf is `own`. `camera_side` is for the techniques that
+ * end the light path later, and `camera_pdf` is of a camera path's scattering at the photon. */
+KERNEL float photon_weight(const PhotonLeaf *leaf, int32_t k, float own, float camera_side,
+                           float camera_pdf) {
+    float inverse = 1 / maxf(own, TINY);
+    return 1 / (1 + square(minf(camera_side * inverse, MAX_PDF_RATIO)) +
+                square(minf(leaf->connection_pdf[k] * inverse, MAX_PDF_RATIO)) +
+                square(minf(leaf->earlier_pdfs[k] * camera_pdf * inverse, MAX_PDF_RATIO)));
 }
 
 KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLookup *lookup,
@@ -69,10 +82,14 @@ KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLoo
     Bsdf bsdf = lookup->vertex.bsdf;
     bsdf.kind = kind; /* now a constant */
     ScatteringEval f = eval_scattering(bsdf, lookup->vertex.at, wi, lookup->vertex.u_unfold);
-    float pdf = is_diffuse(kind) ? 1 / PI : f.bsdf.pdf; /* wherever the value is not 0 */
+    MergePdfs pdfs = lookup->vertex.pdfs;
+    /* A diffuse lobe's pdfs are constant wherever its value is not 0. */
+    float mis_weight =
+        is_diffuse(kind)
+            ? photon_weight(leaf, k, pdfs.own, pdfs.earlier / PI, 1 / PI)
+            : photon_weight(leaf, k, pdfs.own, pdfs.earlier * f.bsdf.reverse_pdf, f.bsdf.pdf);
     float weight = kernel_weight(lookup->kernel, position, normal) * f.bsdf.value * f.cosine /
-                   maxf(dot(wi, normal), MIN_PHOTON_COSINE) *
-                   surface_merge_weight(leaf, k, lookup->kernel.radius, pdf) *
+                   maxf(dot(wi, normal), MIN_PHOTON_COSINE) * mis_weight *
                    spectral_merge_weight(lookup, leaf, k);
     bool contributes = is_in_kernel(lookup->kernel, position, normal) &
                        (leaf->depth[k] <= lookup->max_depth) & (weight > 0);
@@ -106,17 +123,12 @@ KERNEL PhotonContribution volume_contribution(const PhotonLookup *lookup, const 
     ClosestApproach p = closest_approach(cone, leaf_vec3(leaf->position, k), leaf->min_radius);
     float one_minus_cos = one_minus_cos_between(leaf_vec3(leaf->wi, k), cone->direction);
     float phase = phase_eval(beam->phase, one_minus_cos);
-    float mis_radius = maxf(beam->mis_radius + beam->mis_growth * p.t, beam->mis_min_radius);
-    bool is_direct = is_direct_photon(leaf, k);
-    float eta =
-        selectf(is_direct, direct_merge_eta(mis_radius), volume_merge_eta(mis_radius, phase));
+    float camera_side = in_quadrature(quadratic(beam->splat_pdf, p.t), beam->earlier_pdfs * phase);
     float inverse_radius2 = 1 / p.radius2;
     float kernel = (1 - p.distance2 * inverse_radius2) * (2 / PI) * inverse_radius2;
-    float weight = kernel * phase * power_heuristic(eta, leaf->other_pdfs[k], 0) *
-                   spectral_merge_weight(lookup, leaf, k);
-    bool is_wide = one_minus_cos >= maxf(beam->min_one_minus_cos, leaf->min_one_minus_cos[k]);
-    bool contributes = is_in_beam(cone, p) & (leaf->depth[k] <= lookup->max_depth) &
-                       (is_direct | is_wide) & (weight > 0);
+    float weight = kernel * phase * spectral_merge_weight(lookup, leaf, k) *
+                   photon_weight(leaf, k, quadratic(beam->merge_pdf, p.t), camera_side, phase);
+    bool contributes = is_in_beam(cone, p) & (leaf->depth[k] <= lookup->max_depth) & (weight > 0);
     PhotonContribution c = {contributes, weight, 0, 0, beam->start + p.t};
     return c;
 }
@@ -128,9 +140,10 @@ KERNEL PhotonContribution photon_contribution(ScatterKind kind, const PhotonLook
 }
 
 /* The weight of selected leaf number n, times the MIS weight against vertex connection. */
-KERNEL float leaf_weight(const PhotonLookup *lookup, const LeafSelection *selection, int32_t n) {
+KERNEL float leaf_weight(ScatterKind kind, const PhotonLookup *lookup,
+                         const LeafSelection *selection, int32_t n) {
     const PhotonLeaf *leaf = &lookup->map->leaves[selection->leaf[n]];
-    float pdf = lookup->arrival_pdf;
+    float pdf = is_in_medium(kind) ? FAR : lookup->vertex.pdfs.arrival_pdf;
     return selection->weight[n] * (pdf < FAR ? power_heuristic(pdf, leaf->area_pdf, 0) : 1);
 }
 
@@ -143,7 +156,7 @@ KERNEL Spectrum photon_color(ScatterKind kind, const PhotonLookup *lookup, int32
     Spectrum color = has_fresnel_color(kind) ? lobe_color(lookup->scene, &path->lobe, kind,
                                                           path->bin, c.cos_theta_h, c.multiple)
                                              : path->lobe.color;
-    if (is_diffuse(kind) && path->camera.has_gathered) {
+    if (is_diffuse(kind) && path->camera.has_rough_vertex) {
         /* A later merge is wide and may span other colours, so it takes the photon's albedo. */
         const PhotonLeaf *leaf = leaf_of(lookup->map, photon);
         int32_t k = slot_in_leaf(photon);

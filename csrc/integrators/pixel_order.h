@@ -28,5 +28,6 @@ KERNEL uint32_t share_of(uint32_t seed, uint32_t sample, int64_t pixel, uint32_t
 }
 
 KERNEL bool takes_sample(const Pass *pass, uint32_t seed, uint32_t sample, int64_t pixel) {
-    return pass->shares == 1 || share_of(seed, sample, pixel, pass->shares) == pass->share;
+    return has_camera_paths(pass) &&
+           (pass->shares == 1 || share_of(seed, sample, pixel, pass->shares) == pass->share);
 }

@@ -78,8 +78,10 @@ KERNEL void sample_single_scattering(Wavefront *wavefront, int32_t i, int32_t ro
     Bsdf bsdf = medium_bsdf(medium_of(scene, path->medium));
     int32_t lane = push_vertex(wavefront, slot, bsdf, &point);
     LightLanes *l = &wavefront->lights;
-    l->merge_radius[lane] =
-        radius_after(&job->pass, &path->camera, path->travelled + s.start + at.t);
+    float distance = path->travelled + s.start + at.t;
+    if (has_light_paths(job))
+        set_vertex_pdfs(wavefront, PHASE_FUNCTION, path, point.position, distance, 1,
+                        radius_after(&job->pass, &path->camera, distance));
     l->light[lane] = choice.index, l->route[lane] = route;
     l->probability[lane] = choice.probability * route_probability;
 }

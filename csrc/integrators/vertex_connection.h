@@ -1,81 +1,11 @@
-/* Vertex connection, for the light that a small, bright caustic or a laser's spot reflects onto its
- * surroundings. It runs only in passes that have such spots (photon_map/hot_spots.h).
- *
- * BSDF sampling seldom hits them. So each diffuse camera vertex is also connected to one photon,
- * chosen uniformly from the map, as to a virtual point light. The other technique for that path is
- * to sample the BSDF and merge at the next vertex. The power heuristic weights the two by their
- * area pdfs on the photon's surface. */
+/* Vertex connection, for the light that a small, bright patch casts on its surroundings: a
+ * sunbeam's, a laser's or a caustic's. BSDF sampling seldom hits such a patch. So each camera
+ * vertex on a rough surface connects to one photon of the map, which serves as a light vertex cache
+ * (Davidovič et al. 2014). */
 #pragma once
 
+#include "integrators/next_event.h"
 #include "integrators/photon_lookup.h"
-#include "wavefront/scatter.h"
-
-KERNEL bool can_connect_from(ScatterKind kind) { return is_diffuse_surface(kind); }
-
-KERNEL bool can_connect_to(const Scene *scene, int32_t object, int32_t material) {
-    return has_diffuse_lobe(&scene->materials[material]) && !is_water(&scene->objects[object]);
-}
-
-/* The pdf with which BSDF sampling found a camera path's latest vertex, in 1/m^2. It is FAR if no
- * connection could have made that segment, and otherwise below that. */
-KERNEL float bsdf_area_pdf(const Job *job, ScatterKind kind, const Path *path) {
-    if (!job->has_hot_spots || !is_diffuse(kind) || !path->camera.was_connected ||
-        path->portals > 0 || path->free_distance != path->travelled ||
-        !can_connect_to(job->scene, path->object, path->material))
-        return FAR;
-    float cosine = -dot(path->direction, path->surface.normal);
-    return minf(path->camera.pdf * cosine / square(path->travelled), 0.5f * FAR);
-}
-
-/* The radius with which a path would merge `distance` after scattering at this diffuse vertex. It
- * anticipates update_camera_state. */
-KERNEL float next_merge_radius(const Pass *pass, CameraPathState state, float distance) {
-    state.max_blur_radius = maxf(state.max_blur_radius, state.blur_radius);
-    state.blur_radius = 0;
-    state.blur = maxf(state.blur, pass->blur);
-    return radius_after(pass, &state, distance);
-}
-
-/* The length of a connection's ray, over the distance to its photon. It must hit the photon's
- * surface, since the photon does not store the BSDF there. */
-#define CONNECTION_RAY_FRACTION 2
-
-/* Pushes a probe toward lane i's photon. wavefront->merges[i] gets the contribution, apart from the
- * transmittance and the BSDF at the photon. */
-KERNEL void start_connection(Wavefront *wavefront, ScatterKind kind, int32_t i, int32_t photon) {
-    const Job *job = wavefront->job;
-    const Queue *queue = &wavefront->queues[kind];
-    const Path *path = &wavefront->paths[queue->path[i]];
-    const PhotonLeaf *leaf = leaf_of(job->map, photon);
-    int32_t k = slot_in_leaf(photon);
-    const SurfacePoint *s = &path->surface;
-    Vec3 origin = advance(s->position, s->normal, s->offset_epsilon);
-    Vec3 offset = sub(leaf_vec3(leaf->position, k), origin), wi = normalize(offset);
-    float distance = length(offset), cos_at_photon = -dot(wi, leaf_vec3(leaf->normal, k));
-    if (!(cos_at_photon > 0 && leaf->has_albedo[k] && dot(wi, s->normal) > 0 &&
-          leaf->depth[k] < job->max_depth - wavefront->depth))
-        return;
-
-    Vec2 u = random_2d(reseed(path->sampler, 1), dimension(wavefront->depth, DIM_MERGE));
-    Bsdf bsdf = lane_bsdf(kind, all_energy_tables(job->scene), queue, i);
-    ScatteringEval f = eval_scattering(bsdf, lane_interaction(queue, i), wi, u.x);
-    float geometry = f.cosine * cos_at_photon / square(distance);
-    float radius = next_merge_radius(&job->pass, path->camera, distance);
-    /* Connecting and merging share between them the weight that photons have at that vertex. */
-    float weight = f.bsdf.value * geometry * (float)job->map->leaf_count * PHOTONS_PER_LEAF *
-                   power_heuristic(leaf->area_pdf, f.bsdf.pdf * geometry, 0) *
-                   surface_merge_weight(leaf, k, radius, 1 / PI) *
-                   (path->is_dispersed ? leaf->hero_weight[k] : 1);
-    Spectrum radiance = product(product(path->throughput, path->lobe.color),
-                                times(product(leaf->power[k], leaf->albedo[k]), weight));
-    float probability = visibility_test_probability(path, mean(radiance));
-    if (!(u.y < probability))
-        return;
-    Layer layer = layer_of(wavefront->depth + 2, !is_direct_photon(leaf, k));
-    wavefront->merges[i] = MAKE(MergeResult, .layer = layer,
-                                .light = times(radiance, 1 / probability), .bin = leaf->bin[k]);
-    push_ray(&wavefront->probes, i, origin, wi, CONNECTION_RAY_FRACTION * distance);
-}
 
 /* The diffuse lobe of a material that has one, in the path's medium. */
 KERNEL Bsdf diffuse_lobe(const Scene *scene, const Path *path, const Material *m) {
@@ -95,60 +25,107 @@ KERNEL Bsdf diffuse_lobe(const Scene *scene, const Path *path, const Material *m
     return bsdf;
 }
 
-/* A hit is on the photon's surface if it is within rounding error of its plane: this many offset
- * epsilons, plus this fraction of the ray's length. */
-#define CONNECTION_EPSILONS 4
-#define CONNECTION_RELATIVE_ERROR (16 * POSITION_ERROR)
-
-/* Adds the contribution of probe n to the path in `slot`, if it has reached its photon. */
-KERNEL void finish_connection(Wavefront *wavefront, int32_t n, int32_t slot, int32_t photon) {
+/* Makes lane i's light sample that of the photon which represents its leaf, as of a point light.
+ * The falloff lacks the BSDF at the photon, and is 0 if there can be no connection. */
+KERNEL void sample_photon(Wavefront *wavefront, const Queue *queue, int32_t i) {
     const Job *job = wavefront->job;
-    const Scene *scene = job->scene;
-    const RayBatch *probes = &wavefront->probes;
-    const Path *path = &wavefront->paths[slot];
-    const PhotonLeaf *leaf = leaf_of(job->map, photon);
-    int32_t k = slot_in_leaf(photon);
-    if (probes->object[n] == NONE ||
-        !can_connect_to(scene, probes->object[n], material_of_hit(scene, probes, n)))
-        return;
-    SurfacePoint s = surface_of(probes, n);
-    Vec3 origin = get3(&probes->origin, n), direction = get3(&probes->direction, n);
-    Vec3 wi = leaf_vec3(leaf->wi, k), normal = leaf_vec3(leaf->normal, k);
-    float t = probes->t[n], side = -sign(dot(s.normal, direction));
-    Interaction at = {scale(s.normal, side), scale(s.shading, side), negate(direction)};
-    float gap = dot(sub(s.position, leaf_vec3(leaf->position, k)), normal);
-    if (fabsf(gap) > CONNECTION_EPSILONS * s.offset_epsilon + CONNECTION_RELATIVE_ERROR * t ||
-        dot(at.normal, normal) < MIN_MERGE_COSINE)
-        return;
+    LightLanes *l = &wavefront->lights;
+    const Photon *photon = &job->map->leaves[l->light[i]].representative;
+    Vec3 offset = sub(photon->position, lane_origin(queue, i)), direction = normalize(offset);
+    float distance = length(offset), cosine = -dot(direction, photon->normal);
+    bool is_possible =
+        cosine > 0 && photon->has_albedo && photon->depth < job->max_depth - wavefront->depth;
+    set3(&l->direction, i, direction);
+    l->distance[i] = distance, l->pdf[i] = square(distance);
+    l->shadow_length[i] =
+        shadow_ray_length(distance, 2 * queue->offset_epsilon[i] + photon->offset_epsilon, cosine);
+    l->falloff[i] = is_possible ? cosine : 0;
+    l->probability[i] = 1 / (float)job->map->leaf_count;
+}
 
-    Bsdf bsdf = diffuse_lobe(scene, path, &scene->materials[material_of_hit(scene, probes, n)]);
-    float u_unfold = 0.5f; /* takes the likelier of the directions that fold onto wi */
-    ScatteringEval f = eval_surface(BSDFS_WITH(LOBE_DIFFUSE), bsdf, at, wi, u_unfold);
-    MergeResult connection = wavefront->merges[probes->owner[n]];
-    connection.light =
-        attenuate(scene, path->medium, path->bin, origin, direction, t, connection.light);
-    connection.xyz = to_xyz(scene->spectra, connection.bin, connection.light);
-    add_merge_result(wavefront, slot, connection,
-                     f.bsdf.value * f.cosine / maxf(dot(wi, normal), MIN_PHOTON_COSINE));
+/* As MergePdfs describes, with the pdfs at the photon. */
+KERNEL float connection_weight(const Wavefront *wavefront, ScatterKind kind, const Queue *queue,
+                               const PhotonLeaf *leaf, int32_t i) {
+    const Job *job = wavefront->job;
+    const LightLanes *l = &wavefront->lights;
+    const Photon *photon = &leaf->representative;
+    const Path *path = &wavefront->paths[queue->path[i]];
+    float cosine = vertex_cosine(kind, get3(&queue->normal, i), get3(&l->direction, i));
+    float passed = camera_side_pdfs(path, l->light_pdf[i] * continuation(job, kind, 0));
+    SubpathPdfs mis = pdfs_after_scattering(kind, passed, l->camera_pdf[i], cosine);
+    float connection = minf(connection_count(job) * mis.connection * l->pdf[i] /
+                                maxf(l->falloff[i], MIN_PHOTON_COSINE),
+                            MAX_PDF);
+    float merge = uses(job, TECHNIQUE_MERGING) ? later_merge_pdf(job, photon->position) : 0;
+    float arrival_pdf = merge > 0 ? 1 / maxf((float)job->pass.photons * connection, TINY) : 0;
+    return power_heuristic(in_quadrature(connection, merge), passed_pdfs(photon->mis, 1 / PI),
+                           mis.earlier * continuation(job, BSDF_LAMBERT, 0) / PI) *
+           power_heuristic(leaf->area_pdf, arrival_pdf, 0);
+}
+
+/* Sets wavefront->merges[i] to the light of lane i's connection if nothing is in its way, and
+ * plays roulette for its shadow ray. */
+KERNEL void weigh_connection(Wavefront *wavefront, ScatterKind kind, const Queue *queue,
+                             int32_t i) {
+    const Scene *scene = wavefront->job->scene;
+    LightLanes *l = &wavefront->lights;
+    const Path *path = &wavefront->paths[queue->path[i]];
+    const PhotonLeaf *leaf = &wavefront->job->map->leaves[l->light[i]];
+    const Photon *photon = &leaf->representative;
+    Vec2 u = random_2d(reseed(path->sampler, 1), dimension(wavefront->depth, DIM_MERGE));
+    Interaction at = {photon->normal, photon->shading, negate(get3(&l->direction, i))};
+    ScatteringEval f = eval_surface(BSDFS_WITH(LOBE_DIFFUSE),
+                                    diffuse_lobe(scene, path, &scene->materials[photon->material]),
+                                    at, photon->wi, u.x);
+    float weight = l->value[i] * f.bsdf.value * f.cosine /
+                   maxf(dot(photon->wi, photon->normal), MIN_PHOTON_COSINE) *
+                   connection_weight(wavefront, kind, queue, leaf, i) *
+                   (path->is_dispersed && photon->is_dispersed ? 1.f / WAVELENGTHS : 1);
+    Spectrum color =
+        lobe_color(scene, &path->lobe, kind, path->bin, l->cos_theta_h[i], l->multiple[i]);
+    Spectrum radiance = product(product(path->throughput, color),
+                                times(product(photon->power, photon->albedo), weight));
+    float probability = visibility_test_probability(path, mean(radiance));
+    l->value[i] = u.y < probability ? 1 : 0;
+    wavefront->merges[i] = MAKE(
+        MergeResult, .layer = layer_of(wavefront->depth + 1 + photon->depth, photon->is_caustic),
+        .light = times(radiance, 1 / maxf(probability, TINY)), .bin = photon->bin,
+        .photon = l->light[i] * PHOTONS_PER_LEAF + leaf->representative_slot);
+}
+
+KERNEL void connect_queue(ScatterKind kind, Wavefront *wavefront) {
+    if (is_specular(kind) || is_in_medium(kind))
+        return;
+    const Scene *scene = wavefront->job->scene;
+    const PhotonMap *map = wavefront->job->map;
+    const Queue *queue = &wavefront->queues[kind];
+    const float *energy_tables = all_energy_tables(scene);
+    LightLanes *l = &wavefront->lights;
+    int32_t depth = wavefront->depth, count = queue->count;
+    sample_lanes(wavefront, queue, DIM_LEAVES);
+    for (int32_t i = 0; i < count; i++) {
+        l->light[i] = (int32_t)(l->random_x[i] * (double)map->leaf_count);
+        __builtin_prefetch(&map->leaves[l->light[i]].representative.position);
+        __builtin_prefetch(&map->leaves[l->light[i]].representative.has_albedo);
+    }
+    for (int32_t i = 0; i < count; i++)
+        sample_photon(wavefront, queue, i);
+    EACH_LANE (i, 0, count)
+        eval_lane(kind, energy_tables, depth, queue, l, i);
+    for (int32_t i = 0; i < count; i++)
+        if (l->value[i] > 0)
+            weigh_connection(wavefront, kind, queue, i);
+    trace_shadow_rays(wavefront, kind, queue, false);
+    for (int32_t i = 0; i < count; i++) {
+        if (max_value(wavefront->transmittances[i]) == 0)
+            continue;
+        MergeResult result = wavefront->merges[i];
+        result.light = product(result.light, wavefront->transmittances[i]);
+        result.xyz = to_xyz(scene->spectra, result.bin, result.light);
+        add_merge_result(wavefront, TECHNIQUE_CONNECTION, queue->path[i], result, 1);
+    }
 }
 
 STAGE void connect_to_photons(Wavefront *wavefront, ScatterKind kind) {
-    const PhotonMap *map = wavefront->job->map;
-    const Queue *queue = &wavefront->queues[kind];
-    RayBatch *probes = &wavefront->probes;
-    Lanes(int32_t) photons;
-    for (int32_t i = 0; i < queue->count; i++) {
-        Sampler sampler = reseed(lane_sampler(queue, i), 1); /* independent of the merge's */
-        Vec2 u = sample_2d(sampler, dimension(wavefront->depth, DIM_LEAVES));
-        int32_t leaf = (int32_t)(u.x * (double)map->leaf_count);
-        photons[i] = leaf * PHOTONS_PER_LEAF + (int32_t)(u.y * PHOTONS_PER_LEAF);
-    }
-    probes->count = 0;
-    for (int32_t i = 0; i < queue->count; i++)
-        start_connection(wavefront, kind, i, photons[i]);
-    cast_counted(wavefront, cast_context(wavefront), probes);
-    for (int32_t n = 0; n < probes->count; n++) {
-        int32_t i = probes->owner[n];
-        finish_connection(wavefront, n, queue->path[i], photons[i]);
-    }
+    FOR_SCATTER_KIND(kind, connect_queue, wavefront);
 }

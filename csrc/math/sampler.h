@@ -102,7 +102,7 @@ typedef enum {
     DIM_ROULETTE,
     DIM_UNFOLD,       /* which preimage of a direction folded by a shading normal */
     DIM_LIGHT_UNFOLD, /* the same, for a light sample */
-    DIM_LEAVES,       /* photon-map leaf selection */
+    DIM_LEAVES,       /* photon-map leaf selection, for merges and for connections */
     DIM_MERGE,        /* merges and vertex connections */
     DIM_COVERAGE,     /* probes of a merge kernel's coverage */
     DIM_FREE_FLIGHT,  /* distance sampling in a medium */

@@ -3,26 +3,10 @@
 #include "base/memory.h"
 #include "photon_map/packing.h"
 
-/* A SortPoint's index holds its photon's list, and in these low bits its position in that list. */
-#define POSITION_BITS 19
-#define MAX_LISTS (1 << (32 - POSITION_BITS))
-
-#define MIN_LIST_CAPACITY 256 /* photons; saves the first few reallocations */
+#define MAX_LISTS (1 << (32 - LIST_BITS))
 
 /* The points that one thread sorts and packs on its own: a subtree of two levels. */
 #define SUBTREE_POINTS (PHOTONS_PER_LEAF * FANOUT * FANOUT)
-
-bool photon_list_grow(PhotonList *list) {
-    int32_t capacity = maxi(2 * list->capacity, MIN_LIST_CAPACITY);
-    Photon *photons = capacity <= 1 << POSITION_BITS
-                          ? realloc(list->photons, sizeof(Photon) * (size_t)capacity)
-                          : NULL;
-    if (photons) {
-        list->photons = photons;
-        list->capacity = capacity;
-    }
-    return photons != NULL;
-}
 
 #define AXIS_SAMPLES 32 /* points, evenly spaced: enough to tell which axis is widest */
 
@@ -111,7 +95,8 @@ static int64_t root_span(int64_t count) {
 
 static int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 
-void sort_into_leaves(SortPoint *points, int64_t count) {
+/* Puts points in kd-tree order, so that each run of PHOTONS_PER_LEAF of them is compact. */
+static void sort_into_leaves(SortPoint *points, int64_t count) {
     for (int64_t span = root_span(count); span > PHOTONS_PER_LEAF; span /= 2)
         for (int64_t first = 0; first < count; first += span)
             kd_split(points + first, min64(span, count - first), span / 2);
@@ -132,7 +117,7 @@ static void make_sort_points(void *context, int64_t item, int thread) {
     for (int32_t i = 0; i < list->count; i++) {
         Vec3 p = list->photons[i].position;
         build->store->points[list->first + i] =
-            (SortPoint){{p.x, p.y, p.z}, (uint32_t)item << POSITION_BITS | (uint32_t)i};
+            (SortPoint){{p.x, p.y, p.z}, (uint32_t)item << LIST_BITS | (uint32_t)i};
     }
 }
 
@@ -145,20 +130,24 @@ static void split_span(void *context, int64_t item, int thread) {
 }
 
 static void pack_leaf(const Build *build, int64_t index) {
-    const Photon padding = padding_photon();
+    const Photon padding = padding_photon(), *least = NULL;
     const PhotonMap *map = &build->store->map;
+    int count = (int)min64(PHOTONS_PER_LEAF, build->count - index * PHOTONS_PER_LEAF), slot = 0;
     Bounds bounds = empty_bounds();
     float power = 0;
     for (int k = 0; k < PHOTONS_PER_LEAF; k++) {
         const Photon *p = &padding;
-        if (index * PHOTONS_PER_LEAF + k < build->count) {
-            uint32_t id = build->store->points[index * PHOTONS_PER_LEAF + k].index;
-            p = &build->lists[id >> POSITION_BITS].photons[id & ((1U << POSITION_BITS) - 1)];
+        if (k < count) {
+            p = listed_photon(build->store, build->lists, index * PHOTONS_PER_LEAF + k).photon;
             bounds = bounds_union(bounds, p->position, p->position);
+            if (k == 0 || p->rank < least->rank)
+                least = p, slot = k;
         }
         set_leaf_photon(&map->leaves[index], k, p);
         power += mean(p->power);
     }
+    if (least)
+        set_representative(&map->leaves[index], slot, least, count);
     finish_leaf(map, index, bounds, power, build->blur, build->count);
 }
 

@@ -4,6 +4,9 @@
 #include "base/thread_team.h"
 #include "photon_map/tree.h"
 
+/* A SortPoint's index holds its photon's list, and in these low bits its position in that list. */
+#define LIST_BITS 18
+
 /* The photons that one wavefront stored. */
 typedef struct PhotonList {
     Photon *photons;
@@ -18,13 +21,19 @@ typedef struct {
     int64_t capacity; /* in leaves */
 } PhotonStore;
 
-/* False if memory ran out. */
-bool photon_list_grow(PhotonList *list);
-
 /* `blur` is as for finish_leaf. */
 Status photon_map_build(PhotonStore *store, PhotonList *lists, int64_t list_count, float blur,
                         ThreadTeam *team);
 void photon_map_free(PhotonStore *store);
 
-/* Puts points in kd-tree order, so that each run of PHOTONS_PER_LEAF of them is compact. */
-void sort_into_leaves(SortPoint *points, int64_t count);
+typedef struct {
+    const Photon *photon;
+    int32_t list;
+} ListedPhoton;
+
+/* The source of a map's photon number `index`, among the lists that it was built from. */
+static inline ListedPhoton listed_photon(const PhotonStore *store, const PhotonList *lists,
+                                         int64_t index) {
+    uint32_t id = store->points[index].index, list = id >> LIST_BITS;
+    return (ListedPhoton){&lists[list].photons[id & ((1U << LIST_BITS) - 1)], (int32_t)list};
+}

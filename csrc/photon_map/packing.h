@@ -27,12 +27,18 @@ KERNEL void set_leaf_photon(PhotonLeaf *leaf, int k, const Photon *p) {
     set_leaf_vec3(leaf->position, k, p->position);
     set_leaf_vec3(leaf->wi, k, p->wi);
     set_leaf_vec3(leaf->normal, k, p->normal);
-    leaf->other_pdfs[k] = p->other_pdfs;
+    leaf->connection_pdf[k] = p->mis.connection, leaf->earlier_pdfs[k] = p->mis.earlier;
     leaf->depth[k] = p->depth;
     leaf->hero_weight[k] = p->is_dispersed ? 1.f / WAVELENGTHS : 1;
     leaf->power[k] = p->power, leaf->albedo[k] = p->albedo;
     leaf->bin[k] = p->bin, leaf->has_albedo[k] = p->has_albedo;
-    leaf->min_one_minus_cos[k] = p->has_scattered ? FORWARD_ONE_MINUS_COS : 0;
+    leaf->is_caustic[k] = p->is_caustic;
+}
+
+/* For photon k of a leaf that has `count`. */
+KERNEL void set_representative(PhotonLeaf *leaf, int k, const Photon *p, int count) {
+    leaf->representative_slot = k, leaf->representative = *p;
+    leaf->representative.power = times(p->power, (float)count);
 }
 
 /* Sets box number `index` of a level. */

@@ -16,10 +16,8 @@
 
 /* Photons as a structure of arrays. prefetch_leaves depends on the order of the members. */
 typedef struct {
-    /* In a medium: FORWARD_ONE_MINUS_COS for a photon that has scattered; else 0. */
-    float min_one_minus_cos[PHOTONS_PER_LEAF];
     float position[3][PHOTONS_PER_LEAF], wi[3][PHOTONS_PER_LEAF];
-    float other_pdfs[PHOTONS_PER_LEAF];
+    float connection_pdf[PHOTONS_PER_LEAF], earlier_pdfs[PHOTONS_PER_LEAF]; /* its SubpathPdfs */
     int32_t depth[PHOTONS_PER_LEAF];
     /* The factor for merging with a dispersed camera path: 1 / WAVELENGTHS if the photon is
      * dispersed too, as both have then scaled their hero wavelength by WAVELENGTHS; else 1. */
@@ -27,13 +25,17 @@ typedef struct {
     float normal[3][PHOTONS_PER_LEAF];
     Spectrum power[PHOTONS_PER_LEAF];
     uint16_t bin[PHOTONS_PER_LEAF];
-    bool has_albedo[PHOTONS_PER_LEAF];
+    bool has_albedo[PHOTONS_PER_LEAF], is_caustic[PHOTONS_PER_LEAF];
     _Alignas(LEAF_ALIGNMENT) Spectrum albedo[PHOTONS_PER_LEAF];
 
     /* In a medium: the least kernel radius for these photons, in m. The leaf's box includes it. */
     _Alignas(LEAF_ALIGNMENT) float min_radius;
     /* On a surface: the pdf of a photon chosen uniformly from the map lying here, in 1/m^2. */
     float area_pdf;
+    /* The photon of least rank, with its power times their number. Vertex connection takes this for
+     * them all, which costs it two cache lines in place of twenty. */
+    int32_t representative_slot;
+    Photon representative;
 } PhotonLeaf;
 
 /* The boxes of FANOUT children. */
@@ -82,10 +84,6 @@ KERNEL Vec3 leaf_vec3(const float (*rows)[PHOTONS_PER_LEAF], int32_t k) {
 KERNEL Vec3 node_vec3(const float (*rows)[FANOUT], int32_t k) {
     return vec3(rows[0][k], rows[1][k], rows[2][k]);
 }
-
-/* Whether photon k came straight from its light, so that it competes with next-event estimation
- * alone (see direct_merge_eta). The others are caustic. */
-KERNEL bool is_direct_photon(const PhotonLeaf *leaf, int32_t k) { return leaf->depth[k] <= 1; }
 
 KERNEL const PhotonLeaf *leaf_of(const PhotonMap *map, int32_t photon) {
     return &map->leaves[(uint32_t)photon / PHOTONS_PER_LEAF];

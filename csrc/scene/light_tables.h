@@ -41,8 +41,7 @@ typedef struct {
      * above 2 for a point that shines all round. */
     float one_minus_cos, inner_one_minus_cos;
     int32_t has_quadratic_falloff; /* between those two, rather than a smoothstep */
-    float narrow_half_angle; /* of a spot that may be smaller than a merge kernel, in rad; else 0 */
-    float strength;          /* W/sr for a point, W/m^2 for a beam or a sun, otherwise W/(m^2 sr) */
+    float strength; /* W/sr for a point, W/m^2 for a beam or a sun, otherwise W/(m^2 sr) */
     Color color;
     int32_t emission; /* the row of the spectra that `color` filters */
     int32_t cdf; /* an environment's marginal, then each row's conditional; NONE if not sampled */
@@ -58,9 +57,6 @@ KERNEL EmissionKind emission_of(LightKind kind) {
 }
 
 KERNEL bool is_distant(const Light *light) { return emission_of(light->kind) == EMISSION_DISTANT; }
-
-/* Whether it is so narrow that next-event estimation would seldom find its spot. */
-KERNEL bool is_narrow(const Light *light) { return light->radius + light->narrow_half_angle > 0; }
 
 /* A nearly uniform environment is left to BSDF sampling, which does better there. */
 KERNEL bool is_sampled(const Light *light) {

@@ -30,8 +30,3 @@ KERNEL float phase_sample(Phase phase, float u) {
     switch (phase.kind) { EACH_PHASE(PHASE_CASE, phase, u) }
     __builtin_unreachable();
 }
-
-/* 1 - cos(34 degrees). The estimator treats scattering by less than this as glossy, which photons
- * follow, and by more as diffuse, where it merges. Merging within the forward peak of sea water
- * would make fireflies. */
-#define FORWARD_ONE_MINUS_COS 0.17f

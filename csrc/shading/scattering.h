@@ -79,9 +79,9 @@ KERNEL ScatteringEval eval_scattering(Bsdf bsdf, Interaction at, Vec3 wi, float 
 typedef struct {
     Vec3 direction;
     float weight;
-    /* Both pdfs are those of a camera path that scatters between the same two directions. */
-    float pdf;                   /* per solid angle; 1 if specular */
-    float projected_pdf;         /* per projected solid angle */
+    /* Of a camera path and of a light path that scatter between these two directions, per
+     * projected solid angle. If specular, only their ratio has a meaning. */
+    float camera_pdf, light_pdf;
     float cos_theta_h, multiple; /* as in BsdfEval */
     float adjoint;    /* a light path's weight over a camera path's, from the shading normal */
     float max_weight; /* as in BsdfSample */
@@ -113,8 +113,8 @@ KERNEL ScatteringSample sample_scattering(Bsdf bsdf, Interaction at, BsdfRandom 
     float cos_o = unfold(transform(frame, wo), at.shading, at.normal, 0).cosine;
     ScatteringSample r = {wi,
                           s.weight * radiance_scale(bsdf, s.wi.z < 0),
-                          is_specular(bsdf.kind) ? 1 : s.eval.pdf * cos_i,
                           s.eval.pdf,
+                          s.eval.reverse_pdf,
                           s.eval.cos_theta_h,
                           s.eval.multiple,
                           adjoint_factor(cos_i, cos_o, dot(wi, at.normal), wo.z),
@@ -134,8 +134,8 @@ KERNEL ScatteringSample sample_adjoint_scattering(Bsdf bsdf, Interaction at, Bsd
     float adjoint = adjoint_factor(in.cosine, out.cosine, dot(at.wo, at.normal), s.wi.z);
     ScatteringSample r = {normalize(out.direction),
                           s.weight * adjoint,
-                          is_specular(bsdf.kind) ? 1 : s.eval.reverse_pdf * in.cosine,
                           s.eval.reverse_pdf,
+                          s.eval.pdf,
                           s.eval.cos_theta_h,
                           s.eval.multiple,
                           adjoint,

@@ -34,8 +34,9 @@ KERNEL void stage_barrier(void);
 /* Merges a queue of camera vertices with the photon map (integrators/merging.h), now or later. */
 STAGE void gather_photons(Wavefront *wavefront, ScatterKind kind);
 
-/* Room for one more photon; or NULL. */
+/* Room for one more photon or splat; or NULL. */
 KERNEL Photon *new_photon(Wavefront *wavefront, PhotonList *list);
+KERNEL Splat *new_splat(Wavefront *wavefront);
 
 /* Counts one ray of a camera path that has gone through `depth` portals. */
 KERNEL void count_portal_depth(Wavefront *wavefront, int32_t depth);

@@ -2,26 +2,48 @@
 #pragma once
 
 #include "cameras/camera.h"
-#include "cameras/sensor.h"
 #include "lights/emission_guide.h"
 #include "lights/selection.h"
-#include "photon_map/hot_spots.h"
+#include "photon_map/tree.h"
 
 typedef struct Accelerator Accelerator; /* each back end has its own */
 
-/* Some samples of every pixel, and the photons that they merge with. Both take their hero
+/* The ways of sampling a path that a pass can do without. docs/transport.md describes them.
+ * TECHNIQUE(enumerator, bit) */
+/* clang-format off */
+#define EACH_TECHNIQUE(TECHNIQUE)                                                                  \
+    TECHNIQUE(TECHNIQUE_CAMERA_PATHS, 0)    /* and so next-event estimation, and the next three */ \
+    TECHNIQUE(TECHNIQUE_MERGING, 1)         /* with photons on surfaces */                         \
+    TECHNIQUE(TECHNIQUE_BEAMS, 2)           /* with photons in media */                            \
+    TECHNIQUE(TECHNIQUE_CONNECTION, 3)      /* to photons on diffuse surfaces */                   \
+    TECHNIQUE(TECHNIQUE_LIGHT_TRACING, 4)   /* from light paths' vertices to the camera */         \
+    TECHNIQUE(TECHNIQUE_DIFFUSE_BOUNCES, 5) /* light paths go on after diffuse scattering */
+/* clang-format on */
+
+#define TECHNIQUE_ENUMERATOR(name, bit) name = 1 << (bit),
+typedef enum { EACH_TECHNIQUE(TECHNIQUE_ENUMERATOR) } Technique;
+
+/* Some samples of every pixel, and the light paths that go with them. Both take their hero
  * wavelengths from one narrow band, so that a photon's wavelengths can stand for a camera path's.
  */
 typedef struct {
     uint32_t first_sample, sample_count;
-    uint32_t share, shares;     /* of those samples, it takes part number `share` of `shares` */
+    uint32_t share, shares; /* of those samples, it takes part number `share` of `shares` */
+    float spp; /* that it stands for: sample_count / shares, before any split among launches */
     float band_low, band_width; /* in [0, 1], over all bins */
     uint32_t number;            /* seeds the light paths */
-    int32_t photons;            /* how many light paths */
+    int32_t photons;            /* the expected number of light paths */
+    uint32_t techniques;        /* a set of Technique */
     /* The merge radius is `radius` + `spread` * (metres from the camera), plus `blur` * (metres
      * from the first diffuse vertex). */
     float radius, spread, blur;
 } Pass;
+
+/* The part of the scene that the camera sees, as a ball. */
+typedef struct {
+    Vec3 center;
+    float radius; /* the rms distance from it, in m */
+} ViewExtent;
 
 typedef struct {
     const Scene *scene;
@@ -32,16 +54,19 @@ typedef struct {
     Pass pass;
     LightSelection lights;
     EmissionGuide guide;
-    float min_reflection;              /* as in Bsdf, for light paths */
-    bool without_caustics;             /* light paths are not focused */
+    ViewExtent view;
+    bool without_caustics;             /* see integrators/unfocused.h */
     const PhotonMap *map, *volume_map; /* on surfaces, and in media; NULL if empty */
-    GatherPoints gather_points;
-    bool has_hot_spots;   /* in `map`, which turns vertex connection on */
-    EmissionTarget focus; /* where photons in media are most wanted */
-    Sensor sensor;        /* light paths are bound for it, unless its width is 0 */
 } Job;
 
-KERNEL bool has_sensor(const Job *job) { return job->sensor.width > 0; }
+KERNEL bool has_light_paths(const Job *job) { return job->pass.photons > 0; }
+
+/* For the techniques that need light paths. */
+KERNEL bool uses(const Job *job, Technique technique) {
+    return has_light_paths(job) && job->pass.techniques & technique;
+}
+
+KERNEL bool has_camera_paths(const Pass *pass) { return pass->techniques & TECHNIQUE_CAMERA_PATHS; }
 
 /* Without caustics, only photons may bring light through glass, since camera paths would focus it.
  * An environment is the exception: its photons cover only its bright parts. */

@@ -20,9 +20,27 @@ typedef struct {
     Vec3 gathered[LAYER_COUNT]; /* XYZ from photons, which have their own wavelengths */
 } PathRadiance;
 
+/* The pdfs of the two techniques that end a light path at one vertex. See integrators/mis.h. */
+typedef struct {
+    float connection; /* from it to the camera path's previous vertex, or to the camera */
+    float merge;
+} VertexPdfs;
+
+/* What the MIS weights of a merge on a surface take from its camera path.
+ *
+ * Merging at a vertex and connecting to it from the last both use a photon there, so they count as
+ * one technique. They then share its weight by how each finds the place: by the photons' own
+ * density or by the BSDF's. The pdfs along the path cannot tell that, as they do not know of
+ * focusing. */
+typedef struct {
+    float own;         /* the pdf of both */
+    float earlier;     /* the path's, times a light path's continuation here */
+    float arrival_pdf; /* of BSDF sampling, in 1/m^2 and with the penalty; FAR with no connection */
+} MergePdfs;
+
 typedef struct {
     PathRadiance *radiance;
-    float pdf; /* of the last scattering, per solid angle; 1 if it was specular */
+    VertexPdfs vertex; /* at the vertex that is being shaded */
 
     /* The merge radius is footprint + max(blur_radius, max_blur_radius). */
     float footprint;       /* of the pixel, in m */
@@ -30,33 +48,26 @@ typedef struct {
     float blur_radius;     /* what that has added since the last merge, in m */
     float max_blur_radius; /* at any earlier merge: a path that went far meets sparse photons */
 
-    float merge_eta;           /* at the latest vertex that merged: see photon_map/photon.h */
-    bool has_gathered;         /* whether there is such a vertex */
-    bool has_scattered_widely; /* whether it was other than forward scattering in a medium */
-    bool is_caustic;           /* whether a glossy or specular vertex has followed it */
-    bool was_specular;         /* at the last vertex, so no light was sampled there */
-    bool was_connected;        /* to a photon, there: see integrators/vertex_connection.h */
+    bool has_rough_vertex; /* one that is not specular, before the one that is being shaded */
+    bool is_caustic;       /* whether the last vertex was glossy or specular, and followed one */
+    bool was_on_surface;   /* at the last vertex */
 } CameraPathState;
-
-/* What integrators/sensor_paths.h needs of a light path's earlier vertices. */
-typedef struct {
-    float last_pdf;       /* of the last scattering, per projected solid angle; 0 if specular */
-    float rough_distance; /* from the last vertex that was not specular to the last vertex, in m */
-    bool has_rough_vertex;
-    bool was_in_medium; /* at the last vertex */
-} SensorPathState;
 
 typedef struct {
     int32_t light;
-    Vec2 primary;          /* see lights/emission_target.h */
-    float primary_density; /* the pass's light paths for each unit of area there */
-    float density;         /* and for each unit of EmissionSample.measure */
-    Vec3 origin, direction;
+    Vec3 origin, direction;   /* of its emission */
     float origin_inverse_pdf; /* as in EmissionOrigin */
     float cosine;             /* of `direction`, at an area light */
-    float other_pdfs;         /* as in Photon */
-    bool has_scattered;       /* in a medium */
-    SensorPathState sensor;
+    float min_reflection;     /* as in GuideCell */
+    float ior;                /* see integrators/unfocused.h for these two */
+    int32_t solids_entered;
+    int32_t pixel;      /* at which a sample of an emitter is aimed; NONE for any other path */
+    float distance;     /* for such a sample: to the camera, */
+    float emitted;      /* and the mean radiance of its emitter */
+    bool is_caustic;    /* whether its first vertex was glossy or specular */
+    bool has_scattered; /* diffusely, or in a medium */
+    bool has_bounced;   /* the same, as only TECHNIQUE_DIFFUSE_BOUNCES lets it */
+    bool was_diffuse;   /* on a surface, at the last vertex */
 } LightPathState;
 
 #define IN_MEDIUM (-2) /* in place of an object */
@@ -85,7 +96,8 @@ typedef struct {
     Interface interface;  /* at a dielectric */
     LobeColor lobe;
 
-    union { /* by Wavefront.is_light_path */
+    SubpathPdfs mis; /* see integrators/mis.h */
+    union {          /* by Wavefront.is_light_path */
         CameraPathState camera;
         LightPathState photon;
     };
@@ -98,15 +110,22 @@ typedef struct {
     int32_t depth, copies;    /* portals gone through, and outlets among those */
 } PortalState;
 
+/* How far a long path has gone, and how far from where the count began. See wavefront/roulette.h.
+ */
+typedef struct {
+    Vec3 anchor;
+    float length, reach; /* m */
+} Excursion;
+
 /* A camera path's, without caustics, as a mean over its wavelengths. */
 KERNEL float radiance_so_far(const Path *path) {
     const Spectrum *layers = path->camera.radiance->traced;
     return mean(plus(layers[LAYER_DIRECT], layers[LAYER_INDIRECT]));
 }
 
-/* A camera path merges at every diffuse vertex, and at a glossy one if it has not yet merged. */
+/* A camera path merges at every diffuse vertex, and at a glossy one that is its first rough one. */
 KERNEL bool gathers_photons(ScatterKind kind, const CameraPathState *state) {
-    return is_diffuse(kind) || (!is_specular(kind) && !state->has_gathered);
+    return is_diffuse(kind) || (!is_specular(kind) && !state->has_rough_vertex);
 }
 
 /* The merge radius `distance` metres after the path's last vertex. */

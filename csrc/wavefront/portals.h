@@ -4,8 +4,8 @@
 
 #include "wavefront/volume_stacks.h"
 
-/* Whether its latest segment is through more portals than next-event estimation follows. Merging
- * then takes over, as it does behind a mirror. */
+/* Whether its latest segment is through more portals than next-event estimation follows. The other
+ * techniques then take over, as they do behind a mirror. */
 KERNEL bool is_beyond_routes(const Scene *scene, const Path *path) {
     return path->portals > scene->max_route_depth;
 }
@@ -45,22 +45,19 @@ KERNEL bool sample_outlet(Wavefront *wavefront, int32_t slot, int32_t crossed) {
 KERNEL void rescale(Wavefront *wavefront, Path *path, PortalState *state, float scale_factor) {
     path->travelled *= scale_factor;
     state->scale_factor *= scale_factor;
+    path->mis.earlier *= scale_factor * scale_factor;
     if (wavefront->is_light_path) {
         scale_power(path, state, scale_factor * scale_factor);
-        path->photon.other_pdfs *= scale_factor * scale_factor;
-        path->photon.sensor.rough_distance *= scale_factor;
         return;
     }
     CameraPathState *camera = &path->camera;
     camera->footprint *= scale_factor;
     camera->blur_radius *= scale_factor;
     camera->max_blur_radius *= scale_factor;
-    camera->merge_eta *= scale_factor * scale_factor;
 }
 
-#define MAX_PORTAL_SCALE                                                                           \
-    1e9f /* and its inverse: beyond them, areas would leave float32's range                        \
-          */
+/* Beyond this and its inverse, areas would leave float32's range. */
+#define MAX_PORTAL_SCALE 1e9f
 
 /* Continues a path from the far side, where reinit_volume_stacks must then find its medium. False
  * if it is lost instead. */

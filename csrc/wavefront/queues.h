@@ -9,6 +9,7 @@
 typedef struct {
     Vec3Lanes position, normal, shading, wo;
     Lanes(float) offset_epsilon, roughness, contrast;
+    Lanes(float) min_reflection; /* set only for a transmissive kind */
     Lanes(int32_t) table, path;
     Lanes(uint32_t) seed, reversed_index;
     Lanes(PhaseKind) phase_kind; /* these two are set only in a medium */
@@ -45,18 +46,19 @@ typedef struct {
     Lanes(float) distance, shadow_length, pdf, falloff, projected_area;
     Lanes(float) u, v;
     Lanes(float) value; /* f cos theta * falloff over both pdfs: grey, and before MIS */
-    Lanes(float) bsdf_pdf, cos_theta_h, multiple;
+    Lanes(float) camera_pdf, light_pdf; /* as in ScatteringSample */
+    Lanes(float) cos_theta_h, multiple;
     Lanes(float) random_x, random_y;
-    Lanes(float) probability;  /* of having selected the light */
-    Lanes(float) merge_radius; /* at a point of single scattering, which is no vertex of a path */
+    Lanes(float) probability; /* of having selected the light */
     Lanes(int32_t) light;
     Lanes(int32_t) route; /* for a sample through portals */
+    Lanes(int32_t) pixel; /* for a connection to the camera */
 } LightLanes;
 
 /* A ScatteringSample for each lane of a queue, with its ray's origin and a number for roulette. */
 typedef struct {
     Vec3Lanes origin, direction;
-    Lanes(float) weight, pdf, projected_pdf, cos_theta_h, multiple;
+    Lanes(float) weight, camera_pdf, light_pdf, cos_theta_h, multiple;
     Lanes(float) adjoint, roulette;
 } ScatteringLanes;
 
@@ -67,7 +69,7 @@ KERNEL Bsdf lane_bsdf(ScatterKind kind, const float *energy_tables, const Queue 
                  is_transmissive(kind) ? queue->contrast[i] : 0,
                  energy_tables,
                  queue->table[i],
-                 0,
+                 is_transmissive(kind) ? queue->min_reflection[i] : 0,
                  {queue->phase_kind[i], queue->anisotropy[i]}};
     return bsdf;
 }
@@ -99,6 +101,8 @@ KERNEL int32_t push_lane(Queue *queue, int32_t path, Sampler sampler, Bsdf bsdf,
     queue->offset_epsilon[i] = offset_epsilon;
     queue->roughness[i] = bsdf.roughness, queue->contrast[i] = bsdf.contrast;
     queue->table[i] = bsdf.table;
+    if (is_transmissive(bsdf.kind))
+        queue->min_reflection[i] = bsdf.min_reflection;
     if (is_in_medium(bsdf.kind))
         queue->phase_kind[i] = bsdf.phase.kind, queue->anisotropy[i] = bsdf.phase.anisotropy;
     queue->path[i] = path;

@@ -1,8 +1,9 @@
-/* Sampling the next direction for a queue of vertices, and Russian roulette. */
+/* Sampling the next direction for a queue of vertices. */
 #pragma once
 
 #include "wavefront/enqueue.h"
 #include "wavefront/extend.h"
+#include "wavefront/roulette.h"
 
 KERNEL ScatteringSample sample_vertex(Bsdf bsdf, Interaction at, bool is_adjoint, Sampler sampler,
                                       int32_t depth) {
@@ -22,38 +23,29 @@ KERNEL void set_scattering(ScatteringLanes *out, const Queue *queue, ScatteringS
                            queue->offset_epsilon[i], s.direction));
     set3(&out->direction, i, s.direction);
     out->weight[i] = selectf(length2(s.direction) > 0.5f, s.weight, 0); /* 0 if it is degenerate */
-    out->pdf[i] = s.pdf;
-    out->projected_pdf[i] = s.projected_pdf;
+    out->camera_pdf[i] = s.camera_pdf;
+    out->light_pdf[i] = s.light_pdf;
     out->cos_theta_h[i] = s.cos_theta_h;
     out->multiple[i] = s.multiple;
     out->adjoint[i] = s.adjoint;
 }
 
 KERNEL void scatter_lane(ScatterKind kind, bool is_adjoint, const float *energy_tables,
-                         float min_reflection, int32_t depth, const Queue *queue,
-                         ScatteringLanes *out, int32_t i) {
+                         int32_t depth, const Queue *queue, ScatteringLanes *out, int32_t i) {
     Bsdf bsdf = lane_bsdf(kind, energy_tables, queue, i);
-    bsdf.min_reflection = min_reflection;
     Sampler sampler = lane_sampler(queue, i);
     set_scattering(out, queue,
                    sample_vertex(bsdf, lane_interaction(queue, i), is_adjoint, sampler, depth), i);
     out->roulette[i] = sample_1d(sampler, dimension(depth, DIM_ROULETTE));
 }
 
-/* Job.min_reflection holds up to this vertex. At every vertex, it would let no light path through a
- * stack of 50 layers. */
-#define MAX_FORCED_DEPTH 8
-
 /* Fills wavefront->scattered for the queue of `kind`. */
 KERNEL void sample_queue(ScatterKind kind, Wavefront *wavefront, bool is_adjoint) {
     const Queue *queue = &wavefront->queues[kind];
     const float *energy_tables = all_energy_tables(wavefront->job->scene);
     int32_t depth = wavefront->depth, count = queue->count;
-    float min_reflection =
-        is_adjoint && depth <= MAX_FORCED_DEPTH ? wavefront->job->min_reflection : 0;
     EACH_LANE (i, 0, count)
-        scatter_lane(kind, is_adjoint, energy_tables, min_reflection, depth, queue,
-                     &wavefront->scattered, i);
+        scatter_lane(kind, is_adjoint, energy_tables, depth, queue, &wavefront->scattered, i);
 }
 
 /* The same for light paths. All their integrators share this one copy of the loops. */
@@ -64,12 +56,6 @@ STAGE void sample_queue_adjoint(Wavefront *wavefront, ScatterKind kind) {
 KERNEL bool is_transmitted(const Wavefront *wavefront, ScatterKind kind, int32_t i) {
     return is_transmissive(kind) && dot(get3(&wavefront->scattered.direction, i),
                                         get3(&wavefront->queues[kind].normal, i)) < 0;
-}
-
-KERNEL bool is_forward_scattered(const Wavefront *wavefront, int32_t i) {
-    Vec3 before = negate(get3(&wavefront->queues[PHASE_FUNCTION].wo, i));
-    return one_minus_cos_between(get3(&wavefront->scattered.direction, i), before) <
-           FORWARD_ONE_MINUS_COS;
 }
 
 /* Spawns the sampled ray of lane i, and updates its path's volume stack. */
@@ -84,45 +70,10 @@ KERNEL void leave_vertex(Wavefront *wavefront, ScatterKind kind, int32_t i) {
               get3(&wavefront->scattered.direction, i), 0);
 }
 
-/* Roulette spares a path whose throughput is above 1 over these, at vertex 1, at 2 and 3, and
- * later. Early vertices carry most of a picture's light, so ending paths there costs most noise. */
-#define FIRST_ROULETTE_GAIN 64
-#define EARLY_ROULETTE_GAIN 4
-#define LATE_ROULETTE_GAIN 2
-
-/* Light trapped by total internal reflection never weakens, so long paths are thinned as well, once
- * depth * (paths in flight + WAVEFRONT_OVERHEAD) passes this budget. A rare long path costs little,
- * and thinning it would make a firefly. */
-#define LONG_PATH_BUDGET 65536
-#define WAVEFRONT_OVERHEAD 16 /* the fixed cost of one more depth, in paths */
-
-/* On a GPU one long path holds up a whole launch, so it counts as this many, and is thinned from
- * its 256th vertex. */
-#define GPU_PATHS_IN_FLIGHT 240
-
-/* After vertex number `depth`. Thinning by 1 - 2 / depth lets a weight grow only as depth^2. */
-KERNEL float survival_probability(float throughput, int32_t depth, int32_t paths_in_flight) {
-    float gain = selectf(depth < 2, FIRST_ROULETTE_GAIN,
-                         selectf(depth < 4, EARLY_ROULETTE_GAIN, LATE_ROULETTE_GAIN));
-    bool is_cheap = (float)depth * (float)(paths_in_flight + WAVEFRONT_OVERHEAD) < LONG_PATH_BUDGET;
-    return minf(throughput * gain, selectf(is_cheap, 1, 1 - 2 / (float)depth));
-}
-
-/* Where all light comes from within the scene, a path that wanders off into an infinite medium
- * contributes little. */
-KERNEL float distance_roulette_factor(const Job *job, const Path *path) {
-    const Scene *scene = job->scene;
-    if (!scene->has_infinite_medium || scene->first_distant < scene->count.lights)
-        return 1;
-    Vec3 viewer = has_sensor(job) ? job->sensor.center : to_float(job->camera.origin);
-    Bounds b = bounds_union(scene->source_bounds, viewer, viewer);
-    float ratio =
-        minf(length(bounds_size(b)) / length(sub(path->surface.position, bounds_center(b))), 1);
-    return ratio * ratio * ratio;
-}
-
-/* Applies lane i's sample to its path, and plays roulette. Returns whether the path goes on. */
-KERNEL bool continue_path(Wavefront *wavefront, ScatterKind kind, bool is_adjoint, int32_t i) {
+/* Applies lane i's sample to its path, and plays roulette, which it survives with at most
+ * `max_survival`. Returns whether the path goes on. */
+KERNEL bool continue_path(Wavefront *wavefront, ScatterKind kind, bool is_adjoint,
+                          float max_survival, int32_t i) {
     const Scene *scene = wavefront->job->scene;
     const Queue *queue = &wavefront->queues[kind];
     const ScatteringLanes *s = &wavefront->scattered;
@@ -139,12 +90,8 @@ KERNEL bool continue_path(Wavefront *wavefront, ScatterKind kind, bool is_adjoin
 
     if (!is_adjoint && is_transmitted(wavefront, kind, i))
         path->roulette_scale *= square(1 + queue->contrast[i]);
-    float expected = max_value(throughput) * path->roulette_scale;
-    if (is_in_medium(kind))
-        expected *= distance_roulette_factor(wavefront->job, path);
-    int32_t in_flight =
-        WAVEFRONT_SIZE > 1 ? (int32_t)wavefront->arrived_count : GPU_PATHS_IN_FLIGHT;
-    float probability = survival_probability(expected, wavefront->depth, in_flight);
+    float probability =
+        minf(survival_probability(wavefront, kind, queue->path[i], throughput), max_survival);
     if (!(s->roulette[i] < probability))
         return false;
     path->throughput = times(throughput, 1 / probability);

@@ -4,11 +4,14 @@
  * along, its four wavelengths above all, stays in its Path. A path's slot is its index there. */
 #pragma once
 
+#include "cameras/channels.h"
 #include "wavefront/path.h"
+#include "wavefront/pilot_record.h"
 #include "wavefront/queues.h"
 
 /* Each back end has its own. */
 typedef struct PhotonList PhotonList;
+typedef struct SplatList SplatList;
 typedef struct ThreadTeam ThreadTeam;
 
 /* How a batch of rays is cast. */
@@ -21,27 +24,25 @@ typedef struct {
     bool mixes_paints; /* where a field's paints blend, sample one; if not, take the stronger */
 } CastContext;
 
-/* A vertex at which a pilot path would merge (Peter and Pietrek 1998). */
+/* What a light path adds to one pixel. */
 typedef struct {
-    Vec3 position;
-    float radius; /* of the merge */
-    float weight; /* the path's throughput there */
-    bool first;   /* on its path */
-} Importon;
-
-/* What the pilot pass records. */
-typedef struct {
-    LightStatistics *lights;
-    Importon *importons;
-    int32_t importon_count, capacity;
-} PilotRecord;
+    Spectrum radiance; /* times Pass.spp, as the film holds sums of samples */
+    int32_t pixel;
+    uint16_t bin;
+    uint16_t path; /* its slot in the wavefront that traced it */
+    uint8_t layer;
+    bool has_bounced;  /* as in LightPathState */
+    bool is_emission;  /* straight from the light */
+    float rival_value; /* see rival_value in integrators/mis.h */
+} Splat;
 
 /* The radiance of one merge or connection, while its visibility is tested. */
 typedef struct {
     Vec3 xyz;
     Layer layer;
     Spectrum light; /* the same, as if all of it had the wavelengths of one photon, */
-    int32_t bin;    /* whose hero is this */
+    int32_t bin;    /* whose hero is this, */
+    int32_t photon; /* and whose index in its map is this */
 } MergeResult;
 
 #define PORTAL_DEPTHS 256
@@ -64,9 +65,10 @@ typedef struct {
 
     Lanes(int64_t) pixel; /* for camera paths, the caller sets these two */
     Lanes(uint32_t) sample;
-    Lanes(Vec3[LAYER_COUNT]) xyz; /* and reads these two */
-    float *channels;              /* [WAVEFRONT_SIZE][the scene's channels] */
-    PhotonList *list; /* for the photons stored along segments: in media, or on a sensor */
+    Lanes(Vec3[LAYER_COUNT]) xyz;                 /* and reads these two */
+    float *channels;                              /* [WAVEFRONT_SIZE][the scene's channels] */
+    PhotonList *surface_photons, *volume_photons; /* what light paths make */
+    SplatList *splats;
 
     Lanes(Path) paths;
     Lanes(int32_t) arrived; /* the slots of paths that have reached a vertex */
@@ -93,6 +95,7 @@ typedef struct {
     VolumeStack *stacks, *probe_stacks, *entered;
     LeafSelection *selections;
     PathRadiance *radiances;
+    Excursion *excursions;
 } Wavefront;
 
 /* A wavefront's indexed arrays. They are apart from it, since a GPU cannot keep them in registers.
@@ -101,6 +104,7 @@ typedef struct {
     VolumeStack stacks[WAVEFRONT_SIZE], probe_stacks[WAVEFRONT_SIZE], entered[WAVEFRONT_SIZE];
     LeafSelection selections[WAVEFRONT_SIZE];
     PathRadiance radiances[WAVEFRONT_SIZE];
+    Excursion excursions[WAVEFRONT_SIZE];
 } WavefrontLists;
 
 KERNEL void attach_lists(Wavefront *wavefront, WavefrontLists *lists) {
@@ -109,6 +113,7 @@ KERNEL void attach_lists(Wavefront *wavefront, WavefrontLists *lists) {
     wavefront->entered = lists->entered;
     wavefront->selections = lists->selections;
     wavefront->radiances = lists->radiances;
+    wavefront->excursions = lists->excursions;
 }
 
 /* Adds radiance at the wavelengths of `bin` to a camera path's spectral channels. */

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 # Called with the completed fraction, about twenty times a second. None also disables Ctrl-C.
 _Poll: TypeAlias = Callable[[float], object] | None
 
-# As in csrc/host/pilot.h: the merge radius in m, and the non-caustic, caustic and merged radiance.
-PilotEstimates: TypeAlias = tuple[float, float, float, float]
+# As in csrc/host/pilot.h.
+PilotEstimates: TypeAlias = tuple[float, float, float, float, float, int, bool]
 # The effective number of useful photons in a round, and their caustic radiance.
 GuideTrial: TypeAlias = tuple[float, float]
 
@@ -63,6 +63,12 @@ BSDF_PLASTIC_BASE: int
 PHASE_HENYEY_GREENSTEIN: int
 CAMERA_PROJECTIVE: int
 CAMERA_IRRADIANCE_METER: int
+TECHNIQUE_CAMERA_PATHS: int
+TECHNIQUE_MERGING: int
+TECHNIQUE_BEAMS: int
+TECHNIQUE_CONNECTION: int
+TECHNIQUE_LIGHT_TRACING: int
+TECHNIQUE_DIFFUSE_BOUNCES: int
 FATE_ESCAPED: int
 FATE_ABSORBED: int
 FATE_TRAPPED: int
@@ -214,7 +220,6 @@ class Render:
         cls,
         scene: Scene,
         camera: NDArray[Any],
-        sensor: NDArray[Any],
         seed: int,
         max_depth: int,
         without_caustics: bool,
@@ -243,15 +248,6 @@ class Render:
         poll: _Poll,
         /,
     ) -> None: ...
-    def add_sensor_photons(
-        self,
-        one_pass: NDArray[Any],
-        first: int,
-        count: int,
-        sums: NDArray[np.float64],
-        poll: _Poll,
-        /,
-    ) -> None: ...
     def trace_rays(
         self,
         rays: NDArray[Any],
@@ -267,5 +263,5 @@ class Render:
     ) -> None: ...
     def launch_params(
         self, piloted: Render, upload: Callable[[int, int], SupportsIndex], poll: _Poll, /
-    ) -> tuple[bytes, list[object], bool]: ...  # LaunchParams, its buffers, whether it has a guide
+    ) -> tuple[bytes, list[object], int]: ...  # LaunchParams, its buffers, and the guide's cells
     def stats(self) -> dict[str, Any]: ...

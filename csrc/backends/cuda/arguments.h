@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     Photon *photons;
-    PhotonTag *tags; /* NULL if the order does not matter */
+    PhotonTag *tags;
     /* The photons stored by each path. scan_photon_counts replaces them, in place, with their
      * exclusive prefix sums within each pass range. */
     int32_t *counts;
@@ -41,10 +41,25 @@ typedef struct {
     uint64_t capacity;
 } PhotonBuffer;
 
+/* Splats are in no order, since their sums are in fixed point. */
+typedef struct {
+    Splat *splats;
+    int32_t *passes; /* the index of each one's among those that were traced together */
+    uint64_t *size;  /* as in PhotonBuffer */
+    uint64_t capacity;
+} SplatBuffer;
+
+/* The splats' sums for each range of a launch of camera paths. Integer atomics are associative, so
+ * no sum depends on the order of the threads. Its unit is a fraction of its pixel's largest term.
+ */
+typedef struct {
+    uint32_t *largest; /* [range][pixel]: the bits of a float, which have the same order */
+    uint64_t *sums;    /* [range][pixel][as in a row of samples]; NULL if there are no splats */
+} SplatSums;
+
 /* The photon map of one pass, either on surfaces or in media. */
 typedef struct {
     int32_t count, first; /* its photons, in the launch's array of SortPoint */
-    int32_t has_hot_spots;
     PhotonMap map;
 } PassMap;
 
@@ -61,7 +76,8 @@ typedef struct {
     Spectrum color; /* as in LobeColor */
     Vec3 position, normal, shading, direction;
     float radius, height; /* as in MergeKernel */
-    float offset_epsilon, arrival_pdf;
+    float offset_epsilon;
+    MergePdfs pdfs;
     Sampler sampler;
     float radiance_so_far;
     float inverse_probability; /* as in LobeColor */
@@ -110,11 +126,12 @@ typedef struct {
     const PassRange *ranges;
     int32_t range_count;
     const float *samples; /* a row for each path: see sample_channels */
-    int32_t layers;       /* 1 or LAYER_COUNT */
-    Vec3d *xyz;           /* [pixel][layer]: sums of samples */
-    double *channels;     /* [pixel][channel]: the same */
-    Vec3 *blocks;         /* [block][pixel]: weighted sums over all layers, as in SampleBlocks */
-    double weight;        /* of one sample in `blocks` */
+    SplatSums splats;
+    int32_t layers;   /* 1 or LAYER_COUNT */
+    Vec3d *xyz;       /* [pixel][layer]: sums of samples */
+    double *channels; /* [pixel][channel]: the same */
+    Vec3 *blocks;     /* [block][pixel]: weighted sums over all layers, as in SampleBlocks */
+    double weight;    /* of one sample in `blocks` */
 } FilmArguments;
 
 /* Upper bounds on the storage of photon maps, in bytes. The nodes' sizes are literals because the

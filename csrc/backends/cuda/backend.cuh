@@ -23,7 +23,7 @@
 
 KERNEL void begin_wavefront(Wavefront *wavefront, WavefrontLists *lists, Job *job,
                             const Scene *scene, ThreadTeam *team) {
-    job->scene = scene, job->map = job->volume_map = NULL, job->has_hot_spots = false;
+    job->scene = scene, job->map = job->volume_map = NULL;
     wavefront->job = job, wavefront->team = team, wavefront->count = 1;
     attach_lists(wavefront, lists);
 }
@@ -71,7 +71,20 @@ KERNEL Photon *new_photon(Wavefront *, PhotonList *list) {
     list->next.ordinal++;
     if (index >= list->buffer.capacity)
         return NULL;
-    if (list->buffer.tags)
-        list->buffer.tags[index] = tag;
+    list->buffer.tags[index] = tag;
     return &list->buffer.photons[index];
+}
+
+struct SplatList {
+    SplatBuffer buffer;
+    int32_t pass;
+};
+
+KERNEL Splat *new_splat(Wavefront *wavefront) {
+    SplatList *list = wavefront->splats;
+    uint64_t index = atomicAdd(list->buffer.size, 1ULL);
+    if (index >= list->buffer.capacity)
+        return NULL;
+    list->buffer.passes[index] = list->pass;
+    return &list->buffer.splats[index];
 }

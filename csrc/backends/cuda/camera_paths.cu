@@ -12,7 +12,7 @@ struct CameraWavefront : Wavefront {
 
 STAGE void gather_photons(Wavefront *wavefront, ScatterKind kind) {
     CameraWavefront *self = (CameraWavefront *)wavefront;
-    if (gathers_photons(kind, &wavefront->paths[0].camera))
+    if (wavefront->paths[0].camera.vertex.merge > 0)
         self->last_gather =
             defer_gather(self->gathers, wavefront, kind, self->map, self->last_gather);
 }
@@ -28,6 +28,13 @@ KERNEL PixelSample pixel_sample_of(const PassRange *range, int32_t path) {
     uint32_t offset = path - range->first, pixel_rank = offset / range->pass.sample_count;
     return {pixel_at(&params.job.camera, pixel_rank),
             range->pass.first_sample + offset - pixel_rank * range->pass.sample_count};
+}
+
+/* As specialized_scene. */
+KERNEL Pass specialized_pass(Pass pass) {
+    pass.photons *= WITH_PHOTONS;
+    pass.techniques &= WITH_CONNECTION ? ~0U : ~TECHNIQUE_CONNECTION;
+    return pass;
 }
 
 /* Writes each path's row of `samples`. The maps and `gathers` are used only WITH_PHOTONS. */
@@ -54,23 +61,24 @@ PATH_KERNEL trace_camera_paths(ThreadTeam *team, int32_t *counter, int32_t end,
         PixelSample sample = pixel_sample_of(range, path);
         wavefront.pixel[0] = sample.pixel, wavefront.sample[0] = sample.index;
         wavefront.last_gather = 0;
-        job.pass = range->pass;
+        job.pass = specialized_pass(range->pass);
         wavefront.channels = sample_channels(&scene, samples, layers, path);
         start_camera_paths(&wavefront);
         return true;
     };
     auto advance = [&](bool) INLINED {
         const PassRange *range = &ranges[range_index];
-        job.pass = range->pass, job.pass.photons *= WITH_PHOTONS;
+        job.pass = specialized_pass(range->pass);
         if (WITH_PHOTONS) {
             job.map = maps[range->map].count > 0 ? &maps[range->map].map : NULL;
             job.volume_map = WITH_SCATTERING && volume_maps[range->map].count > 0
                                  ? &volume_maps[range->map].map
                                  : NULL;
-            job.has_hot_spots = maps[range->map].has_hot_spots, wavefront.map = range->map;
+            wavefront.map = range->map;
         }
         /* It has this value already, but the assignment lets the compiler treat it as constant. */
         wavefront.paths[0].camera.radiance = lists.radiances;
+        wavefront.paths[0].camera.vertex = {}; /* as in clear_dead_state */
         advance_camera_paths(&wavefront);
         return wavefront.rays.count > 0;
     };

@@ -26,8 +26,8 @@ template <class T> KERNEL T warp_sum(T value, int width = WARP_SIZE) {
     return value;
 }
 
-KERNEL int32_t warp_max(int32_t value) {
-    for (int offset = 1; offset < WARP_SIZE; offset *= 2)
+KERNEL int32_t warp_max(int32_t value, int width = WARP_SIZE) {
+    for (int offset = 1; offset < width; offset *= 2)
         value = maxi(value, __shfl_xor_sync(FULL_MASK, value, offset));
     return value;
 }

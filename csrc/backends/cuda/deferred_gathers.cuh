@@ -55,7 +55,7 @@ KERNEL int32_t defer_gather(GatherQueue gathers, const Wavefront *wavefront, Sca
                          .radius = kernel.radius,
                          .height = kernel.height,
                          .offset_epsilon = path->surface.offset_epsilon,
-                         .arrival_pdf = bsdf_area_pdf(wavefront->job, kind, path),
+                         .pdfs = merge_pdfs(wavefront->job, kind, path),
                          .sampler = path->sampler,
                          .radiance_so_far = radiance_so_far(path),
                          .inverse_probability = path->lobe.inverse_probability,
@@ -67,7 +67,7 @@ KERNEL int32_t defer_gather(GatherQueue gathers, const Wavefront *wavefront, Sca
                          .is_dispersed = path->is_dispersed,
                          .bsdf = {queue->roughness[0], queue->contrast[0], path->lobe.outer_ior,
                                   queue->table[0], path->lobe.material}}};
-    uint64_t slot = reserve_slot(gathers, path->camera.has_gathered);
+    uint64_t slot = reserve_slot(gathers, path->camera.has_rough_vertex);
     IN_PARALLEL
     for (int n = 0; n < GATHER_WORDS; n++)
         if (slot < gathers.capacity)
@@ -89,7 +89,7 @@ KERNEL DeferredGather resume_gather(GatherQueue gathers, int32_t slot, bool is_l
     path->bin = g.bin, path->is_dispersed = g.is_dispersed;
     path->surface = {g.position, g.normal, g.shading, {}, g.offset_epsilon};
     path->lobe = {g.color, g.bsdf.material, g.bsdf.outer_ior, g.inverse_probability};
-    path->camera = {.radiance = wavefront->radiances, .has_gathered = is_later};
+    path->camera = {.radiance = wavefront->radiances, .has_rough_vertex = is_later};
     *path->camera.radiance = {{flat(g.radiance_so_far)}};
     wavefront->depth = g.depth;
     wavefront->kernels[0] = {g.position, g.normal, g.radius, g.height,

@@ -1,4 +1,4 @@
-/* Kernels that accumulate samples into the film, and photons into a sensor. No sum depends on the
+/* Kernels that accumulate samples and splats into the film. No sum depends on the
  * order in which threads run. Unless noted, a kernel has one thread per pixel. */
 #include "backends/cuda/collectives.cuh"
 #include "backends/cuda/launch_params.cuh"
@@ -28,6 +28,44 @@ GLOBAL_KERNEL add_gathers(int32_t first, int32_t end, GatherQueue gathers, float
     }
 }
 
+#define FIXED_POINT_UNIT 0x1p-32 /* of the largest term, which leaves room for 2^31 of them */
+
+/* One thread per splat. It is launched twice: to find the largest terms, and then, with
+ * `accumulates`, to add them all. `range_of_pass` is NONE for a pass whose splats belong to another
+ * launch. */
+GLOBAL_KERNEL add_splats(SplatBuffer buffer, const int32_t *range_of_pass, int32_t layers,
+                         bool accumulates, SplatSums out) {
+    if (thread_index() >= *buffer.size)
+        return;
+    int64_t range = range_of_pass[buffer.passes[thread_index()]];
+    if (range == NONE)
+        return;
+    const Scene *scene = &params.scene;
+    Splat splat = buffer.splats[thread_index()];
+    int64_t row = range * params.job.camera.width * params.job.camera.height + splat.pixel;
+    uint64_t *sums = out.sums + row * (3 * layers + scene->channels);
+    double scale = accumulates ? 1 / (FIXED_POINT_UNIT * __int_as_float(out.largest[row])) : 0;
+    float largest = 0;
+    auto add_term = [&](int32_t column, float term) {
+        if (term == 0 || !isfinite(term))
+            return;
+        largest = maxf(largest, fabsf(term));
+        if (accumulates)
+            atomicAdd(&sums[column], (uint64_t)llrint(term * scale));
+    };
+    Vec3 xyz = to_xyz(scene->spectra, splat.bin, splat.radiance);
+    int32_t first = layers == 1 ? 0 : 3 * splat.layer;
+    add_term(first, xyz.x), add_term(first + 1, xyz.y), add_term(first + 2, xyz.z);
+    for (int32_t c = 0; c < scene->channels; c++) {
+        float term = 0;
+        EACH_WAVELENGTH (h)
+            term += splat.radiance.at[h] * (responses_at(scene, splat.bin, h)[c] / WAVELENGTHS);
+        add_term(3 * layers + c, term);
+    }
+    if (!accumulates && bits_of(largest) > *(volatile uint32_t *)&out.largest[row])
+        atomicMax(&out.largest[row], bits_of(largest));
+}
+
 /* Calls visit(path), in order, for this thread's share of a range's samples of one pixel.
  * `pixel_rank` is the pixel's position in the order of pixel_at. */
 template <int THREADS_PER_PIXEL, class Visit>
@@ -55,10 +93,19 @@ template <int THREADS_PER_PIXEL> KERNEL void add_to_pixel(FilmArguments film) {
     const PassRange *end = film.ranges + film.range_count;
     auto reduce = [](double x) { return THREADS_PER_PIXEL > 1 ? block_prefix_sum(x).total : x; };
     bool is_leader = threadIdx.x % THREADS_PER_PIXEL == 0;
+    auto splatted = [&](const PassRange *range, int32_t column) {
+        if (!film.splats.sums || !is_leader)
+            return 0.0;
+        int64_t row = (range - film.ranges) * pixels + pixel;
+        return (int64_t)film.splats.sums[row * stride + column] * FIXED_POINT_UNIT *
+               __int_as_float(film.splats.largest[row]);
+    };
     for (const PassRange *range = film.ranges; range < end; range++) {
         Vec3d over_layers = {};
         for (int32_t layer = 0; layer < film.layers; layer++) {
-            Vec3d sum = {}, *total = &film.xyz[pixel * film.layers + layer];
+            Vec3d sum = {splatted(range, 3 * layer), splatted(range, 3 * layer + 1),
+                         splatted(range, 3 * layer + 2)};
+            Vec3d *total = &film.xyz[pixel * film.layers + layer];
             for_each_sample<THREADS_PER_PIXEL>(range, pixel_rank, pixel, [&](int64_t path) {
                 sum = advance_d(
                     sum, to_double(((const Vec3 *)(film.samples + path * stride))[layer]), 1);
@@ -77,7 +124,7 @@ template <int THREADS_PER_PIXEL> KERNEL void add_to_pixel(FilmArguments film) {
         double *channel = &film.channels[pixel * params.scene.channels + c];
         double total = is_leader ? *channel : 0;
         for (const PassRange *range = film.ranges; range < end; range++) {
-            double sum = 0;
+            double sum = splatted(range, 3 * film.layers + c);
             for_each_sample<THREADS_PER_PIXEL>(range, pixel_rank, pixel, [&](int64_t path) {
                 float value = film.samples[path * stride + 3 * film.layers + c];
                 sum += isfinite(value) ? value : 0;
@@ -159,41 +206,4 @@ GLOBAL_KERNEL average(const double *sums, int64_t count, double samples, bool ta
     int64_t i = thread_index();
     if (i < count)
         image[i] = to_finite_float((takes_root ? sqrt(sums[i]) : sums[i]) / samples);
-}
-
-/* A sensor's sums are in fixed point, since integer atomics are associative. Their unit is this
- * fraction of the sum's largest term, which leaves an int64_t room for 2^26 terms. */
-#define FIXED_POINT_UNIT 0x1p-36
-
-/* One thread per photon. It is launched twice: first to find the largest magnitude among each sum's
- * terms, and then, with `accumulates`, to add the terms. `largest` holds the bits of floats, which
- * for non-negative values have the same order. Both arrays are [cell][channel]. */
-GLOBAL_KERNEL add_sensor_hits(PhotonBuffer hits, bool accumulates, uint32_t *largest,
-                              uint64_t *sums) {
-    if (thread_index() >= *hits.size)
-        return;
-    const Scene *scene = &params.scene;
-    Photon photon = hits.photons[thread_index()];
-    int64_t first = sensor_cell(&params.job.sensor, photon.position) * scene->channels;
-    for (int32_t c = 0; c < scene->channels; c++) {
-        float power = 0;
-        EACH_WAVELENGTH (h)
-            power += photon.power.at[h] * (responses_at(scene, photon.bin, h)[c] / WAVELENGTHS);
-        if (power == 0 || !isfinite(power))
-            continue;
-        if (accumulates)
-            atomicAdd(
-                &sums[first + c],
-                (uint64_t)llrint(power / (FIXED_POINT_UNIT * __int_as_float(largest[first + c]))));
-        else if (bits_of(fabsf(power)) > *(volatile uint32_t *)&largest[first + c])
-            atomicMax(&largest[first + c], bits_of(fabsf(power)));
-    }
-}
-
-/* One thread per sum. Converts it from fixed point, and adds it to `power`, in W. */
-GLOBAL_KERNEL add_sensor_power(const float *largest, const int64_t *sums, int64_t count,
-                               double *power) {
-    int64_t i = thread_index();
-    if (i < count)
-        power[i] += (double)sums[i] * FIXED_POINT_UNIT * largest[i];
 }

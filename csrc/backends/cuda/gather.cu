@@ -22,7 +22,7 @@ PATH_KERNEL run_gathers(ThreadTeam *team, int32_t *counter, int32_t count, int32
             DeferredGather request = resume_gather(gathers, slot, slot >= first_count, &wavefront);
             job.map = &maps[request.map].map, previous = request.previous;
             if (select_leaves_for_lanes(&wavefront, queue, &lane, 1) > 0)
-                lookup_in_leaves(&wavefront, queue->kind, 0, request.arrival_pdf);
+                lookup_in_leaves(&wavefront, queue->kind, 0, request.pdfs);
         }
         __syncwarp();
         test_merge_visibility(&wavefront, queue);

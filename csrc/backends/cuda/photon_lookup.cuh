@@ -49,9 +49,9 @@ KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *
 
     /* Systematic sampling: a random offset, and a weight of `stride`, keep the sum unbiased. */
     uint32_t random = hash(bits_of(u));
-    int32_t stride = !lookup->path->camera.has_gathered || candidates <= MAX_LATER_PHOTONS ? 1
-                     : candidates <= 2 * MAX_LATER_PHOTONS                                 ? 2
-                                                                                           : 4;
+    int32_t stride = !lookup->path->camera.has_rough_vertex || candidates <= MAX_LATER_PHOTONS ? 1
+                     : candidates <= 2 * MAX_LATER_PHOTONS                                     ? 2
+                                                                                               : 4;
     uint32_t sampled = (stride == 1   ? EVERY_PHOTON
                         : stride == 2 ? EVERY_SECOND_PHOTON
                                       : EVERY_FOURTH_PHOTON)
@@ -68,7 +68,7 @@ KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *
             while ((mask = masks[++selected]) == 0)
                 continue;
             leaf = selection->leaf[selected];
-            weight = (float)stride * leaf_weight(lookup, selection, selected);
+            weight = (float)stride * leaf_weight(kind, lookup, selection, selected);
         }
         int32_t k = __builtin_ctz(mask);
         PhotonContribution contribution =

@@ -214,28 +214,24 @@ extern "C" __global__ __launch_bounds__(PACKING_THREADS) void pack_leaves(const 
     float power = warp_sum(mean(photon.power), PHOTONS_PER_LEAF);
     if (i / PHOTONS_PER_LEAF < m->map.leaf_count)
         set_leaf_photon(&m->map.leaves[i / PHOTONS_PER_LEAF], i % PHOTONS_PER_LEAF, &photon);
-    if (i % PHOTONS_PER_LEAF == 0 && i < count)
+    int32_t k = i % PHOTONS_PER_LEAF,
+            order = i < count ? photon.rank * PHOTONS_PER_LEAF + k : INT32_MAX;
+    if (-warp_max(-order, PHOTONS_PER_LEAF) == order && i < count)
+        set_representative(&m->map.leaves[i / PHOTONS_PER_LEAF], k, &photon,
+                           mini(PHOTONS_PER_LEAF, count - (i - k)));
+    if (k == 0 && i < count)
         finish_leaf(&m->map, i / PHOTONS_PER_LEAF, bounds, power,
                     is_volume ? volume_blur(&params.job.camera, &ranges[blockIdx.y].pass) : 0,
                     count);
 }
 
-/* One block per map. Builds its nodes from the bottom up, then tests it for hot spots. */
+/* One block per map. Builds its nodes from the bottom up. */
 WIDE_KERNEL build_levels(PassMap *maps) {
-    __shared__ HotSpotMoments trials[HOT_SPOT_TRIALS];
     const PhotonMap *map = &maps[blockIdx.x].map;
-    const GatherPoints *gather_points = &params.job.gather_points;
     int64_t count = map->leaf_count;
     for (int32_t level = 0; level < map->level_count; level++, count = groups_of(FANOUT, count)) {
         for (int64_t node = threadIdx.x; node < groups_of(FANOUT, count); node += WIDE_THREADS)
             finish_node(map, level, count, node);
         __syncthreads();
     }
-    if (map->leaf_count == 0 || gather_points->count == 0)
-        return;
-    if (threadIdx.x < HOT_SPOT_TRIALS)
-        trials[threadIdx.x] = hot_spot_trial(map, gather_points, threadIdx.x);
-    __syncthreads();
-    if (threadIdx.x == 0)
-        maps[blockIdx.x].has_hot_spots = detects_hot_spots(trials, gather_points);
 }

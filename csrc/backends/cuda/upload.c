@@ -43,16 +43,15 @@ Job upload_job(Uploader uploader, const Job *job, const Job *piloted) {
                 .max_depth = job->max_depth,
                 .lights = {.count = lights->count, .sampled = lights->sampled},
                 .guide = {.cell_count = guide->cell_count},
-                .without_caustics = job->without_caustics,
-                .gather_points = piloted->gather_points,
-                .focus = piloted->focus,
-                .sensor = job->sensor};
+                .view = piloted->view,
+                .without_caustics = job->without_caustics};
     copy.lights.cdf = UPLOAD(lights->cdf, lights->count + 1);
     copy.lights.tree.nodes = UPLOAD(lights->tree.nodes, lights->tree.node_count);
     copy.lights.tree.ranks = UPLOAD(lights->tree.ranks, lights->count);
     copy.lights.tree_share = lights->tree_share;
     copy.guide.targets = UPLOAD(guide->targets, lights->count);
     copy.guide.cells = UPLOAD(guide->cells, guide->cell_count);
+    copy.guide.emitter_cdf = UPLOAD(guide->emitter_cdf, lights->count + 1);
     return copy;
 }
 
@@ -80,8 +79,6 @@ Features features_of(const Scene *scene, const Accelerator *accel) {
         f.glass |= m->kind == MATERIAL_GLASS;
         f.bsdf_kinds |= KIND_BIT(m->bsdf);
     }
-    if (f.glass) /* light paths cross even rough glass this way in a render without caustics */
-        f.bsdf_kinds |= KIND_BIT(BSDF_DIELECTRIC);
     if (f.bsdf_kinds & (REFLECTORS | KIND_BIT(BSDF_BECKMANN_MIRROR)))
         f.bsdf_kinds |= REFLECTORS;
     for (const Object *o = scene->objects; o < scene->objects + scene->count.objects; o++) {

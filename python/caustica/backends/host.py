@@ -7,7 +7,7 @@ import math
 from .. import _core
 from ..base import runtime
 from ..base.tables import struct
-from ..base.values import Floats
+from ..base.values import Floats, cross
 from ..compile import Compiled
 from ..scene.camera import Camera
 from .protocol import JobOptions, Rows
@@ -20,7 +20,6 @@ def new_render(tables: Compiled, options: JobOptions) -> _core.Render:
     return _core.Render(
         tables.core,
         struct("Camera", width=1, height=1) if options.camera is None else options.camera,
-        struct("Sensor") if options.sensor is None else options.sensor,
         sampler_key(options.seed),
         options.max_depth or NO_DEPTH_LIMIT,
         options.without_caustics,
@@ -39,6 +38,7 @@ def film_shape(tables: Compiled, options: JobOptions) -> tuple[int, int, int]:
 def camera_row(camera: Camera, origin: Floats) -> Rows:
     """The core's Camera, in coordinates centred on `origin`."""
     origins, directions = camera._projection()
+    pixel_size, pixel_angle = pixel_footprint(camera)
     if camera.aperture:  # a thin lens's directions end on the plane of focus
         directions = directions * (camera.focus_distance or math.dist(camera.eye, camera.target))
     lens_x, lens_y, _ = camera._axes() * camera.aperture / 2
@@ -54,4 +54,12 @@ def camera_row(camera: Camera, origin: Floats) -> Rows:
         lens_y=lens_y,
         width=camera.width,
         height=camera.height,
+        pixel_size=pixel_size,
+        pixel_angle=pixel_angle,
     )
+
+
+def pixel_footprint(camera: Camera) -> tuple[float, float]:
+    """A pixel's width at the camera in m, and what each metre of distance adds to that."""
+    size, angle = (math.sqrt(math.hypot(*cross(*rows[1:]))) for rows in camera._projection())
+    return size, angle

@@ -3,7 +3,7 @@
 A *round* is a number of samples per pixel that covers the spectrum, and any shutter interval,
 evenly. It is divided into *blocks*, whose differences estimate its variance, and those into
 *passes*. A pass is some samples of every pixel with the photon map that they share (Pass in
-csrc/wavefront/wavefront.h). Its camera paths and light paths draw their hero wavelengths from one
+csrc/wavefront/job.h). Its camera paths and light paths draw their hero wavelengths from one
 narrow band. If there are more bands than samples, several passes each take one `share` of a sample.
 
 Nothing here depends on the device.
@@ -12,17 +12,17 @@ Nothing here depends on the device.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..base.tables import struct
-from ..base.values import cross
 from ..scene.camera import Camera
 from ..scene.motion import radical_inverse
+from . import techniques
+from .host import pixel_footprint
 from .protocol import Blocks, Passes, PilotEstimates
 
 MAX_SPP = 1 << 24  # sample indices are 32 bits, and each round gets this many of them
@@ -34,17 +34,13 @@ _TARGET_BANDS = 32  # in a round that has that many samples per pixel
 _CAMERA_SAMPLES_PER_PASS = 1 << 18  # beyond this, a pass's photon map would outgrow the caches
 _PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this many samples
 
-# Light paths in a pass, unless the caller sets their number. Faint caustics are mostly small and
-# need few, so the number per camera sample follows the fraction of the image that photons carry.
+# Light paths in a pass, unless the caller sets their number. Cost times variance is least when
+# their number for each camera sample goes as their standard deviation: as the share of the image
+# that they carry, over the root of their efficiency (Grittmann et al. 2022).
 _MIN_PHOTONS = 1 << 13  # amortises the fixed cost of a pass
 _MAX_PHOTONS = 1 << 21  # bounds the memory of its photon map
-_PHOTONS_PER_FRACTION = 2.0  # times that fraction: light paths per camera sample
-_MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE = 0.1, 1  # the pilot's fraction is only rough
-
-# Photons are turned off if MIS would give them no more than this fraction of the caustics. Path
-# tracing then takes over their paths, so that adds no bias.
-_MIN_PHOTON_BENEFIT = 0.05
-_MIN_VOLUME_FRACTION = 0.25  # floor on `photon_fraction` with media, which the pilot barely samples
+_PHOTONS_PER_DEVIATION = 0.7
+_MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE = 0.1, 8  # the pilot's figures are only rough
 
 _PHOTONS_PER_MERGE = 8.0  # sets the radius, supposing that all photons land evenly in the view
 _MIN_RADIUS_PX = 0.25  # with less, camera samples would miss a sharp focus
@@ -56,9 +52,11 @@ _RADIUS_EXPONENT = 1 / 6
 # the distance. It starts to shrink at _BLUR_SPP samples per pixel.
 _BLUR_RADIANS, _BLUR_SPP = 0.1, 64
 
-# Light paths in a pass of a sensor's camera paths. Its blur starts to shrink above the minimum, and
-# the maximum bounds the map's memory.
-_MIN_SENSOR_PHOTONS, _MAX_SENSOR_PHOTONS = 1 << 11, 1 << 17
+# Light paths in a pass of an irradiance meter. Its blur starts to shrink above the minimum, and the
+# maximum keeps its lists in the cache.
+_MIN_METER_PHOTONS, _MAX_METER_PHOTONS = 1 << 11, 1 << 17
+# Its camera paths for each light path: this times their share of the reading, within these bounds.
+_CAMERA_PATHS_PER_SHARE, _MIN_CAMERA_PATHS, _MAX_CAMERA_PATHS = 4, 1 / 16, 1
 
 
 def block_count(samples: int) -> int:
@@ -76,7 +74,8 @@ class PassPlanner:
     photons: int | None = None  # light paths for all `spp` samples; None is automatic
     radius: float | None = None  # of merges, in m; None is automatic
     frame_spp: int = 0  # of the whole frame, of which these samples may be a part
-    photon_fraction: float = 1  # of the image's radiance, that photons carry
+    photons_per_sample: float = 1  # if `photons` is None
+    techniques: int = field(default_factory=techniques.allowed)
 
     @property
     def _pixels(self) -> int:
@@ -86,17 +85,17 @@ class PassPlanner:
         """One row, for the pilot pass."""
         return self.passes(0, min(self.spp, _PILOT_SPP))[0][:1]
 
-    def tuned(self, pilot: PilotEstimates, has_media: bool, requires_photons: bool) -> PassPlanner:
-        """With as many photons as the pilot pass found useful, unless the caller chose."""
-        if not self.use_photons or self.photons is not None:
+    def tuned(self, pilot: PilotEstimates, requires_photons: bool) -> PassPlanner:
+        """With the techniques and the number of light paths that the pilot pass found useful."""
+        if techniques.are_forced():
             return self
-        is_useless = (
-            pilot.by_photons <= _MIN_PHOTON_BENEFIT * pilot.caustic and not requires_photons
-        )
-        radiance = pilot.non_caustic + pilot.caustic
-        fraction = pilot.by_photons / radiance if 0 < radiance < math.inf else 1
-        fraction = max(fraction, _MIN_VOLUME_FRACTION) if has_media else fraction
-        return replace(self, use_photons=not is_useless, photon_fraction=fraction)
+        if not (pilot.needs_light_paths or requires_photons):
+            return replace(self, use_photons=False)
+        share = (pilot.splatted + pilot.gathered) / pilot.radiance if pilot.radiance > 0 else 1
+        deviation = share / math.sqrt(pilot.efficiency) if pilot.efficiency > 0 else share
+        per_sample = max(_PHOTONS_PER_DEVIATION * deviation, _MIN_PHOTONS_PER_SAMPLE)
+        per_sample = min(per_sample, _MAX_PHOTONS_PER_SAMPLE)
+        return replace(self, photons_per_sample=per_sample, techniques=pilot.techniques)
 
     def passes(self, first_sample: int, count: int, first_number: int = 0) -> tuple[Passes, Blocks]:
         """Passes that cover the spectrum evenly with `count` samples, and the block of each.
@@ -113,7 +112,8 @@ class PassPlanner:
         passes["first_sample"], passes["sample_count"] = first_sample + edges[:-1, None], samples
         passes["share"], passes["shares"] = np.arange(shares), shares
         passes["number"] = first_number + np.arange(passes.size).reshape(passes.shape)
-        passes["band_width"] = 1
+        passes["spp"], passes["band_width"] = samples / shares, 1
+        passes["techniques"] = self.techniques
         if self.use_photons:
             order = _bit_reversal(ranges)  # so that each block spans the spectrum
             before = (np.cumsum(samples[order]) - samples[order, 0])[order, None]
@@ -122,9 +122,8 @@ class PassPlanner:
             passes["photons"] = self._photon_counts(samples / shares)
         self._set_radius(passes, count)
         if self.use_photons and self.photons is None:  # after the radius, which must not grow
-            wanted = _PHOTONS_PER_FRACTION * self.photon_fraction
-            per_sample = np.clip(wanted, _MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE)
-            passes["photons"] = np.maximum(passes["photons"] * per_sample, _MIN_PHOTONS)
+            wanted = self._pixels * passes["spp"] * self.photons_per_sample
+            passes["photons"] = np.clip(wanted, _MIN_PHOTONS, _MAX_PHOTONS)
         return passes.ravel(), np.repeat(np.arange(blocks), ranges_per_block * shares)
 
     def _subdivision(self, count: int, blocks: int) -> tuple[int, int]:
@@ -156,33 +155,43 @@ class PassPlanner:
         radius_px = min(max(radius_px, _MIN_RADIUS_PX), _MAX_RADIUS_PX)
         radius_px *= _shrinkage(_TARGET_BANDS, len(passes))
         radius_px *= _shrinkage(max(count, _TARGET_BANDS), max(self.frame_spp, 1))
-        origins, directions = self.camera._projection()
-        passes["radius"] = radius_px * math.sqrt(math.hypot(*cross(*origins[1:])))
-        passes["spread"] = radius_px * math.sqrt(math.hypot(*cross(*directions[1:])))
+        size, angle = pixel_footprint(self.camera)
+        passes["radius"], passes["spread"] = radius_px * size, radius_px * angle
         passes["blur"] = _BLUR_RADIANS * _shrinkage(_BLUR_SPP, max(count, self.frame_spp))
 
 
-def sensor_photon_pass(batch: int, photons: int) -> Passes:
-    """The pass of a batch of light paths toward a sensor, over the whole spectrum."""
-    return struct("Pass", sample_count=1, shares=1, band_width=1, number=batch, photons=photons)
+@dataclass(frozen=True)
+class MeterPlanner:
+    """Plans batches of about `photons` light paths for an irradiance meter with that many cells."""
 
+    cells: int
+    photons: int
+    camera_paths: float = _MAX_CAMERA_PATHS  # for each light path
+    techniques: int = field(default_factory=techniques.allowed)
 
-def sensor_camera_passes(batch: int, spp: int, photons: int) -> Passes:
-    """The passes of a batch of `spp` camera paths from each cell of a sensor.
+    def tuned(self, pilot: PilotEstimates) -> MeterPlanner:
+        """With the techniques and the number of camera paths that the pilot pass found useful."""
+        if techniques.are_forced():
+            return self
+        share = 1 - pilot.splatted / pilot.radiance if pilot.radiance > 0 else 1
+        paths = min(max(_CAMERA_PATHS_PER_SHARE * share, _MIN_CAMERA_PATHS), _MAX_CAMERA_PATHS)
+        return replace(self, camera_paths=paths, techniques=pilot.techniques)
 
-    They merge with about `photons` light paths in all, which may be 0.
-    """
-    bands = _MIN_BANDS if photons else 1
-    first = struct(
-        "Pass", first_sample=batch * MAX_SPP, sample_count=spp, shares=bands, band_width=1 / bands
-    )
-    passes = np.repeat(first, bands)
-    passes["share"], passes["band_low"] = np.arange(bands), np.arange(bands) / bands
-    if photons:
-        passes["number"] = batch * bands + np.arange(bands)
-        passes["photons"] = np.clip(photons // bands, _MIN_SENSOR_PHOTONS, _MAX_SENSOR_PHOTONS)
-        passes["blur"] = _BLUR_RADIANS * _shrinkage(_MIN_SENSOR_PHOTONS * bands, photons)
-    return passes
+    def passes(self, batch: int) -> Passes:
+        """Ranges of the batch's samples, each shared among bands if photons are gathered."""
+        bands = _MIN_BANDS if self.techniques & techniques.GATHERING else 1
+        ranges = math.ceil(self.photons / (bands * _MAX_METER_PHOTONS))
+        spp = math.ceil(min(self.camera_paths * self.photons / self.cells, MAX_SPP / 2) / ranges)
+        passes = np.zeros((ranges, bands), _core.dtypes["Pass"])
+        passes["first_sample"] = batch * MAX_SPP + spp * np.arange(ranges)[:, None]
+        passes["sample_count"], passes["spp"] = spp, spp / bands
+        passes["share"], passes["shares"] = np.arange(bands), bands
+        passes["band_low"], passes["band_width"] = np.arange(bands) / bands, 1 / bands
+        passes["number"] = batch * passes.size + np.arange(passes.size).reshape(passes.shape)
+        passes["photons"] = math.ceil(self.photons / passes.size)
+        passes["techniques"] = self.techniques
+        passes["blur"] = _BLUR_RADIANS * _shrinkage(_MIN_METER_PHOTONS * bands, self.photons)
+        return passes.ravel()
 
 
 class Moment(NamedTuple):

@@ -53,7 +53,6 @@ class JobOptions(NamedTuple):
     threads: int  # on the host
     seed: int = 0
     camera: Rows | None = None  # one row of Camera, for `Job.render`
-    sensor: Rows | None = None  # one row of Sensor, for `Job.add_sensor_photons`
     max_depth: int | None = None  # in path segments
     without_caustics: bool = False
     source: SceneSource | None = None  # if given, frames of one view may share a pilot pass
@@ -62,10 +61,15 @@ class JobOptions(NamedTuple):
 class PilotEstimates(NamedTuple):
     """What the pilot pass measured. Radiances are rough means over the image."""
 
-    radius: float  # the mean merge radius at the first merges of paths, in m; 0 if there were none
-    non_caustic: float  # all radiance but that of caustics
-    caustic: float
-    by_photons: float  # the part of `caustic` that the MIS weights give to photons
+    radius: float  # the mean merge radius at paths' first rough vertices, in m; 0 if there are none
+    radiance: (
+        float  # by all techniques; 0 if there was nothing to learn, so that no path was traced
+    )
+    splatted: float  # its part by light tracing
+    gathered: float  # and by merging and vertex connection
+    efficiency: float  # of the light paths: their effective sample size, over their number
+    techniques: int  # those of the pass that are worth their cost, if it has light paths
+    needs_light_paths: bool
 
 
 class Film(Protocol):
@@ -95,11 +99,11 @@ class Film(Protocol):
 
 
 class Job(Protocol):
-    """A scene on a device, with the camera or sensor that measures it."""
+    """A scene on a device, with the camera that measures it."""
 
     def run_pilot(self, typical_pass: Passes) -> PilotEstimates:
         """Learns the light selection probabilities and, if the pass has photons, the emission
-        guide. Called once, before `render` or `add_sensor_photons`."""
+        guide. Called once, before `render`."""
 
     def new_film(self, layers: int) -> Film:
         """An empty film for this camera. Other jobs of this back end and size may add to it."""
@@ -111,14 +115,6 @@ class Job(Protocol):
         self, passes: Passes, blocks: Blocks, film: Film, weight: float, report: Report
     ) -> None:
         """Adds one such group to the film, and `weight` times each pass to its block."""
-
-    @property
-    def sensor_photons_per_launch(self) -> int:
-        """The largest `count` for `add_sensor_photons`."""
-
-    def add_sensor_photons(self, one_pass: Passes, first: int, count: int, watts: Floats) -> None:
-        """Traces `count` of the pass's photons, from number `first`, and adds those that reach the
-        sensor to `watts`, (height, width, channels)."""
 
     def trace_rays(
         self, rays: Rows, vertices: Rows, events: bytes, max_vertices: int, through_mirrors: bool

@@ -14,8 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base import runtime
-from ..base.values import Floats
-from ..compile import Compiled
 from .planning import MAX_ROUNDS, MAX_SPP, PassPlanner, block_count, plan_moments
 from .protocol import Blocks, Film, Job, Passes, Report, Stats
 
@@ -33,15 +31,6 @@ def run_passes(
         report_launch = report_part(report, launch.start, launch.stop, len(passes))
         job.render(passes[launch], blocks[launch], film, weight, report_launch)
         report_launch(1)
-
-
-def run_sensor_photons(job: Job, one_pass: Passes, watts: Floats, report: Report) -> None:
-    """Adds the power of the pass's photons that reach the job's sensor to `watts`."""
-    count, step = int(one_pass["photons"][0]), job.sensor_photons_per_launch
-    for first in range(0, count, step):
-        end = min(first + step, count)
-        job.add_sensor_photons(one_pass, first, end - first, watts)
-        report(end / count)
 
 
 def report_part(report: Report, start: float, stop: float, total: float) -> Report:
@@ -84,7 +73,6 @@ class Accumulator:
     def __init__(
         self,
         job: Job,
-        tables: Compiled,
         planner: PassPlanner,
         layers: int,
         *,
@@ -101,7 +89,7 @@ class Accumulator:
 
         self._typical_pass = planner.typical_pass()
         self._pilot = job.run_pilot(self._typical_pass)
-        self._planner = planner.tuned(self._pilot, tables.scatters, requires_photons)
+        self._planner = planner.tuned(self._pilot, requires_photons)
 
     def stats(self) -> Stats:
         """Summed over all moments. Its seconds for "scene" leave out the first job's."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import threading
 from collections import defaultdict
@@ -26,7 +25,6 @@ from .lights import Lighting, Source, add_lights, find_sources, with_lighting
 from .materials import (
     add_materials,
     has_sharp_caustic,
-    has_specular_lobe,
     is_photon_target,
     stores_photons,
 )
@@ -38,8 +36,6 @@ from .wavelengths import Wavelengths
 _MAX_CACHED_OPTICS = 6
 
 # The fewest segments in a path that photon mapping can contribute.
-_DIRECT_DEPTH = 2  # light, diffuse surface, camera
-_CAUSTIC_DEPTH = 3  # with a specular vertex after the light
 
 
 class Compiled(NamedTuple):
@@ -54,10 +50,9 @@ class Compiled(NamedTuple):
     materials: list[Material]  # rows 1 onward of the material table; row 0 is the air
     spectrum_of_row: dict[int, Spectrum]
     face_count: int  # as stored, so instanced faces count once
-    photon_depth: float  # the fewest segments in a path that needs photons; infinite if none does
-    has_specular_indirect: bool  # as defined in csrc/cameras/sensor.h
-    scatters: bool  # whether any medium does
-    needs_photons: bool  # whether it has caustics of delta lights, which path tracing cannot find
+    emits_photons: bool  # whether any light can start light paths
+    has_caustics: bool  # whether those can pass glass or mirrors, and then scatter
+    needs_photons: bool  # whether delta lights have paths that path tracing cannot find
 
     @property
     def origin(self) -> Floats:
@@ -177,12 +172,8 @@ class SceneCompiler:
         scatters = any(getattr(medium, "scattering", 0) != 0 for medium in (*materials, self._fog))
         can_merge = emits_photons and (scatters or any(map(stores_photons, materials)))
         has_caustics = can_merge and any(map(is_photon_target, materials))
-        # Direct light that next-event estimation misses: narrow, or beyond the portal routes.
-        has_direct_photons = can_merge and (
-            self.surfaces.has_truncated_routes or any(s.is_narrow for s in sources)
-        )
-        caustic_depth = _CAUSTIC_DEPTH if has_caustics else math.inf
-        has_diffuse = any(stores_photons(m) and getattr(m, "albedo", 1) != 0 for m in materials)
+        is_truncated = self.surfaces.has_truncated_routes
+        blocks_shadow_rays = is_truncated or any(map(has_sharp_caustic, materials))
         return Compiled(
             core,
             time,
@@ -193,13 +184,9 @@ class SceneCompiler:
             materials,
             colors.spectrum_of_row,
             face_count=self.surfaces.face_count,
-            photon_depth=_DIRECT_DEPTH if has_direct_photons else caustic_depth,
-            has_specular_indirect=scatters
-            or (has_diffuse and any(map(has_specular_lobe, materials))),
-            scatters=scatters,
-            needs_photons=has_caustics
-            and any(map(has_sharp_caustic, materials))
-            and any(source.is_delta for source in sources),
+            emits_photons=emits_photons,
+            has_caustics=has_caustics,
+            needs_photons=can_merge and blocks_shadow_rays and any(s.is_delta for s in sources),
         )
 
 

@@ -20,13 +20,9 @@ from .colors import ColorBuilder, brightness
 from .layout import Layout
 
 _MIN_SUN_DEG = 0.01  # float32 directions cannot resolve a smaller disc, so it is parallel light
-_MAX_NARROW_DEG = 12  # a wider spot is seldom smaller than a merge kernel
 _ALL_ROUND = {"one_minus_cos": 4, "inner_one_minus_cos": 3}  # a cone beyond the whole sphere
 _ROUNDNESS = 1e-6  # relative: a sphere that is stretched by less is sampled as a round one
 
-# For a sensor, an environment's texels above this many times its mean are left to light paths, and
-# the rest to camera paths, which would seldom find the bright ones.
-_BRIGHT_TEXEL = 4
 # A map with less than this fraction of its power above its mean is left to BSDF sampling.
 _MIN_EXCESS = 0.05
 _UNIFORM_MAP_ROWS = 64  # of the map that stands for a constant environment, to emit particles
@@ -34,17 +30,7 @@ _UNIFORM_MAP_ROWS = 64  # of the map that stands for a constant environment, to 
 # A light's estimates, over the largest selection weight, stay in float32's range.
 _MIN_SELECTION_WEIGHT, _MAX_IRRADIANCE_SCALE = 1e-20, 1e30
 
-Estimator: TypeAlias = Literal["photons", "broad_lights", "specular_indirect"]
-
-
-class SensorLighting(NamedTuple):
-    """The lights for one of a sensor's estimators: see instruments/sensor_estimator.py."""
-
-    estimator: Estimator
-    broad_emitters: frozenset[int]
-
-
-Lighting: TypeAlias = Literal["camera", "particles", "none"] | SensorLighting
+Lighting: TypeAlias = Literal["camera", "particles", "none"]
 
 
 class Source(NamedTuple):
@@ -74,10 +60,6 @@ class Source(NamedTuple):
     def is_delta(self) -> bool:
         """Whether no ray can hit it."""
         return bool(self.fields.get("is_delta"))
-
-    @property
-    def is_narrow(self) -> bool:
-        return bool(self.fields.get("radius") or self.fields.get("narrow_half_angle"))
 
     @property
     def is_distant(self) -> bool:
@@ -133,13 +115,11 @@ def _source(light: Light, origin: Floats, size: float) -> Source:
 
 
 def _spot_cone(light: SpotLight) -> dict[str, Any]:
-    is_narrow = light.angle_deg < _MAX_NARROW_DEG
     return {
         "direction": unit(light.direction),
         "one_minus_cos": one_minus_cos(light.angle_deg),
         "inner_one_minus_cos": one_minus_cos(light.angle_deg * (1 - light.softness)),
         "has_quadratic_falloff": light.falloff == "quadratic",
-        "narrow_half_angle": math.radians(light.angle_deg / 2) if is_narrow else 0,
     }
 
 
@@ -162,24 +142,8 @@ def _emitter_kind(emitter: Emitter, layout: Layout, i: int) -> int:
 
 
 def with_lighting(sources: Sequence[Source], lighting: Lighting) -> list[Source]:
-    """The same lights in the same order, some of them dimmed or turned off."""
-    return [_with_lighting(source, lighting) for source in sources]
-
-
-def _with_lighting(source: Source, lighting: Lighting) -> Source:
-    off = source._replace(strength=0, color=None)
-    if not isinstance(lighting, SensorLighting):
-        return off if lighting == "none" else source
-    is_environment = source.kind == _core.LIGHT_ENVIRONMENT
-    wants_broad = lighting.estimator == "broad_lights"
-    if is_environment and isinstance(source.color, Texture):
-        image = source.color.image
-        dim = np.minimum(image, _BRIGHT_TEXEL * image.mean(dtype=np.float64))
-        return source._replace(color=Texture(dim if wants_broad else np.maximum(image - dim, 0)))
-    if lighting.estimator == "specular_indirect" and source.is_narrow:
-        return off
-    is_broad = is_environment or source.fields.get("object") in lighting.broad_emitters
-    return source if is_broad == wants_broad else off
+    """The same lights in the same order, turned off if the lighting is "none"."""
+    return [s._replace(strength=0, color=None) if lighting == "none" else s for s in sources]
 
 
 def add_lights(
@@ -196,9 +160,7 @@ def add_lights(
                 radiance = Texture(np.full((_UNIFORM_MAP_ROWS, 1, 3), color[0]))
                 color = colors.color(radiance)
             if isinstance(radiance, Texture):
-                only_emits = (
-                    lighting == "particles" or getattr(lighting, "estimator", "") == "photons"
-                )
+                only_emits = lighting == "particles"
                 cdf = _add_environment_cdfs(builder, radiance.image, compensated=not only_emits)
         can_emit |= source.kind != _core.LIGHT_ENVIRONMENT or cdf != _core.NONE
         builder.add(

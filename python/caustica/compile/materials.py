@@ -83,10 +83,6 @@ def _lobes(material: Material) -> energy_tables.Lobes:
     return energy_tables.SPECULAR
 
 
-def has_specular_lobe(material: Material) -> bool:
-    return microfacet_alpha(material) == 0
-
-
 def stores_photons(material: Material) -> bool:
     """Whether it has a lobe that is not specular, at which a camera path can merge."""
     return isinstance(material, Diffuse | Plastic | FoamyGlass) or bool(microfacet_alpha(material))

@@ -74,12 +74,13 @@ def irradiance(
     cells = sensor.width * sensor.height
     per_cell = _BYTES_PER_CELL + _BYTES_PER_BAND * len(detector.bands.names)
     runtime.check_memory(f"a sensor of {cells:,} cells", cells * per_cell)
-    estimator = SensorEstimator(scene, sensor, detector, time, seed, threads, backend_for(device))
+    backend = backend_for(device)
+    estimator = SensorEstimator(scene, sensor, detector, per_batch, time, seed, threads, backend)
 
     mean, squared_deviations, powers = np.zeros(estimator.shape), np.zeros(estimator.shape[:2]), []
     with closing(Progress(progress)) as bar:
         for i in range(_BATCHES):
-            batch = estimator.batch(i, per_batch, report_part(bar.update, i, i + 1, _BATCHES))
+            batch = estimator.batch(i, report_part(bar.update, i, i + 1, _BATCHES))
             powers.append(batch[..., TOTAL].mean() * math.prod(sensor.size))
             batch -= mean  # Welford's update
             mean += batch / (i + 1)

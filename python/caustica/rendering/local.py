@@ -9,7 +9,7 @@ from time import perf_counter
 import numpy as np
 
 from ..backends.devices import backend_for
-from ..backends.host import NO_DEPTH_LIMIT, camera_row
+from ..backends.host import camera_row
 from ..backends.planning import PassPlanner
 from ..backends.protocol import Array, Job, JobOptions, Report, SceneSource, Stats
 from ..backends.scheduler import Accumulator, Motion
@@ -57,10 +57,10 @@ def render_locally(
     )
     accumulator = Accumulator(
         _upload(settings, options, settings.scene, settings.camera, tables),
-        tables,
         _planner(settings, tables, spp),
         layers=len(LIGHT_AOVS) if set(settings.aovs) & set(LIGHT_AOVS) else 1,
-        requires_photons=tables.needs_photons or not settings.caustics,
+        requires_photons=tables.needs_photons
+        or (tables.has_caustics and (not settings.caustics or settings.photons is not None)),
         motion=_motion(settings, options),
     )
     target = settings.target_noise
@@ -112,11 +112,12 @@ def _motion(settings: RenderSettings, options: JobOptions) -> Motion | None:
 
 
 def _planner(settings: RenderSettings, tables: Compiled, spp: int) -> PassPlanner:
-    has_photon_paths = (settings.max_depth or NO_DEPTH_LIMIT) >= tables.photon_depth
     return PassPlanner(
         settings.camera,
         spp,
-        use_photons=has_photon_paths and settings.integrator == "auto" and settings.photons != 0,
+        use_photons=tables.emits_photons
+        and settings.integrator == "auto"
+        and settings.photons != 0,
         photons=settings.photons and math.ceil(settings.photons * spp / settings.spp),
         radius=settings.photon_radius,
         frame_spp=settings.prior_spp + (0 if settings.is_open_ended else settings.spp),

@@ -9,15 +9,21 @@
 #include "backends/cpu/simd/surfaces.h"
 #include "integrators/camera_paths.h"
 #include "integrators/intersect.h"
+#include "integrators/light_paths.h"
 #include "integrators/particles.h"
-#include "integrators/sensor_paths.h"
 #include "integrators/trace.h"
 
 KERNEL Photon *new_photon(Wavefront *wavefront, PhotonList *list) {
-    if (list->count < list->capacity || photon_list_grow(list))
-        return &list->photons[list->count++];
-    team_fail(wavefront->team, STATUS_NO_MEMORY);
-    return NULL;
+    if (list->count == list->capacity)
+        list->photons = grow_list(list->photons, &list->capacity, sizeof(Photon), wavefront->team);
+    return list->count < list->capacity ? &list->photons[list->count++] : NULL;
+}
+
+KERNEL Splat *new_splat(Wavefront *wavefront) {
+    SplatList *list = wavefront->splats;
+    if (list->count == list->capacity)
+        list->splats = grow_list(list->splats, &list->capacity, sizeof(Splat), wavefront->team);
+    return list->count < list->capacity ? &list->splats[list->count++] : NULL;
 }
 
 /* A thread runs each stage over its whole wavefront anyway. */
@@ -29,7 +35,8 @@ static void gather_photons(Wavefront *wavefront, ScatterKind kind) {
     test_merge_visibility(wavefront, queue);
     for (int32_t i = 0; i < queue->count; i++)
         if (wavefront->trials[i] > 0)
-            add_merge_result(wavefront, queue->path[i], wavefront->merges[i], wavefront->trials[i]);
+            add_merge_result(wavefront, TECHNIQUE_MERGING, queue->path[i], wavefront->merges[i],
+                             wavefront->trials[i]);
 }
 
 KERNEL void count_portal_depth(Wavefront *wavefront, int32_t depth) {
@@ -45,26 +52,12 @@ static void trace_camera_paths(Wavefront *wavefront) {
     resolve_radiance(wavefront);
 }
 
-static void trace_photons(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list,
-                          PhotonList *volume_list, PhotonObserver *observer) {
-    wavefront->list = volume_list;
-    list->count = volume_list->count = 0;
-    start_light_paths(wavefront, first, total);
-    while (wavefront->rays.count > 0) {
-        advance_light_paths(wavefront, list);
-        if (observer)
-            observer->after_segment(observer, wavefront);
-    }
-}
-
-static void trace_to_sensor(Wavefront *wavefront, int32_t first, int32_t total, PhotonList *list) {
-    wavefront->list = list;
-    list->count = 0;
-    start_light_paths(wavefront, first, total);
+static void trace_light_paths(Wavefront *wavefront, int32_t first) {
+    start_light_paths(wavefront, first);
     while (wavefront->rays.count > 0)
-        advance_to_sensor(wavefront);
+        advance_light_paths(wavefront);
 }
 
 #define ENTRY_POINTS(name)                                                                         \
-    {name,       trace_camera_paths, trace_photons, trace_to_sensor, trace_particles,              \
+    {name,       trace_camera_paths, trace_light_paths, trace_particles,                           \
      trace_rays, query_rays,         sample_field}

@@ -67,7 +67,7 @@ KERNEL RadianceEstimate estimate_radiance(ScatterKind kind, const PhotonLookup *
         LeafLanes lanes;
         const PhotonLeaf *leaf = &lookup->map->leaves[selection->leaf[n]];
         int32_t first = selection->leaf[n] * PHOTONS_PER_LEAF;
-        float weight = leaf_weight(lookup, selection, n);
+        float weight = leaf_weight(kind, lookup, selection, n);
         EACH_LANE (k, 0, PHOTONS_PER_LEAF)
             photon_lane(kind, lookup, leaf, first, weight, &lanes, k);
         append_contributions(kind, &list, &lanes);

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -24,10 +23,6 @@ from ..protocol import (
     Stats,
 )
 from .film import CpuFilm
-
-# Sensor photons in a launch, for each pair of threads: few enough that their hits stay in cache.
-_SENSOR_PHOTONS_PER_PAIR = 1 << 16
-_MAX_SENSOR_PAIRS = 16  # bounds the memory of those hits
 
 
 class CpuBackend:
@@ -90,14 +85,6 @@ class CpuJob:
         fused["sample_count"] = passes["sample_count"].sum()
         block_sums = film.blocks[blocks[0] : blocks[-1] + 1]  # empty for NONE, which is -1
         self._render.run(fused, film.xyz, film.channels, block_sums, weight, runtime.poll(report))
-
-    @property
-    def sensor_photons_per_launch(self) -> int:
-        pairs = math.ceil(self._options.threads / 2)
-        return _SENSOR_PHOTONS_PER_PAIR * min(pairs, _MAX_SENSOR_PAIRS)
-
-    def add_sensor_photons(self, one_pass: Passes, first: int, count: int, watts: Floats) -> None:
-        self._render.add_sensor_photons(one_pass, first, count, watts, runtime.poll())
 
     def trace_rays(
         self, rays: Rows, vertices: Rows, events: bytes, max_vertices: int, through_mirrors: bool

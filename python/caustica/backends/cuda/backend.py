@@ -25,6 +25,7 @@ from ..protocol import (
     Stats,
 )
 from ..scheduler import report_part
+from ..techniques import Technique
 from .arrays import DeviceArray
 from .batching import camera_launches, consecutive_groups
 from .camera_paths import trace_camera_paths
@@ -34,7 +35,7 @@ from .film import CudaFilm
 from .foreign import ForeignArray
 from .intersect import closest_hits
 from .launcher import Launcher
-from .light_paths import LightPaths, PhotonMaps, passes_that_fit, sensor_watts
+from .light_paths import LightPaths, PhotonMaps, Splats, passes_that_fit
 from .memory import Buffer
 from .pilot import Pilot, run_pilot, shared_pilot
 
@@ -43,8 +44,6 @@ from .pilot import Pilot, run_pilot, shared_pilot
 _LIGHT_PATHS_PER_LAUNCH = 1 << 23
 _VOLUME_MEMORY_FACTOR = 3  # a light path's memory with a volume photon map, over that without
 _SAMPLE_FLOATS_PER_LAUNCH = 1 << 27
-
-_SENSOR_PHOTONS_PER_LAUNCH = 1 << 26  # the most that the fixed-point sums of film.cu can hold
 
 # Camera samples from which SDF tapes are inlined. Compiling them then takes no longer than the CPU
 # would take to render.
@@ -71,8 +70,6 @@ class CudaBackend:
 
 
 class CudaJob:
-    sensor_photons_per_launch = _SENSOR_PHOTONS_PER_LAUNCH
-
     def __init__(self, tables: Compiled, options: JobOptions) -> None:
         gpu()  # without one, fail before the pilot pass
         self._tables, self._options = tables, options
@@ -115,18 +112,22 @@ class CudaJob:
         assert isinstance(film, CudaFilm)
         first = 0
         while first < len(passes):
-            count, maps = self._launcher.within_memory(partial(self._photon_maps, passes[first:]))
+            attempt = partial(self._trace_light_paths, passes[first:])
+            count, maps, splats = self._launcher.within_memory(attempt)
             group = slice(first, first + count)
             report_group = report_part(report, group.start, group.stop, len(passes))
-            self._add_samples(passes[group], blocks[group], maps, film, weight, report_group)
+            self._add_samples(
+                passes[group], blocks[group], maps, splats, film, weight, report_group
+            )
             first = group.stop
-            del maps  # before the next are built
+            del maps, splats  # before the next are built
 
     def _add_samples(
         self,
         passes: Passes,
         blocks: Blocks,
         maps: list[PhotonMaps],
+        splats: Splats | None,
         film: CudaFilm,
         weight: float,
         report: Report,
@@ -140,7 +141,15 @@ class CudaJob:
             ranges = planned
             while len(ranges):
                 start = perf_counter()
-                work = self._launcher, ranges, film.layers, floats_per_path, maps, self._pilot
+                work = (
+                    self._launcher,
+                    ranges,
+                    film.layers,
+                    floats_per_path,
+                    maps,
+                    splats,
+                    self._pilot,
+                )
                 samples = self._launcher.within_memory(partial(trace_camera_paths, *work))
                 self._seconds["camera"] += perf_counter() - start
                 film.add(samples, self._launcher.params, weight)
@@ -150,27 +159,25 @@ class CudaJob:
                 report(done / total)
 
     def _has_photons(self, passes: Passes) -> bool:
-        return self._launcher.has_guide and bool(passes["photons"].any())
+        return self._launcher.guide_cells > 0 and bool(passes["photons"].any())
 
-    def _photon_maps(self, passes: Passes, room: int) -> tuple[int, list[PhotonMaps]]:
-        """How many of the first passes fit in `room` bytes, and their maps."""
+    def _trace_light_paths(
+        self, passes: Passes, room: int
+    ) -> tuple[int, list[PhotonMaps], Splats | None]:
+        """How many of the first passes fit in `room` bytes, and their maps and splats."""
         assert self._pilot is not None
         if not self._has_photons(passes):
-            return len(passes), []
+            return len(passes), [], None
         start = perf_counter()
-        passes = passes_that_fit(passes, self._pilot, room)
+        passes = passes_that_fit(passes, self._launcher.guide_cells, self._pilot, room)
         light_paths = LightPaths(self._launcher, passes, self._pilot)
         traced = perf_counter()
-        maps = light_paths.build_maps()
+        maps = light_paths.build_maps() if passes["techniques"][0] & Technique.CAMERA_PATHS else []
         gpu().wait()
         self._photons_stored += light_paths.stored
         self._seconds["photons"] += traced - start
         self._seconds["photon_map"] += perf_counter() - traced
-        return len(passes), maps
-
-    def add_sensor_photons(self, one_pass: Passes, first: int, count: int, watts: Floats) -> None:
-        if self._launcher.has_guide:
-            watts += sensor_watts(self._launcher, one_pass, first, count, watts.shape)
+        return len(passes), maps, light_paths.splats
 
     def trace_rays(
         self, rays: Rows, vertices: Rows, events: bytes, max_vertices: int, through_mirrors: bool

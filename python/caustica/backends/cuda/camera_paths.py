@@ -10,11 +10,12 @@ import numpy as np
 from ... import _core
 from ...base.tables import struct
 from ..protocol import Rows
+from ..techniques import Technique
 from .batching import leading_ranges
 from .features import THREADS
 from .kernels import module
 from .launcher import Launcher
-from .light_paths import PhotonMaps
+from .light_paths import PhotonMaps, Splats, SplatSums
 from .memory import Buffer
 from .pilot import Pilot
 
@@ -35,11 +36,16 @@ class SampleBuffer(NamedTuple):
     device_ranges: Buffer  # their copy
     values: Buffer  # float32 (paths, 3 * layers + channels)
     layers: int
+    splats: SplatSums | None = None
 
     @classmethod
     def empty(cls, ranges: Rows, layers: int, floats_per_path: int) -> SampleBuffer:
-        floats = floats_per_path * int(ranges["end"][-1])
+        floats = floats_per_path * int(ranges["end"][-1]) * _has_camera_paths(ranges)
         return cls(ranges, Buffer.of(ranges), Buffer.empty(np.float32, floats), layers)
+
+
+def _has_camera_paths(ranges: Rows) -> bool:
+    return bool(ranges["pass"]["techniques"][0] & Technique.CAMERA_PATHS)
 
 
 def trace_camera_paths(
@@ -48,6 +54,7 @@ def trace_camera_paths(
     layers: int,
     floats_per_path: int,
     maps: list[PhotonMaps],
+    splats: Splats | None,
     pilot: Pilot,
     room: int,
 ) -> SampleBuffer:
@@ -56,12 +63,20 @@ def trace_camera_paths(
     `maps` are as from `LightPaths.build_maps`, or empty for path tracing.
     """
     bytes_per_path = np.float32().itemsize * floats_per_path + np.int32().itemsize
+    if splats is not None:  # their sums have a row for each pixel of a range
+        bytes_per_sum = np.int64().itemsize * floats_per_path + np.uint32().itemsize
+        bytes_per_path += math.ceil(bytes_per_sum / ranges["pass"]["sample_count"].min())
     ranges = leading_ranges(ranges, int(_SAMPLES_FRACTION * room / bytes_per_path))
     samples = SampleBuffer.empty(ranges, layers, floats_per_path)
     slots = int((1 - _SAMPLES_FRACTION) * room / _core.dtypes["GatherSlot"].itemsize)
     max_slots = min(max(slots, _MIN_GATHERS_PER_LAUNCH), _GATHERS_PER_LAUNCH)
-    _fill(samples, launcher, maps, pilot, max_slots)
-    return samples
+    if _has_camera_paths(ranges):
+        _fill(samples, launcher, maps, pilot, max_slots)
+    if splats is None:
+        return samples
+    pixels = int(ranges["end"][0] // ranges["pass"]["sample_count"][0])
+    sums = splats.sums(launcher.params, ranges, pixels, layers, floats_per_path)
+    return samples._replace(splats=sums)
 
 
 def _fill(
@@ -77,6 +92,8 @@ def _fill(
 
     shares = int(samples.ranges["pass"]["shares"][0])  # one in so many path numbers is traced
     slot, film = _core.dtypes["GatherSlot"], module("film")
+    connects = bool(samples.ranges["pass"]["techniques"][0] & Technique.CONNECTION)
+    macros = {"WITH_PHOTONS": 1, "WITH_CONNECTION": int(connects)}
     last_gathers, first = Buffer.zeros(np.int32, total), 0
     while first < total:
         per_path, before = pilot.gathers_per_path, launcher.status
@@ -91,7 +108,7 @@ def _fill(
             capacity=capacity,
         )
         photons = maps[0].rows, maps[-1].rows, queue
-        launcher.launch_persistent(*kernel, paths, ranges, *photons, *output, WITH_PHOTONS=1)
+        launcher.launch_persistent(*kernel, paths, ranges, *photons, *output, **macros)
         later_count, first_count = divmod(counter.read_counter(), _core.LATER_GATHER_UNIT)
         count = first_count + later_count
         needed = _GATHER_HEADROOM * count * shares / len(paths)

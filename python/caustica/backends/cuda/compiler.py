@@ -19,7 +19,7 @@ SOURCES = Path(__file__).with_name("csrc")
 _OPTIONS = ["-std=c++20", "-default-device", "--ftz=true", "--diag-suppress=177,550"]
 # Division and square roots to within 2 ulp, for the files whose Monte Carlo noise hides that.
 _FAST_MATH = ["--prec-div=false", "--prec-sqrt=false"]
-_MONTE_CARLO_FILES = {"camera_paths", "light_paths", "sensor_paths", "gather"}
+_MONTE_CARLO_FILES = {"camera_paths", "light_paths", "gather"}
 
 _KEY_DIGITS = 24  # hexadecimal, in a cached file's name: too many to collide
 _CHECKSUM_BYTES = 32  # a cached file starts with the SHA-256 of the rest

@@ -26,6 +26,7 @@ _FEATURES = [
     "FOAM",
     "PORTALS",
     "PHOTONS",
+    "CONNECTION",
 ]
 DEFAULTS = {f"WITH_{name}": 0 for name in _FEATURES} | {
     "BSDF_KINDS": 0,

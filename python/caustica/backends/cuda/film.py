@@ -35,6 +35,7 @@ class CudaFilm:
         """Adds each range's samples of a pixel: by one thread, or by a block if there are many."""
         kernels, address = module("film"), samples.device_ranges.address
         have_many = samples.ranges["pass"]["sample_count"] >= _core.WIDE_THREADS
+        largest, sums = (b.address for b in samples.splats) if samples.splats else (0, 0)
         for has_many, run in itertools.groupby(have_many.tolist()):
             count = len(list(run))
             arguments = struct(
@@ -42,6 +43,7 @@ class CudaFilm:
                 ranges=address,
                 range_count=count,
                 samples=samples.values.address,
+                splats=(largest, sums),
                 layers=self.layers,
                 xyz=self._xyz.address,
                 channels=self._channel_sums.address,
@@ -54,6 +56,10 @@ class CudaFilm:
             else:
                 kernels.for_each("add_samples", params, self._pixels, arguments)
             address += count * samples.ranges.itemsize
+            if samples.splats:
+                rows = count * self._pixels
+                largest += rows * np.uint32().itemsize
+                sums += rows * (3 * self.layers + self._channels) * np.int64().itemsize
 
     def end_round(self, block_samples: Floats) -> None:
         assert self._blocks is not None

@@ -42,8 +42,8 @@ class Launcher:
         The kernels' LaunchParams.
     status : numpy.ndarray
         One row of LaunchStatus, whose counts are summed over the launches so far.
-    has_guide : bool
-        Whether there is an emission guide, without which no light paths can be traced.
+    guide_cells : int
+        Of the emission guide, without which no light paths can be traced.
     macros : dict
         What the kernels are compiled with.
     """
@@ -52,7 +52,7 @@ class Launcher:
         self._pool = pool()
         self._pool.room()  # so that the pool yields to other processes, whatever the job
         with build_lock:  # the first upload of a scene builds its BVH with Embree
-            self.params, self._buffers, self.has_guide = render.launch_params(
+            self.params, self._buffers, self.guide_cells = render.launch_params(
                 piloted, Buffer.of_bytes, runtime.poll()
             )
         self.macros = dict(scene_macros(scene))

@@ -16,10 +16,11 @@ from ..protocol import JobOptions, Passes, PilotEstimates
 
 # Initial sizes of buffers. A launch that overflows one raises its size and is repeated.
 _PHOTONS_PER_PATH = 1.25, 2.0  # that a light path stores on surfaces, and in volumes
+_SPLATS_PER_PATH = 1.25
 _GATHERS_PER_PATH = 2.25  # that a camera path defers
 
-# A pilot is reused while the number of useful photons in a trial, and their radiance, stay within
-# this factor of those at time 0.
+# A pilot is reused while the light paths of a trial come as near to the view as at time 0: their
+# effective number and their total stay within this factor.
 _MAX_DRIFT = 1.4
 _MIN_USEFUL_PHOTONS = 128  # in a trial; with fewer, that comparison would be mostly noise
 
@@ -31,13 +32,14 @@ class Pilot:
     render: _core.Render  # holds the light selection probabilities and the emission guide
     estimates: PilotEstimates
     photons_per_path: list[float]  # for the surface map; and the volume map, if there are media
-    gathers_per_path: float
+    gathers_per_path: float = _GATHERS_PER_PATH
+    splats_per_path: float = _SPLATS_PER_PATH
 
 
 def run_pilot(tables: Compiled, render: _core.Render, typical_pass: Passes) -> Pilot:
     maps = 1 + tables.core.features()["WITH_SCATTERING"]
     estimates = PilotEstimates(*render.pilot(typical_pass, runtime.poll()))
-    return Pilot(render, estimates, list(_PHOTONS_PER_PATH[:maps]), _GATHERS_PER_PATH)
+    return Pilot(render, estimates, list(_PHOTONS_PER_PATH[:maps]))
 
 
 def shared_pilot(options: JobOptions, render: _core.Render, typical_pass: Passes) -> Pilot | None:

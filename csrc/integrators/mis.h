@@ -1,0 +1,198 @@
+/* The one MIS weight of all techniques: the power heuristic with exponent 2 (Veach 1997, eq. 9.13),
+ * with the pdfs summed recursively along each subpath (Georgiev 2012, "Implementing vertex
+ * connection and merging"). docs/transport.md derives what follows.
+ *
+ * At a vertex x, let B be the pdf with which the pass's light paths and camera paths would both
+ * arrive there. Every "pdf" in this file is a technique's pdf of the whole path, over B. It is an
+ * area, in m^2. A subpath that has reached x knows those of the techniques that it has passed:
+ *
+ *     hypot(mis.connection, mis.earlier * (the other kind of path's pdf of scattering at x)).
+ *
+ * Between vertices, mis.connection lacks the factors that the next vertex will supply.
+ *
+ * The weights sum to 1 as long as every technique takes the same function of the path for each pdf.
+ * So the pdfs leave out roulette and transmittance, and those below carry penalties for what a pdf
+ * does not show: cost, bias, and the correlation of paths that share a subpath. */
+#pragma once
+
+#include "wavefront/wavefront.h"
+
+/* A light path's techniques take over only where their pdf is this factor above a camera path's,
+ * whose samples are cheaper and stratified. */
+#define LIGHT_PATH_PENALTY 16
+
+/* Past a camera path's first rough vertex, its noise is its own, however many photons it then meets
+ * (Grittmann et al. 2021). So a merge counts as one light path with a kernel of this fraction of
+ * the squared distance from the view. */
+#define LATER_MERGE_AREA 0.2f
+
+/* With TECHNIQUE_DIFFUSE_BOUNCES, a light path goes on after diffuse scattering with at most this
+ * probability, which bounds the photons that it stores. */
+#define BOUNCE_PROBABILITY 0.75f
+#define MAX_MEDIUM_CONTINUATION 0.95f /* the same bound, however strong the forward scattering */
+
+#define MAX_PDF 1e30f
+#define MAX_PDF_RATIO 1e18f /* so that a sum of a few squares is finite */
+
+/* hypot(a, b), without overflow or a call. */
+KERNEL float in_quadrature(float a, float b) {
+    float large = minf(maxf(a, b), MAX_PDF), small = minf(minf(a, b), MAX_PDF);
+    return large * sqrtf(1 + square(small / maxf(large, TINY)));
+}
+
+KERNEL float pdf_ratio(float pdf, float own) { return minf(pdf / maxf(own, TINY), MAX_PDF_RATIO); }
+
+/* The weight of the technique whose pdf is `own`. The others are summed in quadrature. */
+KERNEL float power_heuristic(float own, float second, float third) {
+    return 1 / (1 + square(pdf_ratio(second, own)) + square(pdf_ratio(third, own)));
+}
+
+/* All that a subpath has passed, given the other kind of path's pdf of scattering at its vertex. */
+KERNEL float passed_pdfs(SubpathPdfs mis, float reverse_pdf) {
+    return in_quadrature(mis.connection, mis.earlier * reverse_pdf);
+}
+
+/* To the geometric normal; 1 in a medium, where the scattering coefficients cancel. */
+KERNEL float vertex_cosine(ScatterKind kind, Vec3 normal, Vec3 direction) {
+    return is_in_medium(kind) ? 1 : maxf(fabsf(dot(normal, direction)), MIN_PHOTON_COSINE);
+}
+
+/* The probability that a light path goes on after scattering. In a medium it follows the
+ * anisotropy, since camera paths seldom find the light through a narrow forward peak. */
+KERNEL float continuation(const Job *job, ScatterKind kind, float anisotropy) {
+    if (!is_diffuse(kind) || !has_camera_paths(&job->pass))
+        return 1;
+    float bounce = uses(job, TECHNIQUE_DIFFUSE_BOUNCES) ? BOUNCE_PROBABILITY : 0;
+    return is_in_medium(kind) ? clampf(anisotropy, bounce, MAX_MEDIUM_CONTINUATION) : bounce;
+}
+
+KERNEL float path_continuation(const Job *job, ScatterKind kind, const Path *path) {
+    float anisotropy =
+        is_in_medium(kind) ? medium_of(job->scene, path->medium)->phase.anisotropy : 0;
+    return continuation(job, kind, anisotropy);
+}
+
+/* Each camera vertex connects to one photon, which stands for about one of the light paths. */
+KERNEL float connection_count(const Job *job) {
+    return uses(job, TECHNIQUE_CONNECTION) ? 1 / (LIGHT_PATH_PENALTY * (float)job->pass.photons)
+                                           : 0;
+}
+
+KERNEL float later_merge_pdf(const Job *job, Vec3 position) {
+    float distance2 = square(job->view.radius) + length2(sub(position, job->view.center));
+    return LATER_MERGE_AREA * distance2 / (float)job->pass.photons;
+}
+
+/* What a merge at a camera path's first rough vertex has beyond that: its kernel's area, the eta of
+ * Georgiev et al. 2012. A meter's kernels are all wide, so its merges all count as later ones. */
+KERNEL float first_merge_pdf(const Job *job, float radius) {
+    return is_irradiance_meter(&job->camera) ? 0 : PI * radius * radius / LIGHT_PATH_PENALTY;
+}
+
+KERNEL bool can_merge(const Job *job, ScatterKind kind) {
+    return uses(job, is_in_medium(kind) ? TECHNIQUE_BEAMS : TECHNIQUE_MERGING);
+}
+
+/* Whether light tracing connects such a vertex to the camera. In a medium a picture is better
+ * served by beams, since they give a light path to every pixel that it crosses. */
+KERNEL bool can_splat(const Job *job, ScatterKind kind) {
+    return uses(job, TECHNIQUE_LIGHT_TRACING) && !is_specular(kind) &&
+           (!is_in_medium(kind) || is_irradiance_meter(&job->camera));
+}
+
+/* The pass's camera rays for each m^2 across them, `distance` from the camera, with the penalty on
+ * light tracing. `cosine` is at an irradiance meter, for which light tracing has no penalty. */
+KERNEL float camera_ray_density(const Job *job, float cosine, float distance) {
+    const Camera *c = &job->camera;
+    float spp = has_camera_paths(&job->pass) ? job->pass.spp : 0;
+    if (is_irradiance_meter(c))
+        return spp * (float)c->width * (float)c->height * cosine /
+               (PI * maxf(square(distance), TINY));
+    return LIGHT_PATH_PENALTY * spp / maxf(square(c->pixel_size + c->pixel_angle * distance), TINY);
+}
+
+/* And those that leave a meter, for each m^2 sr. */
+KERNEL float meter_ray_density(const Job *job) {
+    return camera_ray_density(job, 1, 1) / meter_area(&job->camera);
+}
+
+/* Aiming emitter samples at the camera, over camera rays that hit the emitter. No light that is
+ * much larger than a pixel needs it, however many samples there are. `projected_area` is as in
+ * LightSample. */
+KERNEL float emitter_sample_ratio(const Job *job, int32_t light, float projected_area,
+                                  float distance) {
+    const Camera *c = &job->camera;
+    float by_count = pdf_ratio(emitter_samples(&job->guide, job->pass.photons, light),
+                               camera_ray_density(job, 1, distance) * projected_area);
+    if (!has_camera_paths(&job->pass))
+        return by_count;
+    return minf(by_count, square(c->pixel_size + c->pixel_angle * distance) / projected_area);
+}
+
+/* What a subpath that is about to leave a vertex of `kind` must hold. `passed` is for all
+ * techniques up to that vertex, and `pdf` is its own of scattering there. */
+KERNEL SubpathPdfs pdfs_after_scattering(ScatterKind kind, float passed, float pdf, float cosine) {
+    float inverse = 1 / maxf(pdf, TINY);
+    SubpathPdfs mis = {is_specular(kind) ? 0 : minf(inverse / cosine, MAX_PDF),
+                       minf(passed * inverse, MAX_PDF)};
+    return mis;
+}
+
+#define MIN_ADJOINT_FACTOR 1e-6f /* keeps a pdf finite at grazing angles */
+
+/* A light path's pdf of the scattering in lane i. A shading normal spreads specular light by the
+ * adjoint factor, which would otherwise give a few light paths huge weights. */
+KERNEL float light_scattering_pdf(const Wavefront *wavefront, ScatterKind kind, const Path *path,
+                                  int32_t i) {
+    const ScatteringLanes *s = &wavefront->scattered;
+    return s->light_pdf[i] * (is_specular(kind) ? 1 / maxf(s->adjoint[i], MIN_ADJOINT_FACTOR)
+                                                : path_continuation(wavefront->job, kind, path));
+}
+
+/* The techniques that end the light path at a camera path's vertex, or nearer to the camera.
+ * `light_pdf` is that of a light path's scattering there, with its continuation. */
+KERNEL float camera_side_pdfs(const Path *path, float light_pdf) {
+    VertexPdfs own = path->camera.vertex;
+    return in_quadrature(in_quadrature(own.connection, own.merge), path->mis.earlier * light_pdf);
+}
+
+/* Whether light tracing could make a camera path's latest segment, to a vertex of `kind`. */
+KERNEL bool is_seen_by_light_tracing(const Wavefront *wavefront, ScatterKind kind,
+                                     const Path *path) {
+    return wavefront->depth == 1 && path->portals == 0 && can_splat(wavefront->job, kind);
+}
+
+/* Its pdf then, for a vertex at `distance`. */
+KERNEL float splat_pdf(const Job *job, const Path *path, float distance, float cosine) {
+    float at_meter = dot(path->direction, to_float(job->camera.direction));
+    return 1 / maxf(camera_ray_density(job, at_meter, distance) * cosine, TINY);
+}
+
+/* Sets the `vertex` of a camera path that has come `distance` to a point that is not specular.
+ * `radius` is that of a merge there. */
+KERNEL void set_vertex_pdfs(const Wavefront *wavefront, ScatterKind kind, Path *path, Vec3 position,
+                            float distance, float cosine, float radius) {
+    const Job *job = wavefront->job;
+    CameraPathState *state = &path->camera;
+    bool is_splat = is_seen_by_light_tracing(wavefront, kind, path);
+    state->vertex = MAKE(VertexPdfs, 0, 0);
+    if (is_splat) {
+        state->vertex.connection = splat_pdf(job, path, distance, cosine);
+    } else if (is_diffuse_surface(kind) && state->was_on_surface && path->portals == 0) {
+        state->vertex.connection =
+            minf(connection_count(job) * path->mis.connection * square(distance) / cosine, MAX_PDF);
+    }
+    /* In a picture light tracing takes the place of merging, since it has no blur. */
+    bool merges = is_irradiance_meter(&job->camera) ? is_diffuse(kind)
+                                                    : gathers_photons(kind, state) && !is_splat;
+    if (merges && can_merge(job, kind))
+        state->vertex.merge = later_merge_pdf(job, position) +
+                              (state->has_rough_vertex ? 0 : first_merge_pdf(job, radius));
+}
+
+/* For the pilot pass: roughly, the radiance that a white Lambertian surface would get from one
+ * sample of this light by the techniques that need a shorter light path. Where that is far above
+ * the picture's mean, they find the light only as rare fireflies. */
+KERNEL float rival_value(Spectrum power, SubpathPdfs mis) {
+    return minf(mean(power) / maxf(PI * passed_pdfs(mis, 1 / PI), TINY), MAX_PDF);
+}

@@ -1,0 +1,48 @@
+/* What the stages record during the pilot pass (host/pilot.h). A list that is full takes no more.
+ */
+#pragma once
+
+#include "wavefront/job.h"
+
+/* A point of a camera path at which light paths could help it (Peter and Pietrek 1998). */
+typedef struct {
+    Vec3 position;
+    Vec3 normal;  /* on the path's side; zero in a medium */
+    float radius; /* of a merge there */
+    float weight; /* the path's throughput there */
+    bool first;   /* on its path */
+} Importon;
+
+/* Light that a camera path has taken from a photon. */
+typedef struct {
+    Technique technique; /* merging, beams or connection */
+    int32_t photon;      /* its index in that technique's map */
+    float radiance;      /* the mean over its wavelengths */
+} PhotonUse;
+
+/* One light path. */
+typedef struct {
+    int32_t light; /* NONE if it was not emitted by the guide */
+    Vec2 primary;
+    float power;       /* W */
+    float spacing;     /* of the paths about it, in primary sample space */
+    uint32_t id;       /* a hash that stays the same when the guide changes a little */
+    bool is_reflected; /* at its first vertex, rather than refracted */
+    double proximity;  /* see record_proximity in integrators/light_paths.h */
+} EmissionRecord;
+
+/* A list that is not wanted has a capacity of 0. */
+typedef struct {
+    LightStatistics *lights; /* may be NULL */
+    Importon *importons;
+    int32_t importon_count, importon_capacity;
+    Vec3 *specular_points; /* of camera paths, after a rough vertex */
+    int32_t specular_count, specular_capacity;
+    PhotonUse *uses;
+    int32_t use_count, use_capacity;
+    EmissionRecord *emissions; /* by slot, for a wavefront of light paths */
+} PilotRecord;
+
+KERNEL bool wants_importons(const PilotRecord *pilot) {
+    return pilot && pilot->importon_count < pilot->importon_capacity;
+}
