@@ -1,7 +1,7 @@
 """A scene for each seed: a subject on the ground in a key light, and other parts by chance.
 
 Its unit of length is 1 mm to 1 km, its parts span six decades of size within it, and a crowd has
-up to a million members. It depends on no estimator, so a seed is the same scene in every release.
+up to a million members. It does not depend on the estimator, which is what it is there to test.
 """
 
 from collections.abc import Collection
@@ -45,7 +45,7 @@ class Generated:
 
     def adding(self, *items: Any) -> "Generated":
         added = self.parts.get("added", Part("", [])).items
-        return replace(self, parts=self.parts | {"added": Part("", [*added, *items])})
+        return replace(self, parts=self.parts | {"added": Part("", list(ca.Scene(added, items)))})
 
     def holding(self, *items: Any) -> "Generated":
         """With these items in place of all its own."""
