@@ -253,7 +253,7 @@ HALF = math.log(2) / (4 / 6)  # halves the light over a unit cube's mean chord
 def test_each_exporters_materials(obj, header, statements, expected):
     (item,) = obj(statements, BOX.replace("g side", "# "), header=header).objects
     assert type(item.material) is type(expected) and len(item.shape.faces) == 12
-    for name, value in vars(expected).items():
+    for name, value in expected._given_fields().items():
         assert getattr(item.material, name) == (value and approx(value, rel=1e-3))
 
 

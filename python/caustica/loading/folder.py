@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import sys
@@ -9,6 +10,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 _MAX_COMPONENTS = 16  # of a path that `find` considers, since its cost is quadratic in them
+
+
+def _components(name: str) -> list[str]:
+    return [part for part in re.split(r"[\\/]", name) if part not in ("", ".")]
 
 
 class ModelFolder:
@@ -24,22 +29,35 @@ class ModelFolder:
 
     def resolve(self, uri: str) -> Path:
         """The path of a relative, percent-encoded URI. Any other URI raises ValueError."""
-        name = unquote(uri).replace("\\", "/")
-        is_relative = not re.match(r"[a-zA-Z][\w+.-]*:|/", name) and "\0" not in name
-        if not is_relative or (path := self._confined(self.root / name)) is None:
+        return self.confine(unquote(uri))
+
+    def confine(self, name: str) -> Path:
+        """A relative path with any slashes. Any other raises ValueError."""
+        relative = name.replace("\\", "/")
+        is_relative = not re.match(r"[a-zA-Z][\w+.-]*:|/", relative) and "\0" not in name
+        if not is_relative or (path := self._confined(self.root / relative)) is None:
             raise ValueError(
-                f"it refers to {uri!r:.120}, which is outside its own folder; "
+                f"it refers to {name!r:.120}, which is outside its own folder; "
                 "copy that file beside it, and give a relative path"
             )
         return path
+
+    def locate(self, name: str, starts: list[Path]) -> Path:
+        """The file at a path, in any letter case, from the first of `starts` that has it."""
+        if os.path.isabs(name) and (inside := self._confined(Path(name))):
+            name, starts = os.path.relpath(inside, self.root), [self.root]
+        for start in [] if os.path.isabs(name) else starts:
+            if (found := self._walk(start, _components(name))) and os.path.isfile(found):
+                return found
+        missing = os.fspath(self.confine(name))
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), missing)
 
     def find(self, name: str, start: Path | None = None) -> Path | None:
         """Finds a file from a path written on another machine, with any slashes and letter case.
 
         Ever shorter suffixes of the path are tried, from `start` and from the model's folder.
         """
-        parts = [part for part in re.split(r"[\\/]", name.strip('"')) if part not in ("", ".")]
-        parts = parts[-_MAX_COMPONENTS:]
+        parts = _components(name.strip('"'))[-_MAX_COMPONENTS:]
         for first in range(len(parts)):
             for base in dict.fromkeys([start or self.root, self.root]):
                 if (path := self._walk(base, parts[first:])) and os.path.isfile(path):

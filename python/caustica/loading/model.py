@@ -8,13 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.values import Floats, Value, instance, integer, limited, value_type
+from ..base.values import Floats, Value, flag, instance, integer, limited, unknown_name, value_type
+from ..compile.layout import Layout
 from ..geometry.mesh import Mesh
 from ..rendering.default_lighting import studio_lights
 from ..rendering.framing import model_camera
 from ..scene.camera import MAX_SIDE, Camera
 from ..scene.scene import MAX_ITEMS, Object, Scene
 from ..shading.lights import Light
+from .cameras import FOV_AXES, resized_along
 
 # Over all instances. With more, bounds come from each mesh's box, to limit time and memory.
 _MAX_EXACT_VERTICES = 5_000_000
@@ -38,18 +40,21 @@ class LoadWarning(UserWarning):
 
 @value_type
 class Model(Value):
-    """The meshes, lights and cameras of a model file, as returned by `load`.
+    """The objects, lights and cameras of a model file, as returned by `load`.
 
     It is immutable, and iterates over its objects and lights, so ``Scene(model, light)`` works.
 
     Parameters
     ----------
     objects : iterable of Object
-        Each must have a `Mesh` as its shape.
     lights : iterable of Light, optional
     cameras : iterable of Camera, optional
     skipped : iterable of str, optional
         A sentence for each feature of the file that was left out or approximated.
+    fov_axis : {"y", "x", "diagonal", "smaller", "larger"}, default "y"
+        The axis of the picture along which `view` keeps the first camera's field of view.
+    is_self_lit : bool, default False
+        Whether its emitting objects are its lighting, so that `view` adds none.
 
     Attributes
     ----------
@@ -63,6 +68,8 @@ class Model(Value):
     lights: tuple[Light, ...]
     cameras: tuple[Camera, ...]
     skipped: tuple[str, ...]
+    fov_axis: str = "y"
+    is_self_lit: bool = False
 
     def __init__(
         self,
@@ -70,16 +77,21 @@ class Model(Value):
         lights: Iterable[Light] = (),
         cameras: Iterable[Camera] = (),
         skipped: Iterable[str] = (),
+        *,
+        fov_axis: str = "y",
+        is_self_lit: bool = False,
     ) -> None:
+        if instance("fov_axis", fov_axis, str) not in FOV_AXES:
+            raise unknown_name("fov_axis", fov_axis, FOV_AXES)
         self._set(
             objects=_checked_items("object", objects, Object),
             lights=_checked_items("light", lights, Light),
             cameras=_checked_items("camera", cameras, Camera),
             skipped=tuple(dict.fromkeys(skipped)),
+            fov_axis=fov_axis,
+            is_self_lit=flag("is_self_lit", is_self_lit),
         )
         check_item_count(len(self.objects) + len(self.lights))
-        for item in self.objects:
-            instance("each object's shape", item.shape, Mesh)
 
     @cached_property
     def bounds(self) -> Floats:
@@ -97,8 +109,12 @@ class Model(Value):
         return box
 
     def _world_points(self) -> Iterator[Floats]:
-        """Each object's vertices or, if there are too many, the corners of its bounding box."""
-        instances = [instance("shape", item.shape, Mesh)._placement() for item in self.objects]
+        """Each mesh's vertices, unless there are too many; or else an object's box's corners."""
+        if others := [item for item in self.objects if not isinstance(item.shape, Mesh)]:
+            layout = Layout(others)
+            corners = layout.half[:, None] * list(itertools.product((-1, 1), repeat=3))
+            yield (layout.origin + layout.center[:, None] + corners).reshape(-1, 3)
+        instances = [o.shape._placement() for o in self.objects if isinstance(o.shape, Mesh)]
         exact = sum(len(mesh.vertices) for mesh, _ in instances) <= _MAX_EXACT_VERTICES
         for mesh, matrix in instances:
             local = mesh.vertices if exact else np.array(list(itertools.product(*mesh.bounds.T)))
@@ -117,15 +133,16 @@ class Model(Value):
         scene : Scene
             The objects with the file's lights, or with studio lighting if it has none.
         camera : Camera
-            The file's first camera with its vertical field of view, or one that frames the model.
+            The file's first camera with its field of view, or one that frames the model.
         """
         width, height = integer("width", width, 1, MAX_SIDE), integer("height", height, 1, MAX_SIDE)
         if self.cameras:
-            camera = self.cameras[0].resized(width, height)
+            camera = resized_along(self.cameras[0], self.fov_axis, width, height)
         else:
             points = np.concatenate([*self._world_points()] or [self.bounds])
             camera = model_camera(self.objects, points, width, height)
-        return Scene(self.objects, self.lights or studio_lights(camera)), camera
+        is_lit = self.lights or self.is_self_lit
+        return Scene(self.objects, self.lights if is_lit else studio_lights(camera)), camera
 
     def __iter__(self) -> Iterator[Object | Light]:
         return iter((*self.objects, *self.lights))
@@ -134,7 +151,7 @@ class Model(Value):
         counts = [
             f"{len(items):,} {name if len(items) != 1 else name.removesuffix('s')}"
             for name, items in self._fields().items()
-            if items or name == "objects"
+            if isinstance(items, tuple) and (items or name == "objects")
         ]
         size = " x ".join(f"{side:.3g}" for side in self.bounds[1] - self.bounds[0])
         return f"Model({', '.join(counts)}, {size} m)"

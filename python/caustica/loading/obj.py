@@ -41,7 +41,8 @@ class _Group(NamedTuple):
     material: str = ""
 
 
-def _read_geometry(path: Path, notes: list[str]) -> Geometry:
+def read_geometry(path: Path, notes: list[str]) -> Geometry:
+    """All the faces of an OBJ, PLY or STL file."""
     (vertices, faces, normals, uv), skipped = read_mesh_and_skipped(path)
     notes += skipped
     attributes = {"position": vertices, "normal": normals, "uv0": uv}
@@ -51,7 +52,7 @@ def _read_geometry(path: Path, notes: list[str]) -> Geometry:
 def read_bare_mesh(path: Path, to_world: Floats) -> Model:
     """A PLY or STL file as one grey object, under the 3 × 4 matrix `to_world`."""
     builder = PartBuilder()
-    geometry = _read_geometry(path, builder.notes).select()
+    geometry = read_geometry(path, builder.notes).select()
     try:
         parts = builder.build(geometry, DEFAULT_MATERIAL)
         return _model([o for part in parts for o in part.instantiate(to_world, path.stem)], builder)
@@ -63,7 +64,7 @@ def read_obj(path: Path, to_world: Floats) -> Model:
     """An OBJ file as an object for each group and material, under the 3 × 4 matrix `to_world`."""
     builder = PartBuilder()
     notes = builder.notes
-    geometry, text = _read_geometry(path, notes), decode_text(path.read_bytes())
+    geometry, text = read_geometry(path, notes), decode_text(path.read_bytes())
     groups, libraries = _scan_groups(text, notes)
     if (units := _UNITS.match(text)) and np.abs(to_world).max() == 1:
         notes.append(f"The file's {units[1]:.20} are taken as metres; to convert them, pass scale.")

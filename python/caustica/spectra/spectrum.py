@@ -14,7 +14,7 @@ from .units import MIN_PLAUSIBLE_NM
 VISIBLE_NM = (360.0, 830.0)  # the support of the CIE 1931 colour-matching functions
 ILLUMINANT_NM = (360.0, 780.0)  # the range over which D65 and black bodies are tabulated
 
-_HC_OVER_K = 1.438776877e7  # the second radiation constant c₂ = hc/k, in nm K
+HC_OVER_K = 1.438776877e7  # the second radiation constant c₂ = hc/k, in nm K
 _BLACKBODY_INTERVALS = (16, 4000)  # fewest and most in a table, which otherwise has one per nm
 _MIN_KELVIN = 0.01  # the normalised table no longer changes below this temperature
 _MIN_SPECTRAL_POWER = 1e-200  # W/nm. Anything less counts as zero, as products would underflow.
@@ -86,7 +86,7 @@ class Spectrum(Value):
         intervals = int(np.clip(ends[1] - ends[0], *_BLACKBODY_INTERVALS))
         nm = np.linspace(ends[0], ends[1], intervals + 1)
         # B ∝ λ⁻⁵ / (eˣ − 1) with x = c₂ / λT, in log space to avoid overflow.
-        x = _HC_OVER_K / nm / max(kelvin, _MIN_KELVIN)
+        x = HC_OVER_K / nm / max(kelvin, _MIN_KELVIN)
         log_radiance = -5 * np.log(nm) - x - np.log(-np.expm1(-x))
         with np.errstate(under="ignore"):
             return cls(nm, np.exp(log_radiance - log_radiance.max()))

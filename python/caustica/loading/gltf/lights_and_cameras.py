@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -11,14 +10,12 @@ import numpy as np
 from ...base.values import Floats, unit
 from ...scene.camera import MAX_FOV_DEG, MAX_SIDE, Camera
 from ...shading.lights import Light, PointLight, SpotLight, Sun
+from ..cameras import aim, note_clipping
 from .json_object import JsonObject
 
 _IMAGE_HEIGHT, _DEFAULT_ASPECT = 360, 16 / 9  # as for Camera, since glTF gives no resolution
 _MAX_COLOR = 999  # a light's colour may exceed 1 here; this just keeps it finite
 _MIN_CONE_ANGLE = 1e-4  # radians; a cone of 0 emits nothing
-_MIN_TARGET_DEPTH = 1e-6  # file units; a nearer target would not define the view direction
-# Of the model's farthest depth. A nearer plane is there for a depth buffer's sake, not to cut away.
-_MIN_CUTTING_NEAR = 0.05
 
 
 def _forward(matrix: Floats, location: str) -> Floats:
@@ -68,16 +65,14 @@ def read_camera(
     eye, forward = matrix[:, 3], _forward(matrix, camera.location)
     kind = camera.choice("type", {name: name for name in ("perspective", "orthographic")})
     projection = camera.child(kind)
-    depths = (np.array(list(itertools.product(*bounds.T))) - eye) @ forward
-    if (bounds[0] < bounds[1]).any() and _clips(projection, depths / scale):
-        notes.append("Cameras see what their clipping planes would hide.")
+    far = projection.number("zfar") if "zfar" in projection else math.inf
+    note_clipping(eye, forward, scale * projection.number("znear", 0), scale * far, bounds, notes)
     if (
         np.linalg.det(matrix[:, :3]) < 0
         or min(projection.number(m, 1) for m in ("xmag", "ymag")) < 0
     ):
         notes.append("Cameras are not mirrored by a negative scale or magnification.")
-    depth = float((bounds.mean(axis=0) - eye) @ forward)
-    target = eye + forward * (depth if depth > _MIN_TARGET_DEPTH * scale else scale)
+    target = aim(eye, forward, scale, bounds)
     up = unit(matrix[:, 1]) if matrix[:, 1].any() else np.array([0.0, 0, 1])
     if kind == "perspective":
         if not 0 < (fov := projection.number("yfov")) < math.pi:
@@ -91,13 +86,6 @@ def read_camera(
         raise projection.error("ymag", "other than 0")
     width = _image_width(half_width / half_height)
     return Camera.orthographic(eye, target, 2 * half_height * scale, up, width, _IMAGE_HEIGHT)
-
-
-def _clips(projection: JsonObject, depths: Floats) -> bool:
-    """Whether the near or the far plane cuts a box whose corners are at these depths."""
-    near = projection.number("znear", 0)
-    cuts_front = near > max(depths.min(), _MIN_CUTTING_NEAR * depths.max()) and depths.max() > 0
-    return bool(cuts_front or ("zfar" in projection and projection.number("zfar") < depths.max()))
 
 
 def _image_width(aspect: float) -> int:
