@@ -82,6 +82,11 @@ PyObject *scene_features(PyObject *object, PyObject *unused);
 PyObject *scene_tapes(PyObject *object, PyObject *args);
 PyObject *render_launch_params(PyObject *object, PyObject *args);
 
+/* variance.c: a film's error estimates. */
+PyObject *add_contrast_rows(PyObject *module, PyObject *args);
+PyObject *estimate_error_rows(PyObject *module, PyObject *args);
+PyObject *add_kernel_bias_rows(PyObject *module, PyObject *args);
+
 /* dlpack.c: arrays for other libraries. */
 PyObject *dlpack_capsule(PyObject *module, PyObject *args);
 

@@ -73,6 +73,7 @@ static void declare(const char *name, PyObject *dtype) {
 #define FORMAT_OF(lvalue) _Generic(&(lvalue), \
     bool *: "?", int32_t *: "i4", uint32_t *: "u4", int64_t *: "i8", uint64_t *: "u8", \
     float *: "f4", double *: "f8", int32_t (*)[]: "[]i4", int64_t (*)[]: "[]i8", \
+    double (*)[]: "[]f8", \
     float (*)[]: "[]f4", NAMED(Vec2), NAMED(Vec3), NAMED(Vec3d), NAMED(Axes), NAMED(Bounds), \
     NAMED(HeightBounds), NAMED(Color), NAMED(Similarity), NAMED(PortalDisk), NAMED(Phase), \
     NAMED(Medium), NAMED(BsdfEval), NAMED(Counts), NAMED(Pass), NAMED(SplatSums), NAMED(Vectors))
@@ -188,8 +189,12 @@ static void declare_layouts(void) {
     STRUCT(FilmArguments, ADDRESS(ranges), M(range_count), ADDRESS(samples), M(splats), M(layers),
            ADDRESS(xyz), ADDRESS(channels), ADDRESS(blocks), M(weight));
     STRUCT(PassMap, M(count));
-    STRUCT(SampleBlocks, ADDRESS(shares), M(count), M(width), M(height), ADDRESS(samples),
-           ADDRESS(to_rgb));
+    STRUCT(Statistics, ADDRESS(planes), M(width), M(height));
+    STRUCT(Contrasts, M(blocks), M(is_one_sample), M(measures_bias), M(to_rgb), M(weights),
+           M(spread), M(stratified), M(bias_noise), M(replicates));
+    STRUCT(TileSums, M(sum), M(squares));
+    STRUCT(KernelBias, ADDRESS(rgb), ADDRESS(contrast), ADDRESS(noise), M(width), M(height),
+           M(factor));
     STRUCT(Vectors, ADDRESS(first), M(strides), M(is_double));
     STRUCT(Query, M(origins), M(directions), M(shift), ADDRESS(ids), M(count), ADDRESS(hits),
            M(wants_foam));

@@ -2,6 +2,7 @@
 #define CAUSTICA_MODULE
 #include "backends/cuda/arguments.h"
 #include "binding/binding.h"
+#include "integrators/contrasts.h"
 
 /* The constants that Python uses. */
 /* clang-format off */
@@ -22,7 +23,8 @@ static const struct {
     C(MARCHER_SEGMENT), C(MARCHER_SPHERE), C(MARCHER_RELAXED), C(MARCHER_FIXED),
     C(IS_PIECEWISE_CONSTANT), C(KEEPS_PAINT), C(FIXED_REGISTERS),
     C(STATUS_CANCELLED), C(PHOTONS_PER_LEAF), C(MAP_BYTES_PER_LEAF), C(MAP_BYTES_PER_PASS),
-    C(WIDE_THREADS), C(PACKING_THREADS), C(VARIANCE_TILE), C(LATER_GATHER_UNIT),
+    C(WIDE_THREADS), C(PACKING_THREADS), C(LATER_GATHER_UNIT),
+    C(PLANE_BIAS), C(PLANE_BIAS_NOISE), C(PLANE_PADDING), C(STATISTICS_PLANES),
     EACH_OPERATION(KIND_OF_ROW)
 };
 /* clang-format on */
@@ -64,6 +66,9 @@ static PyMethodDef functions[] = {
     {"bsdf_eval", bsdf_eval_rows, METH_VARARGS, "Evaluates a BSDF for pairs of directions."},
     {"generate_rays", generate_ray_rows, METH_VARARGS, "A camera's ray for each film position."},
     {"sample_importance", sample_importance_rows, METH_VARARGS, "Connects points to a camera."},
+    {"add_contrasts", add_contrast_rows, METH_VARARGS, "Adds a round to a film's statistics."},
+    {"estimate_errors", estimate_error_rows, METH_VARARGS, "Each pixel's standard error."},
+    {"add_kernel_bias", add_kernel_bias_rows, METH_VARARGS, "Adds it to standard errors."},
     {"shade", shade, METH_VARARGS, "Runs a shader over a grid, and returns its outputs."},
     {"rasterise", rasterise_draws, METH_VARARGS, "Draws triangles into a z-buffer."},
     {"interpolate", interpolate_draws, METH_VARARGS, "Interpolates vertex attributes."},

@@ -125,29 +125,15 @@ static PyObject *render_run(PyObject *object, PyObject *args) {
     return done ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *render_add_variance(PyObject *object, PyObject *args) {
+static PyObject *render_set_camera(PyObject *object, PyObject *row) {
     RenderObject *self = (RenderObject *)object;
-    const Job *job = &self->render.job;
-    PyObject *block_array, *samples, *matrix, *variance_array, *progress;
-    if (!PyArg_ParseTuple(args, "OOOOO", &block_array, &samples, &matrix, &variance_array,
-                          &progress))
+    const Camera *camera = camera_of(row);
+    if (!camera)
         return NULL;
-    npy_intp block_rows = 0, count = 0, rows = 0, pixels = 0;
-    SampleBlocks blocks = {.width = job->camera.width, .height = job->camera.height};
-    blocks.shares = rows_of(block_array, "Vec3", &block_rows);
-    blocks.samples = blocks.shares ? rows_of(samples, "double", &count) : NULL;
-    blocks.to_rgb = blocks.samples ? rows_of(matrix, "Vec3d", &rows) : NULL;
-    double *variance = blocks.to_rgb ? writable_rows(variance_array, "Vec3d", &pixels) : NULL;
-    if (!variance)
-        return NULL;
-    if (count < 1 || MAX_BLOCKS % count != 0 || rows != 3 || pixels != pixel_count(job) ||
-        block_rows != count * pixels)
-        return PyErr_Format(PyExc_ValueError, "the blocks do not fit the camera");
-    blocks.count = (int32_t)count;
-    Call call;
-    bool done = begin_render_call(&call, self, progress) &&
-                end_render_call(&call, self, add_variance(blocks, variance, &call.team));
-    return done ? Py_NewRef(Py_None) : NULL;
+    if (self->running)
+        return PyErr_Format(PyExc_RuntimeError, "this render is already running");
+    self->render.job.camera = *camera;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *rays_by_depth(const Counts *counts) {
@@ -182,7 +168,7 @@ static PyMethodDef render_methods[] = {
     {"pilot", render_pilot, METH_VARARGS, "Runs the pilot pass."},
     {"try_pilot", render_try_pilot, METH_VARARGS, "Tests another render's guide in this scene."},
     {"run", render_run, METH_VARARGS, "Adds one pass to the film."},
-    {"add_variance", render_add_variance, METH_VARARGS, "Estimates each pixel's variance."},
+    {"set_camera", render_set_camera, METH_O, "Changes to another resolution of the view."},
     {"trace_rays", render_trace_rays, METH_VARARGS, "Traces rays through glass and mirrors."},
     {"trace_particles", render_trace_particles, METH_VARARGS, "Traces photons to their ends."},
     {"launch_params", render_launch_params, METH_VARARGS, "Copies the scene and the job to a GPU."},

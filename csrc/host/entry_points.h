@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/instruments.h"
+#include "integrators/contrasts.h"
 #include "photon_map/build.h"
 
 /* The splats that one wavefront made. */
@@ -30,4 +31,8 @@ typedef struct {
     /* See backends/cpu/simd/sdf_blocks.h. */
     bool (*sample_field)(const Accelerator *accel, const Vec3 *points, int32_t count, float *rows,
                          int width);
+
+    /* See integrators/variance.h. */
+    void (*pool_variance)(Statistics statistics, double samples, int32_t left, int32_t y,
+                          int32_t count, float *errors);
 } EntryPoints;

@@ -1,63 +1,105 @@
 #include "host/variance.h"
 
-/* In pixels: large beside the window's margin, and small enough for the stack and the cache. */
-#define TILE_SIZE 48
-#define PADDED_SIZE (TILE_SIZE + 2 * VARIANCE_WINDOW_RADIUS)
-
-typedef double PaddedTile[BLOCK_STATISTICS][PADDED_SIZE][PADDED_SIZE];
+/* Pixels in an item of work: few enough that their windows stay in the first-level cache. */
+#define RUN_LENGTH 128
 
 typedef struct {
-    SampleBlocks blocks;
-    double total; /* samples in all blocks */
-    double *variance;
-} VarianceWork;
+    const EntryPoints *entry_points;
+    Statistics statistics;
+    const Contrasts *contrasts;
+    const Vec3 *blocks;
+    int32_t tile_size;
+    TileSums *tiles;
+    const float *rgb;
+    double samples;
+    KernelBias bias;
+    float *errors;
+} ErrorWork;
 
-/* An item is one colour channel of one tile. The window is applied down, then across. */
-static void estimate_tile(void *context, int64_t item, int thread) {
-    (void)thread;
-    const VarianceWork *work = context;
-    int32_t width = work->blocks.width, height = work->blocks.height, count = work->blocks.count;
-    int64_t tiles_across = (width + (int64_t)TILE_SIZE - 1) / TILE_SIZE;
-    int32_t left = (int32_t)(item / 3 % tiles_across) * TILE_SIZE;
-    int32_t top = (int32_t)(item / 3 / tiles_across) * TILE_SIZE;
-    int32_t columns = mini(TILE_SIZE, width - left), rows = mini(TILE_SIZE, height - top);
-    int32_t from = -mini(VARIANCE_WINDOW_RADIUS, left),
-            to = mini(TILE_SIZE + VARIANCE_WINDOW_RADIUS, width - left);
-    int channel = (int)(item % 3);
-    PaddedTile tile = {0};
-    for (int32_t y = -mini(VARIANCE_WINDOW_RADIUS, top);
-         y < mini(TILE_SIZE + VARIANCE_WINDOW_RADIUS, height - top); y++) {
-        double *out[BLOCK_STATISTICS];
-        for (int m = 0; m < BLOCK_STATISTICS; m++)
-            out[m] = &tile[m][VARIANCE_WINDOW_RADIUS + y][VARIANCE_WINDOW_RADIUS + from];
-        add_row_statistics(&work->blocks, work->total, channel,
-                           (int64_t)(top + y) * width + left + from, to - from, out);
-    }
-    for (int32_t y = 0; y < rows; y++) {
-        double filtered[BLOCK_STATISTICS][PADDED_SIZE];
-        for (int m = 0; m < BLOCK_STATISTICS; m++)
-            for (int32_t x = 0; x < PADDED_SIZE; x++)
-                filtered[m][x] = tent_filter(
-                    (const double *)tile +
-                        ((ptrdiff_t)m * PADDED_SIZE + VARIANCE_WINDOW_RADIUS + y) * PADDED_SIZE + x,
-                    PADDED_SIZE);
-        double *variance = work->variance + 3 * ((int64_t)(top + y) * width + left) + channel;
-        for (int64_t x = 0; x < columns; x++) {
-            double pooled[BLOCK_STATISTICS];
-            for (int m = 0; m < BLOCK_STATISTICS; m++)
-                pooled[m] = tent_filter(&filtered[m][VARIANCE_WINDOW_RADIUS + x], 1);
-            variance[3 * x] += variance_of_sum(
-                tile[SUM_OF_SQUARES][VARIANCE_WINDOW_RADIUS + y][VARIANCE_WINDOW_RADIUS + x],
-                pooled, count, work->total);
-        }
-    }
+/* Part of one row. */
+typedef struct {
+    int32_t left, y, count;
+    int64_t first;
+} Run;
+
+static Run run_of(const ErrorWork *work, int64_t item) {
+    int32_t width = work->statistics.width, runs = tiles_along(width, RUN_LENGTH);
+    int32_t left = (int32_t)(item % runs) * RUN_LENGTH, y = (int32_t)(item / runs);
+    return (Run){left, y, mini(RUN_LENGTH, width - left), (int64_t)y * width + left};
 }
 
-Status add_variance(SampleBlocks blocks, double *variance, ThreadTeam *team) {
-    VarianceWork work = {blocks, 0, variance};
-    for (int32_t n = 0; n < blocks.count; n++)
-        work.total += blocks.samples[n];
-    int64_t tiles_across = (blocks.width + (int64_t)TILE_SIZE - 1) / TILE_SIZE;
-    return team_run(team, 3 * tiles_across * ((blocks.height + (int64_t)TILE_SIZE - 1) / TILE_SIZE),
-                    estimate_tile, &work);
+static Status for_each_run(Task task, ErrorWork *work, ThreadTeam *team) {
+    int64_t runs = tiles_along(work->statistics.width, RUN_LENGTH);
+    return team_run(team, runs * work->statistics.height, task, work);
+}
+
+static void contrasts_task(void *context, int64_t item, int thread) {
+    (void)thread;
+    const ErrorWork *work = context;
+    Run run = run_of(work, item);
+    for (int32_t i = 0; i < run.count; i++)
+        add_pixel_contrasts(work->contrasts, work->blocks, work->statistics, run.first + i);
+}
+
+static void tile_task(void *context, int64_t tile, int thread) {
+    (void)thread;
+    const ErrorWork *work = context;
+    for (int64_t item = tile * MAX_BLOCKS; item < (tile + 1) * MAX_BLOCKS; item++)
+        add_tile_contrast(work->contrasts, work->blocks, work->statistics, work->tile_size,
+                          work->tiles, item);
+}
+
+Status add_contrasts(const Contrasts *contrasts, const Vec3 *blocks, Statistics statistics,
+                     int32_t tile_size, TileSums *tiles, ThreadTeam *team) {
+    ErrorWork work = {.statistics = statistics,
+                      .contrasts = contrasts,
+                      .blocks = blocks,
+                      .tile_size = tile_size,
+                      .tiles = tiles};
+    Status status = for_each_run(contrasts_task, &work, team);
+    if (status != STATUS_OK || !tiles)
+        return status;
+    int64_t columns = tiles_along(statistics.width, tile_size);
+    return team_run(team, columns * tiles_along(statistics.height, tile_size), tile_task, &work);
+}
+
+static void surroundings_task(void *context, int64_t item, int thread) {
+    (void)thread;
+    const ErrorWork *work = context;
+    Run run = run_of(work, item);
+    for (int32_t i = 0; i < run.count; i++)
+        describe_surroundings_of(work->statistics, work->rgb, work->samples, run.first + i);
+}
+
+static void pooling_task(void *context, int64_t item, int thread) {
+    (void)thread;
+    const ErrorWork *work = context;
+    Run run = run_of(work, item);
+    work->entry_points->pool_variance(work->statistics, work->samples, run.left, run.y, run.count,
+                                      work->errors);
+}
+
+Status estimate_errors(const EntryPoints *entry_points, Statistics statistics, const float *rgb,
+                       double samples, float *errors, ThreadTeam *team) {
+    ErrorWork work = {.entry_points = entry_points,
+                      .statistics = statistics,
+                      .rgb = rgb,
+                      .samples = samples,
+                      .errors = errors};
+    Status status = for_each_run(surroundings_task, &work, team);
+    return status == STATUS_OK ? for_each_run(pooling_task, &work, team) : status;
+}
+
+static void bias_task(void *context, int64_t item, int thread) {
+    (void)thread;
+    const ErrorWork *work = context;
+    Run run = run_of(work, item);
+    for (int32_t i = 0; i < run.count; i++)
+        add_kernel_bias(work->bias, run.first + i, work->errors);
+}
+
+Status add_kernel_biases(KernelBias bias, float *errors, ThreadTeam *team) {
+    ErrorWork work = {
+        .statistics = {NULL, bias.width, bias.height}, .bias = bias, .errors = errors};
+    return for_each_run(bias_task, &work, team);
 }

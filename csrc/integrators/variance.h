@@ -1,95 +1,193 @@
-/* The variance of a pixel's estimate, from the differences between blocks of its samples.
+/* A pixel's standard error, from the statistics of integrators/contrasts.h.
  *
- * The samples are stratified, so their sample variance would overstate the error, often several
- * times over. Instead, the differences between halves, quarters and eighths are modelled as the sum
- * of two terms: one whose variance falls as in plain Monte Carlo, and a smooth one that falls four
- * times faster with each doubling. Their mix is fitted over a window of pixels, and extrapolated to
- * the whole set of samples. */
+ * Its own contrasts are too few, and miss the rare bright samples that it happened not to get. So
+ * its variance is shrunk toward the mean over the nearby pixels that may have the same
+ * distribution: those whose values differ from its own by no more than their noise explains.
+ *
+ * `python -m benchmarks.error_bars` measures what each constant buys. */
 #pragma once
 
-#include "base/lanes.h"
-#include "math/vector.h"
+#include "integrators/contrasts.h"
 
-#define MAX_BLOCKS 8 /* of samples: enough for halves, quarters and eighths */
+/* In pixels. Its 81 pixels nearly always see an event that one pixel in 25 does. */
+#define POOLING_RADIUS 4
 
+/* Pixels pool if they differ by less than this many standard errors. A pixel with n equal bright
+ * samples is sqrt(n) from one with none. */
+#define POOLING_DISTANCE 3
+
+/* The patches of 3 by 3 pixels round them must be alike too, which tells a dark region from a noisy
+ * bright one: within this many standard errors, or this fraction of their values. */
+#define PATCH_DISTANCE 2
+#define PATCH_CONTRAST 0.25
+
+/* The pixel's own variance has this weight against the pooled one. The result is at least
+ * MIN_OWN_VARIANCE of it, so that a lone bright sample is still within two standard errors. */
+#define OWN_WEIGHT 0.25
+#define MIN_OWN_VARIANCE 0.3
+
+/* The gain from stratification is shrunk toward a typical ratio of variances, which counts as much
+ * as this many pixels. */
+#define PRIOR_RATIO 0.5
+#define PRIOR_PIXELS 2
+
+/* A factor on the variance, for the noise that is left in its estimate. */
+#define VARIANCE_SAFETY_FACTOR 1.2
+
+/* Over 3 by 3 pixels, the squared range is about the sum of the variances, whether the noise is
+ * normal or one bright sample. At this multiple an edge begins, and at twice that it is certain. */
+#define EDGE_RANGE 2
+
+#define TINY_VARIANCE 1e-300 /* keeps pixels without noise from giving 0 / 0 */
+
+#define LARGEST_FLOAT 0x1.fffffep127 /* FLT_MAX, as a double */
+
+KERNEL float to_finite_float(double value) {
+    return (float)max_d(min_d(value, LARGEST_FLOAT), -LARGEST_FLOAT);
+}
+
+/* The pixels within one step of a pixel, that are in the image. */
 typedef struct {
-    const float *shares; /* [count][height][width][3]: each block's term in the mean XYZ */
-    int32_t count;       /* 1, 2, 4 or 8 */
-    int32_t width, height;
-    const double *samples; /* [count]: how many each block has */
-    const double *to_rgb;  /* [3][3] */
-} SampleBlocks;
+    int64_t first, rows, columns;
+} Neighbourhood;
 
-#define VARIANCE_WINDOW_RADIUS                                                                     \
-    4 /* pixels: the radius of the window, since one pixel is too noisy to fit */
+KERNEL Neighbourhood neighbourhood_of(int64_t pixel, int32_t width, int32_t height) {
+    int32_t y = (int32_t)(pixel / width), x = (int32_t)(pixel - (int64_t)y * width);
+    int32_t left = maxi(x - 1, 0), top = maxi(y - 1, 0);
+    return MAKE(Neighbourhood, (int64_t)top * width + left, mini(y + 1, height - 1) - top + 1,
+                mini(x + 1, width - 1) - left + 1);
+}
 
-/* A factor on the fitted variance. The fit is itself noisy, and an error bar had better be too long
- * than too short. */
-#define VARIANCE_SAFETY_FACTOR 2
-
-/* The statistics of a pixel: the variance of one sample, as estimated from the two halves and from
- * the pairs of quarters; and the sum of squares between all blocks. */
-enum { HALVES, QUARTERS, SUM_OF_SQUARES, BLOCK_STATISTICS };
-
-/* Adds to out[statistic][pixel] for one RGB channel of `length` pixels in a row, from number
- * `first`. Each has `total` samples. The blocks are merged pairwise. */
-KERNEL void add_row_statistics(const SampleBlocks *b, double total, int channel, int64_t first,
-                               int32_t length, double *out[]) {
-    const double *row = b->to_rgb + 3 * (int64_t)channel;
-    Lanes(double) means[MAX_BLOCKS];
-    double counts[MAX_BLOCKS];
-    for (int32_t n = 0; n < b->count; n++) {
-        const float *xyz = b->shares + 3 * ((int64_t)n * b->width * b->height + first);
-        counts[n] = b->samples[n];
-        double scale = total / counts[n];
-        for (int32_t i = 0; i < length; i++, xyz += 3)
-            means[n][i] = scale * (row[0] * xyz[0] + row[1] * xyz[1] + row[2] * xyz[2]);
-    }
-    /* A single block gives no differences, so its error is taken to be as large as its value. */
-    for (int32_t i = 0; b->count == 1 && i < length; i++)
-        out[SUM_OF_SQUARES][i] = means[0][i] * means[0][i];
-    for (int32_t stride = 1; stride < b->count; stride *= 2) {
-        double in_halves = 2 * stride == b->count;
-        double in_quarters = 4 * stride == b->count ? 0.5 : 0; /* the mean of two pairs */
-        for (int32_t n = 0; n + stride < b->count; n += 2 * stride) {
-            double fraction = counts[n + stride] / (counts[n] + counts[n + stride]);
-            for (int32_t i = 0; i < length; i++) {
-                double delta = means[n + stride][i] - means[n][i];
-                double squares = delta * delta * (counts[n] * fraction);
-                means[n][i] += fraction * delta;
-                out[HALVES][i] += in_halves * squares, out[QUARTERS][i] += in_quarters * squares;
-                out[SUM_OF_SQUARES][i] += squares;
+/* Fills the scratch planes. A pixel that an edge barely enters looks like one with a rare bright
+ * sample, but its variance is not that of the flat region beside it. So edges pool among
+ * themselves.
+ */
+KERNEL void describe_surroundings_of(Statistics statistics, const float *rgb, double samples,
+                                     int64_t pixel) {
+    Neighbourhood around = neighbourhood_of(pixel, statistics.width, statistics.height);
+    double ranges = 0, variances = TINY_VARIANCE, total = 0;
+    for (int c = 0; c < 3; c++) {
+        double own = rgb[3 * pixel + c], low = own, high = own;
+        for (int64_t y = 0; y < around.rows; y++) {
+            for (int64_t x = 0; x < around.columns; x++) {
+                int64_t other = around.first + y * statistics.width + x;
+                low = min_d(low, rgb[3 * other + c]), high = max_d(high, rgb[3 * other + c]);
+                variances += plane_of(statistics, PLANE_SPREAD + c)[other];
+                total += rgb[3 * other + c];
             }
-            counts[n] += counts[n + stride];
+        }
+        ranges += (high - low) * (high - low);
+        plane_of(statistics, PLANE_SUM + c)[pixel] = own * samples;
+    }
+    double count = (double)(around.rows * around.columns), mean = total * samples / (3 * count);
+    plane_of(statistics, PLANE_PATCH)[pixel] = mean;
+    plane_of(statistics, PLANE_PATCH_TOLERANCE)[pixel] =
+        PATCH_DISTANCE * PATCH_DISTANCE * variances / (3 * count * count) +
+        PATCH_CONTRAST * PATCH_CONTRAST * mean * mean / 2;
+    double excess = ranges * samples * samples / (EDGE_RANGE * variances) - 1;
+    plane_of(statistics, PLANE_EDGE)[pixel] = min_d(max_d(excess, 0), 1);
+}
+
+/* Weighted sums over the windows of a run of pixels. */
+typedef struct {
+    Lanes(double) weight;
+    Lanes(double) spread[3];
+    Lanes(double) stratified[3];
+} PooledLanes;
+
+KERNEL void pool_lane(Statistics statistics, int64_t pixel, int64_t other, PooledLanes *l,
+                      int32_t i) {
+    double distance = 0, variance = TINY_VARIANCE;
+    for (int c = 0; c < 3; c++) {
+        const double *sum = plane_of(statistics, PLANE_SUM + c);
+        const double *spread = plane_of(statistics, PLANE_SPREAD + c);
+        distance += (sum[other] - sum[pixel]) * (sum[other] - sum[pixel]);
+        variance += spread[other] + spread[pixel];
+    }
+    const double *patch = plane_of(statistics, PLANE_PATCH),
+                 *edge = plane_of(statistics, PLANE_EDGE);
+    const double *tolerance = plane_of(statistics, PLANE_PATCH_TOLERANCE);
+    double step = patch[other] - patch[pixel];
+    double weight = max_d(1 - distance / (POOLING_DISTANCE * POOLING_DISTANCE * variance), 0) *
+                    max_d(1 - step * step / (tolerance[other] + tolerance[pixel]), 0) *
+                    (1 - fabs(edge[other] - edge[pixel]));
+    l->weight[i] += weight;
+    for (int c = 0; c < 3; c++) {
+        l->spread[c][i] += weight * plane_of(statistics, PLANE_SPREAD + c)[other];
+        l->stratified[c][i] += weight * plane_of(statistics, PLANE_STRATIFIED + c)[other];
+    }
+}
+
+/* From the pixel's own spread, and the weighted sums over its window. */
+KERNEL double shrunk_variance(double own, double weight, double spread, double stratified) {
+    double pooled = spread / weight, prior = PRIOR_PIXELS * pooled;
+    double ratio = (max_d(stratified, 0) + PRIOR_RATIO * prior) / (spread + prior + TINY_VARIANCE);
+    double variance = max_d(pooled + OWN_WEIGHT * (own - pooled), MIN_OWN_VARIANCE * own);
+    return VARIANCE_SAFETY_FACTOR * min_d(ratio, 1) * variance;
+}
+
+/* After describe_surroundings_of for every pixel: writes the standard errors of the means of
+ * `count` pixels, from column `left` of row `y`. `errors` is [height][width][3]. */
+STAGE void pool_variance(Statistics statistics, double samples, int32_t left, int32_t y,
+                         int32_t count, float *errors) {
+    int64_t width = statistics.width, first = y * width + left;
+    PooledLanes l;
+    for (int32_t i = 0; i < count; i++) {
+        l.weight[i] = 0;
+        for (int c = 0; c < 3; c++)
+            l.spread[c][i] = l.stratified[c][i] = 0;
+    }
+    int32_t last_dy = mini(POOLING_RADIUS, statistics.height - 1 - y);
+    for (int32_t dy = -mini(POOLING_RADIUS, y); dy <= last_dy; dy++) {
+        for (int32_t dx = -POOLING_RADIUS; dx <= POOLING_RADIUS; dx++) {
+            int32_t start = maxi(-left - dx, 0), end = mini(count, statistics.width - left - dx);
+            EACH_LANE (i, start, end)
+                pool_lane(statistics, first + i, first + i + dy * width + dx, &l, i);
+        }
+    }
+    for (int32_t i = 0; i < count; i++) {
+        for (int c = 0; c < 3; c++) {
+            double own = plane_of(statistics, PLANE_SPREAD + c)[first + i];
+            double variance = shrunk_variance(own, l.weight[i], l.spread[c][i], l.stratified[c][i]);
+            errors[3 * (first + i) + c] = to_finite_float(sqrt(variance) / samples);
         }
     }
 }
 
-/* One axis of the window: a tent filter, not normalised. */
-KERNEL double tent_filter(const double *middle, int64_t stride) {
-    double sum = (VARIANCE_WINDOW_RADIUS + 1) * middle[0];
-    for (int k = 1; k <= VARIANCE_WINDOW_RADIUS; k++)
-        sum += (VARIANCE_WINDOW_RADIUS + 1 - k) * (middle[k * stride] + middle[-k * stride]);
-    return sum;
-}
+/* Over 3 by 3 pixels, the squared bias contrast counts where it exceeds this multiple of its noise.
+ * Noise alone seldom reaches that. */
+#define BIAS_SIGNIFICANCE 2
 
-#define TINY_SUM_OF_SQUARES 1e-300 /* keeps a constant window from giving 0 / 0 */
+typedef struct {
+    const float *rgb;      /* [height][width][3] */
+    const float *contrast; /* [height][width]: PLANE_BIAS, over the samples */
+    const float *noise;    /* the same for the root of PLANE_BIAS_NOISE */
+    int32_t width, height;
+    double factor; /* from the squared contrast to the squared bias; negative to take that out */
+} KernelBias;
 
-/* The variance of the whole, over what it would be if the blocks were independent. `pooled` are the
- * statistics summed over the window. */
-KERNEL double stratification_ratio(const double *pooled, int32_t blocks) {
-    /* The smooth term of the halves' variance is (quarters - halves) / 3, and 1/7 of it is left in
-     * the whole. So 6/7 of it is subtracted, and at least 1/7 of that variance remains. */
-    double whole = pooled[HALVES] - (pooled[QUARTERS] - pooled[HALVES]) * (2. / 7);
-    whole = whole > pooled[HALVES] / 7 ? whole : pooled[HALVES] / 7;
-    double ratio = VARIANCE_SAFETY_FACTOR * whole * (blocks - 1) /
-                   (pooled[SUM_OF_SQUARES] + TINY_SUM_OF_SQUARES);
-    return ratio < 1 && blocks > 2 ? ratio : 1;
-}
-
-/* The variance of the sum of a pixel's samples, from its SUM_OF_SQUARES and its window's
- * statistics. */
-KERNEL double variance_of_sum(double squares, const double *pooled, int32_t blocks, double total) {
-    return (blocks > 1 ? total / (blocks - 1) : total * total) * squares *
-           stratification_ratio(pooled, blocks);
+/* Adds the pixel's squared bias to the squares of its `errors`, in the pixel's own colour. */
+KERNEL void add_kernel_bias(KernelBias bias, int64_t pixel, float *errors) {
+    Neighbourhood around = neighbourhood_of(pixel, bias.width, bias.height);
+    double squares = 0, noise = 0, own = 0;
+    for (int64_t y = 0; y < around.rows; y++) {
+        for (int64_t x = 0; x < around.columns; x++) {
+            int64_t other = around.first + y * bias.width + x;
+            double contrast = bias.contrast[other], deviation = bias.noise[other];
+            squares += contrast * contrast, noise += deviation * deviation;
+            own = other == pixel ? contrast * contrast + deviation * deviation : own;
+        }
+    }
+    const float *rgb = bias.rgb + 3 * pixel;
+    double magnitude = fabs((double)rgb[0]) + fabs((double)rgb[1]) + fabs((double)rgb[2]);
+    if (squares <= BIAS_SIGNIFICANCE * noise || magnitude == 0)
+        return;
+    /* The pixel's part of the excess follows its part of the total, so a quiet one gets none. */
+    double squared_bias =
+        bias.factor * (squares - BIAS_SIGNIFICANCE * noise) * own / (squares + noise);
+    for (int c = 0; c < 3; c++) {
+        double error = errors[3 * pixel + c], part = rgb[c] / magnitude;
+        errors[3 * pixel + c] =
+            to_finite_float(sqrt(max_d(error * error + squared_bias * part * part, 0)));
+    }
 }

@@ -89,7 +89,10 @@ MAP_BYTES_PER_PASS: int
 WIDE_THREADS: int
 LATER_GATHER_UNIT: int
 PACKING_THREADS: int
-VARIANCE_TILE: int
+PLANE_BIAS: int
+PLANE_BIAS_NOISE: int
+PLANE_PADDING: int
+STATISTICS_PLANES: int
 OP_COPY: int
 OP_ABS: int
 OP_SQUARE: int
@@ -127,6 +130,39 @@ sample_distance_pdf: np.ufunc  # DistancePdf (5), u -> distance and pdf (2)
 
 _Bsdf: TypeAlias = tuple[int, float, float, NDArray[Any]]  # kind, roughness, eta, an EnergyTable
 
+def add_contrasts(
+    shape: tuple[int, ...],
+    contrasts: NDArray[Any],
+    blocks: NDArray[np.float32],
+    planes: NDArray[np.float64],
+    tile_size: int,
+    tiles: NDArray[Any] | None,
+    threads: int,
+    poll: _Poll,
+    /,
+) -> None: ...
+def estimate_errors(
+    shape: tuple[int, ...],
+    planes: NDArray[np.float64],
+    rgb: NDArray[np.float32],
+    samples: float,
+    errors: NDArray[np.float32],
+    instruction_set: str,
+    threads: int,
+    poll: _Poll,
+    /,
+) -> None: ...
+def add_kernel_bias(
+    shape: tuple[int, ...],
+    rgb: NDArray[np.float32],
+    contrast: NDArray[np.float32],
+    noise: NDArray[np.float32],
+    factor: float,
+    errors: NDArray[np.float32],
+    threads: int,
+    poll: _Poll,
+    /,
+) -> None: ...
 def shade(
     name: str, shape: tuple[int, ...], inputs: Mapping[str, Any], threads: int, poll: _Poll, /
 ) -> list[NDArray[Any]]: ...
@@ -239,15 +275,7 @@ class Render:
         poll: _Poll,
         /,
     ) -> None: ...
-    def add_variance(
-        self,
-        blocks: NDArray[np.float32],
-        samples: NDArray[np.float64],
-        to_rgb: NDArray[np.float64],
-        variance: NDArray[np.float64],
-        poll: _Poll,
-        /,
-    ) -> None: ...
+    def set_camera(self, camera: NDArray[Any], /) -> None: ...
     def trace_rays(
         self,
         rays: NDArray[Any],

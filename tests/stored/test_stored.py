@@ -86,7 +86,7 @@ def assert_same_layout(old, new):
         for name, value in old.items():
             assert_same_layout(value, new[name])
     elif hasattr(old, "__dict__"):
-        assert vars(old).keys() == vars(new).keys()
+        assert vars(new).keys() - vars(old).keys() <= {"_parts"}  # a Frame has a default for those
         assert_same_layout(vars(old), vars(new))
 
 

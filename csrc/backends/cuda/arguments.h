@@ -22,7 +22,7 @@ typedef struct {
     Pass pass;
     int32_t first, end; /* path numbers; `end` is excluded */
     int32_t map;        /* the index of its PassMap */
-    int32_t block;      /* its block of samples (integrators/variance.h), or NONE */
+    int32_t block;      /* its block of samples (integrators/contrasts.h), or NONE */
 } PassRange;
 
 /* Threads append photons in any order. Tags restore a deterministic one: by path, then along it. */
@@ -130,7 +130,7 @@ typedef struct {
     int32_t layers;   /* 1 or LAYER_COUNT */
     Vec3d *xyz;       /* [pixel][layer]: sums of samples */
     double *channels; /* [pixel][channel]: the same */
-    Vec3 *blocks;     /* [block][pixel]: weighted sums over all layers, as in SampleBlocks */
+    Vec3 *blocks;     /* [block][pixel]: weighted sums over all layers, for Contrasts */
     double weight;    /* of one sample in `blocks` */
 } FilmArguments;
 
@@ -146,6 +146,3 @@ enum {
     WIDE_THREADS = 1024,   /* CUDA's limit, for kernels in which one block does a whole task */
     PACKING_THREADS = 512, /* of pack_leaves, and so the longest span sorted in shared memory */
 };
-
-/* The side, in pixels, of the tile that one block of add_variance filters in shared memory. */
-#define VARIANCE_TILE 16

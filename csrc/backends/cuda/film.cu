@@ -5,12 +5,6 @@
 #include "integrators/pixel_order.h"
 #include "integrators/variance.h"
 
-#define LARGEST_FLOAT 0x1.fffffep127 /* FLT_MAX, as a double */
-
-KERNEL float to_finite_float(double value) {
-    return (float)fmin(fmax(value, -LARGEST_FLOAT), LARGEST_FLOAT);
-}
-
 /* One thread per camera path, from number `first`. Adds the results of its gathers to its row of
  * `samples`, latest first. */
 GLOBAL_KERNEL add_gathers(int32_t first, int32_t end, GatherQueue gathers, float *samples,
@@ -140,48 +134,6 @@ GLOBAL_KERNEL add_samples(FilmArguments film) { add_to_pixel<1>(film); }
 
 /* One block per pixel, for launches with many samples of each. */
 WIDE_KERNEL add_many_samples(FilmArguments film) { add_to_pixel<WIDE_THREADS>(film); }
-
-#define PADDED_TILE (VARIANCE_TILE + 2 * VARIANCE_WINDOW_RADIUS)
-
-/* One block of VARIANCE_TILE^2 threads per tile. Adds to `variance`, which is [pixel][RGB], as the
- * CPU's add_variance does. The tent filter is separable: rows first, then columns. */
-GLOBAL_KERNEL add_variance(SampleBlocks blocks, double sample_count, double *variance) {
-    __shared__ double tile[BLOCK_STATISTICS][PADDED_TILE][PADDED_TILE];
-    __shared__ double filtered_rows[BLOCK_STATISTICS][PADDED_TILE][VARIANCE_TILE];
-    int32_t tiles_x = (blocks.width + VARIANCE_TILE - 1) / VARIANCE_TILE;
-    int32_t left = blockIdx.x % tiles_x * VARIANCE_TILE, top = blockIdx.x / tiles_x * VARIANCE_TILE;
-    int32_t x = threadIdx.x % VARIANCE_TILE, y = threadIdx.x / VARIANCE_TILE;
-    for (int channel = 0; channel < 3; channel++) {
-        for (int32_t n = threadIdx.x; n < PADDED_TILE * PADDED_TILE;
-             n += VARIANCE_TILE * VARIANCE_TILE) {
-            int32_t column = left + n % PADDED_TILE - VARIANCE_WINDOW_RADIUS,
-                    row = top + n / PADDED_TILE - VARIANCE_WINDOW_RADIUS;
-            double values[BLOCK_STATISTICS] = {},
-                   *out[BLOCK_STATISTICS] = {values, values + 1, values + 2};
-            if (column >= 0 && column < blocks.width && row >= 0 && row < blocks.height)
-                add_row_statistics(&blocks, sample_count, channel,
-                                   (int64_t)row * blocks.width + column, 1, out);
-            for (int m = 0; m < BLOCK_STATISTICS; m++)
-                tile[m][n / PADDED_TILE][n % PADDED_TILE] = values[m];
-        }
-        __syncthreads();
-        for (int m = 0; m < BLOCK_STATISTICS; m++)
-            for (int32_t row = y; row < PADDED_TILE; row += VARIANCE_TILE)
-                filtered_rows[m][row][x] =
-                    tent_filter(&tile[m][row][VARIANCE_WINDOW_RADIUS + x], 1);
-        __syncthreads();
-        double pooled[BLOCK_STATISTICS];
-        for (int m = 0; m < BLOCK_STATISTICS; m++)
-            pooled[m] =
-                tent_filter(&filtered_rows[m][VARIANCE_WINDOW_RADIUS + y][x], VARIANCE_TILE);
-        if (left + x < blocks.width && top + y < blocks.height)
-            variance[3 * ((int64_t)(top + y) * blocks.width + left + x) + channel] +=
-                variance_of_sum(
-                    tile[SUM_OF_SQUARES][VARIANCE_WINDOW_RADIUS + y][VARIANCE_WINDOW_RADIUS + x],
-                    pooled, blocks.count, sample_count);
-        __syncthreads();
-    }
-}
 
 struct Matrix {
     Vec3d rows[3];

@@ -27,7 +27,7 @@ from .protocol import Blocks, Passes, PilotEstimates
 
 MAX_SPP = 1 << 24  # sample indices are 32 bits, and each round gets this many of them
 MAX_ROUNDS = 255  # so that those indices do not overflow
-MAX_BLOCKS = 8  # in a round, as in csrc/integrators/variance.h
+MAX_BLOCKS = 8  # in a round, as in csrc/integrators/contrasts.h
 
 _MIN_BANDS = 16  # in a round; with fewer, photons seen through coloured glass would lose colour
 _TARGET_BANDS = 32  # in a round that has that many samples per pixel

@@ -75,21 +75,22 @@ class PilotEstimates(NamedTuple):
 class Film(Protocol):
     """Per-pixel sums over samples: XYZ in one or three layers, and the detector's channels.
 
-    Samples come in rounds. The variance of a round is estimated from the differences between up to
-    eight blocks of its samples (csrc/integrators/variance.h).
+    Samples come in rounds, whose errors are estimated from the contrasts between up to eight blocks
+    of their samples (backends/contrasts.py).
     """
 
     def begin_round(self, blocks: int) -> None:
         """Clears the sums of that many blocks."""
 
-    def end_round(self, block_samples: Floats) -> None:
-        """Accumulates the round's variance, given the samples per pixel in each block."""
+    def end_round(self, contrasts: Rows) -> None:
+        """Adds what one row of Contrasts makes of the blocks to the statistics."""
 
     def image(self, samples: int, matrix: Floats, layer: int | None = None) -> Array:
         """`matrix` times the mean XYZ of one layer or of all: float32 (height, width, 3)."""
 
-    def stderr(self, samples: int) -> Array:
-        """The standard error of the mean linear sRGB: float32 (height, width, 3)."""
+    def errors(self, rgb: Array, samples: int) -> tuple[Array, dict[str, Array]]:
+        """For its image in linear sRGB: the standard errors, float32 (height, width, 3), and the
+        parts of backends/errors.py."""
 
     def spectral(self, samples: int) -> Array:
         """The mean of each channel: float32 (height, width, channels)."""
@@ -104,6 +105,9 @@ class Job(Protocol):
     def run_pilot(self, typical_pass: Passes) -> PilotEstimates:
         """Learns the light selection probabilities and, if the pass has photons, the emission
         guide. Called once, before `render`."""
+
+    def set_camera(self, camera: Rows) -> None:
+        """Changes to the same view at another resolution, and keeps what the pilot pass learned."""
 
     def new_film(self, layers: int) -> Film:
         """An empty film for this camera. Other jobs of this back end and size may add to it."""

@@ -8,18 +8,19 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base import runtime
-from .planning import MAX_ROUNDS, MAX_SPP, PassPlanner, block_count, plan_moments
+from ..base.values import Floats
+from ..scene.camera import Camera
+from .contrasts import Design, between_blocks, paired, vary_radius
+from .host import camera_row
+from .planning import MAX_SPP, Moment, PassPlanner, plan_moments
 from .protocol import Blocks, Film, Job, Passes, Report, Stats
 
-_MIN_SPP_FOR_TARGET = 16  # with fewer, the variance estimate is too rough to stop on
-_MAX_ROUND_GROWTH = 7  # a round's samples over all before it, so that predictions stay short
-_TIME_MARGIN = 0.95  # the fraction of the remaining time that a round is planned to fill
 _RADIUS_DIGITS = 5  # significant digits in stats["radius"]
 
 
@@ -50,7 +51,7 @@ def add_stats(a: Any, b: Any) -> Any:
 class Motion(NamedTuple):
     """What changes while a shutter is open."""
 
-    job_at: Callable[[float], Job]  # builds the job at a time from 0 to 1
+    job_at: Callable[[float, int, int], Job]  # at a time from 0 to 1, with a width and a height
     max_moments: int  # in a round
     rng: np.random.Generator  # jitters each round's times
 
@@ -76,20 +77,43 @@ class Accumulator:
         planner: PassPlanner,
         layers: int,
         *,
+        origin: Floats,
         requires_photons: bool,
         motion: Motion | None,
     ) -> None:
-        self.film = job.new_film(layers)
-        self.samples = self.photons = 0
-        self.radius = 0.0
-        self._job, self._motion = job, motion
-        self._rounds = self._passes = 0
+        self._job, self._motion, self._layers, self._origin = job, motion, layers, origin
         self._earlier_stats: Stats | None = None  # the sum over past moments
         self._scene_seconds = 0.0  # spent on building this moment's job
 
         self._typical_pass = planner.typical_pass()
         self._pilot = job.run_pilot(self._typical_pass)
         self._planner = planner.tuned(self._pilot, requires_photons)
+        self._whole_planner = self._planner
+        self._clear()
+
+    def _clear(self) -> None:
+        self.film = self._job.new_film(self._layers)
+        self.samples = self.photons = self._rounds = self._passes = 0
+        self.radius = 0.0
+
+    def restart(self, camera: Camera, photons: int | None) -> None:
+        """Drops all samples, and goes on at the resolution of `camera`. If given, `photons` is the
+        number of light paths for each sample per pixel."""
+        self._planner = replace(self._whole_planner, camera=camera)
+        if photons:
+            self._planner = replace(self._planner, spp=1, photons=photons)
+        self._job.set_camera(camera_row(camera, self._origin))
+        self._clear()
+
+    @property
+    def pilot_radiance(self) -> float:
+        """The pilot pass's estimate of the image's mean; 0 if it made none."""
+        return self._pilot.radiance
+
+    def light_paths(self, count: int) -> int:
+        """How many a round of that many samples has."""
+        parts = 1 if self._motion is None else min(count, self._motion.max_moments)
+        return parts * int(self._planner.passes(0, count // parts)[0]["photons"].sum())
 
     def stats(self) -> Stats:
         """Summed over all moments. Its seconds for "scene" leave out the first job's."""
@@ -99,75 +123,76 @@ class Accumulator:
             stats = add_stats(self._earlier_stats, stats)
         return stats
 
-    def run(
-        self,
-        report: Report,
-        start: float,
-        time_limit: float | None,
-        samples_needed: Callable[[Accumulator], int] | None,
-    ) -> None:
-        """Takes the planner's samples, or stops early.
-
-        It stops `time_limit` seconds after `start`, by `runtime.clock`; or when it has as many
-        samples as `samples_needed` says, which is asked after each round.
-        """
-        spp = target = self._planner.spp
-
-        def report_samples(samples: float) -> None:
-            elapsed = 0 if time_limit is None else (runtime.clock() - start) / time_limit
-            report(max(samples / target, elapsed))
-
-        if time_limit is not None:
-            count = 1  # to measure the cost of a sample
-        else:
-            count = spp if samples_needed is None else min(spp, _MIN_SPP_FOR_TARGET)
-        while count > 0 and self._rounds < MAX_ROUNDS:
-            round_start = runtime.clock()
-            self._run_round(count, report_samples)
-            now, last_count = runtime.clock(), count
-            if samples_needed is not None and self.samples >= _MIN_SPP_FOR_TARGET:
-                target = min(spp, samples_needed(self))
-            count = min(target - self.samples, _MAX_ROUND_GROWTH * self.samples)
-            if time_limit is not None:
-                rounds_left = (start + time_limit - now) / (now - round_start)
-                count = min(count, int(_TIME_MARGIN * last_count * rounds_left))
-
-    def _run_round(self, count: int, report_samples: Report) -> None:
+    def add_round(self, count: int, report_samples: Report) -> None:
+        """Adds that many samples per pixel, and reports how many the frame has as it goes."""
         motion = self._motion
-        block_samples = np.zeros(block_count(min(count, motion.max_moments) if motion else count))
-
-        def add(samples: int, block: int | None = None) -> None:
-            """Samples of the current job: all in one block, or else spread over the blocks."""
-            first = self._rounds * MAX_SPP + int(block_samples.sum())
-            passes, blocks = self._planner.passes(first, samples, self._passes)
-            if block is not None:
-                blocks[:] = block
-            report = report_part(report_samples, self.samples, self.samples + samples, 1)
-            run_passes(self._job, self.film, passes, blocks, 1 / count, report)
-            np.add.at(block_samples, blocks, passes["sample_count"] * (passes["share"] == 0))
-            self._count(passes, samples)
-
-        self.film.begin_round(len(block_samples))
-        if motion is None:
-            add(count)
+        moments = plan_moments(count, motion.max_moments, motion.rng.random()) if motion else []
+        if len(moments) > 1:
+            design = self._add_moments(moments, report_samples)
         else:
-            for moment in plan_moments(count, motion.max_moments, motion.rng.random()):
-                self._move_to(motion, moment.time)
-                add(moment.samples, moment.block)
-        self.film.end_round(block_samples)
+            for moment in moments:
+                self._move_to(moment.time)
+            design = self._add_still(count, report_samples)
+        self.film.end_round(design.contrasts)
         self._rounds += 1
 
-    def _move_to(self, motion: Motion, time: float) -> None:
-        self._earlier_stats = self.stats()
-        start = perf_counter()
-        self._job = motion.job_at(time)
-        self._scene_seconds = perf_counter() - start
-        self._pilot = self._job.run_pilot(self._typical_pass)
+    @property
+    def _varies_radius(self) -> bool:
+        """To measure the kernel's bias. A radius that the caller chose is kept exactly."""
+        return self._planner.use_photons and self._planner.radius is None
 
-    def _count(self, passes: Passes, samples: int) -> None:
+    def _add_still(self, count: int, report_samples: Report) -> Design:
+        passes, blocks = self._planner.passes(self._rounds * MAX_SPP, count, self._passes)
+        self._record_radius(passes)
+        if self._planner.use_photons:
+            passes, blocks, weights, design = paired(passes, self._varies_radius)
+        else:
+            design = between_blocks(tuple(passes["sample_count"].tolist()), False, False)
+            weights = np.ones(len(passes))
+        self.film.begin_round(int(design.contrasts["blocks"][0]))
+        self._add_passes(passes, blocks, weights / count, count, report_samples)
+        return design
+
+    def _add_moments(self, moments: list[Moment], report_samples: Report) -> Design:
+        _, samples, moment_blocks = zip(*moments, strict=True)
+        block_samples = np.bincount(moment_blocks, samples).astype(int)
+        design = between_blocks(tuple(block_samples.tolist()), True, self._varies_radius)
+        self.film.begin_round(len(block_samples))
+        first, weight = self._rounds * MAX_SPP, 1 / sum(samples)
+        for time, count, block in moments:
+            self._move_to(time)
+            passes, _ = self._planner.passes(first, count, self._passes)
+            self._record_radius(passes)
+            vary_radius(passes, design.bias_signs[block])
+            blocks, weights = np.full(len(passes), block), np.full(len(passes), weight)
+            self._add_passes(passes, blocks, weights, count, report_samples)
+            first += count
+        return design
+
+    def _add_passes(
+        self, passes: Passes, blocks: Blocks, weights: Floats, samples: int, report_samples: Report
+    ) -> None:
+        report = report_part(report_samples, self.samples, self.samples + samples, 1)
+        done = 0
+        for weight in dict.fromkeys(weights.tolist()):
+            (group,) = np.nonzero(weights == weight)
+            report_group = report_part(report, done, done + len(group), len(passes))
+            run_passes(self._job, self.film, passes[group], blocks[group], weight, report_group)
+            done += len(group)
         self.samples += samples
         self.photons += int(passes["photons"].sum())
         self._passes += len(passes)
+
+    def _move_to(self, time: float) -> None:
+        assert self._motion is not None
+        self._earlier_stats = self.stats()
+        start = perf_counter()
+        camera = self._planner.camera
+        self._job = self._motion.job_at(time, camera.width, camera.height)
+        self._scene_seconds = perf_counter() - start
+        self._pilot = self._job.run_pilot(self._typical_pass)
+
+    def _record_radius(self, passes: Passes) -> None:
         if self._planner.use_photons:  # the pilot measured the radius for the typical pass
             size, typical = (p["radius"][0] + p["spread"][0] for p in (passes, self._typical_pass))
             self.radius = float(f"{self._pilot.radius * size / typical:.{_RADIUS_DIGITS}g}")

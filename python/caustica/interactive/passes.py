@@ -8,6 +8,7 @@ from typing import Any
 
 from ..base.runtime import clock
 from ..rendering.api import render
+from ..rendering.convergence import samples_missing
 from ..rendering.frame import Frame
 from ..scene.camera import Camera
 from ..scene.orbit import downscaled
@@ -23,7 +24,6 @@ _MIN_PREVIEW_DOWNSCALE = 2  # the first pass at full size follows anyway
 _PREVIEW_PHOTONS_PER_PIXEL = 2  # `render`'s default minimum would dominate a preview's time
 _MIN_SECONDS = 1e-6  # guards the division by a measured time
 _PASS_SECONDS = 0.3  # target time of a full-size pass, which is the latency of a change
-_MIN_SPP_FOR_NOISE = 16  # with fewer samples, the noise estimate is not reliable enough to stop on
 
 
 def tracing_seconds(frame: Frame) -> float:
@@ -64,7 +64,7 @@ def progressive_frames(
         total_spp, seconds = total_spp + pass_spp, seconds + elapsed
         yield frame
         target = options.target_noise
-        has_converged = target and total_spp >= _MIN_SPP_FOR_NOISE and frame.noise <= target
+        has_converged = target and not samples_missing(frame, target)
         if has_converged or total_spp >= options.spp or seconds >= (options.time_limit or math.inf):
             return
         # A pass of one sample overstates its error, which would delay reaching a noise target.

@@ -18,6 +18,7 @@ from ..scene.camera import Camera
 from ..scene.scene import Scene
 from ..scene.shutter import Shutter
 from ..spectra.bands import Bands, BandsLike
+from .convergence import samples_missing
 from .frame import Frame
 from .layers import checked_aovs
 from .local import render_locally
@@ -92,9 +93,11 @@ def render(
     caustics : bool, default True
         If False, the same view is lit as if water were calm and glass did not bend light.
     time_limit : float, optional
-        In s. Stops short of `spp` if need be, after at least one sample per pixel.
+        In s. Stops short of `spp` if need be. If not even one sample per pixel fits, the frame has
+        coarser pixels, of ``stats["pixel_size"]``, and ``stats["spp"]`` is 0.
     target_noise : float, optional
-        Stops once `Frame.noise` is at most this, such as 0.01.
+        Stops once `Frame.noise` is at most this, such as 0.01, and there are enough samples to show
+        that no light is missing.
     refine : Frame, optional
         An earlier frame of the same view, from the same build of caustica. The result has its
         samples and `spp` more, and all its layers, whether or not `aovs` and `bands` are repeated.
@@ -155,7 +158,7 @@ def render(
         raise ValueError("refine and client add frames on the host, and so take no keep_on_device")
     if refine is not None:
         settings = continuing(instance("refine", refine, Frame), settings)
-        has_converged = target_noise is not None and refine.noise <= target_noise
+        has_converged = target_noise is not None and not samples_missing(refine, target_noise)
         if has_converged and set(settings.aovs) <= set(refine):
             return refine
     with closing(Progress(progress)) as bar:

@@ -20,6 +20,7 @@ class DeviceFrame(Frame):
     def __init__(
         self,
         layers: Mapping[str, Array],
+        parts: Mapping[str, Array],
         bands: tuple[str, ...],
         stats: dict[str, Any],
         settings: dict[str, Any],
@@ -29,7 +30,7 @@ class DeviceFrame(Frame):
             for name, layer in layers.items()
         }
         gpu().wait()  # a DLPack consumer may ask for no synchronisation, and cannot see our stream
-        self.bands, self.stats, self.settings = bands, stats, settings
+        self._parts, self.bands, self.stats, self.settings = parts, bands, stats, settings
 
     def __getattr__(self, name: str) -> Any:
         if name in MAIN_LAYERS:
@@ -44,7 +45,12 @@ class DeviceFrame(Frame):
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles as a plain Frame."""
         names = *MAIN_LAYERS, "aovs", "bands", "stats", "settings"
-        return object.__new__, (Frame,), {name: getattr(self, name) for name in names}
+        state = {name: getattr(self, name) for name in names}
+        return (
+            object.__new__,
+            (Frame,),
+            state | ({"_parts": self._error_parts()} if self._parts else {}),
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:

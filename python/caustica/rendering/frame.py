@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._version import __version__
+from ..backends.errors import ErrorParts
+from ..backends.protocol import Array
 from ..base.values import number, real_array
 from ..imaging.files import (
     Image,
@@ -24,9 +27,13 @@ from ..imaging.files import (
 from ..imaging.preview import MAX_EXPOSURE, Picture, preview_layer
 from ..imaging.tone_mapping import ToneMap, tone_map
 from .layers import AOVS, MAIN_LAYERS
+from .regions import RegionMean, region_error, region_weights
+from .stored_errors import load_parts, store_parts
 
 if TYPE_CHECKING:
     from ..backends.cuda.arrays import DeviceArray
+
+_FORMAT = 2  # of its EXR. Format 1 has no attribute "caustica:format", and no "caustica:error".
 
 # A pixel counts as no darker than the mean over this, so that black ones do not dominate the noise.
 _DARK_PIXEL_RATIO = 10
@@ -47,7 +54,8 @@ class Frame:
     xyz : float32 (height, width, 3)
         The same image in CIE 1931 XYZ.
     stderr : float32 (height, width, 3)
-        The standard error of each value of `rgb`.
+        The standard error of each value of `rgb`, with the bias of photon merging. Pixels' errors
+        may be correlated, so take that of a mean from `region_mean`.
     aovs : dict of str to ndarray (height, width, ...)
         The layers asked for with ``render(..., aovs=[...])``.
     bands : tuple of str
@@ -57,6 +65,8 @@ class Frame:
     settings : dict
         The arguments of the render, and under "build" a digest of the code and data that made it.
     """
+
+    _parts: Mapping[str, Array] = MappingProxyType({})  # of its error: see backends/errors.py
 
     def __init__(
         self,
@@ -87,6 +97,15 @@ class Frame:
             if layer.shape[:2] != self.shape[:2] or layer.ndim > 3:
                 raise ValueError(f"{name} must be {self.shape[:2]} pixels, not {layer.shape}")
 
+    def _with_error_parts(self, parts: ErrorParts) -> Frame:
+        if parts:
+            self._parts = parts
+        return self
+
+    def _error_parts(self) -> ErrorParts:
+        """On the host."""
+        return {name: np.asarray(part) for name, part in self._parts.items()}
+
     @property
     def shape(self) -> tuple[int, ...]:
         """(height, width, 3)."""
@@ -98,7 +117,40 @@ class Frame:
 
         A pixel's brightness is the mean of its channels, or a tenth of the image's if that is more.
         """
-        return relative_noise(self.rgb, self.stderr)
+        brightness = np.abs(self.rgb.mean(axis=2, dtype=np.float64, keepdims=True))
+        floor = brightness.mean() / _DARK_PIXEL_RATIO or 1
+        return float(np.sqrt(np.mean((self.stderr / np.maximum(brightness, floor)) ** 2)))
+
+    def region_mean(
+        self, region: ArrayLike | slice | tuple[slice | int, ...] | None = None
+    ) -> RegionMean:
+        """The mean of `rgb` over a region, with its standard error.
+
+        Pixels share light paths and a shutter's times, so their errors do not simply add in
+        quadrature. This error includes what they share.
+
+        Parameters
+        ----------
+        region : array_like (height, width), or slices, optional
+            A boolean mask, each pixel's weight, or rows and columns as in ``np.s_[10:20, 30:50]``.
+            By default, the whole image.
+
+        Returns
+        -------
+        RegionMean
+            A named tuple of `rgb` and `stderr`, each float64 (3,). The error is NaN if it is
+            unknown: for a denoised frame, or one with photons that caustica 0.1 rendered.
+
+        Raises
+        ------
+        ValueError
+            If the region is empty, has another shape, or has a negative weight.
+        """
+        weights, parts = region_weights(region, self.shape[:2]), self._error_parts()
+        mean = weights[weights > 0] @ self.rgb[weights > 0]
+        if self.stats.get("photons") and not parts:
+            return RegionMean(mean, np.full(3, np.nan))
+        return RegionMean(mean, region_error(weights, self.stderr, parts))
 
     @property
     def spectral(self) -> NDArray[Any]:
@@ -205,17 +257,17 @@ class Frame:
             raise ValueError(
                 f"'{path}' would hold the exact data: exposure and tonemap are for PNG and JPEG"
             )
-        records = {
+        records: dict[str, object] = {
             "settings": self.settings,
             "stats": self.stats,
             "bands": self.bands,
             "aovs": {name: layer.dtype.name for name, layer in self.aovs.items()},
         }
+        layers = {name: self[name] for name in self}
+        records |= {"format": _FORMAT, "error": store_parts(self._error_parts(), layers)}
         metadata = {f"caustica:{k}": json.dumps(v, default=_to_json) for k, v in records.items()}
         metadata |= {"caustica:version": __version__, "Software": f"caustica {__version__}"}
-        return write_layers(
-            path, {name: self[name] for name in self}, metadata, {"spectral": self.bands}
-        )
+        return write_layers(path, layers, metadata, {"spectral": self.bands})
 
     @classmethod
     def load(cls, path: PathLike) -> Frame:
@@ -235,11 +287,13 @@ class Frame:
             If it is another kind of image. `read_image` and `read_layers` read those.
         """
         metadata, layers = read_metadata(path), read_layers(path)
+        if metadata.get("caustica:format", "1") not in map(str, range(1, _FORMAT + 1)):
+            raise ValueError(f"'{path}' is a frame in a later format: upgrade caustica to read it")
         try:
             types = json.loads(metadata["caustica:aovs"])
             if "spectral" in layers:
                 layers["spectral"] = np.atleast_3d(layers["spectral"])
-            return cls(
+            frame = cls(
                 rgb=layers["rgb"],
                 xyz=layers["xyz"],
                 stderr=layers["stderr"],
@@ -248,17 +302,12 @@ class Frame:
                 stats=json.loads(metadata["caustica:stats"]),
                 settings=json.loads(metadata["caustica:settings"]),
             )
+            stored = json.loads(metadata.get("caustica:error", "{}"))
+            return frame._with_error_parts(load_parts(stored, layers))
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(
                 f"'{path}' is not an EXR written by Frame.save; use read_image or read_layers"
             ) from error
-
-
-def relative_noise(rgb: NDArray[np.floating], stderr: NDArray[np.floating]) -> float:
-    """See `Frame.noise`."""
-    brightness = np.abs(rgb.mean(axis=2, dtype=np.float64, keepdims=True))
-    floor = brightness.mean() / _DARK_PIXEL_RATIO or 1
-    return float(np.sqrt(np.mean((stderr / np.maximum(brightness, floor)) ** 2)))
 
 
 def _to_json(value: object) -> object:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -20,18 +20,15 @@ from ..scene.camera import Camera
 from ..scene.scene import Scene
 from ..spectra.color import XYZ_TO_RGB
 from .aovs import behind_aovs, surface_aovs
-from .frame import Frame, relative_noise
+from .coarse import enlarged
+from .frame import Frame
 from .layers import LIGHT_AOVS, MAIN_LAYERS
 from .merging import seed_after
 from .settings import RenderSettings
+from .stopping import render_until_done
 
 # The film, the result and temporaries, for the check of memory.
-_BYTES_PER_PIXEL, _BYTES_PER_PIXEL_WITH_AOVS, _BYTES_PER_BAND = 160, 600, 20
-
-# Toward a noise target, a round aims at this factor more samples than predicted, so that it is
-# usually the last. It adds at least a fraction of those so far, and at most a finite multiple.
-_TARGET_MARGIN = 1.05
-_MIN_GROWTH, _MAX_GROWTH = 0.125, 1e9
+_BYTES_PER_PIXEL, _BYTES_PER_PIXEL_WITH_AOVS, _BYTES_PER_BAND = 240, 680, 20
 
 
 def render_locally(
@@ -61,26 +58,31 @@ def render_locally(
         layers=len(LIGHT_AOVS) if set(settings.aovs) & set(LIGHT_AOVS) else 1,
         requires_photons=tables.needs_photons
         or (tables.has_caustics and (not settings.caustics or settings.photons is not None)),
+        origin=tables.origin,
         motion=_motion(settings, options),
     )
-    target = settings.target_noise
-    samples_needed = None if target is None else partial(_samples_needed, target, prior)
-    accumulator.run(report, clock_start, settings.time_limit, samples_needed)
-
-    layers = _layers(settings, tables, accumulator, threads)
-    counts = accumulator.stats()
-    seconds = counts.pop("seconds")
-    seconds["scene"] += scene_seconds
-    stats = {
-        "spp": accumulator.samples,
-        "photons": accumulator.photons,
-        "radius": accumulator.radius,
-        **counts,
-        "threads": threads,
-        "instruction_set": backend_for(settings.device).instruction_set,
-        "seconds": seconds | {"total": perf_counter() - start},
+    scene, camera, names, device = settings.scene, settings.camera, settings.aovs, settings.device
+    geometry: dict[str, Array] = {  # first, since a time limit must leave room for them
+        **surface_aovs(tables, camera, names, threads, device),
+        **behind_aovs(scene, camera, names, settings.time, threads, device),
     }
-    return _frame(settings, layers, stats)
+    record = settings.record()
+
+    def current_frame() -> Frame:
+        layers, parts = _film_layers(settings, accumulator)
+        stats = _stats(settings, tables, accumulator, threads)
+        if (shape := layers["rgb"].shape[:2]) != (size := (camera.height, camera.width)):
+            layers = {name: enlarged(np.asarray(layer), size) for name, layer in layers.items()}
+            parts["coarse_shape"] = np.array(shape, np.float32)
+            stats |= {"spp": 0, "pixel_size": camera.height / shape[0]}
+        stats["seconds"]["scene"] += scene_seconds
+        stats["seconds"]["total"] = perf_counter() - start
+        return _frame(settings, layers | geometry, parts, stats, record)
+
+    if settings.is_open_ended:
+        return render_until_done(settings, accumulator, current_frame, prior, clock_start, report)
+    accumulator.add_round(spp, lambda samples: report(samples / spp))
+    return current_frame()
 
 
 def _check_memory(settings: RenderSettings) -> None:
@@ -103,10 +105,10 @@ def _motion(settings: RenderSettings, options: JobOptions) -> Motion | None:
         return None
     state_at = settings.shutter._motion(settings.scene, settings.camera, settings.time)
 
-    def job_at(moment: float) -> Job:
+    def job_at(moment: float, width: int, height: int) -> Job:
         scene, camera, time = state_at(moment)
         tables = compiled(scene, time, Detector(settings.bands))
-        return _upload(settings, options, scene, camera, tables)
+        return _upload(settings, options, scene, camera.resized(width, height), tables)
 
     return Motion(job_at, settings.shutter.moments, np.random.default_rng(options.seed))
 
@@ -124,52 +126,51 @@ def _planner(settings: RenderSettings, tables: Compiled, spp: int) -> PassPlanne
     )
 
 
-def _samples_needed(target_noise: float, prior: Frame | None, accumulator: Accumulator) -> int:
-    """Predicts the samples that reach the target, since the error falls as N^(-1/2) or faster."""
-    prior_spp = 0 if prior is None else prior.stats["spp"]
-    total: int = prior_spp + accumulator.samples
-    rgb = np.asarray(accumulator.film.image(total, XYZ_TO_RGB))
-    variance = np.asarray(accumulator.film.stderr(total), np.float64) ** 2
-    if prior is not None:
-        rgb += prior.rgb * np.float32(prior_spp / total)
-        variance += (prior.stderr * np.float64(prior_spp / total)) ** 2
-    excess = relative_noise(rgb, np.sqrt(variance)) / target_noise
-    if excess <= 1:
-        return accumulator.samples
-    growth = min(max(_TARGET_MARGIN * excess**2 - 1, _MIN_GROWTH), _MAX_GROWTH)
-    return accumulator.samples + math.ceil(total * growth)
-
-
-def _layers(
-    settings: RenderSettings, tables: Compiled, accumulator: Accumulator, threads: int
-) -> dict[str, Array]:
-    """All the frame's layers in order, each on the device that made it."""
+def _film_layers(
+    settings: RenderSettings, accumulator: Accumulator
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The layers that are Monte Carlo estimates, and the parts of their error, on the device."""
     film, spp = accumulator.film, accumulator.samples
-    scene, camera, names, device = settings.scene, settings.camera, settings.aovs, settings.device
-    aovs: dict[str, Array] = {
-        **surface_aovs(tables, camera, names, threads, device),
-        **behind_aovs(scene, camera, names, settings.time, threads, device),
-    }
+    layers = {"rgb": film.image(spp, XYZ_TO_RGB), "xyz": film.image(spp, np.eye(3))}
+    layers["stderr"], parts = film.errors(layers["rgb"], spp)
     for layer, name in enumerate(LIGHT_AOVS):
-        if name in names:
-            aovs[name] = film.image(spp, XYZ_TO_RGB, layer)
-    layers = {
-        "rgb": film.image(spp, XYZ_TO_RGB),
-        "xyz": film.image(spp, np.eye(3)),
-        "stderr": film.stderr(spp),
-        **{name: aovs[name] for name in names},
-    }
+        if name in settings.aovs:
+            layers[name] = film.image(spp, XYZ_TO_RGB, layer)
     if settings.bands.names:
         layers["spectral"] = film.spectral(spp)
-    return layers
+    return layers, parts
 
 
-def _frame(settings: RenderSettings, layers: dict[str, Array], stats: Stats) -> Frame:
-    bands, record = settings.bands.names, settings.record()
+def _stats(
+    settings: RenderSettings, tables: Compiled, accumulator: Accumulator, threads: int
+) -> Stats:
+    response = float(tables.wavelengths.observer.sum(axis=0).mean())  # X + Y + Z, to the lights
+    return {
+        "spp": accumulator.samples,
+        "pixel_size": 1.0,
+        "photons": accumulator.photons,
+        "radius": accumulator.radius,
+        "pilot_xyz": accumulator.pilot_radiance * response,
+        "threads": threads,
+        "instruction_set": backend_for(settings.device).instruction_set,
+        **accumulator.stats(),
+    }
+
+
+def _frame(
+    settings: RenderSettings,
+    layers: dict[str, Array],
+    parts: dict[str, Array],
+    stats: Stats,
+    record: dict[str, Any],
+) -> Frame:
+    bands = settings.bands.names
+    names = *MAIN_LAYERS, *settings.aovs, *["spectral"] * bool(bands)
     if settings.keep_on_device:
         from .device_frame import DeviceFrame  # which imports the CUDA back end
 
-        return DeviceFrame(layers, bands, stats, record)
-    aovs = {name: np.asarray(layer) for name, layer in layers.items()}
+        return DeviceFrame({name: layers[name] for name in names}, parts, bands, stats, record)
+    aovs = {name: np.asarray(layers[name]) for name in names}
     main = {name: aovs.pop(name) for name in MAIN_LAYERS}
-    return Frame(**main, aovs=aovs, bands=bands, stats=stats, settings=record)
+    frame = Frame(**main, aovs=aovs, bands=bands, stats=stats, settings=record)
+    return frame._with_error_parts({name: np.asarray(part) for name, part in parts.items()})

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..backends.errors import merged_parts, with_kernel_bias
 from ..backends.images import as_image
 from ..backends.scheduler import add_stats
 from ..base.build import build_id
@@ -16,7 +17,7 @@ from .frame import Frame
 from .layers import LIGHT_AOVS, RADIANCE_AOVS
 from .settings import RenderSettings
 
-_NOT_ADDITIVE = ("radius", "threads", "instruction_set")  # of the stats
+_NOT_ADDITIVE = ("pixel_size", "radius", "pilot_xyz", "threads", "instruction_set")  # of the stats
 _MUST_AGREE = ("time", "caustics", "max_depth", "integrator")  # settings that change the mean
 _SEED_DIGITS = 16  # hexadecimal, for 64 bits
 
@@ -70,28 +71,39 @@ def _check_same_image(frame: Frame, settings: RenderSettings) -> None:
 def merge_frames(first: Frame, second: Frame) -> Frame:
     """The mean of two frames, weighted by their samples, with the settings of `second`.
 
-    A layer that is no Monte Carlo estimate, such as the depth, is taken from either frame.
+    A layer that is no Monte Carlo estimate, such as the depth, is taken from either frame. A
+    frame with coarse pixels has no samples, and so gives way to the other.
     """
     _check_build("part of the frame", first, second.settings["build"])
     counts = np.array([first.stats["spp"], second.stats["spp"]])
+    if not counts.any():
+        counts[int(second.stats["pixel_size"] <= first.stats["pixel_size"])] = 1
     a, b = counts / counts.sum()  # NumPy scalars, so that the sums are in float64
+    threads = second.stats["threads"]
 
     def mean(name: str) -> np.ndarray:
         return as_image(a * first[name] + b * second[name])
 
+    def noise(frame: Frame) -> np.ndarray:
+        """Without the bias, which does not fall as frames are merged."""
+        return with_kernel_bias(frame.stderr, frame.rgb, frame._error_parts(), threads, sign=-1)
+
+    latest = second if b else first
     stats = {
-        name: value if name in _NOT_ADDITIVE else add_stats(first.stats[name], value)
+        name: latest.stats[name] if name in _NOT_ADDITIVE else add_stats(first.stats[name], value)
         for name, value in second.stats.items()
     }
     aovs = {name: layer.copy() for name, layer in first.aovs.items()}
     for name, layer in second.aovs.items():
         aovs[name] = mean(name) if name in RADIANCE_AOVS else layer
+    rgb, stderr = mean("rgb"), as_image(np.hypot(a * noise(first), b * noise(second)))
+    parts = merged_parts(a, first._error_parts(), b, second._error_parts())
     return Frame(
-        rgb=mean("rgb"),
+        rgb=rgb,
         xyz=mean("xyz"),
-        stderr=as_image(np.hypot(a * first.stderr, b * second.stderr)),
+        stderr=with_kernel_bias(stderr, rgb, parts, threads),
         aovs=aovs,
         bands=second.bands,
         stats=stats,
         settings=second.settings | {"spp": stats["spp"]},
-    )
+    )._with_error_parts(parts)

@@ -12,6 +12,7 @@
 #include "integrators/light_paths.h"
 #include "integrators/particles.h"
 #include "integrators/trace.h"
+#include "integrators/variance.h"
 
 KERNEL Photon *new_photon(Wavefront *wavefront, PhotonList *list) {
     if (list->count == list->capacity)
@@ -60,4 +61,4 @@ static void trace_light_paths(Wavefront *wavefront, int32_t first) {
 
 #define ENTRY_POINTS(name)                                                                         \
     {name,       trace_camera_paths, trace_light_paths, trace_particles,                           \
-     trace_rays, query_rays,         sample_field}
+     trace_rays, query_rays,         sample_field,      pool_variance}

@@ -66,8 +66,12 @@ class CpuJob:
     def run_pilot(self, typical_pass: Passes) -> PilotEstimates:
         return PilotEstimates(*self._render.pilot(typical_pass, runtime.poll()))
 
+    def set_camera(self, camera: Rows) -> None:
+        self._render.set_camera(camera)
+        self._options = self._options._replace(camera=camera)
+
     def new_film(self, layers: int) -> CpuFilm:
-        return CpuFilm(self._render, film_shape(self._tables, self._options), layers)
+        return CpuFilm(film_shape(self._tables, self._options), layers, self._options.threads)
 
     def plan_launches(self, passes: Passes, blocks: Blocks) -> list[slice]:
         """One pass at a time, since the core holds one photon map. Without photons, one pass for

@@ -91,6 +91,12 @@ class CudaJob:
         self._seconds["survey"] += perf_counter() - start
         return self._pilot.estimates
 
+    def set_camera(self, camera: Rows) -> None:
+        self._render.set_camera(camera)
+        self._options = self._options._replace(camera=camera)
+        if (earlier := vars(self).pop("_launcher", None)) is not None:  # it holds the old camera
+            self._launcher.roll_back(earlier.status)
+
     def new_film(self, layers: int) -> CudaFilm:
         return CudaFilm(film_shape(self._tables, self._options), layers)
 
