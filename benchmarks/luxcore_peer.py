@@ -1,4 +1,4 @@
-"""Renders a caustica scene of meshes and water with LuxCoreRender."""
+"""Renders a caustica scene of meshes, rectangles and water with LuxCoreRender."""
 
 import contextlib
 import io
@@ -25,16 +25,23 @@ _CACHE = _PATH | {
     "path.photongi.photon.maxcount": 400_000,
     "path.photongi.visibility.maxsamplecount": 10_000,
 }
+# The bidirectional engines' Russian roulette makes Veach's room up to 20% too bright. So subpaths
+# end at fixed depths instead: the cheapest that were found to lose under 3% there.
+_NO_ROULETTE = {"path.russianroulette.depth": 100, "path.maxdepth": 6, "light.maxdepth": 7}
+_METROPOLIS = {"renderengine.type": "BIDIRCPU", "sampler.type": "METROPOLIS"}
 ENGINES = {
     "path": _PATH,
     "hybrid": _HYBRID,
     "cache": _CACHE,
-    "bidirectional": {"renderengine.type": "BIDIRCPU", "sampler.type": "SOBOL"},
-    "Metropolis": {"renderengine.type": "BIDIRCPU", "sampler.type": "METROPOLIS"},
+    "bidirectional": {"renderengine.type": "BIDIRCPU", "sampler.type": "SOBOL", **_NO_ROULETTE},
+    "Metropolis": _METROPOLIS,
+    "short Metropolis": _METROPOLIS | _NO_ROULETTE,
     "merging": {
         "renderengine.type": "BIDIRVMCPU",
         "sampler.type": "RANDOM",
         "bidirvm.startradius.scale": 0.002,
+        "bidirvm.lightpath.count": 1024,  # with more, a short render is 30% too dark
+        **_NO_ROULETTE,
     },
 }
 
@@ -112,7 +119,7 @@ class LuxCore:
         values |= _prefixed("volumes.air", {"type": "clear", "absorption": 0, "ior": 1})
         values["scene.world.volume.default"] = "air"
         meshes = [item for item in self._scene.objects if isinstance(item, ca.Object)]
-        parts = [(o.shape.vertices, o.shape.faces, None, _material(o.material)) for o in meshes]
+        parts = [(*_triangles(o.shape), _material(o.material)) for o in meshes]
         for water, surface in self._waters.items():
             values |= _prefixed("volumes.water", _volume(water))
             if camera.eye[2] < water.level:
@@ -134,6 +141,14 @@ class LuxCore:
 
 def _prefixed(prefix: str, values: dict[str, object]) -> dict[str, object]:
     return {f"scene.{prefix}.{key}": value for key, value in values.items()}
+
+
+def _triangles(shape: ca.Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    if not isinstance(shape, ca.Mesh):  # a rectangle
+        corners = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]
+        shape = ca.Mesh(corners, [(0, 1, 2), (0, 2, 3)])._transformed(shape._placement()[1])
+    normals = None if shape.normals is None else shape.normals.astype("f4")
+    return shape.vertices, np.ascontiguousarray(shape.faces), normals
 
 
 def _tessellated(water: ca.Water) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -163,10 +178,14 @@ def _volume(water: ca.Water) -> dict[str, object]:
 
 def _material(material: ca.Material) -> dict[str, object]:
     if isinstance(material, ca.Diffuse):
-        return {"type": "matte", "kd": [material.albedo] * 3}
+        return {"type": "matte", "kd": np.broadcast_to(material.albedo, 3)}
     if isinstance(material, ca.Emitter):
         unscaled = {"emission.power": 0, "emission.efficency": 0}  # LuxCore's spelling
-        return {"type": "matte", "kd": [0] * 3, "emission": [material.radiance] * 3} | unscaled
+        emission = material.radiance * np.broadcast_to(material.color or 1, 3)
+        return {"type": "matte", "kd": [0] * 3, "emission": emission} | unscaled
+    if isinstance(material, ca.Metal):  # its only distribution is Schlick's, which is GGX's
+        roughness = dict.fromkeys(("uroughness", "vroughness"), material.roughness)
+        return {"type": "metal2", "n": material.index.n, "k": material.index.k} | roughness
     law = material.ior if isinstance(material.ior, ca.Cauchy) else ca.Cauchy(material.ior, 0)
     glass = {"type": "glass", "exteriorior": 1, "interiorior": law.a}
     return glass | ({"cauchyb": law.b} if law.b else {})

@@ -1,8 +1,11 @@
-"""Renders a caustica scene of meshes with Mitsuba 3."""
+"""Renders a caustica scene of meshes, or an XML scene, with Mitsuba 3."""
 
 import ctypes.util
 import functools
 import os
+from pathlib import Path
+from types import ModuleType
+from xml.etree import ElementTree
 
 import numpy as np
 from rgb_approximation import band_colors
@@ -34,6 +37,17 @@ def select_llvm() -> None:
     )
 
 
+def start_mitsuba(variant: str, threads: int) -> ModuleType:
+    select_llvm()
+    import drjit
+    import mitsuba
+
+    mitsuba.set_variant(variant)
+    mitsuba.set_log_level(mitsuba.LogLevel.Error)
+    drjit.set_thread_count(threads)
+    return mitsuba
+
+
 class Mitsuba:
     """One Mitsuba scene. Its glass does not disperse, and takes its index at `wavelength_nm`."""
 
@@ -48,13 +62,7 @@ class Mitsuba:
         sampler: str = "independent",
         wavelength_nm: float = 550,
     ) -> None:
-        select_llvm()
-        import drjit
-        import mitsuba
-
-        mitsuba.set_variant(variant)
-        mitsuba.set_log_level(mitsuba.LogLevel.Error)
-        drjit.set_thread_count(threads)
+        mitsuba = start_mitsuba(variant, threads)
         self._mi, self._sampler, self._wavelength_nm = mitsuba, sampler, wavelength_nm
         parts = {f"object{i}": self._mesh(item) for i, item in enumerate(scene.objects)}
         parts |= {f"light{i}": self._light(light) for i, light in enumerate(scene.lights)}
@@ -122,6 +130,47 @@ class Mitsuba:
             "bitmap": self._mi.Bitmap(np.array(sky.radiance.image)),
             "to_world": self._mi.ScalarTransform4f(axes),
         }
+
+
+class MitsubaFile(Mitsuba):
+    """An XML scene as Mitsuba itself reads it, with a box filter and this size and integrator.
+
+    `window` is the rows and columns to render.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        size: tuple[int, int],
+        max_depth: int,
+        threads: int,
+        variant: str,
+        integrator: str,
+        window: tuple[slice, slice] | None = None,
+    ) -> None:
+        self._mi = start_mitsuba(variant, threads)
+        root = ElementTree.parse(path).getroot()
+        sensor = root.find("sensor")
+        for parent, tag in ((root, "integrator"), (sensor, "film"), (sensor, "sampler")):
+            for element in parent.findall(tag):
+                parent.remove(element)
+        for default in root.findall("default"):  # Mitsuba refuses one that is not used
+            if f"${default.get('name')}" not in ElementTree.tostring(root, "unicode"):
+                root.remove(default)
+        for name in root.iterfind(".//string[@name='filename']"):
+            name.set("value", str(path.parent / name.get("value")))
+        add = ElementTree.SubElement
+        method, film = add(root, "integrator", type=integrator), add(sensor, "film", type="hdrfilm")
+        add(method, "integer", name="max_depth", value=str(max_depth))
+        rows, columns = window or (slice(0, size[1]), slice(0, size[0]))
+        pixels = {"width": size[0], "crop_offset_x": columns.start, "crop_offset_y": rows.start}
+        pixels |= {"height": size[1], "crop_width": columns.stop - columns.start}
+        for name, value in (pixels | {"crop_height": rows.stop - rows.start}).items():
+            add(film, "integer", name=name, value=str(value))
+        add(film, "rfilter", type="box")
+        add(sensor, "sampler", type="multijitter" if integrator == "path" else "independent")
+        text = ElementTree.tostring(root, "unicode")
+        self._scene = self._mi.load_string(text, parallel=threads > 1)  # or it may deadlock
 
 
 class BandedMitsuba:

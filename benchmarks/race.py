@@ -21,7 +21,7 @@ from pathlib import Path
 
 import numpy as np
 from mitsuba_peer import select_llvm
-from references import TOLERANCE, Reference
+from references import TOLERANCE, PublicReference, Reference
 from renderers import PEERS, timed_render
 from timing import RESULTS, machine
 
@@ -33,15 +33,30 @@ class Race:
     title: str
     spp: int  # caustica's largest sample count, which takes about as long as its peers
     peers: dict[str, int]  # the best settings found on seed 0, and their sample counts
+    public_scene: str | None = None  # in the folder of --scenes, in place of a generator
+    without_glass: bool = False  # see PublicReference
 
 
+_BIDIRECTIONAL = {
+    "LuxCore bidirectional": 12,
+    "LuxCore short Metropolis": 16,
+    "LuxCore merging": 12,
+}
 RACES = {
     "cornell": Race("Cornell box", 256, {"Mitsuba path": 144, "LuxCore path": 32}),
     "glass": Race("Glass mesh", 64, {"Mitsuba path": 100, "LuxCore path": 32}),
     "pool": Race("Pool", 256, {"LuxCore cache": 46}),
     "underwater": Race("Under water", 32, {"LuxCore cache": 14}),
-    "prism": Race("Prism", 512, {"Mitsuba banded ptracer": 36, "LuxCore Metropolis": 128}),
+    "prism": Race("Prism", 512, {"Mitsuba banded ptracer": 36, "LuxCore Metropolis": 168}),
     "diamond": Race("Diamond", 512, {"Mitsuba banded path": 49, "LuxCore hybrid": 128}),
+    "veach": Race("Veach's room", 64, {"Mitsuba path": 196, **_BIDIRECTIONAL}, "veach-bidir"),
+    "veach-opaque": Race(
+        "The same, but for its egg",
+        64,
+        {"Mitsuba ptracer": 64, **_BIDIRECTIONAL},
+        "veach-bidir",
+        True,
+    ),
 }
 
 
@@ -88,7 +103,7 @@ class Curve:
 class Workers(contextlib.ExitStack):
     """One new process for each renderer. Only one of them works at a time."""
 
-    def __init__(self, kind: str, threads: int) -> None:
+    def __init__(self, kind: str | Path, threads: int) -> None:
         super().__init__()
         context = multiprocessing.get_context("spawn")
         self._pools = defaultdict(lambda: self.enter_context(ProcessPoolExecutor(1, context)))
@@ -172,9 +187,14 @@ def run_race(kind: str, options: argparse.Namespace) -> dict[str, float]:
     """Prints the rows for one kind of scene, and returns each renderer's warm-up in seconds."""
     race = RACES[kind]
     peers = dict(options.peer or race.peers)
-    # Half the samples at four times the pixels: each reference has twice those of any timed render.
-    references = {s: Reference(kind, s, race.spp // 2, options.cache) for s in options.seeds}
-    with Workers(kind, options.threads) as workers:
+    if race.public_scene:
+        scene = options.scenes / race.public_scene / "scene.xml"
+        references = {0: PublicReference(scene, race.without_glass, options.cache, options.threads)}
+    else:
+        # Half the samples at four times the pixels: twice those of any timed render.
+        scene = kind
+        references = {s: Reference(kind, s, race.spp // 2, options.cache) for s in options.seeds}
+    with Workers(scene, options.threads) as workers:
         checks = {p: check_agreement(workers, p, spp, references) for p, spp in peers.items()}
     seeds = {peer: agreeing for peer, (agreeing, _) in checks.items() if agreeing}
     curves, warm_up = {}, {}
@@ -182,7 +202,7 @@ def run_race(kind: str, options: argparse.Namespace) -> dict[str, float]:
         counts = {peer: [peers[peer]] for peer in seeds}
         counts["caustica"] = sorted({max(race.spp >> shift, 1) for shift in range(0, 16, 2)})
         seeds["caustica"] = sorted(set().union(*seeds.values()))
-        with Workers(kind, options.threads) as workers, tempfile.TemporaryDirectory() as empty:
+        with Workers(scene, options.threads) as workers, tempfile.TemporaryDirectory() as empty:
             os.environ["DRJIT_CACHE_DIR"] = empty  # so that the warm-up includes compilation
             curves, warm_up = measure(workers, counts, seeds, references, options.runs)
             del os.environ["DRJIT_CACHE_DIR"]
@@ -205,7 +225,8 @@ def parse_options() -> argparse.Namespace:
         return name, int(spp)
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kinds", nargs="*", default=list(RACES), help=", ".join(RACES))
+    parser.add_argument("kinds", nargs="*", help=", ".join(RACES))
+    parser.add_argument("--scenes", type=Path, help="the folder that holds veach-bidir")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="0 is for tuning")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
@@ -215,6 +236,10 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := set(options.kinds) - set(RACES):
         parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(RACES)}")
+    available = [kind for kind, race in RACES.items() if options.scenes or not race.public_scene]
+    options.kinds = options.kinds or available
+    if lacking := set(options.kinds) - set(available):
+        parser.error(f"{', '.join(lacking)} needs --scenes")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     return options

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from public_scenes import mitsuba_runs, sees_glass, view_of
 from renderers import race_scene
 from scenes import MAX_DEPTH
 
@@ -55,7 +56,7 @@ class Reference:
         """The largest relative difference of X, Y or Z in any region, for `render(spp, seed)`."""
         spp *= _AGREEMENT_FACTOR
         image = self._cached(f"{name.replace(' ', '-')}-{spp}", lambda: render(spp, _FIRST_SEED))
-        return float(np.abs(_region_xyz(image) / _region_xyz(self._pair.mean(axis=0)) - 1).max())
+        return float(np.abs(region_xyz(image) / region_xyz(self._pair.mean(axis=0)) - 1).max())
 
     def _cached(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         path = Path(f"{self._prefix}-{name}.npy")
@@ -65,7 +66,31 @@ class Reference:
         return np.load(path)
 
 
-def _region_xyz(rgb: np.ndarray) -> np.ndarray:
+class PublicReference(Reference):
+    """Of a scene.xml. It is Mitsuba's, and so unblurred; a difference of model counts against us.
+
+    With `without_glass`, pixels that see glass are left out, since `ptracer` cannot render them.
+    """
+
+    def __init__(self, path: Path, without_glass: bool, cache: Path, threads: int) -> None:
+        runs = mitsuba_runs(path, cache, threads)
+        self._prefix = cache / path.parent.name
+        self._pair = np.array([half.mean(axis=0) for half in np.split(runs, 2)])
+        self._glass = sees_glass(*view_of(path))
+        self._counted = ~(self._glass & without_glass)
+
+    def error(self, image: np.ndarray) -> float:
+        return relative_mse(image[self._counted], self._pair[:, self._counted])
+
+    def disagreement(self, name: str, spp: int, render: Callable[[int, int], np.ndarray]) -> float:
+        """Apart from the glass, whose glints no peer resolves with so few samples."""
+        if name.startswith("Mitsuba"):  # the reference is its own picture
+            return 0
+        glass, picture = self._glass[..., None], self._pair.mean(axis=0)
+        return super().disagreement(name, spp, lambda *job: np.where(glass, picture, render(*job)))
+
+
+def region_xyz(rgb: np.ndarray) -> np.ndarray:
     """In XYZ, because spectral colours take sRGB components through zero."""
     regions = rgb.reshape(REGIONS, len(rgb) // REGIONS, REGIONS, -1, 3)
     return regions.mean(axis=(1, 3), dtype=float) @ color.RGB_TO_XYZ.T

@@ -2,10 +2,12 @@
 
 import functools
 import time
+from pathlib import Path
 
 import numpy as np
 from luxcore_peer import ENGINES, LuxCore
-from mitsuba_peer import BandedMitsuba, Mitsuba
+from mitsuba_peer import BandedMitsuba, Mitsuba, MitsubaFile
+from public_scenes import PUBLIC_SCENES, view_of
 from scenes import MAX_DEPTH, SCENES, View
 
 import caustica as ca
@@ -18,7 +20,7 @@ _MITSUBA = {
     "Mitsuba banded path": functools.partial(BandedMitsuba, integrator="path"),
     "Mitsuba banded ptracer": functools.partial(BandedMitsuba, integrator="ptracer"),
 }
-PEERS = [*_MITSUBA, *(f"LuxCore {engine}" for engine in ENGINES)]
+PEERS = [*_MITSUBA, "Mitsuba ptracer", *(f"LuxCore {engine}" for engine in ENGINES)]
 
 
 def race_scene(kind: str, seed: int) -> View:
@@ -28,20 +30,31 @@ def race_scene(kind: str, seed: int) -> View:
 
 
 def timed_render(
-    renderer: str, kind: str, scene_seed: int, counts: list[int], seed: int, threads: int
+    renderer: str, kind: str | Path, scene_seed: int, counts: list[int], seed: int, threads: int
 ) -> list[tuple[float, np.ndarray]]:
     """For each sample count, the seconds of an independent render with set-up, and its image.
 
     Set-up is everything from the scene's arrays in memory: loading, acceleration structures and
     tables. Where a renderer keeps it between renders, it is timed once and added to each.
+
+    `kind` names a generator, or is the file of a public scene. Mitsuba reads that itself.
     """
-    scene, camera = race_scene(kind, scene_seed)
-    arguments = (scene, camera, MAX_DEPTH[kind], threads)
+    if isinstance(kind, Path):
+        public = PUBLIC_SCENES[kind.parent.name]
+        arguments = (*view_of(kind), public.max_depth, threads)
+    else:
+        arguments = (*race_scene(kind, scene_seed), MAX_DEPTH[kind], threads)
     if renderer.startswith("LuxCore"):
         peer = LuxCore(*arguments, engine=renderer.removeprefix("LuxCore "))
         return [peer.render(spp, seed) for spp in counts]
     start = time.perf_counter()
-    instance = (_Caustica if renderer == "caustica" else _MITSUBA[renderer])(*arguments)
+    if renderer == "caustica":
+        instance = _Caustica(*arguments)
+    elif isinstance(kind, Path):
+        integrator = renderer.removeprefix("Mitsuba ")
+        instance = MitsubaFile(kind, public.size, *arguments[2:], "llvm_ad_rgb", integrator)
+    else:
+        instance = _MITSUBA[renderer](*arguments)
     set_up, results = time.perf_counter() - start, []
     for spp in counts:
         start = time.perf_counter()

@@ -33,7 +33,10 @@ def many_lights(kind: str, count: int, seed: int = 0) -> tuple[ca.Scene, ca.Came
     if kind == "rooms":
         for x in _ROOM * (np.arange(-(reach // _ROOM) - 1, reach // _ROOM + 1) + 0.5):
             size = 2 * reach + _ROOM, 6
-            shapes += [ca.Rectangle((x, 0, 3), size, (1, 0, 0)), ca.Rectangle((0, x, 3), size, (0, 1, 0))]
+            shapes += [
+                ca.Rectangle((x, 0, 3), size, (1, 0, 0)),
+                ca.Rectangle((0, x, 3), size, (0, 1, 0)),
+            ]
     fog = [ca.Fog(0.03, 0.03, top=6)] if kind == "fog" else []
     scene = ca.Scene([ca.Object(shape, ca.Diffuse(0.5)) for shape in shapes], lamps, fog)
     return scene, ca.Camera((-3, -3, 1.7), (0, 0, 0), fov_deg=45, width=32, height=24)
