@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..backends.errors import BIAS_FACTOR, ErrorParts, tile_size
 from ..base.values import Floats, real_array
-from .coarse import cells_of
+from .coarse import by_cell
 
 # Seven replicates give the covariance between pixels only roughly. So it counts for more if it is
 # positive and for less if negative, and 95% of regions are within two standard errors.
@@ -64,7 +64,7 @@ def region_weights(region: Any, shape: tuple[int, ...]) -> Floats:
 def region_error(weights: Floats, stderr: NDArray[np.float32], parts: ErrorParts) -> Floats:
     """The standard error of the sum of the pixels times their weights, for each channel."""
     if "coarse_shape" in parts:  # a cell's pixels are copies of one estimate
-        weights, stderr = _by_cell(weights, stderr, tuple(parts["coarse_shape"].astype(int)))
+        weights, stderr = by_cell(weights, stderr, tuple(parts["coarse_shape"].astype(int)))
     if "replicates" not in parts:
         return np.asarray(np.linalg.norm(weights[..., None] * stderr, axis=(0, 1)))
     channels = (
@@ -76,16 +76,6 @@ def region_error(weights: Floats, stderr: NDArray[np.float32], parts: ErrorParts
         for c in range(3)
     )
     return np.sqrt(list(channels))
-
-
-def _by_cell(
-    weights: Floats, stderr: NDArray[np.float32], shape: tuple[int, ...]
-) -> tuple[Floats, NDArray[np.float32]]:
-    cells = np.ix_(*cells_of(weights.shape, shape))
-    cell_weights, cell_stderr = np.zeros(shape), np.zeros((*shape, 3), np.float32)
-    np.add.at(cell_weights, cells, weights)
-    cell_stderr[cells] = stderr
-    return cell_weights, cell_stderr
 
 
 def _variance(weights: Floats, stderr: Floats, replicates: Floats, noise: Floats) -> float:
