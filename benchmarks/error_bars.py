@@ -13,20 +13,17 @@ import caustica as ca
 from benchmarks.generated import generate
 from caustica import gallery
 
-REFERENCE_SPP, REFERENCE_RADIUS = 1024, 1 / 3  # the radius is over the default one
+REFERENCE_SAMPLES, REFERENCE_RADIUS = 8, 1 / 3  # over the most samples, and the default radius
 ROUNDING = 1e-5  # of float32 sums, relative
 REGIONS_ACROSS = 1, 2, 4  # grids of regions, over the whole picture
 
 
 def compare(values, errors, truth, truth_error) -> tuple[float, float]:
-    """The share covered, and the width. Errors are weighted as `Frame.noise` weights them."""
+    """The share covered, and the width."""
     difference, error = np.abs(values - truth), np.hypot(errors, truth_error)
-    scale = (
-        np.maximum(np.abs(truth).mean(axis=-1, keepdims=True), np.abs(truth).mean() / 10) + 1e-30
-    )
-    covered = np.mean(difference <= 2 * error + ROUNDING * scale)
-    claimed, actual = (np.hypot(a / scale, ROUNDING) for a in (error, difference))
-    return covered, np.linalg.norm(claimed) / np.linalg.norm(actual)
+    rounding = ROUNDING * np.abs(truth).mean() + np.finfo(np.float32).tiny
+    claimed, actual = (np.linalg.norm(np.hypot(a, rounding)) for a in (error, difference))
+    return np.mean(difference <= 2 * error + rounding), claimed / actual
 
 
 def region_means(frame: ca.Frame) -> np.ndarray:
@@ -45,7 +42,7 @@ def measure(scene, camera, samples: list[int], seeds: int, **options) -> np.ndar
     """For each number of samples: the pixels' share covered and width, then the regions'."""
     options |= {"progress": False}
     radius = REFERENCE_RADIUS * ca.render(scene, camera, **options).stats["radius"] or None
-    spp = max(REFERENCE_SPP, 4 * max(samples))
+    spp = REFERENCE_SAMPLES * max(samples)
     truth = ca.render(scene, camera, spp=spp, seed=seeds, photon_radius=radius, **options)
     rows = []
     for spp in samples:

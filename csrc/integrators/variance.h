@@ -46,16 +46,17 @@ KERNEL float to_finite_float(double value) {
     return (float)max_d(min_d(value, LARGEST_FLOAT), -LARGEST_FLOAT);
 }
 
-/* The pixels within one step of a pixel, that are in the image. */
+/* The pixels within `radius` steps of a pixel along each axis, that are in the image. */
 typedef struct {
     int64_t first, rows, columns;
 } Neighbourhood;
 
-KERNEL Neighbourhood neighbourhood_of(int64_t pixel, int32_t width, int32_t height) {
+KERNEL Neighbourhood neighbourhood_of(int64_t pixel, int32_t radius, int32_t width,
+                                      int32_t height) {
     int32_t y = (int32_t)(pixel / width), x = (int32_t)(pixel - (int64_t)y * width);
-    int32_t left = maxi(x - 1, 0), top = maxi(y - 1, 0);
-    return MAKE(Neighbourhood, (int64_t)top * width + left, mini(y + 1, height - 1) - top + 1,
-                mini(x + 1, width - 1) - left + 1);
+    int32_t left = maxi(x - radius, 0), top = maxi(y - radius, 0);
+    return MAKE(Neighbourhood, (int64_t)top * width + left, mini(y + radius, height - 1) - top + 1,
+                mini(x + radius, width - 1) - left + 1);
 }
 
 /* Fills the scratch planes. A pixel that an edge barely enters looks like one with a rare bright
@@ -64,7 +65,7 @@ KERNEL Neighbourhood neighbourhood_of(int64_t pixel, int32_t width, int32_t heig
  */
 KERNEL void describe_surroundings_of(Statistics statistics, const float *rgb, double samples,
                                      int64_t pixel) {
-    Neighbourhood around = neighbourhood_of(pixel, statistics.width, statistics.height);
+    Neighbourhood around = neighbourhood_of(pixel, 1, statistics.width, statistics.height);
     double ranges = 0, variances = TINY_VARIANCE, total = 0;
     for (int c = 0; c < 3; c++) {
         double own = rgb[3 * pixel + c], low = own, high = own;
@@ -154,9 +155,10 @@ STAGE void pool_variance(Statistics statistics, double samples, int32_t left, in
     }
 }
 
-/* Over 3 by 3 pixels, the squared bias contrast counts where it exceeds this multiple of its noise.
- * Noise alone seldom reaches that. */
-#define BIAS_SIGNIFICANCE 2
+/* The squared bias contrast is summed over a window of this radius, in pixels, and counts where it
+ * exceeds this multiple of its noise. Noise alone then widens the error bars by about 5%. */
+#define BIAS_RADIUS 2
+#define BIAS_SIGNIFICANCE 1.25
 
 typedef struct {
     const float *rgb;      /* [height][width][3] */
@@ -168,7 +170,7 @@ typedef struct {
 
 /* Adds the pixel's squared bias to the squares of its `errors`, in the pixel's own colour. */
 KERNEL void add_kernel_bias(KernelBias bias, int64_t pixel, float *errors) {
-    Neighbourhood around = neighbourhood_of(pixel, bias.width, bias.height);
+    Neighbourhood around = neighbourhood_of(pixel, BIAS_RADIUS, bias.width, bias.height);
     double squares = 0, noise = 0, own = 0;
     for (int64_t y = 0; y < around.rows; y++) {
         for (int64_t x = 0; x < around.columns; x++) {

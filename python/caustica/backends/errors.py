@@ -31,7 +31,11 @@ from .protocol import Rows
 
 ErrorParts: TypeAlias = Mapping[str, NDArray[Any]]
 
-BIAS_FACTOR = AREA_CONTRAST**-2  # the squared bias, over the square of its contrast
+# The squared bias, over the square of its contrast. The blur of a feature sharper than the kernel
+# grows more slowly than the kernel's area, so the contrast shows less of it.
+_SHARPNESS_ALLOWANCE = 1.5
+BIAS_FACTOR = _SHARPNESS_ALLOWANCE / AREA_CONTRAST**2
+
 _MAX_TILES = 1024  # which bounds a frame's replicates at 110 kB, whatever its size
 
 

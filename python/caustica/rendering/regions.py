@@ -47,7 +47,10 @@ def region_weights(region: Any, shape: tuple[int, ...]) -> Floats:
         if len(index) > len(shape):
             raise ValueError(f"region must index rows and columns only, not {region!r}")
         weights = np.zeros(shape)
-        weights[index] = 1
+        try:
+            weights[index] = 1
+        except IndexError:
+            raise ValueError(f"region {region!r} is outside the image of shape {shape}") from None
     else:
         weights = real_array("region", region).astype(np.float64)
         if weights.shape != shape:
@@ -101,7 +104,7 @@ def _variance(weights: Floats, stderr: Floats, replicates: Floats, noise: Floats
     covariance = (totals[:-1] ** 2).sum() - (linear**2 * tile_variances).sum()
     covariance += (fraction(adjacent(inside), adjacent(whole)) * (tile_variances - noise**2)).sum()
     variance, of_replicates = (inside**2).sum(), (square * noise**2).sum()
-    squared_bias = totals[-1] ** 2 - _BIAS_SIGNIFICANCE * max(of_replicates + covariance, variance)
+    squared_bias = totals[-1] ** 2 - _BIAS_SIGNIFICANCE * (of_replicates + max(covariance, 0))
     if covariance > 0 and variance > 0:
         chance = _CHANCE_COVARIANCE * of_replicates * math.log(max(of_replicates / variance, 1))
         variance += _POSITIVE_COVARIANCE_FACTOR * max(covariance - chance, 0)

@@ -22,6 +22,7 @@ from .settings import RenderSettings
 # beyond the last that its time is unknown.
 _TRIAL_PATHS, _TRIAL_PIXELS = 1 << 12, 1 << 11
 _MIN_TRIAL_GROWTH, _MAX_TRIAL_GROWTH = 1.5, 16
+_NEARLY_WHOLE = 0.9  # if this fraction of a sample fits, the whole is worth the overrun
 
 _MAX_ROUND_GROWTH = 7  # a round's samples over all before it, so that predictions stay short
 _MIN_ROUND_GROWTH = 1 / 32  # a smaller round is not worth its fixed cost
@@ -106,7 +107,7 @@ def _last_trial(
         accumulator.add_round(1, lambda _: report(0))
         frame, now = current_frame(), runtime.clock()
         growth = max(_TIME_MARGIN * (deadline - now) / (now - start), 0) ** (1 / _COST_EXPONENT)
-        if fraction * growth >= 1:
+        if fraction * growth >= _NEARLY_WHOLE:
             break
         if growth < _MIN_TRIAL_GROWTH:
             return frame
