@@ -9,8 +9,3 @@ bool build_light_tree(LightTree *tree, LightBounds *bounds, int32_t count);
 
 /* Sets the children's bounds from those of the lights, by rank. */
 void fit_light_tree(LightTree *tree, const LightBounds *bounds, int32_t count);
-
-/* The rank past the last light of child k, given that of its parent. */
-static inline int32_t child_end(const LightNode *node, int32_t k, int32_t end) {
-    return k + 1 < node->count ? node->first[k + 1] : end;
-}

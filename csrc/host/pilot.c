@@ -28,6 +28,17 @@ static double mean_first_radius(const PilotRecord *record) {
     return count > 0 ? sum / count : 0;
 }
 
+/* Manifold next-event estimation is kept if it brings this share of the light, and finds a chain
+ * for this share of what it tries. Lenses, gems and rough water fail the second test: there it
+ * would double the time, and leave the noise as it was. */
+#define MIN_WALKED_SHARE 0.01
+#define MIN_WALK_SUCCESS 0.8
+
+static bool are_walks_useful(WalkStatistics walks, double radiance) {
+    return walks.radiance > MIN_WALKED_SHARE * radiance &&
+           walks.found > MIN_WALK_SUCCESS * walks.tried;
+}
+
 /* The whole pilot pass, with that many camera paths. A probe stops as soon as it finds that light
  * paths may be needed, and then sets `needs_light_paths`. */
 static Status learn(Render *render, Pass pass, int32_t paths, bool is_probe, ThreadTeam *team,
@@ -47,6 +58,8 @@ static Status learn(Render *render, Pass pass, int32_t paths, bool is_probe, Thr
         job->pass = pass, job->pass.photons = 0, job->map = job->volume_map = NULL;
         CameraSums sums = trace_pilot_paths(render, team, &record, 0, paths);
         light_selection_learn(&job->lights, record.lights);
+        if (!are_walks_useful(record.walks, sums.scattered * paths))
+            pass.techniques &= ~(uint32_t)TECHNIQUE_MANIFOLD_NEE;
         *estimates = (PilotEstimates){mean_first_radius(&record), sums.radiance,
                                       .techniques = pass.techniques};
         status = (Status)team->status;

@@ -25,7 +25,9 @@ Wavefront *render_wavefront(Render *render, ThreadTeam *team, int thread) {
     Wavefront *wavefront = render->wavefronts[thread];
     if (!wavefront)
         wavefront = render->wavefronts[thread] = new_wavefront(render->job.scene);
-    if (!wavefront) {
+    if (wavefront && !wavefront->scout && render->job.scene->has_specular)
+        wavefront->scout = new_wavefront(render->job.scene);
+    if (!wavefront || (!wavefront->scout && render->job.scene->has_specular)) {
         team_fail(team, STATUS_NO_MEMORY);
         return NULL;
     }
@@ -295,8 +297,10 @@ Counts render_counts(const Render *render) {
 }
 
 void render_free(Render *render) {
-    for (int i = 0; i < render->threads; i++)
+    for (int i = 0; i < render->threads; i++) {
+        free(render->wavefronts[i] ? render->wavefronts[i]->scout : NULL);
         free(render->wavefronts[i]);
+    }
     for (int64_t i = 0; i < render->list_count; i++) {
         free(render->lists[i].photons);
         free(render->volume_lists[i].photons);

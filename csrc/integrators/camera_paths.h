@@ -6,7 +6,9 @@
 #pragma once
 
 #include "integrators/beam_estimate.h"
+#include "integrators/glints.h"
 #include "integrators/importons.h"
+#include "integrators/manifold_next_event.h"
 #include "integrators/merging.h"
 #include "integrators/next_event.h"
 #include "integrators/single_scattering.h"
@@ -78,6 +80,7 @@ STAGE void start_camera_paths(Wavefront *wavefront) {
                             .footprint = job->pass.radius,
                             .blur = is_irradiance_meter(&camera) ? job->pass.blur : 0);
         path->mis = MAKE(SubpathPdfs, 0, hit_pdf);
+        path->camera.chain = start_camera_chain(wavefront, i);
         spawn_ray(wavefront, i, get3(&l.origin, i), get3(&l.direction, i), l.skipped[i]);
     }
     NOT_UNROLLED
@@ -105,6 +108,10 @@ KERNEL void update_camera_state(const Wavefront *wavefront, ScatterKind kind, Pa
                                       vertex_cosine(kind, path->surface.normal, path->direction));
     state->is_caustic = state->has_rough_vertex && !is_diffuse(kind);
     state->was_on_surface = !is_in_medium(kind);
+    bool passes = is_transmitted(wavefront, kind, i);
+    state->chain.events = extend_chain(state->chain.events, is_specular(kind), passes);
+    if (uses_manifold_walks(job))
+        update_refracted_chain(path, kind, passes);
     if (is_specular(kind))
         return;
     if (gathers_photons(kind, state)) {
@@ -149,6 +156,7 @@ KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
     if (is_rough && job->lights.cdf) {
         select_lights(wavefront, queue);
         estimate_next_event(wavefront, kind);
+        estimate_manifold_next_event(wavefront, kind);
         if (job->scene->count.routes > 0)
             estimate_next_event_through_portals(wavefront, kind);
     }
@@ -159,6 +167,7 @@ KERNEL void shade_camera_queue(Wavefront *wavefront, ScatterKind kind) {
         connect_to_photons(wavefront, kind);
     if (wavefront->depth + 1 == job->max_depth && !job->scene->can_hit_light)
         queue->count = 0; /* a last segment could find no light */
+    favour_back_faces(wavefront, kind);
     sample_queue(kind, wavefront, false);
     for (int32_t i = 0; i < queue->count; i++)
         if (continue_path(wavefront, kind, false, 1, i))
@@ -212,6 +221,7 @@ STAGE void advance_camera_paths(Wavefront *wavefront) {
     bool is_coherent = wavefront->depth == 0 && !is_irradiance_meter(&wavefront->job->camera);
     EACH_SEGMENT (wavefront, is_coherent, MEDIUM_SCATTERS)
         add_in_scattering(wavefront);
+    add_glints(wavefront);
     stage_barrier();
     sort_camera_paths(wavefront);
     EACH_QUEUE(shade_camera_queue, wavefront);

@@ -7,6 +7,7 @@
 
 #include "integrators/emission.h"
 #include "integrators/light_tracing.h"
+#include "integrators/manifold_next_event.h"
 #include "integrators/unfocused.h"
 
 /* Returns the new photon; or NULL, if it is dropped or there is no room. */
@@ -118,6 +119,7 @@ KERNEL void update_light_state(const Wavefront *wavefront, ScatterKind kind, Pat
                                       vertex_cosine(kind, path->surface.normal, path->direction));
     state->was_diffuse = is_diffuse_surface(kind);
     state->has_scattered |= is_diffuse(kind);
+    state->has_left_chain |= !is_specular(kind) || !is_transmitted(wavefront, kind, i);
     state->has_bounced |=
         is_diffuse(kind) && path_continuation(job, kind, path) == BOUNCE_PROBABILITY;
 }
@@ -173,6 +175,23 @@ KERNEL bool needs_shading(const Job *job, const Material *m) {
     __builtin_unreachable();
 }
 
+/* Completes the paths' pdfs at the vertices that they have reached, unless those are specular. */
+STAGE void set_arrival_pdfs(Wavefront *wavefront) {
+    for (int32_t i = 0; i < wavefront->arrived_count; i++) {
+        int32_t slot = wavefront->arrived[i];
+        Path *path = &wavefront->paths[slot];
+        if (path->object == NONE || path->photon.pixel != NONE)
+            continue;
+        bool is_on_surface = path->object != IN_MEDIUM;
+        if (!is_on_surface || stores_photons(material_at(wavefront->job->scene, path)))
+            path->mis = light_path_pdfs(
+                wavefront, slot, path->surface.position, path->travelled,
+                maxf(-dot(path->direction, path->surface.normal), MIN_PHOTON_COSINE),
+                is_on_surface);
+    }
+    set_manifold_pdfs(wavefront);
+}
+
 /* Stores photons on surfaces, and queues the paths by BSDF. */
 STAGE void sort_light_paths(Wavefront *wavefront) {
     const Job *job = wavefront->job;
@@ -184,11 +203,6 @@ STAGE void sort_light_paths(Wavefront *wavefront) {
             continue;
         const Material *material = material_at(job->scene, path);
         bool is_on_surface = path->object != IN_MEDIUM;
-        if (!is_on_surface || stores_photons(material))
-            path->mis = light_path_pdfs(
-                wavefront, slot, path->surface.position, path->travelled,
-                maxf(-dot(path->direction, path->surface.normal), MIN_PHOTON_COSINE),
-                is_on_surface);
         if (is_on_surface && stores && stores_photons(material))
             store_surface_photon(wavefront, slot, material);
         if (needs_shading(job, material))
@@ -204,6 +218,7 @@ STAGE void advance_light_paths(Wavefront *wavefront) {
         if (wavefront->pilot)
             record_proximity(wavefront);
     }
+    set_arrival_pdfs(wavefront);
     stage_barrier();
     sort_light_paths(wavefront);
     EACH_QUEUE(shade_light_queue, wavefront);

@@ -2,6 +2,8 @@
  * BSDF samples that hit a light. integrators/mis.h weights them. */
 #pragma once
 
+#include "integrators/glint_kernel.h"
+#include "integrators/manifold_walk.h"
 #include "integrators/mis.h"
 #include "wavefront/light_samples.h"
 #include "wavefront/shadow_rays.h"
@@ -27,11 +29,14 @@ KERNEL void add_radiance(const Wavefront *wavefront, Path *path, int32_t segment
 }
 
 /* For a path that has hit light number `index`. s is the light sample of the same point. */
-KERNEL void add_hit_light(const Wavefront *wavefront, Path *path, int32_t index, LightSample s) {
+KERNEL void add_hit_light(Wavefront *wavefront, Path *path, int32_t index, LightSample s) {
     const Job *job = wavefront->job;
     const Light *light = &job->scene->lights[index];
     const CameraPathState *state = &path->camera;
-    float next_event = 0, light_paths = 0; /* their pdfs, over this one's */
+    if (is_glint(job->scene, path, light))
+        return;
+    /* The other techniques' pdfs, over this one's. */
+    float next_event = manifold_hit_ratio(wavefront, path, index, s), light_paths = 0;
     if (path->mis.connection > 0 && !is_beyond_routes(job->scene, path))
         next_event =
             light_probability(&job->lights, index, path->from) * s.pdf * path->mis.connection;
@@ -45,7 +50,7 @@ KERNEL void add_hit_light(const Wavefront *wavefront, Path *path, int32_t index,
                  product(path->throughput, times(emitted, s.falloff * mis_weight)));
 }
 
-KERNEL void add_emitter_hit(const Wavefront *wavefront, Path *path) {
+KERNEL void add_emitter_hit(Wavefront *wavefront, Path *path) {
     const Scene *scene = wavefront->job->scene;
     int32_t index = scene->objects[path->object].light;
     if (index == NONE || !path->entering)

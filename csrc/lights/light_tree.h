@@ -29,6 +29,11 @@ typedef struct {
     int32_t node_count;
 } LightTree;
 
+/* The rank past the last light of child k, given that of its parent. */
+KERNEL int32_t child_end(const LightNode *node, int32_t k, int32_t end) {
+    return k + 1 < node->count ? node->first[k + 1] : end;
+}
+
 /* What is lit: the point `origin`, or a ray from there through a medium. */
 typedef struct {
     bool is_ray; /* a constant, which leaves the other case's code out */
@@ -87,11 +92,12 @@ KERNEL float estimate_child(const LightNode *n, int32_t k, const Receiver *r) {
     return clampf(estimate, MIN_ESTIMATE, MAX_ESTIMATE); /* a NaN becomes the least */
 }
 
-/* Descends to `light`, or if that is NONE to one chosen by u. Gives the probability of choosing it.
+/* Descends from node `root` to `light`, or if that is NONE to one chosen by u. Gives the
+ * probability of choosing it.
  */
-KERNEL DiscreteSample descend_light_tree(const LightTree *tree, const Receiver *receiver,
-                                         int32_t light, float u) {
-    int32_t rank = light == NONE ? NONE : tree->ranks[light], next = 0;
+KERNEL DiscreteSample descend_light_tree(const LightTree *tree, int32_t root,
+                                         const Receiver *receiver, int32_t light, float u) {
+    int32_t rank = light == NONE ? NONE : tree->ranks[light], next = root;
     float probability = 1;
     do {
         const LightNode *node = &tree->nodes[next];

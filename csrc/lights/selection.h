@@ -36,7 +36,7 @@ KERNEL DiscreteSample select_for_receiver(const LightSelection *lights, const Re
     }
     DiscreteSample c = {light, 0, 0};
     if (share > 0)
-        c = descend_light_tree(&lights->tree, receiver, light, minf(u / share, BELOW_ONE));
+        c = descend_light_tree(&lights->tree, 0, receiver, light, minf(u / share, BELOW_ONE));
     c.probability = mix(lights->cdf[c.index + 1] - lights->cdf[c.index], c.probability, share);
     return c;
 }

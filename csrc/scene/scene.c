@@ -113,6 +113,8 @@ void scene_prepare(Scene *scene) {
     add_fields(scene);
     add_water_and_fog(scene);
     scene->max_route_depth = max_route_depth(scene);
+    for (int32_t i = VACUUM + 1; i < scene->count.materials; i++)
+        scene->has_specular |= KIND_BIT(scene->materials[i].bsdf) & BSDFS_WITH(LOBE_SPECULAR);
     for (const Light *l = scene->lights; l < scene->lights + scene->count.lights; l++)
         if (l->object == NONE && !is_distant(l))
             scene->source_bounds = bounds_union(scene->source_bounds, l->position, l->position);

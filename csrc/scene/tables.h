@@ -67,5 +67,6 @@ typedef struct {
     bool is_infinite;         /* whether any field is */
     bool can_hit_light;       /* whether there is an area light or a distant one */
     bool has_media;           /* whether anything absorbs or scatters */
+    bool has_specular;        /* whether any material has such a lobe */
     bool scatters, has_foam;
 } Scene;

@@ -17,7 +17,9 @@ typedef struct Accelerator Accelerator; /* each back end has its own */
     TECHNIQUE(TECHNIQUE_BEAMS, 2)           /* with photons in media */                            \
     TECHNIQUE(TECHNIQUE_CONNECTION, 3)      /* to photons on diffuse surfaces */                   \
     TECHNIQUE(TECHNIQUE_LIGHT_TRACING, 4)   /* from light paths' vertices to the camera */         \
-    TECHNIQUE(TECHNIQUE_DIFFUSE_BOUNCES, 5) /* light paths go on after diffuse scattering */
+    TECHNIQUE(TECHNIQUE_DIFFUSE_BOUNCES, 5) /* light paths go on after diffuse scattering */       \
+    TECHNIQUE(TECHNIQUE_GLINTS, 6)          /* small lights, seen by specular chains */            \
+    TECHNIQUE(TECHNIQUE_MANIFOLD_NEE, 7)    /* next-event estimation through smooth glass */
 /* clang-format on */
 
 #define TECHNIQUE_ENUMERATOR(name, bit) name = 1 << (bit),
@@ -37,6 +39,7 @@ typedef struct {
     /* The merge radius is `radius` + `spread` * (metres from the camera), plus `blur` * (metres
      * from the first diffuse vertex). */
     float radius, spread, blur;
+    float mollification; /* scales the kernel of integrators/glint_kernel.h */
 } Pass;
 
 /* The part of the scene that the camera sees, as a ball. */

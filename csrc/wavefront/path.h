@@ -5,6 +5,7 @@
 #include "math/sampler.h"
 #include "shading/material.h"
 #include "wavefront/job.h"
+#include "wavefront/specular_chain.h"
 
 /* The parts into which a picture's light is split. */
 typedef enum { LAYER_DIRECT, LAYER_INDIRECT, LAYER_CAUSTIC } Layer;
@@ -51,6 +52,9 @@ typedef struct {
     bool has_rough_vertex; /* one that is not specular, before the one that is being shaded */
     bool is_caustic;       /* whether the last vertex was glossy or specular, and followed one */
     bool was_on_surface;   /* at the last vertex */
+
+    CameraChain chain;        /* for integrators/glints.h */
+    RefractedChain refracted; /* for integrators/manifold_walk.h */
 } CameraPathState;
 
 typedef struct {
@@ -61,13 +65,14 @@ typedef struct {
     float min_reflection;     /* as in GuideCell */
     float ior;                /* see integrators/unfocused.h for these two */
     int32_t solids_entered;
-    int32_t pixel;      /* at which a sample of an emitter is aimed; NONE for any other path */
-    float distance;     /* for such a sample: to the camera, */
-    float emitted;      /* and the mean radiance of its emitter */
-    bool is_caustic;    /* whether its first vertex was glossy or specular */
-    bool has_scattered; /* diffusely, or in a medium */
-    bool has_bounced;   /* the same, as only TECHNIQUE_DIFFUSE_BOUNCES lets it */
-    bool was_diffuse;   /* on a surface, at the last vertex */
+    int32_t pixel;       /* at which a sample of an emitter is aimed; NONE for any other path */
+    float distance;      /* for such a sample: to the camera, */
+    float emitted;       /* and the mean radiance of its emitter */
+    bool is_caustic;     /* whether its first vertex was glossy or specular */
+    bool has_scattered;  /* diffusely, or in a medium */
+    bool has_bounced;    /* the same, as only TECHNIQUE_DIFFUSE_BOUNCES lets it */
+    bool was_diffuse;    /* on a surface, at the last vertex */
+    bool has_left_chain; /* by anything but a specular refraction */
 } LightPathState;
 
 #define IN_MEDIUM (-2) /* in place of an object */

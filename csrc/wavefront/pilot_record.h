@@ -31,6 +31,13 @@ typedef struct {
     double proximity;  /* see record_proximity in integrators/light_paths.h */
 } EmissionRecord;
 
+/* Sums over the walks of integrators/manifold_next_event.h. */
+typedef struct {
+    double radiance; /* that they added */
+    double tried,
+        found; /* those that met only glass, and that found a chain, weighted by their light */
+} WalkStatistics;
+
 /* A list that is not wanted has a capacity of 0. */
 typedef struct {
     LightStatistics *lights; /* may be NULL */
@@ -41,6 +48,7 @@ typedef struct {
     PhotonUse *uses;
     int32_t use_count, use_capacity;
     EmissionRecord *emissions; /* by slot, for a wavefront of light paths */
+    WalkStatistics walks;
 } PilotRecord;
 
 KERNEL bool wants_importons(const PilotRecord *pilot) {

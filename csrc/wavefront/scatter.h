@@ -58,14 +58,18 @@ KERNEL bool is_transmitted(const Wavefront *wavefront, ScatterKind kind, int32_t
                                         get3(&wavefront->queues[kind].normal, i)) < 0;
 }
 
+/* Takes a path through the dielectric at its vertex. */
+KERNEL void refract_into(Wavefront *wavefront, int32_t slot) {
+    Path *path = &wavefront->paths[slot];
+    cross_surface(wavefront, &wavefront->stacks[slot], path->object, path->entering);
+    path->medium = path->interface.beyond;
+}
+
 /* Spawns the sampled ray of lane i, and updates its path's volume stack. */
 KERNEL void leave_vertex(Wavefront *wavefront, ScatterKind kind, int32_t i) {
     int32_t slot = wavefront->queues[kind].path[i];
-    Path *path = &wavefront->paths[slot];
-    if (is_transmitted(wavefront, kind, i)) {
-        cross_surface(wavefront, &wavefront->stacks[slot], path->object, path->entering);
-        path->medium = path->interface.beyond;
-    }
+    if (is_transmitted(wavefront, kind, i))
+        refract_into(wavefront, slot);
     spawn_ray(wavefront, slot, get3(&wavefront->scattered.origin, i),
               get3(&wavefront->scattered.direction, i), 0);
 }

@@ -54,7 +54,7 @@ typedef struct {
     int64_t by_depth[PORTAL_DEPTHS]; /* camera rays by portals passed; the last holds all deeper */
 } Counts;
 
-typedef struct {
+typedef struct Wavefront {
     const Job *job;
     ThreadTeam *team;
     PilotRecord *pilot; /* NULL outside the pilot pass */
@@ -95,6 +95,7 @@ typedef struct {
     VolumeStack *stacks, *probe_stacks, *entered;
     LeafSelection *selections;
     PathRadiance *radiances;
+    struct Wavefront *scout; /* on a CPU: see backends/cpu/simd/manifold.h */
     Excursion *excursions;
 } Wavefront;
 

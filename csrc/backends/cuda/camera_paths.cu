@@ -1,5 +1,6 @@
 /* The kernel that traces camera paths. It defers their gathers to gather.cu. */
 #include "backends/cuda/deferred_gathers.cuh"
+#include "backends/cuda/manifold.cuh"
 #include "backends/cuda/path_regeneration.cuh"
 #include "integrators/camera_paths.h"
 #include "integrators/pixel_order.h"

@@ -1,5 +1,6 @@
 /* The kernel that traces light paths, and stores their photons for photon_map.cu and their splats
  * for film.cu. */
+#include "backends/cuda/manifold.cuh"
 #include "backends/cuda/path_regeneration.cuh"
 #include "integrators/light_paths.h"
 

@@ -90,7 +90,7 @@ class PassPlanner:
         if techniques.are_forced():
             return self
         if not (pilot.needs_light_paths or requires_photons):
-            return replace(self, use_photons=False)
+            return replace(self, use_photons=False, techniques=pilot.techniques)
         share = (pilot.splatted + pilot.gathered) / pilot.radiance if pilot.radiance > 0 else 1
         deviation = share / math.sqrt(pilot.efficiency) if pilot.efficiency > 0 else share
         per_sample = max(_PHOTONS_PER_DEVIATION * deviation, _MIN_PHOTONS_PER_SAMPLE)
@@ -114,6 +114,7 @@ class PassPlanner:
         passes["number"] = first_number + np.arange(passes.size).reshape(passes.shape)
         passes["spp"], passes["band_width"] = samples / shares, 1
         passes["techniques"] = self.techniques
+        passes["mollification"] = _shrinkage(_BLUR_SPP, max(count, self.frame_spp))
         if self.use_photons:
             order = _bit_reversal(ranges)  # so that each block spans the spectrum
             before = (np.cumsum(samples[order]) - samples[order, 0])[order, None]

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/isa.h"
 #include "backends/cpu/simd/light_samples.h"
+#include "backends/cpu/simd/manifold.h"
 #include "backends/cpu/simd/photon_lookup.h"
 #include "backends/cpu/simd/sdf_march.h"
 #include "backends/cpu/simd/surfaces.h"

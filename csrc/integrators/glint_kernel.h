@@ -1,0 +1,197 @@
+/* The kernel in angle with which a specular chain from the camera sees a small light: path-space
+ * regularisation (Kaplanyan and Dachsbacher 2013), with an elliptical kernel that follows the
+ * chain.
+ *
+ * Rays from nearby film positions leave the chain in other directions. Their spread gives two
+ * ellipses, of a fraction of a pixel and of a fraction of all the slopes around it, and a fixed
+ * cone is the third. The kernel is within all three. Whatever its shape, it integrates to 1 over
+ * the light's direction, so it blurs a glint and keeps its power. */
+#pragma once
+
+#include "wavefront/portals.h"
+
+/* Pass.mollification multiplies these three. */
+#define GLINT_PIXELS 0.7f /* the radius in the picture, where the chain is smooth over a pixel */
+#define GLINT_SPREAD 0.3f /* over the spread of the wide rays */
+#define GLINT_CONE 0.15f  /* in rad. Only rays that are this near a light cost anything */
+
+/* An object that is a few pixels wide turns rays further than that within a pixel, and few rays hit
+ * it. So the cone widens to suit a ball of its size, up to this. */
+#define MAX_GLINT_CONE 0.45f
+
+/* Each set has two rays along each of two axes of the film. The close ones measure the Jacobian,
+ * and stay on the facet of a gem. The wide ones reach across waves that are as small as a pixel. */
+#define OFFSET_RAYS 4
+#define CLOSE_PIXELS 0.125f
+#define WIDE_PIXELS 4.f
+
+/* A close ray that turns this many times more than its opposite has crossed an edge. */
+#define EDGE_RATIO 4
+
+/* The wide ellipse is the rays' covariance, plus this much of their mean turn squared. A kernel
+ * that ignored the mean would lower the peak of Gaussian glitter, and one that took it all would
+ * raise it; at a third the two cancel, to second order (as in Abramson 1982). */
+#define WIDE_MEAN_SHARE (1. / 3)
+
+/* The least ratio of the wide ellipse's axes. Round a drop on a mirror, all wide rays turn alike.
+ */
+#define MIN_WIDE_ASPECT 0.15f
+
+/* In rad: rounding turns a ray this much. A chain that turns its close rays less, as a flat mirror
+ * does for an orthographic camera, sees parallel light everywhere or nowhere: it has no glints. */
+#define MIN_TURN 2e-7
+
+/* Rays find a light that subtends more than this easily enough: the sine of its angular radius. */
+#define MAX_GLINT_LIGHT_SINE 0.25f
+
+/* A sphere round a local light. */
+typedef struct {
+    Vec3 center;
+    float radius;
+} LightSphere;
+
+KERNEL LightSphere light_sphere(const Scene *scene, const Light *light) {
+    if (light->object == NONE)
+        return MAKE(LightSphere, light->position, light->radius);
+    Bounds box = scene->objects[light->object].bounds;
+    return MAKE(LightSphere, bounds_center(box), 0.5f * length(bounds_size(box)));
+}
+
+/* Whether integrators/glints.h supplies its light to a specular chain that ends at `from`. */
+KERNEL bool makes_glints(const Scene *scene, const Light *light, Vec3 from) {
+    if (light->object == NONE)
+        return light->kind != LIGHT_ENVIRONMENT;
+    LightSphere s = light_sphere(scene, light);
+    return s.radius < MAX_GLINT_LIGHT_SINE * length(sub(s.center, from));
+}
+
+/* Whether it does so for a camera path that has just hit the light. */
+KERNEL bool is_glint(const Scene *scene, const Path *path, const Light *light) {
+    return path->camera.chain.events > EMPTY_CHAIN && !is_beyond_routes(scene, path) &&
+           makes_glints(scene, light, path->from);
+}
+
+/* A ray that leaves a chain. Its direction is zero if it could not follow the chain. */
+typedef struct {
+    Vec3 origin, direction;
+} ExitRay;
+
+KERNEL bool has_followed(ExitRay ray) { return length2(ray.direction) > 0; }
+
+/* A camera path's own ray, and as many of the close and then the wide rays as have been traced. */
+typedef struct {
+    ExitRay own, offset[2 * OFFSET_RAYS];
+    int32_t traced;
+    float cone; /* in rad */
+} RayBundle;
+
+/* A symmetric 2 x 2 matrix. In float32, a long ellipse's determinant would be lost. */
+typedef struct {
+    double xx, xy, yy;
+} Quadric;
+
+KERNEL Quadric add_outer(Quadric q, Vec2 v, double weight) {
+    return MAKE(Quadric, q.xx + weight * v.x * v.x, q.xy + weight * v.x * v.y,
+                q.yy + weight * v.y * v.y);
+}
+
+KERNEL double determinant(Quadric q) { return q.xx * q.yy - q.xy * q.xy; }
+
+/* Narrows the ellipse v^T q v < 1, so that it is also within `factor` times the ellipse whose
+ * squared semi-axes are the eigenvalues of `spread`. */
+KERNEL Quadric narrowed(Quadric q, Quadric spread, float factor) {
+    double scale = 1 / (determinant(spread) * factor * factor);
+    return MAKE(Quadric, q.xx + scale * spread.yy, q.xy - scale * spread.xy,
+                q.yy + scale * spread.xx);
+}
+
+/* How each of a set of rays misses a point of a light, less how the path's own ray does. */
+typedef struct {
+    Vec2 by[OFFSET_RAYS];
+    bool is_known[OFFSET_RAYS];
+} Turns;
+
+/* The point lies along `direction` from the path's own ray's origin, at 1 / `nearness`. */
+KERNEL Turns turns_of(ExitRay own, const ExitRay *rays, Vec3 direction, float nearness) {
+    Axes frame = coordinate_frame(own.direction);
+    Turns turns;
+    for (int k = 0; k < OFFSET_RAYS; k++) {
+        Vec3 parallax = scale(sub(rays[k].origin, own.origin), nearness);
+        parallax = advance(parallax, direction, -dot(parallax, direction));
+        Vec3 turn = add(sub(rays[k].direction, own.direction), parallax);
+        turns.by[k] = vec2(dot(turn, frame.x), dot(turn, frame.y));
+        turns.is_known[k] = has_followed(rays[k]);
+    }
+    return turns;
+}
+
+/* J J^T, for the Jacobian J of the turn with respect to the film position, in units of the offset.
+ * Where J is singular, at a fold, the two sides differ and keep the ellipse open. False if an axis
+ * has no ray. */
+KERNEL bool close_spread(Turns turns, Quadric *spread) {
+    bool is_known = true;
+    for (int k = 0; k < OFFSET_RAYS; k++) {
+        Vec2 own = turns.by[k], opposite = turns.by[k ^ 1];
+        bool is_smooth = square(own.x) + square(own.y) <=
+                         square(EDGE_RATIO) * (square(opposite.x) + square(opposite.y));
+        bool is_used = turns.is_known[k] && (is_smooth || !turns.is_known[k ^ 1]);
+        *spread = add_outer(*spread, is_used ? own : opposite, 0.5);
+        is_known &= turns.is_known[k] || turns.is_known[k ^ 1];
+    }
+    return is_known;
+}
+
+/* The same over edges and all. False if more than one ray is missing. */
+KERNEL bool wide_spread(Turns turns, Quadric *spread) {
+    int count = 0;
+    Vec2 sum = vec2(0, 0);
+    for (int k = 0; k < OFFSET_RAYS; k++)
+        if (turns.is_known[k])
+            count++, sum = vec2(sum.x + turns.by[k].x, sum.y + turns.by[k].y);
+    if (count < OFFSET_RAYS - 1)
+        return false;
+    for (int k = 0; k < OFFSET_RAYS; k++)
+        if (turns.is_known[k])
+            *spread = add_outer(*spread, turns.by[k], 2. / count);
+    *spread = add_outer(*spread, sum, -2. * (1 - WIDE_MEAN_SHARE) / (count * count));
+    double least = square(MIN_WIDE_ASPECT) * (spread->xx + spread->yy) + MIN_TURN * MIN_TURN;
+    spread->xx += least, spread->yy += least;
+    return true;
+}
+
+typedef struct {
+    float solid_angle; /* of the kernel; 0 if there is none */
+    float value;       /* toward the light, in 1/sr */
+} GlintKernel;
+
+/* For a point of a light, as in turns_of. `pixels` is the radius in the picture. With every ray
+ * that is traced, the kernel can only narrow. Its profile is Epanechnikov's. */
+KERNEL GlintKernel glint_kernel(const RayBundle *rays, Vec3 direction, float nearness, float pixels,
+                                float mollification) {
+    double cone = 1 / square(rays->cone);
+    Quadric q = {cone, 0, cone}, close = {0, 0, 0}, wide = {0, 0, 0};
+    if (rays->traced >= OFFSET_RAYS &&
+        close_spread(turns_of(rays->own, rays->offset, direction, nearness), &close)) {
+        if (!(determinant(close) > MIN_TURN * MIN_TURN * (close.xx + close.yy)))
+            return MAKE(GlintKernel, 0, 0);
+        q = narrowed(q, close, pixels * mollification / CLOSE_PIXELS);
+    }
+    if (rays->traced > OFFSET_RAYS &&
+        wide_spread(turns_of(rays->own, rays->offset + OFFSET_RAYS, direction, nearness), &wide))
+        q = narrowed(q, wide, GLINT_SPREAD * mollification);
+    Axes frame = coordinate_frame(rays->own.direction);
+    Vec3 miss = transform_transposed(frame, sub(direction, rays->own.direction));
+    float radius2 =
+        (float)(q.xx * miss.x * miss.x + 2 * q.xy * miss.x * miss.y + q.yy * miss.y * miss.y);
+    float solid_angle = PI / (float)sqrt(determinant(q));
+    return MAKE(GlintKernel, solid_angle,
+                2 * maxf(1 - radius2, 0) * maxf(1 + miss.z, 0) / solid_angle);
+}
+
+/* The share of a light's glint that the kernel takes. A ray that hits the light takes the rest,
+ * which is all once the light is as large as the kernel: so its image stays sharp, and neither
+ * weight is more than twice its irradiance over the kernel's solid angle. `pdf` is its
+ * LightSample's. */
+KERNEL float kernel_share(GlintKernel kernel, const Light *light, float pdf) {
+    return light->is_delta ? 1 : maxf(1 - 1 / maxf(kernel.solid_angle * pdf, TINY), 0);
+}

@@ -1,0 +1,346 @@
+/* Glints: small, point and parallel lights that the camera sees by way of specular surfaces alone.
+ *
+ * At each such vertex, both the reflected and the refracted ray are tested against the lights,
+ * since a path seldom takes the 2% that water reflects. The few that pass near one are traced again
+ * from nearby film positions, which sizes a kernel (integrators/glint_kernel.h). With that for a
+ * BSDF, the rest is next-event estimation. */
+#pragma once
+
+#include "integrators/glint_lights.h"
+#include "integrators/manifold_chains.h"
+#include "integrators/next_event.h"
+
+/* A light that no ray can hit is invisible when seen directly, and so it stays through glass that
+ * is all but absent. It fades in as the chain's greatest |eta - 1| goes from one of these to the
+ * other. */
+#define FAINT_CONTRAST 0.005f
+#define CLEAR_CONTRAST 0.02f
+
+/* A ray from a path's vertex that passes near a light. */
+typedef struct {
+    int32_t slot;
+    bool is_transmitted;
+    Spectrum throughput;
+    RayBundle rays;
+    bool may_hit; /* a light; if so, `end` says what it meets */
+    bool is_open; /* whether the kernel may hold a light */
+    ChainEnd end;
+
+    /* Of all the lights in the kernel, one sample, chosen by its contribution. */
+    LightSample sample; /* its direction and shadow ray are on this side of any portals */
+    int32_t light, route;
+    float value; /* times the light's spectrum, the radiance; 0 if there is no sample */
+} Glint;
+
+KERNEL CameraChain start_camera_chain(const Wavefront *wavefront, int32_t slot) {
+    const Job *job = wavefront->job;
+    bool is_wanted = job->pass.techniques & TECHNIQUE_GLINTS && !wavefront->pilot &&
+                     !is_irradiance_meter(&job->camera);
+    return MAKE(CameraChain, is_wanted ? EMPTY_CHAIN : NO_CHAIN, (int32_t)wavefront->pixel[slot], 0,
+                GLINT_CONE, NONE);
+}
+
+/* A kernel may not be wider than a beam where they meet, or it would spread the beam's light. */
+KERNEL float glint_pixels(const Light *light, const RayBundle *rays) {
+    float step2 = TINY;
+    for (int k = 0; light->radius > 0 && k < mini(rays->traced, OFFSET_RAYS); k++)
+        if (has_followed(rays->offset[k]))
+            step2 = maxf(step2, length2(sub(rays->offset[k].origin, rays->own.origin)));
+    return light->radius > 0 ? minf(GLINT_PIXELS, CLOSE_PIXELS * light->radius / sqrtf(step2))
+                             : GLINT_PIXELS;
+}
+
+/* The state of a weighted reservoir. */
+typedef struct {
+    float total, chosen; /* weights */
+    uint32_t random;
+} GlintChoice;
+
+/* Most points of a box or a mesh face away, so such a light gets this many samples. */
+#define SHAPE_SAMPLES 8
+
+KERNEL int32_t glint_sample_count(const Light *light) {
+    return light->kind == LIGHT_SHAPE ? SHAPE_SAMPLES : 1;
+}
+
+/* Offers sample number n of the query's light to the choice. `ray` is the glint's own, as the light
+ * sees it through the portals of `route`. */
+KERNEL void offer_light(const Wavefront *wavefront, Glint *glint, const ConeQuery *query, int32_t n,
+                        int32_t route, ExitRay ray, GlintChoice *choice) {
+    const Scene *scene = wavefront->job->scene;
+    const Light *light = &scene->lights[query->light];
+    const Path *path = &wavefront->paths[glint->slot];
+    float mollification = wavefront->job->pass.mollification;
+    float zoom = route == NONE ? 1 : scene->routes[route].mapping.scale_factor;
+    LightQuery q = {scene, light, &scene->objects[maxi(light->object, 0)], ray.origin,
+                    2 * zoom * path->surface.offset_epsilon};
+    Vec2 u = sample_2d(path->sampler, dimension(wavefront->depth, DIM_POSITION));
+    float count = (float)glint_sample_count(light);
+    LightSample s =
+        sample_direct(light->kind, q, vec2(minf((u.x + (float)n) / count, BELOW_ONE), u.y));
+    if (route != NONE) {
+        s.direction = transform_transposed(scene->routes[route].mapping.rotation, s.direction);
+        s.shadow_length = scale_distance(s.shadow_length, 1 / zoom);
+    }
+    if (!(s.falloff > 0) || (dot(s.direction, path->surface.normal) < 0) != glint->is_transmitted)
+        return;
+    GlintKernel kernel =
+        glint_kernel(&glint->rays, s.direction, is_collimated(light) ? 0 : zoom / s.distance,
+                     glint_pixels(light, &glint->rays), mollification);
+    float value = kernel.value * kernel_share(kernel, light, s.pdf) * s.falloff /
+                  maxf(s.pdf * count * query->probability, TINY);
+    if (light->is_delta)
+        value *= clampf((path->camera.chain.contrast - FAINT_CONTRAST) /
+                            (CLEAR_CONTRAST - FAINT_CONTRAST),
+                        0, 1);
+    float weight = value * light->strength;
+    if (!(weight > 0))
+        return;
+    choice->total += weight;
+    if (next_random(&choice->random) * choice->total <= weight) {
+        glint->sample = s, glint->light = query->light, glint->route = route;
+        glint->value = value, choice->chosen = weight;
+    }
+}
+
+/* Sets the glint's light sample, `may_hit` and `is_open`, by the rays that have been traced so far.
+ */
+STAGE void choose_glint_light(const Wavefront *wavefront, Glint *glint) {
+    const Job *job = wavefront->job;
+    const Scene *scene = job->scene;
+    uint32_t random =
+        random_bits(wavefront->paths[glint->slot].sampler, dimension(wavefront->depth, DIM_LIGHT));
+    GlintChoice choice = {0, 1, hash(random)};
+    glint->value = 0, glint->is_open = false;
+    NOT_UNROLLED
+    for (int32_t route = NONE; route < scene->count.routes; route++) {
+        ExitRay ray = glint->rays.own;
+        float zoom = 1;
+        if (route != NONE) {
+            const Route *r = &scene->routes[route];
+            ray.origin = map_point(&r->mapping, ray.origin), zoom = r->mapping.scale_factor;
+            ray.direction = transform(r->mapping.rotation, ray.direction);
+            if (!cone_intersects_disk(ray.origin, ray.direction, glint->rays.cone, r->entrance) ||
+                !cone_intersects_disk(ray.origin, ray.direction, glint->rays.cone, r->exit))
+                continue;
+        }
+        GlintCone cone = glint_cone(&glint->rays, ray, zoom, job->pass.mollification);
+        for (ConeQuery q = begin_cone_query(job, random); next_light_in_cone(job, &cone, &q);) {
+            const Light *light = &scene->lights[q.light];
+            /* What is chosen from a cluster says nothing of the rest, or of the next choice. */
+            glint->is_open |= q.is_in_cluster;
+            glint->may_hit |= q.is_in_cluster && scene->can_hit_light;
+            if (!makes_glints(scene, light, ray.origin))
+                continue;
+            glint->may_hit |= !light->is_delta && passes_light(scene, ray, light, 0);
+            NOT_UNROLLED
+            for (int32_t n = 0; n < glint_sample_count(light); n++)
+                offer_light(wavefront, glint, &q, n, route, ray, &choice);
+        }
+    }
+    glint->value *= choice.total / choice.chosen;
+    glint->is_open |= glint->value > 0;
+}
+
+/* The light that the glint's own ray hits, times what the kernel leaves of it. */
+typedef struct {
+    Spectrum radiance;
+    bool is_shared; /* whether the kernel takes any */
+} GlintHit;
+
+STAGE GlintHit glint_hit(const Wavefront *wavefront, const Glint *glint) {
+    const Scene *scene = wavefront->job->scene;
+    const ChainEnd *end = &glint->end;
+    GlintHit hit = {flat(0), false};
+    if (!end->is_followed || end->portals > scene->max_route_depth)
+        return hit;
+    bool has_escaped = end->object == NONE;
+    int32_t first = has_escaped ? scene->first_distant : scene->objects[end->object].light;
+    int32_t last = has_escaped ? scene->count.lights - 1 : end->entering ? first : NONE;
+    NOT_UNROLLED
+    for (int32_t index = maxi(first, 0); index <= last; index++) {
+        const Light *light = &scene->lights[index];
+        if (!makes_glints(scene, light, end->from))
+            continue;
+        LightSample s = has_escaped
+                            ? sun_light_eval(light, end->arrival, vec2(0, 0))
+                            : eval_emitter_hit(scene, light, end->from, end->part, end->surface);
+        if (!(s.falloff > 0))
+            continue;
+        GlintKernel kernel = glint_kernel(&glint->rays, glint->rays.own.direction,
+                                          has_escaped ? 0 : 1 / end->distance, GLINT_PIXELS,
+                                          wavefront->job->pass.mollification);
+        float share = kernel_share(kernel, light, s.pdf);
+        Spectrum emitted = emitted_spectrum(scene, light, s.uv, wavefront->paths[glint->slot].bin);
+        hit.radiance = plus(hit.radiance, times(emitted, s.falloff * (1 - share)));
+        hit.is_shared |= share > 0;
+    }
+    hit.radiance = product(hit.radiance, end->transmittance);
+    return hit;
+}
+
+/* Of offset ray number k, in pixels. Each path turns and stretches its own pattern, so that it
+ * never matches the period of a wave. */
+KERNEL Vec2 film_offset(Sampler sampler, int32_t k) {
+    Vec2 u = random_2d(sampler, dimension(0, DIM_LIGHT));
+    Vec2 axis = cos_sin_turns(u.x);
+    float distance = k < OFFSET_RAYS ? CLOSE_PIXELS : WIDE_PIXELS * (0.75f + 0.5f * u.y);
+    distance = k & 1 ? -distance : distance;
+    return k & 2 ? vec2(-axis.y * distance, axis.x * distance)
+                 : vec2(axis.x * distance, axis.y * distance);
+}
+
+/* The glint's chain, from offset number k of its film position; or from that itself, if k is NONE.
+ */
+KERNEL ChainStart glint_chain(const Wavefront *wavefront, const Glint *glint, int32_t k) {
+    const Camera *camera = &wavefront->job->camera;
+    const Path *path = &wavefront->paths[glint->slot];
+    CameraChain chain = path->camera.chain;
+    Vec2 jitter = sample_2d(path->sampler, dimension(0, DIM_POSITION));
+    Vec2 offset = k == NONE ? vec2(0, 0) : film_offset(path->sampler, k);
+    int32_t row = chain.pixel / camera->width, column = chain.pixel - row * camera->width;
+    RayStart ray = projective_camera_generate_ray(
+        camera, wavefront->job->scene->bounds, (double)column + jitter.x + offset.x,
+        (double)row + jitter.y + offset.y, sample_2d(path->sampler, dimension(0, DIM_DIRECTION)));
+    return MAKE(ChainStart, ray.origin, ray.direction, path->sampler, path->bin, path->bin_offset,
+                extend_chain(chain.events, true, glint->is_transmitted), k == NONE);
+}
+
+/* Traces the glints' own rays on, and then their offset rays, for as long as the kernel may hold a
+ * light. */
+STAGE void trace_glint_rays(Wavefront *wavefront, Glint *glints, LaneCount count) {
+    ChainStart starts[CHAIN_BATCH];
+    ChainEnd ends[CHAIN_BATCH];
+    int32_t owners[CHAIN_BATCH];
+    LaneCount open = 0;
+    NOT_UNROLLED
+    for (int32_t k = NONE; k < 2 * OFFSET_RAYS; k++) {
+        if (k == NONE || k % OFFSET_RAYS == 0) {
+            open = 0;
+            for (int32_t i = 0; i < count; i++)
+                if (k == NONE ? glints[i].may_hit
+                              : glints[i].is_open || glint_hit(wavefront, &glints[i]).is_shared)
+                    owners[open++] = i;
+        }
+        for (int32_t n = 0; n < open; n++)
+            starts[n] = glint_chain(wavefront, &glints[owners[n]], k);
+        follow_chains(wavefront, starts, ends, open);
+        for (int32_t n = 0; n < open; n++) {
+            Glint *glint = &glints[owners[n]];
+            if (k == NONE) {
+                glint->end = ends[n];
+                continue;
+            }
+            glint->rays.offset[k] = ends[n].is_followed
+                                        ? MAKE(ExitRay, ends[n].origin, ends[n].direction)
+                                        : MAKE(ExitRay, vec3(0, 0, 0), vec3(0, 0, 0));
+            if (++glint->rays.traced % OFFSET_RAYS == 0)
+                choose_glint_light(wavefront, glint);
+        }
+    }
+}
+
+/* Adds a batch of glints to their paths. */
+STAGE void add_glint_batch(Wavefront *wavefront, Glint *glints, LaneCount count) {
+    const Scene *scene = wavefront->job->scene;
+    Queue *queue = &wavefront->routed;
+    LightLanes *l = &wavefront->lights;
+    trace_glint_rays(wavefront, glints, count);
+    for (int32_t i = 0; i < count; i++) {
+        const Glint *glint = &glints[i];
+        const Path *path = &wavefront->paths[glint->slot];
+        Interaction at = {path->surface.normal, path->surface.shading, negate(path->direction)};
+        push_lane(queue, glint->slot, path->sampler, MAKE(Bsdf, .kind = BSDF_DIELECTRIC), at,
+                  path->surface.position, path->surface.offset_epsilon);
+        set3(&l->direction, i, glint->sample.direction);
+        l->distance[i] = glint->sample.distance, l->shadow_length[i] = glint->sample.shadow_length;
+        l->value[i] = glint->value, l->route[i] = glint->route;
+    }
+    trace_shadow_rays(wavefront, BSDF_DIELECTRIC, queue, scene->count.routes > 0);
+    queue->count = 0;
+    for (int32_t i = 0; i < count; i++) {
+        const Glint *glint = &glints[i];
+        Path *path = &wavefront->paths[glint->slot];
+        const Light *light = &scene->lights[glint->light];
+        Spectrum emitted = emitted_spectrum(scene, light, glint->sample.uv, path->bin);
+        Spectrum radiance =
+            plus(product(times(emitted, glint->value), wavefront->transmittances[i]),
+                 glint_hit(wavefront, glint).radiance);
+        if (!glint->is_transmitted && max_value(radiance) > 0)
+            path->camera.chain.glinting_depth = wavefront->depth;
+        add_radiance(wavefront, path, wavefront->depth + 1, false, light,
+                     product(glint->throughput, radiance));
+    }
+}
+
+/* Returns whether a path's vertex continues its chain, and if so takes note of the surface. */
+KERNEL bool continues_camera_chain(const Job *job, Path *path) {
+    CameraChain *chain = &path->camera.chain;
+    if (!can_extend_chain(chain->events) || !is_on_specular_surface(job->scene, path))
+        return false;
+    Bsdf bsdf = specular_bsdf(job->scene, path);
+    chain->contrast = maxf(chain->contrast, bsdf.kind == BSDF_MIRROR ? 1 : fabsf(bsdf.contrast));
+    float radius = 0.5f * object_width(&job->scene->objects[path->object]);
+    float distance = length(sub(path->surface.position, to_float(job->camera.origin)));
+    float pixel = job->camera.pixel_size + job->camera.pixel_angle * distance;
+    chain->cone = clampf(2 * GLINT_PIXELS * pixel / radius, chain->cone, MAX_GLINT_CONE);
+    return true;
+}
+
+/* Returns whether the reflected or the refracted ray at a path's vertex passes near a light. */
+KERNEL bool find_glint(Wavefront *wavefront, int32_t slot, bool is_transmitted, Glint *glint) {
+    const Scene *scene = wavefront->job->scene;
+    Path *path = &wavefront->paths[slot];
+    SpecularRay ray = specular_ray(path, specular_bsdf(scene, path), is_transmitted);
+    if (!(ray.weight > 0))
+        return false;
+    glint->slot = slot, glint->is_transmitted = is_transmitted;
+    glint->rays.own = MAKE(ExitRay, ray.origin, ray.direction), glint->rays.traced = 0;
+    glint->rays.cone = path->camera.chain.cone * wavefront->job->pass.mollification;
+    glint->sample = MAKE(LightSample, .distance = 0), glint->light = 0, glint->route = NONE;
+    glint->may_hit = glint->end.is_followed = false;
+    choose_glint_light(wavefront, glint);
+    if (!glint->is_open && !glint->may_hit)
+        return false;
+    glint->throughput = specular_throughput(scene, path, ray, is_transmitted);
+    return true;
+}
+
+/* A path that has passed a glint on a pane reflects off the back with at least this probability,
+ * since half of the glint is there. */
+#define BACK_FACE_REFLECTION 0.5f
+
+/* For a queue of camera vertices, before they scatter. */
+KERNEL void favour_back_faces(Wavefront *wavefront, ScatterKind kind) {
+    Queue *queue = &wavefront->queues[kind];
+    for (int32_t i = 0; is_kind(kind, BSDF_DIELECTRIC) && i < queue->count; i++) {
+        const Path *path = &wavefront->paths[queue->path[i]];
+        if (path->camera.chain.glinting_depth == wavefront->depth - 1 && !path->entering)
+            queue->min_reflection[i] = BACK_FACE_REFLECTION;
+    }
+}
+
+/* For camera paths that have just arrived at their vertices. */
+STAGE void add_glints(Wavefront *wavefront) {
+    const Job *job = wavefront->job;
+    if (!(COMPILED_KINDS & BSDFS_WITH(LOBE_SPECULAR)) || !job->scene->has_specular ||
+        wavefront->depth >= job->max_depth)
+        return;
+    Glint glints[CHAIN_BATCH];
+    LaneCount count = 0;
+    int32_t slots[WAVEFRONT_SIZE];
+    LaneCount slot_count = 0;
+    for (int32_t n = 0; n < wavefront->arrived_count; n++)
+        if (continues_camera_chain(job, &wavefront->paths[wavefront->arrived[n]]))
+            slots[slot_count++] = wavefront->arrived[n];
+    NOT_UNROLLED
+    for (int32_t n = 0; n < 2 * slot_count; n++) {
+        if (find_glint(wavefront, slots[n / 2], n % 2,
+                       &glints[WAVEFRONT_SIZE > 1 ? (int32_t)count : 0]))
+            count++;
+        if (count == CHAIN_BATCH || (count > 0 && n == 2 * slot_count - 1)) {
+            add_glint_batch(wavefront, glints, count);
+            count = 0;
+        }
+    }
+}

@@ -1,0 +1,194 @@
+"""Small lights seen by way of specular surfaces alone, against mirror images and Cox and Munk."""
+
+import numpy as np
+import pytest
+from theory import assert_value, fresnel, icosphere, looking_down, render
+
+import caustica as ca
+from caustica.backends import techniques
+
+pytestmark = pytest.mark.physics
+
+DOWN = (0, 0, -1)
+SIDE = 12
+NARROW_VIEW = ca.Camera((0, 0, 2), (0, 0, 0), fov_deg=4, width=SIDE, height=SIDE)
+PIXEL_ANGLE = 2 * np.tan(np.radians(2)) / SIDE
+MIRROR = ca.Object(ca.Rectangle((0, 0, 0), 10), ca.Mirror(0.8))
+LAMP = (0.01, 0.03, 3)  # its image in the mirror is 5 m from the camera
+
+
+def irradiance_at_camera(scene, camera=NARROW_VIEW, spp=256, **options):
+    return render(scene, camera, spp=spp, **options).rgb[..., 1].sum() * PIXEL_ANGLE**2
+
+
+def lamp(kind, size):
+    """Of 1 W/sr, downward."""
+    if kind == "point":
+        return ca.PointLight(LAMP, 1)
+    if kind == "spot":
+        return ca.SpotLight(LAMP, DOWN, 1, angle_deg=10)
+    if kind == "ball":
+        return ca.Object(ca.Sphere(LAMP, size / 2), ca.Emitter(4 / (np.pi * size**2)))
+    return ca.Object(ca.Box(np.add(LAMP, (0, 0, size / 2)), size), ca.Emitter(1 / size**2))
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"),
+    [("point", 0), ("spot", 0), ("ball", 1e-3), ("ball", 0.02), ("box", 1e-3), ("box", 0.1)],
+)
+def test_a_lamp_of_any_size_has_its_mirror_image(kind, size):
+    assert_value(irradiance_at_camera(ca.Scene(MIRROR, lamp(kind, size))), 0.8 / 25, 0.05)
+
+
+@pytest.mark.parametrize("spp", [64, 1024])
+def test_a_glint_stays_within_a_shrinking_fraction_of_a_pixel(spp):
+    picture = render(ca.Scene(MIRROR, lamp("point", 0)), NARROW_VIEW, spp=spp).rgb[..., 1]
+    x, y = NARROW_VIEW.project((*LAMP[:2], -3))[:2]
+    rows, columns = np.nonzero(picture)
+    beyond = np.maximum(np.abs([columns - x, rows - y]) - 0.5, 0)
+    assert len(rows) > 0
+    assert np.hypot(*beyond).max() < 0.7 * (64 / spp) ** (1 / 6)
+
+
+@pytest.mark.parametrize("diameter_deg", [0, 0.1, 0.53, 2])
+def test_level_water_reflects_fresnels_share_of_any_sun(diameter_deg):
+    sun = ca.Sun((0.004, 0, -1), 1, diameter_deg=diameter_deg)
+    scene = ca.Scene(ca.Water(ior=1.333, absorption=0), sun)
+    assert_value(irradiance_at_camera(scene), fresnel(1, 1.333), 0.04)
+
+
+def test_the_suns_disc_stays_sharp_in_a_mirror():
+    scene = ca.Scene(MIRROR, ca.Sun(DOWN, 1, diameter_deg=2))
+    picture = render(scene, NARROW_VIEW, spp=64).rgb[..., 1]
+    offset = np.abs(np.arange(SIDE) + 0.5 - SIDE / 2) * PIXEL_ANGLE
+    nearest, farthest = (
+        np.hypot(*np.meshgrid(*[offset + s * PIXEL_ANGLE / 2] * 2)) for s in (-1, 1)
+    )
+    radius = np.radians(1)
+    assert not picture[nearest > radius].any()
+    assert_value(picture[farthest < radius], 0.8 / (np.pi * radius**2), 0.03)
+
+
+def test_a_pane_reflects_from_both_faces_and_transmits_the_rest():
+    pane = ca.Object(ca.Box((0, 0, 0), (10, 10, 1e-3)), ca.Glass(1.5))
+    before, behind = (ca.Scene(pane, ca.PointLight((0.01, 0.03, z), 25)) for z in (3, -3))
+    assert_value(irradiance_at_camera(before, spp=1024), 2 * 0.04 / 1.04, 0.06)
+    assert_value(irradiance_at_camera(behind), 0.96 / 1.04, 0.04)
+
+
+def test_the_sun_is_seen_from_under_water():
+    scene = ca.Scene(ca.Water(ior=1.333, absorption=0.1), ca.Sun((0.004, 0, -1), 1, diameter_deg=0))
+    camera = ca.Camera((0, 0, -2), (0, 0, 0), fov_deg=4, width=SIDE, height=SIDE)
+    assert_value(irradiance_at_camera(scene, camera), (1 - fresnel(1, 1.333)) * np.exp(-0.2), 0.04)
+
+
+@pytest.mark.parametrize(
+    "light", [ca.PointLight((0, 0, -3), 1), ca.Sun((0, 0, 1), 1, diameter_deg=0)]
+)
+def test_glass_that_is_all_but_absent_leaves_a_light_invisible(light):
+    ball = ca.Object(ca.Sphere((0, 0, 0), 0.05), ca.Glass(1.001))
+    assert irradiance_at_camera(ca.Scene(ball, light), spp=16) == 0
+
+
+def test_a_flat_mirror_has_no_glint_of_parallel_light_in_an_orthographic_view():
+    scene = ca.Scene(MIRROR, ca.Sun(DOWN, 1, diameter_deg=0))
+    assert not render(scene, looking_down(1), spp=4).rgb.any()
+
+
+def test_a_hidden_lamp_has_no_glint():
+    shade = ca.Object(ca.Disk((0.01, 0.03, 2.999), 0.001), ca.Diffuse(0))
+    assert irradiance_at_camera(ca.Scene(MIRROR, shade, lamp("point", 0)), spp=64) == 0
+
+
+def bulging_mirror():
+    """A flat disk with the normals of a unit sphere."""
+    x, y = np.meshgrid(*[0.6 * (np.linspace(-1, 1, 257)[:-1] + 1 / 256)] * 2)
+    normals = np.dstack([x, -y, np.sqrt(np.maximum(1 - x**2 - y**2, 0.01))])
+    return ca.Object(ca.Disk((0, 0, 0), 0.6), ca.Mirror(normal_map=ca.NormalMap((normals + 1) / 2)))
+
+
+BALLS = {
+    "shape": lambda: ca.Object(ca.Sphere((0, 0, 0), 1), ca.Mirror()),
+    "mesh": lambda: ca.Object(icosphere(3), ca.Mirror()),
+    "field": lambda: ca.Object(ca.sdf.sphere(1), ca.Mirror()),
+    "normal map": bulging_mirror,
+}
+
+
+@pytest.mark.parametrize(("kind", "extent"), [*((kind, 2) for kind in BALLS), ("shape", 8)])
+def test_a_mirror_ball_has_the_same_intensity_each_way(kind, extent):
+    scene = ca.Scene(BALLS[kind](), ca.Sun((0.5, 0.2, -1), 1, diameter_deg=0))
+    frame = render(scene, looking_down(extent, size=SIDE), spp=512)
+    assert_value(frame.rgb[..., 1].mean() * extent**2, 1 / 4, 0.06)
+
+
+def test_a_wide_beam_glints_as_the_sun_does():
+    beam = ca.Beam((-2.5, 0, 5), (0.5, 0, -1), 2, 4 * np.pi)
+    frame = render(ca.Scene(BALLS["shape"](), beam), looking_down(2, size=SIDE), spp=256)
+    assert_value(frame.rgb[..., 1].mean() * 4, 1 / 4, 0.05)
+
+
+def test_a_corner_cube_sparkles_by_total_internal_reflection():
+    corners = [(np.cos(a), np.sin(a), 0) for a in np.radians([0, 120, 240])]
+    mesh = ca.Mesh([*corners, (0, 0, -(0.5**0.5))], [(0, 1, 2), (0, 3, 1), (1, 3, 2), (2, 3, 0)])
+    camera = ca.Camera((0.2, 0.1, 20), (0, 0, 0), fov_deg=4, width=SIDE, height=SIDE)
+    scene = ca.Scene(ca.Object(mesh, ca.Glass(1.5)), ca.PointLight((0.4, 0.2, 30), 1))
+    unfolded = 50 + 2 * 0.5**0.5 / 1.5  # m, with the apparent length in the glass
+    expected = 0.04 / 50**2 + 0.96 / unfolded**2
+    assert_value(irradiance_at_camera(scene, camera), expected, 0.05)
+
+
+@pytest.mark.parametrize("kind", ["point", "ball"])
+@pytest.mark.parametrize("height", [1, 2.5], ids=["both ways", "toward the light"])
+def test_glints_pass_through_portals(kind, height):
+    moved = np.array([50, 0, 0])
+    if height == 1:
+        down = ca.Portal(ca.Rectangle((0, 0, 1.01), 1), moved - (0, 0, 0.01))
+        up = ca.Portal(ca.Rectangle((50, 0, 1.5), 1), -moved)
+        scene = ca.Scene(down, up, ca.Object(ca.Rectangle(moved, 2), ca.Mirror(0.8)))
+        light = np.array([0.01, 0.03, 3])
+        scene = ca.Scene(scene, ca.Object(ca.Rectangle((0, 0, 0), 1), ca.Diffuse(0)))
+        distance = 5 - 0.01
+    else:
+        scene = ca.Scene(MIRROR, ca.Portal(ca.Rectangle((0, 0, height), 1), moved))
+        light, distance = moved + LAMP, 5
+    ball = ca.Object(ca.Sphere(light, 0.01), ca.Emitter(1e4 / np.pi))
+    scene = ca.Scene(scene, ca.PointLight(light, 1) if kind == "point" else ball)
+    assert_value(irradiance_at_camera(scene), 0.8 / distance**2, 0.05)
+
+
+def test_each_of_many_lamps_is_mirrored():
+    places = np.random.default_rng(0).uniform(-0.12, 0.12, (300, 2))
+    scene = ca.Scene(MIRROR, [ca.PointLight((*place, 3), 1) for place in places])
+    assert_value(irradiance_at_camera(scene, spp=64), 300 * 0.8 / 25, 0.03)
+
+
+@pytest.mark.parametrize(
+    ("steepness", "zenith_deg", "off_peak", "diameter_deg"),
+    [(0.02, 35, 0, 0.53), (0.02, 70, 0, 0), (0.02, 35, 1.5, 0), (0.002, 35, 0, 0)],
+)
+def test_glitter_has_cox_and_munks_radiance(steepness, zenith_deg, off_peak, diameter_deg):
+    """Many small waves have Gaussian slopes. Cox and Munk (1954), J. Opt. Soc. Am. 44, 838."""
+    rng, count = np.random.default_rng(1), 24
+    lengths = rng.permutation(np.geomspace(0.05, 0.3, count))
+    waves = [
+        ca.Wave(steepness * length / (2 * np.pi), length, 180 * n / count, rng.uniform(0, 360))
+        for n, length in enumerate(lengths)
+    ]
+    variance = count * steepness**2 / 4  # of each slope
+    view, tilt = np.radians(zenith_deg), np.arctan(off_peak * np.sqrt(variance))
+    sun = view - 2 * tilt
+    density = np.exp(-(off_peak**2) / 2) / (2 * np.pi * variance)
+    expected = (
+        fresnel(np.cos(view - tilt), 1.333) * density / (4 * np.cos(view) * np.cos(tilt) ** 4)
+    )
+    light = ca.Sun((0, -np.sin(sun), -np.cos(sun)), 1, diameter_deg=diameter_deg)
+    scene = ca.Scene(ca.Water(waves=waves, ior=1.333, absorption=0), light)
+    frame = render(scene, looking_down(20, height=50, size=24, tilt_deg=zenith_deg), spp=192)
+    assert_value(frame.rgb[..., 1].mean(), expected, 0.08)
+
+
+def test_without_the_technique_only_rays_find_a_light():
+    with techniques.only(techniques.ALL & ~techniques.Technique.GLINTS):
+        assert irradiance_at_camera(ca.Scene(MIRROR, lamp("point", 0)), spp=16) == 0
+        assert_value(irradiance_at_camera(ca.Scene(MIRROR, lamp("box", 0.1))), 0.8 / 25, 0.03)
