@@ -66,7 +66,7 @@ static PyObject *render_pilot(PyObject *object, PyObject *args) {
         !end_render_call(&call, self, run_pilot(&self->render, pass, &call.team, &estimates)))
         return NULL;
     return Py_BuildValue("dddddIN", estimates.radius, estimates.radiance, estimates.splatted,
-                         estimates.gathered, estimates.efficiency, estimates.techniques,
+                         estimates.gathered, estimates.cost_ratio, estimates.techniques,
                          PyBool_FromLong(estimates.needs_light_paths));
 }
 

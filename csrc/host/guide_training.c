@@ -224,7 +224,7 @@ static bool has_full_support(const Scene *scene) {
     return !has_environment;
 }
 
-/* Sets all the estimates but the radius and the efficiency. */
+/* Sets all the estimates but the radius and the cost. */
 static void choose_techniques(const Job *job, TrainingRound r, PilotEstimates *e) {
     e->splatted = r.splats.radiance + r.emitter_samples.radiance;
     e->gathered = r.merges.radiance + r.connections.radiance;
@@ -289,7 +289,7 @@ static Status train(Trainer *t, bool is_probe, PilotEstimates *estimates) {
             printf("round %d cells %d effective %.0f resp %.3g", number, job->guide.cell_count,
                    effective, typical_response(t));
         choose_techniques(job, recent_mean(t, number), estimates);
-        estimates->efficiency = effective / t->paths;
+        estimates->cost_ratio = t->round.light_cost / fmax(t->round.camera_cost, 1);
         if (credit > 0)
             t->emitter_share =
                 fmin(fmax(t->round.emitter_credit / credit, MIN_EMITTER_SHARE), MAX_EMITTER_SHARE);

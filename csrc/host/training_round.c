@@ -123,9 +123,20 @@ static double max_rival_value(const PhotonList *lists, int32_t count) {
     return largest;
 }
 
+/* Costs are counted and not timed, so that the same seed gives the same bytes. These are of storing and
+ * sorting a photon, and of a lookup that finds some. */
+#define RAYS_PER_PHOTON 2.0
+#define RAYS_PER_LOOKUP 4.0
+
+static double ray_count(const Render *render) {
+    Counts counts = render_counts(render);
+    return (double)(counts.rays + counts.shadow_rays);
+}
+
 Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number) {
     const Job *job = &render->job;
     int32_t paths = maxi(job->pass.photons / LIGHT_PATHS_PER_CAMERA_PATH, MIN_CAMERA_PATHS);
+    double rays = ray_count(render);
     Status status = trace_round(round, render, team, number);
     if (status == STATUS_OK)
         status = build_photon_maps(render, team);
@@ -135,8 +146,12 @@ Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team
                           .use_capacity = USES_PER_PATH * paths};
     if (!record.uses)
         return STATUS_NO_MEMORY;
+    double photons = (double)PHOTONS_PER_LEAF * (render->map.map.leaf_count + render->volume_map.map.leaf_count);
+    round->light_cost = (ray_count(render) - rays + RAYS_PER_PHOTON * photons) / job->pass.photons;
+    rays = ray_count(render);
     if (has_camera_paths(&job->pass))
         round->camera = trace_pilot_paths(render, team, &record, number, paths);
+    round->camera_cost = (ray_count(render) - rays + RAYS_PER_LOOKUP * record.use_count) / paths;
     double mean_radiance = round->camera.scattered; /* of what camera paths find by themselves */
     credit_splats(round, render, mean_radiance);
     for (int32_t i = 0; i < record.use_count; i++)

@@ -45,6 +45,7 @@ typedef struct {
     TechniqueSums bounces;  /* the part of the splats and merges that needs diffuse bounces */
     double emitter_credit;  /* like `credits`, for all the emitter samples */
     double max_rival_value; /* of any photon, used or not */
+    double light_cost, camera_cost; /* of a path, in rays */
 } TrainingRound;
 
 /* Traces the light paths of the job's pass, and sets the round's emissions. */

@@ -34,13 +34,13 @@ _TARGET_BANDS = 32  # in a round that has that many samples per pixel
 _CAMERA_SAMPLES_PER_PASS = 1 << 18  # beyond this, a pass's photon map would outgrow the caches
 _PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this many samples
 
-# Light paths in a pass, unless the caller sets their number. Cost times variance is least when
-# their number for each camera sample goes as their standard deviation: as the share of the image
-# that they carry, over the root of their efficiency (Grittmann et al. 2022).
+# Light paths in a pass, unless the caller sets their number. They get as much work as camera paths if
+# they carry half of the image or more, and less in proportion. An even split is within a factor of
+# two of the best, whatever the variances are (compare Grittmann et al. 2022).
 _MIN_PHOTONS = 1 << 13  # amortises the fixed cost of a pass
 _MAX_PHOTONS = 1 << 21  # bounds the memory of its photon map
-_PHOTONS_PER_DEVIATION = 0.7
-_MIN_PHOTONS_PER_SAMPLE, _MAX_PHOTONS_PER_SAMPLE = 0.1, 8  # the pilot's figures are only rough
+_MIN_WORK, _WORK_PER_SHARE = 0.1, 2  # the pilot's share is only rough
+_MAX_PHOTONS_PER_SAMPLE = 1  # a lookup reads only so many
 
 _PHOTONS_PER_MERGE = 8.0  # sets the radius, supposing that all photons land evenly in the view
 _MIN_RADIUS_PX = 0.25  # with less, camera samples would miss a sharp focus
@@ -92,9 +92,8 @@ class PassPlanner:
         if not (pilot.needs_light_paths or requires_photons):
             return replace(self, use_photons=False, techniques=pilot.techniques)
         share = (pilot.splatted + pilot.gathered) / pilot.radiance if pilot.radiance > 0 else 1
-        deviation = share / math.sqrt(pilot.efficiency) if pilot.efficiency > 0 else share
-        per_sample = max(_PHOTONS_PER_DEVIATION * deviation, _MIN_PHOTONS_PER_SAMPLE)
-        per_sample = min(per_sample, _MAX_PHOTONS_PER_SAMPLE)
+        work = min(max(_WORK_PER_SHARE * share, _MIN_WORK), 1)
+        per_sample = work * min(1 / (pilot.cost_ratio or 1), _MAX_PHOTONS_PER_SAMPLE)
         return replace(self, photons_per_sample=per_sample, techniques=pilot.techniques)
 
     def passes(self, first_sample: int, count: int, first_number: int = 0) -> tuple[Passes, Blocks]:

@@ -67,7 +67,7 @@ class PilotEstimates(NamedTuple):
     )
     splatted: float  # its part by light tracing
     gathered: float  # and by merging and vertex connection
-    efficiency: float  # of the light paths: their effective sample size, over their number
+    cost_ratio: float  # of a light path to a camera path
     techniques: int  # those of the pass that are worth their cost, if it has light paths
     needs_light_paths: bool
 
