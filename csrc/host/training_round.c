@@ -52,7 +52,8 @@ Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint3
     round->count = (int32_t)light_wavefront_count(&render->job) * WAVEFRONT_SIZE;
     round->emissions = malloc(sizeof(EmissionRecord) * (size_t)round->count);
     round->credits = calloc((size_t)round->count, sizeof(double));
-    return round->emissions && round->credits ? run_light_paths(render, team, round->emissions)
+    round->patch_values = calloc((size_t)round->count, sizeof(float));
+    return round->emissions && round->credits && round->patch_values ? run_light_paths(render, team, round->emissions)
                                               : STATUS_NO_MEMORY;
 }
 
@@ -71,6 +72,9 @@ static void add_to_sums(TechniqueSums *sums, Share share) {
 static void credit(TrainingRound *round, Share share, double mean_radiance) {
     if (!(share.radiance > 0 && share.radiance < INFINITY))
         return;
+    float patch_value = round->patch_values[share.path];
+    if (share.has_bounced && patch_value > 0)
+        share.rival_value = fmin(share.rival_value, patch_value);
     add_to_sums(share.technique, share);
     if (share.has_bounced)
         add_to_sums(&round->bounces, share);
@@ -95,6 +99,26 @@ static void credit_splats(TrainingRound *round, const Render *render, double mea
     }
 }
 
+/* The radiance of a white surface under the photons about this one. A merge finds it with that value,
+ * however it was focused there. */
+static float patch_value(const PhotonMap *map, int32_t photon) {
+    int32_t leaf = photon / PHOTONS_PER_LEAF;
+    return map->level[0][leaf / FANOUT].power[leaf % FANOUT] * (float)map->leaf_count *
+           map->leaves[leaf].area_pdf / PI;
+}
+
+static void set_patch_values(TrainingRound *round, const Render *render) {
+    int32_t count = 0;
+    for (int32_t batch = 0; batch < round->count / WAVEFRONT_SIZE; batch++)
+        count += render->lists[batch].count;
+    for (int32_t i = 0; i < count; i++) {
+        ListedPhoton listed = listed_photon(&render->map, render->lists, i);
+        float *value = &round->patch_values[listed.list * WAVEFRONT_SIZE + listed.photon->path];
+        if (!listed.photon->has_bounced)
+            *value = maxf(*value, patch_value(&render->map.map, i));
+    }
+}
+
 static Share share_of_use(TrainingRound *round, const Render *render, PhotonUse use,
                           int32_t paths) {
     ListedPhoton listed = use.technique == TECHNIQUE_BEAMS
@@ -105,12 +129,9 @@ static Share share_of_use(TrainingRound *round, const Render *render, PhotonUse 
                    (double)use.radiance / paths, rival_value(p->power, p->mis), p->has_bounced};
     if (use.technique == TECHNIQUE_BEAMS) /* its power is in W m, over about the view's depth */
         share.rival_value /= render->job.view.radius;
-    if (use.technique == TECHNIQUE_CONNECTION) { /* a merge would see the photons' irradiance */
-        const PhotonMap *map = &render->map.map;
-        double irradiance = (double)mean(p->power) * map->leaf_count * PHOTONS_PER_LEAF *
-                            leaf_of(map, use.photon)->area_pdf;
+    if (use.technique == TECHNIQUE_CONNECTION) {
         share.technique = &round->connections, share.has_bounced = false;
-        share.rival_value = fmin(share.rival_value, irradiance / PI);
+        share.rival_value = fmin(share.rival_value, patch_value(&render->map.map, use.photon));
     }
     return share;
 }
@@ -153,6 +174,7 @@ Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team
         round->camera = trace_pilot_paths(render, team, &record, number, paths);
     round->camera_cost = (ray_count(render) - rays + RAYS_PER_LOOKUP * record.use_count) / paths;
     double mean_radiance = round->camera.scattered; /* of what camera paths find by themselves */
+    set_patch_values(round, render);
     credit_splats(round, render, mean_radiance);
     for (int32_t i = 0; i < record.use_count; i++)
         credit(round, share_of_use(round, render, record.uses[i], paths), mean_radiance);
@@ -166,5 +188,6 @@ Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team
 void training_round_free(TrainingRound *round) {
     free(round->emissions);
     free(round->credits);
+    free(round->patch_values);
     *round = (TrainingRound){0};
 }

@@ -39,6 +39,7 @@ typedef struct {
     int32_t count; /* of slots for light paths, not all of which emitted */
     EmissionRecord *emissions;
     double *credits; /* the radiance of each, weighted by how hard camera paths would find it */
+    float *patch_values; /* the radiance of a white surface where each first scatters, or 0 */
 
     CameraSums camera; /* with what those paths gathered, but with no splats */
     TechniqueSums splats, emitter_samples, merges, connections;
