@@ -65,8 +65,8 @@ static PyObject *render_pilot(PyObject *object, PyObject *args) {
     if (!begin_render_call(&call, self, progress) ||
         !end_render_call(&call, self, run_pilot(&self->render, pass, &call.team, &estimates)))
         return NULL;
-    return Py_BuildValue("dddddIN", estimates.radius, estimates.radiance, estimates.splatted,
-                         estimates.gathered, estimates.cost_ratio, estimates.techniques,
+    return Py_BuildValue("ddddddIN", estimates.radius, estimates.radiance, estimates.splatted,
+                         estimates.gathered, estimates.splat_variance, estimates.cost_ratio, estimates.techniques,
                          PyBool_FromLong(estimates.needs_light_paths));
 }
 

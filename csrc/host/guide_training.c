@@ -100,7 +100,8 @@ static void add_copies(Population *population, int32_t capacity, const EmissionR
 
 /* The variance is least where the density goes as the root of the second moment. This power of the
  * credit comes near that, and unlike the square it does not overshoot from round to round. */
-static double resampling_weight(double credit) { return credit * sqrt(credit); }
+#define TILT 1.5
+static double resampling_weight(double credit) { return pow(credit, TILT); }
 
 static void resample(const Trainer *t, Population *population) {
     const TrainingRound *round = &t->round;
@@ -196,6 +197,7 @@ static Status begin_training(Trainer *t, const PilotRecord *record) {
 
 static void add_technique(TechniqueSums *sum, TechniqueSums term, double weight) {
     sum->radiance += weight * term.radiance, sum->rival_moment += weight * term.rival_moment;
+    sum->squares += weight * term.squares;
 }
 
 /* The mean of the last rounds, up to number `last`. */
@@ -229,6 +231,9 @@ static void choose_techniques(const Job *job, TrainingRound r, PilotEstimates *e
     e->splatted = r.splats.radiance + r.emitter_samples.radiance;
     e->gathered = r.merges.radiance + r.connections.radiance;
     e->radiance = r.camera.radiance + e->splatted;
+    if (e->radiance > 0)
+        e->splat_variance = job->pass.photons * (r.splats.squares + r.emitter_samples.squares) /
+                            (e->radiance * e->radiance);
     double scattered = r.camera.scattered + r.splats.radiance, scale = scattered * scattered;
     bool connects =
         r.connections.rival_moment + r.bounces.rival_moment > CONNECTION_VARIANCE * scale;

@@ -15,6 +15,7 @@ typedef struct {
     double radius;   /* the mean merge radius at paths' first rough vertices, in m; or 0 */
     double radiance; /* of all paths */
     double splatted, gathered; /* its parts by light tracing, and by merging and connection */
+    double splat_variance; /* of the mean, relative to its square, if there were one light path */
     double cost_ratio;   /* of a light path to a camera path, counted in rays and photons */
     uint32_t techniques; /* those of the pass that are worth their cost, if it has light paths */
     bool needs_light_paths;

@@ -67,6 +67,7 @@ typedef struct {
 
 static void add_to_sums(TechniqueSums *sums, Share share) {
     sums->radiance += share.radiance, sums->rival_moment += share.radiance * share.rival_value;
+    sums->squares += share.radiance * share.radiance;
 }
 
 static void credit(TrainingRound *round, Share share, double mean_radiance) {

@@ -33,6 +33,7 @@ typedef struct {
     /* The second moment of a sample of that light, if camera paths had to find it by themselves:
      * its radiance times its rival_value. */
     double rival_moment;
+    double squares; /* of its parts' radiances */
 } TechniqueSums;
 
 typedef struct {

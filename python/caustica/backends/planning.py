@@ -34,13 +34,16 @@ _TARGET_BANDS = 32  # in a round that has that many samples per pixel
 _CAMERA_SAMPLES_PER_PASS = 1 << 18  # beyond this, a pass's photon map would outgrow the caches
 _PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this many samples
 
-# Light paths in a pass, unless the caller sets their number. They get as much work as camera paths if
-# they carry half of the image or more, and less in proportion. An even split is within a factor of
-# two of the best, whatever the variances are (compare Grittmann et al. 2022).
-_MIN_PHOTONS = 1 << 13  # amortises the fixed cost of a pass
+# Light paths in a pass, unless the caller sets their number. They get as much work as camera paths
+# if they carry half of the image or more, and less in proportion. An even split is within a factor
+# of two of the best, whatever the variances are (compare Grittmann et al. 2022).
+_MIN_PHOTONS = 1 << 11  # amortises the fixed cost of a pass
 _MAX_PHOTONS = 1 << 21  # bounds the memory of its photon map
 _MIN_WORK, _WORK_PER_SHARE = 0.1, 2  # the pilot's share is only rough
 _MAX_PHOTONS_PER_SAMPLE = 1  # a lookup reads only so many
+# A small picture gets as many as one of these pixels would, and up to a bound it gets enough for
+# this effective number of splats for each sample per pixel: 2% in its mean at 64 samples.
+_MIN_PIXELS, _EFFECTIVE_SPLATS, _MAX_PHOTONS_FOR_SPLATS = 1 << 11, 40, 1 << 15
 
 _PHOTONS_PER_MERGE = 8.0  # sets the radius, supposing that all photons land evenly in the view
 _MIN_RADIUS_PX = 0.25  # with less, camera samples would miss a sharp focus
@@ -74,7 +77,8 @@ class PassPlanner:
     photons: int | None = None  # light paths for all `spp` samples; None is automatic
     radius: float | None = None  # of merges, in m; None is automatic
     frame_spp: int = 0  # of the whole frame, of which these samples may be a part
-    photons_per_sample: float = 1  # if `photons` is None
+    photons_per_sample: float = 1  # these two hold if `photons` is None
+    min_photons_per_spp: float = 0
     techniques: int = field(default_factory=techniques.allowed)
 
     @property
@@ -94,7 +98,8 @@ class PassPlanner:
         share = (pilot.splatted + pilot.gathered) / pilot.radiance if pilot.radiance > 0 else 1
         work = min(max(_WORK_PER_SHARE * share, _MIN_WORK), 1)
         per_sample = work * min(1 / (pilot.cost_ratio or 1), _MAX_PHOTONS_PER_SAMPLE)
-        return replace(self, photons_per_sample=per_sample, techniques=pilot.techniques)
+        least = min(_EFFECTIVE_SPLATS * pilot.splat_variance, _MAX_PHOTONS_FOR_SPLATS)
+        return replace(self, photons_per_sample=per_sample, min_photons_per_spp=least, techniques=pilot.techniques)
 
     def passes(self, first_sample: int, count: int, first_number: int = 0) -> tuple[Passes, Blocks]:
         """Passes that cover the spectrum evenly with `count` samples, and the block of each.
@@ -122,7 +127,8 @@ class PassPlanner:
             passes["photons"] = self._photon_counts(samples / shares)
         self._set_radius(passes, count)
         if self.use_photons and self.photons is None:  # after the radius, which must not grow
-            wanted = self._pixels * passes["spp"] * self.photons_per_sample
+            per_spp = max(self._pixels, _MIN_PIXELS) * self.photons_per_sample
+            wanted = max(per_spp, self.min_photons_per_spp) * passes["spp"]
             passes["photons"] = np.clip(wanted, _MIN_PHOTONS, _MAX_PHOTONS)
         return passes.ravel(), np.repeat(np.arange(blocks), ranges_per_block * shares)
 
@@ -140,7 +146,7 @@ class PassPlanner:
         """For passes with these samples per pixel."""
         if self.photons is not None:
             return np.clip(np.ceil(self.photons * spp / self.spp), 1, _core.MAX_PHOTONS_PER_PASS)
-        return np.clip(self._pixels * spp, _MIN_PHOTONS, _MAX_PHOTONS)
+        return np.clip(max(self._pixels, _MIN_PIXELS) * spp, _MIN_PHOTONS, _MAX_PHOTONS)
 
     def _set_radius(self, passes: Passes, count: int) -> None:
         """The merge radius is a fraction of a pixel's footprint, whatever the scene's size.

@@ -67,6 +67,7 @@ class PilotEstimates(NamedTuple):
     )
     splatted: float  # its part by light tracing
     gathered: float  # and by merging and vertex connection
+    splat_variance: float  # of the mean, relative to its square, if there were one light path
     cost_ratio: float  # of a light path to a camera path
     techniques: int  # those of the pass that are worth their cost, if it has light paths
     needs_light_paths: bool
