@@ -72,7 +72,8 @@ typedef struct {
     TrainingRound round;
     TrainingSample *initial, *mixture;
     Population recent[WINDOW];  /* a ring buffer, by round number */
-    TrainingRound sums[WINDOW]; /* of the same rounds, without their arrays */
+    RoundSums sums[WINDOW]; /* of the same rounds */
+    Preview preview;
     double emitter_share;
 } Trainer;
 
@@ -196,18 +197,18 @@ static Status begin_training(Trainer *t, const PilotRecord *record) {
 }
 
 static void add_technique(TechniqueSums *sum, TechniqueSums term, double weight) {
-    sum->radiance += weight * term.radiance, sum->rival_moment += weight * term.rival_moment;
-    sum->squares += weight * term.squares;
+    sum->share += weight * term.share, sum->squares += weight * term.squares;
+    sum->rival_moment += weight * term.rival_moment;
 }
 
 /* The mean of the last rounds, up to number `last`. */
-static TrainingRound recent_mean(const Trainer *t, int32_t last) {
-    TrainingRound mean = {0};
+static RoundSums recent_mean(const Trainer *t, int32_t last) {
+    RoundSums mean = {0};
     double weight = 1.0 / mini(last, WINDOW);
     for (int32_t number = maxi(last - WINDOW + 1, 1); number <= last; number++) {
-        const TrainingRound *r = &t->sums[number % WINDOW];
-        mean.camera.radiance += weight * r->camera.radiance;
-        mean.camera.scattered += weight * r->camera.scattered;
+        const RoundSums *r = &t->sums[number % WINDOW];
+        mean.camera_radiance += weight * r->camera_radiance;
+ mean.radiance += weight * r->radiance, mean.total_share += weight * r->total_share;
         add_technique(&mean.splats, r->splats, weight);
         add_technique(&mean.emitter_samples, r->emitter_samples, weight);
         add_technique(&mean.merges, r->merges, weight);
@@ -227,43 +228,31 @@ static bool has_full_support(const Scene *scene) {
 }
 
 /* Sets all the estimates but the radius and the cost. */
-static void choose_techniques(const Job *job, TrainingRound r, PilotEstimates *e) {
-    e->splatted = r.splats.radiance + r.emitter_samples.radiance;
-    e->gathered = r.merges.radiance + r.connections.radiance;
-    e->radiance = r.camera.radiance + e->splatted;
-    if (e->radiance > 0)
-        e->splat_variance = job->pass.photons * (r.splats.squares + r.emitter_samples.squares) /
-                            (e->radiance * e->radiance);
-    double scattered = r.camera.scattered + r.splats.radiance, scale = scattered * scattered;
-    bool connects =
-        r.connections.rival_moment + r.bounces.rival_moment > CONNECTION_VARIANCE * scale;
-    e->needs_light_paths =
-        connects || r.splats.rival_moment + r.merges.rival_moment > LIGHT_PATH_VARIANCE * scale ||
-        r.emitter_samples.rival_moment > LIGHT_PATH_VARIANCE * e->radiance * e->radiance ||
-        r.max_rival_value > FIREFLY_VALUE * scattered;
+static void choose_techniques(const Job *job, RoundSums r, PilotEstimates *e) {
+    double total = r.total_share + TINY;
+    e->radiance = r.radiance;
+    e->splatted = (r.splats.share + r.emitter_samples.share) / total;
+    e->gathered = (r.merges.share + r.connections.share) / total;
+    e->splat_variance = job->pass.photons * (r.splats.squares + r.emitter_samples.squares) / (total * total);
+    double by_connection = r.connections.rival_moment + r.bounces.rival_moment;
+    double by_others = r.splats.rival_moment + r.emitter_samples.rival_moment + r.merges.rival_moment;
+    bool connects = by_connection > CONNECTION_VARIANCE * total;
+    e->needs_light_paths = connects || by_others > LIGHT_PATH_VARIANCE * total || r.max_rival_value > FIREFLY_VALUE;
     uint32_t unused = connects ? 0 : TECHNIQUE_CONNECTION | TECHNIQUE_DIFFUSE_BOUNCES;
     if (is_irradiance_meter(&job->camera)) { /* light paths can always hit it */
-        double negligible = NEGLIGIBLE_SHARE * e->radiance;
         unused &= TECHNIQUE_CONNECTION;
-        if (e->gathered <= negligible)
+        if (e->gathered <= NEGLIGIBLE_SHARE)
             unused |= TECHNIQUE_MERGING | TECHNIQUE_BEAMS | TECHNIQUE_CONNECTION;
-        if (r.camera.radiance < negligible && has_full_support(job->scene))
+        if (r.camera_radiance < NEGLIGIBLE_SHARE * r.radiance && e->gathered <= NEGLIGIBLE_SHARE && has_full_support(job->scene))
             unused |= TECHNIQUE_CAMERA_PATHS;
     } else if (e->splatted == 0 && e->gathered > 0) { /* all is seen through glass or water */
         unused |= TECHNIQUE_LIGHT_TRACING;
     }
     e->techniques = job->pass.techniques & ~unused;
     if (getenv("CAUSTICA_DEBUG"))
-        printf("  L %.3g scat %.3g | share splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g | "
-               "var splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g firefly %.3g -> %d %x\n",
-               e->radiance, scattered, r.splats.radiance / e->radiance,
-               r.emitter_samples.radiance / e->radiance, r.merges.radiance / e->radiance,
-               r.connections.radiance / e->radiance, r.bounces.radiance / e->radiance,
-               r.splats.rival_moment / scale,
-               r.emitter_samples.rival_moment / e->radiance / e->radiance,
-               r.merges.rival_moment / scale, r.connections.rival_moment / scale,
-               r.bounces.rival_moment / scale, r.max_rival_value / scattered, e->needs_light_paths,
-               e->techniques);
+        printf("  L %.3g total %.3g | share splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g | var splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g firefly %.3g sv %.3g -> %d %x\n",
+               e->radiance, total, r.splats.share, r.emitter_samples.share, r.merges.share, r.connections.share, r.bounces.share,
+               r.splats.rival_moment, r.emitter_samples.rival_moment, r.merges.rival_moment, r.connections.rival_moment, r.bounces.rival_moment, r.max_rival_value, e->splat_variance, e->needs_light_paths, e->techniques);
 }
 
 /* The radiance that a light path of the round's geometric mean power would add in the view. */
@@ -281,10 +270,10 @@ static Status train(Trainer *t, bool is_probe, PilotEstimates *estimates) {
     for (int32_t number = 1, converged = 0;; number++) {
         Status status = refit(t);
         if (status == STATUS_OK)
-            status = run_training_round(&t->round, t->render, t->team, (uint32_t)number);
+            status = run_training_round(&t->round, t->render, t->team, (uint32_t)number, &t->preview);
         if (status != STATUS_OK)
             return status;
-        t->sums[number % WINDOW] = t->round;
+        t->sums[number % WINDOW] = t->round.sums;
         WeightSums credits = {0};
         for (int32_t i = 0; i < t->round.count; i++)
             add_weight(&credits, t->round.credits[i]);

@@ -56,11 +56,12 @@ static Status learn(Render *render, Pass pass, int32_t paths, bool is_probe, Thr
     if (status == STATUS_OK) {
         guide_free(&job->guide);
         job->pass = pass, job->pass.photons = 0, job->map = job->volume_map = NULL;
-        CameraSums sums = trace_pilot_paths(render, team, &record, 0, paths);
+        Preview preview = {0};
+        double radiance = trace_pilot_paths(render, team, &record, 0, paths, &preview);
         light_selection_learn(&job->lights, record.lights);
-        if (!are_walks_useful(record.walks, sums.scattered * paths))
+        if (!are_walks_useful(record.walks, preview.scattered * paths))
             pass.techniques &= ~(uint32_t)TECHNIQUE_MANIFOLD_NEE;
-        *estimates = (PilotEstimates){mean_first_radius(&record), sums.radiance,
+        *estimates = (PilotEstimates){mean_first_radius(&record), radiance,
                                       .techniques = pass.techniques};
         status = (Status)team->status;
     }

@@ -8,18 +8,31 @@
 #define MIN_CAMERA_PATHS 64
 #define USES_PER_PATH 8 /* bounds the list of them */
 
-/* Light counts half toward the guide if its rival_value is this times the picture's mean. Otherwise
+/* Light counts half toward the guide if its rival_value is this times the preview's. Otherwise
  * light paths could crowd onto a patch that camera paths render well, and take it from them. */
 #define HARD_RIVAL_VALUE 8
 
 #define PILOT_SAMPLE_BITS                                                                          \
     16 /* each number has this many of the sample indices that no pass takes */
 
+#define DARK_TILE 0.1 /* no tile counts as darker than this times the mean, as in Frame.noise */
+
+static int32_t tile_of(const Camera *camera, int64_t pixel) {
+    return (int32_t)(pixel / camera->width * TILES_ACROSS / camera->height * TILES_ACROSS +
+                     pixel % camera->width * TILES_ACROSS / camera->width);
+}
+
+/* The radiance that errors in a tile are relative to. A narrow image has fewer tiles. */
+static double reference_radiance(const Preview *preview, const Camera *camera, int32_t tile) {
+    int32_t tiles = mini(TILES_ACROSS, camera->width) * mini(TILES_ACROSS, camera->height);
+    return (preview->tiles[tile] * tiles + DARK_TILE * preview->scattered) / preview->rounds + TINY;
+}
+
 /* On one thread, so that the record's sums and lists have a fixed order. */
-CameraSums trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
-                             int32_t count) {
+double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
+                             int32_t count, Preview *preview) {
     const Job *job = &render->job;
-    CameraSums sums = {0};
+    double sum = 0;
     for (int32_t batch = 0; batch < wavefront_count(count); batch++) {
         Wavefront *wavefront = render_batch(render, team, 0, batch, count);
         if (!wavefront)
@@ -39,11 +52,12 @@ CameraSums trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *reco
             double radiance =
                 radiance_so_far(path) + mean(path->camera.radiance->traced[LAYER_CAUSTIC]);
             radiance = isfinite(radiance) ? radiance / count : 0;
-            sums.radiance += radiance;
-            sums.scattered += path->camera.has_rough_vertex || job->scene->scatters ? radiance : 0;
+            sum += radiance;
+            preview->tiles[tile_of(&job->camera, wavefront->pixel[i])] += radiance;
+            preview->scattered += path->camera.has_rough_vertex || job->scene->scatters ? radiance : 0;
         }
     }
-    return sums;
+    return sum;
 }
 
 Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number) {
@@ -55,49 +69,6 @@ Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint3
     round->patch_values = calloc((size_t)round->count, sizeof(float));
     return round->emissions && round->credits && round->patch_values ? run_light_paths(render, team, round->emissions)
                                               : STATUS_NO_MEMORY;
-}
-
-/* Some of the picture's mean radiance, and the light path that brought it. */
-typedef struct {
-    TechniqueSums *technique;
-    int32_t path;
-    double radiance, rival_value;
-    bool has_bounced;
-} Share;
-
-static void add_to_sums(TechniqueSums *sums, Share share) {
-    sums->radiance += share.radiance, sums->rival_moment += share.radiance * share.rival_value;
-    sums->squares += share.radiance * share.radiance;
-}
-
-static void credit(TrainingRound *round, Share share, double mean_radiance) {
-    if (!(share.radiance > 0 && share.radiance < INFINITY))
-        return;
-    float patch_value = round->patch_values[share.path];
-    if (share.has_bounced && patch_value > 0)
-        share.rival_value = fmin(share.rival_value, patch_value);
-    add_to_sums(share.technique, share);
-    if (share.has_bounced)
-        add_to_sums(&round->bounces, share);
-    double hardness =
-        share.rival_value / (share.rival_value + HARD_RIVAL_VALUE * mean_radiance + TINY);
-    *(share.technique == &round->emitter_samples ? &round->emitter_credit
-                                                 : &round->credits[share.path]) +=
-        share.radiance * hardness;
-}
-
-static void credit_splats(TrainingRound *round, const Render *render, double mean_radiance) {
-    const Job *job = &render->job;
-    double samples = (double)job->pass.spp * job->camera.width * job->camera.height;
-    for (int32_t batch = 0; batch < round->count / WAVEFRONT_SIZE; batch++) {
-        const SplatList *list = &render->splat_lists[batch];
-        for (const Splat *s = list->splats; s < list->splats + list->count; s++)
-            credit(round,
-                   (Share){s->is_emission ? &round->emitter_samples : &round->splats,
-                           batch * WAVEFRONT_SIZE + s->path, mean(s->radiance) / samples,
-                           s->rival_value, s->has_bounced},
-                   mean_radiance);
-    }
 }
 
 /* The radiance of a white surface under the photons about this one. A merge finds it with that value,
@@ -120,21 +91,90 @@ static void set_patch_values(TrainingRound *round, const Render *render) {
     }
 }
 
-static Share share_of_use(TrainingRound *round, const Render *render, PhotonUse use,
-                          int32_t paths) {
+/* Some of the image's mean radiance, and the light path that brought it. */
+typedef struct {
+    TechniqueSums *technique;
+    int32_t path, tile;
+    double radiance, rival_value;
+    bool has_bounced;
+} Contribution;
+
+static Contribution contribution_of_splat(TrainingRound *round, const Job *job, int32_t batch,
+                                          const Splat *s) {
+    double samples = (double)job->pass.spp * job->camera.width * job->camera.height;
+    return (Contribution){s->is_emission ? &round->sums.emitter_samples : &round->sums.splats,
+                          batch * WAVEFRONT_SIZE + s->path,
+                          tile_of(&job->camera, s->pixel),
+                          mean(s->radiance) / samples,
+                          s->rival_value,
+                          s->has_bounced};
+}
+
+static Contribution contribution_of_use(TrainingRound *round, const Render *render, PhotonUse use,
+                                        int32_t paths) {
     ListedPhoton listed = use.technique == TECHNIQUE_BEAMS
                               ? listed_photon(&render->volume_map, render->volume_lists, use.photon)
                               : listed_photon(&render->map, render->lists, use.photon);
     const Photon *p = listed.photon;
-    Share share = {&round->merges, listed.list * WAVEFRONT_SIZE + p->path,
-                   (double)use.radiance / paths, rival_value(p->power, p->mis), p->has_bounced};
+    Contribution c = {&round->sums.merges,
+                      listed.list * WAVEFRONT_SIZE + p->path,
+                      tile_of(&render->job.camera, use.pixel),
+                      isfinite(use.radiance) ? (double)use.radiance / paths : 0,
+                      rival_value(p->power, p->mis),
+                      p->has_bounced};
     if (use.technique == TECHNIQUE_BEAMS) /* its power is in W m, over about the view's depth */
-        share.rival_value /= render->job.view.radius;
+        c.rival_value /= render->job.view.radius;
     if (use.technique == TECHNIQUE_CONNECTION) {
-        share.technique = &round->connections, share.has_bounced = false;
-        share.rival_value = fmin(share.rival_value, patch_value(&render->map.map, use.photon));
+        c.technique = &round->sums.connections, c.has_bounced = false;
+        c.rival_value = fmin(c.rival_value, patch_value(&render->map.map, use.photon));
     }
-    return share;
+    return c;
+}
+
+static void add_to_sums(TechniqueSums *sums, double share, double rival_value) {
+    sums->share += share, sums->squares += share * share, sums->rival_moment += share * rival_value;
+}
+
+static void credit(TrainingRound *round, Contribution c, double reference) {
+    if (c.has_bounced && round->patch_values[c.path] > 0)
+        c.rival_value = fmin(c.rival_value, round->patch_values[c.path]);
+    double share = c.radiance / reference, rival = c.rival_value / reference;
+    add_to_sums(c.technique, share, rival);
+    if (c.has_bounced)
+        add_to_sums(&round->sums.bounces, share, rival);
+    bool is_emitter_sample = c.technique == &round->sums.emitter_samples;
+    *(is_emitter_sample ? &round->emitter_credit : &round->credits[c.path]) +=
+        share * rival / (rival + HARD_RIVAL_VALUE);
+}
+
+/* Adds the round's splats and uses to the preview, and then credits them. `paths` camera paths made
+ * the uses. */
+static Status credit_light_paths(TrainingRound *round, const Render *render, const PilotRecord *record,
+                                 int32_t paths, Preview *preview) {
+    const Camera *camera = &render->job.camera;
+    int32_t batches = round->count / WAVEFRONT_SIZE;
+    size_t count = (size_t)record->use_count;
+    for (int32_t batch = 0; batch < batches; batch++)
+        count += (size_t)render->splat_lists[batch].count;
+    Contribution *all = malloc(sizeof(Contribution) * (count + 1)), *end = all;
+    if (!all)
+        return STATUS_NO_MEMORY;
+    for (int32_t batch = 0; batch < batches; batch++)
+        for (int32_t i = 0; i < render->splat_lists[batch].count; i++)
+            *end++ = contribution_of_splat(round, &render->job, batch, &render->splat_lists[batch].splats[i]);
+    for (int32_t i = 0; i < record->use_count; i++)
+        *end++ = contribution_of_use(round, render, record->uses[i], paths);
+    for (const Contribution *c = all; c < end; c++) {
+        round->sums.radiance += c->radiance, preview->tiles[c->tile] += c->radiance;
+        preview->scattered += c->technique == &round->sums.emitter_samples ? 0 : c->radiance;
+    }
+    preview->rounds++;
+    for (const Contribution *c = all; c < end; c++)
+        credit(round, *c, reference_radiance(preview, camera, c->tile));
+    for (int32_t tile = 0; tile < TILES_ACROSS * TILES_ACROSS; tile++)
+        round->sums.total_share += preview->tiles[tile] / preview->rounds / reference_radiance(preview, camera, tile);
+    free(all);
+    return STATUS_OK;
 }
 
 static double max_rival_value(const PhotonList *lists, int32_t count) {
@@ -155,35 +195,33 @@ static double ray_count(const Render *render) {
     return (double)(counts.rays + counts.shadow_rays);
 }
 
-Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number) {
+Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number,
+                          Preview *preview) {
     const Job *job = &render->job;
-    int32_t paths = maxi(job->pass.photons / LIGHT_PATHS_PER_CAMERA_PATH, MIN_CAMERA_PATHS);
     double rays = ray_count(render);
     Status status = trace_round(round, render, team, number);
     if (status == STATUS_OK)
         status = build_photon_maps(render, team);
     if (status != STATUS_OK)
         return status;
+    double leaves = render->map.map.leaf_count + render->volume_map.map.leaf_count;
+    round->light_cost = (ray_count(render) - rays + RAYS_PER_PHOTON * PHOTONS_PER_LEAF * leaves) / job->pass.photons;
+    set_patch_values(round, render);
+
+    int32_t paths = maxi(job->pass.photons / LIGHT_PATHS_PER_CAMERA_PATH, MIN_CAMERA_PATHS);
     PilotRecord record = {.uses = malloc(sizeof(PhotonUse) * USES_PER_PATH * (size_t)paths),
                           .use_capacity = USES_PER_PATH * paths};
     if (!record.uses)
         return STATUS_NO_MEMORY;
-    double photons = (double)PHOTONS_PER_LEAF * (render->map.map.leaf_count + render->volume_map.map.leaf_count);
-    round->light_cost = (ray_count(render) - rays + RAYS_PER_PHOTON * photons) / job->pass.photons;
     rays = ray_count(render);
     if (has_camera_paths(&job->pass))
-        round->camera = trace_pilot_paths(render, team, &record, number, paths);
+        round->sums.radiance = round->sums.camera_radiance = trace_pilot_paths(render, team, &record, number, paths, preview);
     round->camera_cost = (ray_count(render) - rays + RAYS_PER_LOOKUP * record.use_count) / paths;
-    double mean_radiance = round->camera.scattered; /* of what camera paths find by themselves */
-    set_patch_values(round, render);
-    credit_splats(round, render, mean_radiance);
-    for (int32_t i = 0; i < record.use_count; i++)
-        credit(round, share_of_use(round, render, record.uses[i], paths), mean_radiance);
-    double gathered = round->merges.radiance + round->connections.radiance;
-    round->camera.radiance += gathered, round->camera.scattered += gathered;
-    round->max_rival_value = max_rival_value(render->lists, round->count / WAVEFRONT_SIZE);
+    status = credit_light_paths(round, render, &record, paths, preview);
     free(record.uses);
-    return (Status)team->status;
+    round->sums.max_rival_value = max_rival_value(render->lists, round->count / WAVEFRONT_SIZE) *
+                                  preview->rounds / (preview->scattered + TINY);
+    return status == STATUS_OK ? (Status)team->status : status;
 }
 
 void training_round_free(TrainingRound *round) {

@@ -16,44 +16,53 @@ static inline double effective_count(WeightSums sums) {
     return sums.squares > 0 ? sums.total * sums.total / sums.squares : 0;
 }
 
-/* Means over the image, as in PilotEstimates. */
-typedef struct {
-    double radiance;
-    double scattered; /* the part that has a rough vertex, unlike a lamp or a sky in view */
-} CameraSums;
+#define TILES_ACROSS 6 /* few, as each has only some tens of paths in a round */
 
-/* Traces `count` camera paths of the job's pass from all over the image. Each `number` has its own.
- */
-CameraSums trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
-                             int32_t count);
-
-/* What one kind of technique gave. */
+/* A coarse picture: each tile's terms in the image's mean radiance, summed over `rounds`. Errors are
+ * taken relative to it, so that a bright patch does not hide the noise of the rest. */
 typedef struct {
-    double radiance;
-    /* The second moment of a sample of that light, if camera paths had to find it by themselves:
-     * its radiance times its rival_value. */
+    double tiles[TILES_ACROSS * TILES_ACROSS];
+    double scattered; /* the part of their sum that has a rough vertex, unlike a lamp or sky in view */
+    int32_t rounds;
+} Preview;
+
+/* Traces `count` camera paths of the job's pass from all over the image, and adds what they find by
+ * themselves to the preview. Each `number` has its own. Returns their mean radiance. */
+double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
+                         int32_t count, Preview *preview);
+
+/* What one kind of technique gave, relative to the preview. */
+typedef struct {
+    double share;   /* of the image */
+    double squares; /* of each part's share */
+    /* The second moment of a sample of that light, if camera paths had to find it by themselves: its
+     * share times its rival_value. */
     double rival_moment;
-    double squares; /* of its parts' radiances */
 } TechniqueSums;
+
+typedef struct {
+    double radiance, camera_radiance; /* the image's mean, and its part by camera paths alone */
+    double total_share; /* of all techniques: at most about 1 */
+    TechniqueSums splats, emitter_samples, merges, connections;
+    TechniqueSums bounces;  /* the part of the splats and merges that needs diffuse bounces */
+    double max_rival_value; /* of any caustic photon, used or not, over the preview's mean */
+} RoundSums;
 
 typedef struct {
     int32_t count; /* of slots for light paths, not all of which emitted */
     EmissionRecord *emissions;
-    double *credits; /* the radiance of each, weighted by how hard camera paths would find it */
-    float *patch_values; /* the radiance of a white surface where each first scatters, or 0 */
-
-    CameraSums camera; /* with what those paths gathered, but with no splats */
-    TechniqueSums splats, emitter_samples, merges, connections;
-    TechniqueSums bounces;  /* the part of the splats and merges that needs diffuse bounces */
-    double emitter_credit;  /* like `credits`, for all the emitter samples */
-    double max_rival_value; /* of any photon, used or not */
+    double *credits;       /* the share of each, weighted by how hard camera paths would find it */
+    double emitter_credit; /* the same, for all the emitter samples */
+    float *patch_values;   /* the radiance of a white surface where each first scatters, or 0 */
     double light_cost, camera_cost; /* of a path, in rays */
+    RoundSums sums;
 } TrainingRound;
 
 /* Traces the light paths of the job's pass, and sets the round's emissions. */
 Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number);
 
-/* The same, and then camera paths, which sets the rest. */
-Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number);
+/* The same, and then camera paths, which sets the rest and adds to the preview. */
+Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team, uint32_t number,
+                          Preview *preview);
 
 void training_round_free(TrainingRound *round);

@@ -46,6 +46,7 @@ KERNEL void set_beam_pdfs(const Wavefront *wavefront, const Path *path, Vec3 ori
                              job->pass.spread));
     if (is_seen_by_light_tracing(wavefront, PHASE_FUNCTION, path))
         beam->splat_pdf = squared_line(splat_pdf(job, path, 1, 1), distance, 1);
+    beam->direct_penalty = direct_light_penalty(job, !state->has_rough_vertex);
     beam->earlier_pdfs = path->mis.earlier * path_continuation(job, PHASE_FUNCTION, path);
 }
 

@@ -19,7 +19,11 @@
 
 /* A light path's techniques take over only where their pdf is this factor above a camera path's,
  * whose samples are cheaper and stratified. */
-#define LIGHT_PATH_PENALTY 16
+#define LIGHT_PATH_PENALTY 2
+
+/* And this factor more for the direct light at a picture's first rough vertex, which next-event
+ * estimation mostly finds with no noise at all. */
+#define DIRECT_LIGHT_PENALTY 8
 
 /* Past a camera path's first rough vertex, its noise is its own, however many photons it then meets
  * (Grittmann et al. 2021). So a merge counts as one light path with a kernel of this fraction of
@@ -98,6 +102,11 @@ KERNEL bool can_merge(const Job *job, ScatterKind kind) {
 KERNEL bool can_splat(const Job *job, ScatterKind kind) {
     return uses(job, TECHNIQUE_LIGHT_TRACING) && !is_specular(kind) &&
            (!is_in_medium(kind) || is_irradiance_meter(&job->camera));
+}
+
+/* For a light path of one segment, that ends at a camera path's first rough vertex or a later one. */
+KERNEL float direct_light_penalty(const Job *job, bool is_first) {
+    return is_first && !is_irradiance_meter(&job->camera) ? DIRECT_LIGHT_PENALTY : 1;
 }
 
 /* The pass's camera rays for each m^2 across them, `distance` from the camera, with the penalty on

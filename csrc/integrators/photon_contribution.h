@@ -8,9 +8,9 @@ KERNEL MergePdfs merge_pdfs(const Job *job, ScatterKind kind, const Path *path) 
     VertexPdfs v = path->camera.vertex;
     float earlier = path->mis.earlier * continuation(job, kind, 0);
     if (!path->camera.has_rough_vertex) /* any connection is to a meter, from a diffuse vertex */
-        return MAKE(MergePdfs, v.merge, in_quadrature(earlier, PI * v.connection), FAR);
+        return MAKE(MergePdfs, v.merge, in_quadrature(earlier, PI * v.connection), direct_light_penalty(job, true), FAR);
     float arrival_pdf = 1 / maxf((float)job->pass.photons * v.connection, TINY);
-    return MAKE(MergePdfs, in_quadrature(v.connection, v.merge), earlier,
+    return MAKE(MergePdfs, in_quadrature(v.connection, v.merge), earlier, 1,
                 v.connection > 0 ? minf(arrival_pdf, 0.5f * FAR) : FAR);
 }
 
@@ -32,7 +32,7 @@ typedef struct {
     /* For the MIS weights. The pdfs of a merge and of light tracing, as in VertexPdfs, are both
      * quadratic in the distance from the region's origin: c.x + c.y t + c.z t^2. */
     Vec3 merge_pdf, splat_pdf;
-    float earlier_pdfs; /* as in MergePdfs */
+    float earlier_pdfs, direct_penalty; /* as in MergePdfs */
 } MergeBeam;
 
 KERNEL float quadratic(Vec3 c, float t) { return maxf(c.x + t * (c.y + t * c.z), 0); }
@@ -68,11 +68,12 @@ KERNEL float spectral_merge_weight(const PhotonLookup *lookup, const PhotonLeaf 
 /* The MIS weight of using photon k, whose pdf is `own`. `camera_side` is for the techniques that
  * end the light path later, and `camera_pdf` is of a camera path's scattering at the photon. */
 KERNEL float photon_weight(const PhotonLeaf *leaf, int32_t k, float own, float camera_side,
-                           float camera_pdf) {
+                           float camera_pdf, float direct_penalty) {
     float inverse = 1 / maxf(own, TINY);
+    float light_side = inverse * selectf(leaf->depth[k] == 1, direct_penalty, 1);
     return 1 / (1 + square(minf(camera_side * inverse, MAX_PDF_RATIO)) +
-                square(minf(leaf->connection_pdf[k] * inverse, MAX_PDF_RATIO)) +
-                square(minf(leaf->earlier_pdfs[k] * camera_pdf * inverse, MAX_PDF_RATIO)));
+                square(minf(leaf->connection_pdf[k] * light_side, MAX_PDF_RATIO)) +
+                square(minf(leaf->earlier_pdfs[k] * camera_pdf * light_side, MAX_PDF_RATIO)));
 }
 
 KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLookup *lookup,
@@ -86,8 +87,8 @@ KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLoo
     /* A diffuse lobe's pdfs are constant wherever its value is not 0. */
     float mis_weight =
         is_diffuse(kind)
-            ? photon_weight(leaf, k, pdfs.own, pdfs.earlier / PI, 1 / PI)
-            : photon_weight(leaf, k, pdfs.own, pdfs.earlier * f.bsdf.reverse_pdf, f.bsdf.pdf);
+            ? photon_weight(leaf, k, pdfs.own, pdfs.earlier / PI, 1 / PI, pdfs.direct_penalty)
+            : photon_weight(leaf, k, pdfs.own, pdfs.earlier * f.bsdf.reverse_pdf, f.bsdf.pdf, pdfs.direct_penalty);
     float weight = kernel_weight(lookup->kernel, position, normal) * f.bsdf.value * f.cosine /
                    maxf(dot(wi, normal), MIN_PHOTON_COSINE) * mis_weight *
                    spectral_merge_weight(lookup, leaf, k);
@@ -127,7 +128,7 @@ KERNEL PhotonContribution volume_contribution(const PhotonLookup *lookup, const 
     float inverse_radius2 = 1 / p.radius2;
     float kernel = (1 - p.distance2 * inverse_radius2) * (2 / PI) * inverse_radius2;
     float weight = kernel * phase * spectral_merge_weight(lookup, leaf, k) *
-                   photon_weight(leaf, k, quadratic(beam->merge_pdf, p.t), camera_side, phase);
+                   photon_weight(leaf, k, quadratic(beam->merge_pdf, p.t), camera_side, phase, beam->direct_penalty);
     bool contributes = is_in_beam(cone, p) & (leaf->depth[k] <= lookup->max_depth) & (weight > 0);
     PhotonContribution c = {contributes, weight, 0, 0, beam->start + p.t};
     return c;

@@ -31,14 +31,17 @@ KERNEL void sample_photon(Wavefront *wavefront, const Queue *queue, int32_t i) {
     const Job *job = wavefront->job;
     LightLanes *l = &wavefront->lights;
     const Photon *photon = &job->map->leaves[l->light[i]].representative;
-    Vec3 offset = sub(photon->position, lane_origin(queue, i)), direction = normalize(offset);
+    /* The shadow ray ends clear of the photon's surface. Stopping short would let it miss a wall. */
+    Vec3 position = get3(&queue->position, i), offset = sub(photon->position, position);
+    Vec3 origin = offset_ray_origin(position, get3(&queue->normal, i), queue->offset_epsilon[i], offset);
+    float lift = photon->offset_epsilon + POSITION_ERROR * length(offset);
+    offset = sub(advance(photon->position, photon->normal, lift), origin);
+    Vec3 direction = normalize(offset);
     float distance = length(offset), cosine = -dot(direction, photon->normal);
     bool is_possible =
         cosine > 0 && photon->has_albedo && photon->depth < job->max_depth - wavefront->depth;
     set3(&l->direction, i, direction);
-    l->distance[i] = distance, l->pdf[i] = square(distance);
-    l->shadow_length[i] =
-        shadow_ray_length(distance, 2 * queue->offset_epsilon[i] + photon->offset_epsilon, cosine);
+    l->distance[i] = l->shadow_length[i] = distance, l->pdf[i] = square(distance);
     l->falloff[i] = is_possible ? cosine : 0;
     l->probability[i] = 1 / (float)job->map->leaf_count;
 }

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     float own;         /* the pdf of both */
     float earlier;     /* the path's, times a light path's continuation here */
+    float direct_penalty; /* see direct_light_penalty */
     float arrival_pdf; /* of BSDF sampling, in 1/m^2 and with the penalty; FAR with no connection */
 } MergePdfs;
 
@@ -51,6 +52,7 @@ typedef struct {
 
     bool has_rough_vertex; /* one that is not specular, before the one that is being shaded */
     bool is_caustic;       /* whether the last vertex was glossy or specular, and followed one */
+    bool was_first_rough;  /* whether the last vertex was the first such */
     bool was_on_surface;   /* at the last vertex */
 
     CameraChain chain;        /* for integrators/glints.h */

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Technique technique; /* merging, beams or connection */
     int32_t photon;      /* its index in that technique's map */
+    int32_t pixel;
     float radiance;      /* the mean over its wavelengths */
 } PhotonUse;
 

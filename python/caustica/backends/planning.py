@@ -95,7 +95,7 @@ class PassPlanner:
             return self
         if not (pilot.needs_light_paths or requires_photons):
             return replace(self, use_photons=False, techniques=pilot.techniques)
-        share = (pilot.splatted + pilot.gathered) / pilot.radiance if pilot.radiance > 0 else 1
+        share = pilot.splatted + pilot.gathered if pilot.radiance > 0 else 1
         work = min(max(_WORK_PER_SHARE * share, _MIN_WORK), 1)
         per_sample = work * min(1 / (pilot.cost_ratio or 1), _MAX_PHOTONS_PER_SAMPLE)
         least = min(_EFFECTIVE_SPLATS * pilot.splat_variance, _MAX_PHOTONS_FOR_SPLATS)
@@ -179,7 +179,7 @@ class MeterPlanner:
         """With the techniques and the number of camera paths that the pilot pass found useful."""
         if techniques.are_forced():
             return self
-        share = 1 - pilot.splatted / pilot.radiance if pilot.radiance > 0 else 1
+        share = 1 - pilot.splatted
         paths = min(max(_CAMERA_PATHS_PER_SHARE * share, _MIN_CAMERA_PATHS), _MAX_CAMERA_PATHS)
         return replace(self, camera_paths=paths, techniques=pilot.techniques)
 

@@ -65,7 +65,7 @@ class PilotEstimates(NamedTuple):
     radiance: (
         float  # by all techniques; 0 if there was nothing to learn, so that no path was traced
     )
-    splatted: float  # its part by light tracing
+    splatted: float  # the share of the image by light tracing
     gathered: float  # and by merging and vertex connection
     splat_variance: float  # of the mean, relative to its square, if there were one light path
     cost_ratio: float  # of a light path to a camera path
