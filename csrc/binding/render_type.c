@@ -66,8 +66,8 @@ static PyObject *render_pilot(PyObject *object, PyObject *args) {
         !end_render_call(&call, self, run_pilot(&self->render, pass, &call.team, &estimates)))
         return NULL;
     return Py_BuildValue("ddddddIN", estimates.radius, estimates.radiance, estimates.splatted,
-                         estimates.gathered, estimates.splat_variance, estimates.cost_ratio, estimates.techniques,
-                         PyBool_FromLong(estimates.needs_light_paths));
+                         estimates.gathered, estimates.splat_variance, estimates.cost_ratio,
+                         estimates.techniques, PyBool_FromLong(estimates.needs_light_paths));
 }
 
 static PyObject *render_try_pilot(PyObject *object, PyObject *args) {

@@ -41,8 +41,7 @@
 
 /* Light paths, or their diffuse bounces and connections, are worth their cost if camera paths would
  * have a relative variance of this much without them. */
-#define LIGHT_PATH_VARIANCE 4
-#define CONNECTION_VARIANCE 16
+#define WORTHWHILE_VARIANCE 4
 
 /* A caustic photon this bright beside the picture would be a firefly, wherever it lands. */
 #define FIREFLY_VALUE 1000
@@ -71,8 +70,8 @@ typedef struct {
     GuideTargets targets;
     TrainingRound round;
     TrainingSample *initial, *mixture;
-    Population recent[WINDOW];  /* a ring buffer, by round number */
-    RoundSums sums[WINDOW]; /* of the same rounds */
+    Population recent[WINDOW]; /* a ring buffer, by round number */
+    RoundSums sums[WINDOW];    /* of the same rounds */
     Preview preview;
     double emitter_share;
 } Trainer;
@@ -99,22 +98,17 @@ static void add_copies(Population *population, int32_t capacity, const EmissionR
     }
 }
 
-/* The variance is least where the density goes as the root of the second moment. This power of the
- * credit comes near that, and unlike the square it does not overshoot from round to round. */
-#define TILT 1.5
-static double resampling_weight(double credit) { return pow(credit, TILT); }
-
 static void resample(const Trainer *t, Population *population) {
     const TrainingRound *round = &t->round;
     double credit = 0, proximity = 0;
     for (int32_t i = 0; i < round->count; i++)
-        credit += resampling_weight(round->credits[i]), proximity += round->emissions[i].proximity;
+        credit += round->credits[i], proximity += round->emissions[i].proximity;
     double by_credit = credit > 0 ? CREDIT_MASS : 0;
     double by_proximity = CREDIT_MASS + PROXIMITY_MASS - by_credit;
     population->count = 0;
     for (int32_t i = 0; i < round->count; i++) {
         const EmissionRecord *e = &round->emissions[i];
-        double mass = credit > 0 ? by_credit * resampling_weight(round->credits[i]) / credit : 0;
+        double mass = credit > 0 ? by_credit * round->credits[i] / credit : 0;
         if (proximity > 0 && proximity < INFINITY)
             mass += by_proximity * e->proximity / proximity;
         if (e->light != NONE && mass > 0)
@@ -208,7 +202,7 @@ static RoundSums recent_mean(const Trainer *t, int32_t last) {
     for (int32_t number = maxi(last - WINDOW + 1, 1); number <= last; number++) {
         const RoundSums *r = &t->sums[number % WINDOW];
         mean.camera_radiance += weight * r->camera_radiance;
- mean.radiance += weight * r->radiance, mean.total_share += weight * r->total_share;
+        mean.radiance += weight * r->radiance, mean.total_share += weight * r->total_share;
         add_technique(&mean.splats, r->splats, weight);
         add_technique(&mean.emitter_samples, r->emitter_samples, weight);
         add_technique(&mean.merges, r->merges, weight);
@@ -233,26 +227,35 @@ static void choose_techniques(const Job *job, RoundSums r, PilotEstimates *e) {
     e->radiance = r.radiance;
     e->splatted = (r.splats.share + r.emitter_samples.share) / total;
     e->gathered = (r.merges.share + r.connections.share) / total;
-    e->splat_variance = job->pass.photons * (r.splats.squares + r.emitter_samples.squares) / (total * total);
+    e->splat_variance =
+        job->pass.photons * (r.splats.squares + r.emitter_samples.squares) / (total * total);
     double by_connection = r.connections.rival_moment + r.bounces.rival_moment;
-    double by_others = r.splats.rival_moment + r.emitter_samples.rival_moment + r.merges.rival_moment;
-    bool connects = by_connection > CONNECTION_VARIANCE * total;
-    e->needs_light_paths = connects || by_others > LIGHT_PATH_VARIANCE * total || r.max_rival_value > FIREFLY_VALUE;
+    double by_others =
+        r.splats.rival_moment + r.emitter_samples.rival_moment + r.merges.rival_moment;
+    bool connects = by_connection > WORTHWHILE_VARIANCE * total;
+    e->needs_light_paths =
+        connects || by_others > WORTHWHILE_VARIANCE * total || r.max_rival_value > FIREFLY_VALUE;
     uint32_t unused = connects ? 0 : TECHNIQUE_CONNECTION | TECHNIQUE_DIFFUSE_BOUNCES;
     if (is_irradiance_meter(&job->camera)) { /* light paths can always hit it */
         unused &= TECHNIQUE_CONNECTION;
         if (e->gathered <= NEGLIGIBLE_SHARE)
             unused |= TECHNIQUE_MERGING | TECHNIQUE_BEAMS | TECHNIQUE_CONNECTION;
-        if (r.camera_radiance < NEGLIGIBLE_SHARE * r.radiance && e->gathered <= NEGLIGIBLE_SHARE && has_full_support(job->scene))
+        if (r.camera_radiance < NEGLIGIBLE_SHARE * r.radiance && e->gathered <= NEGLIGIBLE_SHARE &&
+            has_full_support(job->scene))
             unused |= TECHNIQUE_CAMERA_PATHS;
     } else if (e->splatted == 0 && e->gathered > 0) { /* all is seen through glass or water */
         unused |= TECHNIQUE_LIGHT_TRACING;
     }
     e->techniques = job->pass.techniques & ~unused;
     if (getenv("CAUSTICA_DEBUG"))
-        printf("  L %.3g total %.3g | share splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g | var splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g firefly %.3g sv %.3g -> %d %x\n",
-               e->radiance, total, r.splats.share, r.emitter_samples.share, r.merges.share, r.connections.share, r.bounces.share,
-               r.splats.rival_moment, r.emitter_samples.rival_moment, r.merges.rival_moment, r.connections.rival_moment, r.bounces.rival_moment, r.max_rival_value, e->splat_variance, e->needs_light_paths, e->techniques);
+        printf("  L %.3g total %.3g | share splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g "
+               "| var splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g firefly %.3g sv %.3g "
+               "-> %d %x\n",
+               e->radiance, total, r.splats.share, r.emitter_samples.share, r.merges.share,
+               r.connections.share, r.bounces.share, r.splats.rival_moment,
+               r.emitter_samples.rival_moment, r.merges.rival_moment, r.connections.rival_moment,
+               r.bounces.rival_moment, r.max_rival_value, e->splat_variance, e->needs_light_paths,
+               e->techniques);
 }
 
 /* The radiance that a light path of the round's geometric mean power would add in the view. */
@@ -270,7 +273,8 @@ static Status train(Trainer *t, bool is_probe, PilotEstimates *estimates) {
     for (int32_t number = 1, converged = 0;; number++) {
         Status status = refit(t);
         if (status == STATUS_OK)
-            status = run_training_round(&t->round, t->render, t->team, (uint32_t)number, &t->preview);
+            status =
+                run_training_round(&t->round, t->render, t->team, (uint32_t)number, &t->preview);
         if (status != STATUS_OK)
             return status;
         t->sums[number % WINDOW] = t->round.sums;

@@ -27,9 +27,28 @@
 /* The sampler's dimensions. */
 enum { AIM_STRATEGY, AIM_CHOICE, AIM_POINT, AIM_DEPTH, AIM_LIGHT, AIM_ORIGIN, AIM_EMISSION };
 
-/* A photon's variance goes as the squared throughput of the paths that use it, over the area that
- * it is spread across. */
-static double variance_weight(const Importon *p) { return pow((double)p->weight / p->radius, 2); }
+#define VIEW_ITERATIONS 4
+
+/* One step toward a robust centre and scale of the importons: their mean under the weights of a
+ * Student distribution, and their geometric mean distance. A plain mean and deviation would follow
+ * the few that reach the horizon. Photons matter most where kernels are small. */
+static ViewExtent refine_view(const PilotRecord *record, ViewExtent view) {
+    double total = 0, near_total = 0, log_sum = 0;
+    Vec3d sum = {0, 0, 0};
+    for (const Importon *p = record->importons; p < record->importons + record->importon_count;
+         p++) {
+        double distance2 =
+            (double)length2(sub(p->position, view.center)) + square(p->radius) + TINY;
+        double weight = p->weight / (p->radius + TINY);
+        double near = weight / (1 + distance2 / ((double)view.radius * view.radius));
+        total += weight, log_sum += weight * logf((float)distance2);
+        near_total += near, sum = advance_d(sum, to_double(p->position), near);
+    }
+    if (!(near_total > 0 && total < INFINITY))
+        return view;
+    return (ViewExtent){to_float(advance_d((Vec3d){0, 0, 0}, sum, 1 / near_total)),
+                        (float)exp(log_sum / total / 2)};
+}
 
 /* An irradiance meter is its own view. A camera that sees nothing gets the whole scene. */
 static ViewExtent view_extent(const Job *job, const PilotRecord *record) {
@@ -38,20 +57,12 @@ static ViewExtent view_extent(const Job *job, const PilotRecord *record) {
         Vec3 center = to_float(film_origin(c, 0.5 * c->width, 0.5 * c->height));
         return (ViewExtent){center, 0.5f * length(sub(center, to_float(c->origin)))};
     }
-    const Importon *first = record->importons, *end = first + record->importon_count;
-    double total = 0, radius2 = 0;
-    Vec3d sum = {0, 0, 0};
-    for (const Importon *p = first; p < end; p++)
-        total += variance_weight(p),
-            sum = advance_d(sum, to_double(p->position), variance_weight(p));
-    if (!(total > 0 && total < INFINITY))
-        return (ViewExtent){bounds_center(job->scene->extent),
-                            maxf(0.5f * length(bounds_size(job->scene->extent)), TINY)};
-    Vec3 center = to_float(advance_d((Vec3d){0, 0, 0}, sum, 1 / total));
-    for (const Importon *p = first; p < end; p++)
-        radius2 +=
-            variance_weight(p) / total * (length2(sub(p->position, center)) + square(p->radius));
-    return (ViewExtent){center, (float)sqrt(radius2)};
+    Bounds extent = job->scene->extent;
+    ViewExtent view = {bounds_center(extent), maxf(0.5f * length(bounds_size(extent)), TINY)};
+    ViewExtent fitted = {view.center, FAR}; /* so that the first step is a plain mean */
+    for (int n = 0; n < VIEW_ITERATIONS; n++)
+        fitted = refine_view(record, fitted);
+    return fitted.radius < FAR ? fitted : view;
 }
 
 /* Turns the weights in cdf[1...count] into a cdf, with a uniform share among those that are not

@@ -13,10 +13,11 @@
 typedef struct {
     double radius;   /* the mean merge radius at paths' first rough vertices, in m; or 0 */
     double radiance; /* the rough mean of all paths, over the image and the wavelengths */
-    double splatted, gathered; /* the shares of the image by light tracing, and by merging and connection */
+    double splatted,
+        gathered; /* the shares of the image by light tracing, and by merging and connection */
     double splat_variance; /* of the mean, relative to its square, if there were one light path */
-    double cost_ratio;   /* of a light path to a camera path, counted in rays and photons */
-    uint32_t techniques; /* those of the pass that are worth their cost, if it has light paths */
+    double cost_ratio;     /* of a light path to a camera path, counted in rays and photons */
+    uint32_t techniques;   /* those of the pass that are worth their cost, if it has light paths */
     bool needs_light_paths;
 } PilotEstimates;
 

@@ -30,7 +30,7 @@ static double reference_radiance(const Preview *preview, const Camera *camera, i
 
 /* On one thread, so that the record's sums and lists have a fixed order. */
 double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
-                             int32_t count, Preview *preview) {
+                         int32_t count, Preview *preview) {
     const Job *job = &render->job;
     double sum = 0;
     for (int32_t batch = 0; batch < wavefront_count(count); batch++) {
@@ -54,7 +54,8 @@ double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, 
             radiance = isfinite(radiance) ? radiance / count : 0;
             sum += radiance;
             preview->tiles[tile_of(&job->camera, wavefront->pixel[i])] += radiance;
-            preview->scattered += path->camera.has_rough_vertex || job->scene->scatters ? radiance : 0;
+            preview->scattered +=
+                path->camera.has_rough_vertex || job->scene->scatters ? radiance : 0;
         }
     }
     return sum;
@@ -67,12 +68,13 @@ Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint3
     round->emissions = malloc(sizeof(EmissionRecord) * (size_t)round->count);
     round->credits = calloc((size_t)round->count, sizeof(double));
     round->patch_values = calloc((size_t)round->count, sizeof(float));
-    return round->emissions && round->credits && round->patch_values ? run_light_paths(render, team, round->emissions)
-                                              : STATUS_NO_MEMORY;
+    return round->emissions && round->credits && round->patch_values
+               ? run_light_paths(render, team, round->emissions)
+               : STATUS_NO_MEMORY;
 }
 
-/* The radiance of a white surface under the photons about this one. A merge finds it with that value,
- * however it was focused there. */
+/* The radiance of a white surface under the photons about this one. A merge finds it with that
+ * value, however it was focused there. */
 static float patch_value(const PhotonMap *map, int32_t photon) {
     int32_t leaf = photon / PHOTONS_PER_LEAF;
     return map->level[0][leaf / FANOUT].power[leaf % FANOUT] * (float)map->leaf_count *
@@ -149,8 +151,8 @@ static void credit(TrainingRound *round, Contribution c, double reference) {
 
 /* Adds the round's splats and uses to the preview, and then credits them. `paths` camera paths made
  * the uses. */
-static Status credit_light_paths(TrainingRound *round, const Render *render, const PilotRecord *record,
-                                 int32_t paths, Preview *preview) {
+static Status credit_light_paths(TrainingRound *round, const Render *render,
+                                 const PilotRecord *record, int32_t paths, Preview *preview) {
     const Camera *camera = &render->job.camera;
     int32_t batches = round->count / WAVEFRONT_SIZE;
     size_t count = (size_t)record->use_count;
@@ -161,7 +163,8 @@ static Status credit_light_paths(TrainingRound *round, const Render *render, con
         return STATUS_NO_MEMORY;
     for (int32_t batch = 0; batch < batches; batch++)
         for (int32_t i = 0; i < render->splat_lists[batch].count; i++)
-            *end++ = contribution_of_splat(round, &render->job, batch, &render->splat_lists[batch].splats[i]);
+            *end++ = contribution_of_splat(round, &render->job, batch,
+                                           &render->splat_lists[batch].splats[i]);
     for (int32_t i = 0; i < record->use_count; i++)
         *end++ = contribution_of_use(round, render, record->uses[i], paths);
     for (const Contribution *c = all; c < end; c++) {
@@ -172,7 +175,8 @@ static Status credit_light_paths(TrainingRound *round, const Render *render, con
     for (const Contribution *c = all; c < end; c++)
         credit(round, *c, reference_radiance(preview, camera, c->tile));
     for (int32_t tile = 0; tile < TILES_ACROSS * TILES_ACROSS; tile++)
-        round->sums.total_share += preview->tiles[tile] / preview->rounds / reference_radiance(preview, camera, tile);
+        round->sums.total_share +=
+            preview->tiles[tile] / preview->rounds / reference_radiance(preview, camera, tile);
     free(all);
     return STATUS_OK;
 }
@@ -185,8 +189,8 @@ static double max_rival_value(const PhotonList *lists, int32_t count) {
     return largest;
 }
 
-/* Costs are counted and not timed, so that the same seed gives the same bytes. These are of storing and
- * sorting a photon, and of a lookup that finds some. */
+/* Costs are counted and not timed, so that the same seed gives the same bytes. These are of storing
+ * and sorting a photon, and of a lookup that finds some. */
 #define RAYS_PER_PHOTON 2.0
 #define RAYS_PER_LOOKUP 4.0
 
@@ -205,7 +209,8 @@ Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team
     if (status != STATUS_OK)
         return status;
     double leaves = render->map.map.leaf_count + render->volume_map.map.leaf_count;
-    round->light_cost = (ray_count(render) - rays + RAYS_PER_PHOTON * PHOTONS_PER_LEAF * leaves) / job->pass.photons;
+    round->light_cost = (ray_count(render) - rays + RAYS_PER_PHOTON * PHOTONS_PER_LEAF * leaves) /
+                        job->pass.photons;
     set_patch_values(round, render);
 
     int32_t paths = maxi(job->pass.photons / LIGHT_PATHS_PER_CAMERA_PATH, MIN_CAMERA_PATHS);
@@ -215,7 +220,8 @@ Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team
         return STATUS_NO_MEMORY;
     rays = ray_count(render);
     if (has_camera_paths(&job->pass))
-        round->sums.radiance = round->sums.camera_radiance = trace_pilot_paths(render, team, &record, number, paths, preview);
+        round->sums.radiance = round->sums.camera_radiance =
+            trace_pilot_paths(render, team, &record, number, paths, preview);
     round->camera_cost = (ray_count(render) - rays + RAYS_PER_LOOKUP * record.use_count) / paths;
     status = credit_light_paths(round, render, &record, paths, preview);
     free(record.uses);

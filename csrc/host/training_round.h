@@ -18,11 +18,12 @@ static inline double effective_count(WeightSums sums) {
 
 #define TILES_ACROSS 6 /* few, as each has only some tens of paths in a round */
 
-/* A coarse picture: each tile's terms in the image's mean radiance, summed over `rounds`. Errors are
- * taken relative to it, so that a bright patch does not hide the noise of the rest. */
+/* A coarse picture: each tile's terms in the image's mean radiance, summed over `rounds`. Errors
+ * are taken relative to it, so that a bright patch does not hide the noise of the rest. */
 typedef struct {
     double tiles[TILES_ACROSS * TILES_ACROSS];
-    double scattered; /* the part of their sum that has a rough vertex, unlike a lamp or sky in view */
+    double
+        scattered; /* the part of their sum that has a rough vertex, unlike a lamp or sky in view */
     int32_t rounds;
 } Preview;
 
@@ -35,14 +36,14 @@ double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, 
 typedef struct {
     double share;   /* of the image */
     double squares; /* of each part's share */
-    /* The second moment of a sample of that light, if camera paths had to find it by themselves: its
-     * share times its rival_value. */
+    /* The second moment of a sample of that light, if camera paths had to find it by themselves:
+     * its share times its rival_value. */
     double rival_moment;
 } TechniqueSums;
 
 typedef struct {
     double radiance, camera_radiance; /* the image's mean, and its part by camera paths alone */
-    double total_share; /* of all techniques: at most about 1 */
+    double total_share;               /* of all techniques: at most about 1 */
     TechniqueSums splats, emitter_samples, merges, connections;
     TechniqueSums bounces;  /* the part of the splats and merges that needs diffuse bounces */
     double max_rival_value; /* of any caustic photon, used or not, over the preview's mean */

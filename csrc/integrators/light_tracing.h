@@ -170,7 +170,8 @@ KERNEL float splat_weight(const Wavefront *wavefront, ScatterKind kind, const Pa
     if (is_irradiance_meter(&job->camera))
         hit = l->light_pdf[i] * path_continuation(job, kind, path) * meter_area(&job->camera) *
               at_meter / maxf(square(distance), TINY);
-    float others = passed_pdfs(path->mis, l->camera_pdf[i]) * direct_light_penalty(job, wavefront->depth == 1);
+    float others =
+        passed_pdfs(path->mis, l->camera_pdf[i]) * direct_light_penalty(job, wavefront->depth == 1);
     if (is_irradiance_meter(&job->camera) && is_diffuse(kind) && can_merge(job, kind))
         others = in_quadrature(others, later_merge_pdf(job, path->surface.position));
     /* All three are times the density of the camera's rays, which may be 0. */

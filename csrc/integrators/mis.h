@@ -12,18 +12,14 @@
  *
  * The weights sum to 1 as long as every technique takes the same function of the path for each pdf.
  * So the pdfs leave out roulette and transmittance, and those below carry penalties for what a pdf
- * does not show: cost, bias, and the correlation of paths that share a subpath. */
+ * does not show: stratification, and the correlation of paths that share a subpath. */
 #pragma once
 
 #include "wavefront/wavefront.h"
 
-/* A light path's techniques take over only where their pdf is this factor above a camera path's,
- * whose samples are cheaper and stratified. */
-#define LIGHT_PATH_PENALTY 2
-
-/* And this factor more for the direct light at a picture's first rough vertex, which next-event
- * estimation mostly finds with no noise at all. */
-#define DIRECT_LIGHT_PENALTY 8
+/* For the direct light at a picture's first rough vertex, a light path's techniques take over only
+ * where their pdf is this factor higher. Next-event estimation mostly finds it with no noise. */
+#define DIRECT_LIGHT_PENALTY 16
 
 /* Past a camera path's first rough vertex, its noise is its own, however many photons it then meets
  * (Grittmann et al. 2021). So a merge counts as one light path with a kernel of this fraction of
@@ -78,8 +74,7 @@ KERNEL float path_continuation(const Job *job, ScatterKind kind, const Path *pat
 
 /* Each camera vertex connects to one photon, which stands for about one of the light paths. */
 KERNEL float connection_count(const Job *job) {
-    return uses(job, TECHNIQUE_CONNECTION) ? 1 / (LIGHT_PATH_PENALTY * (float)job->pass.photons)
-                                           : 0;
+    return uses(job, TECHNIQUE_CONNECTION) ? 1 / (float)job->pass.photons : 0;
 }
 
 KERNEL float later_merge_pdf(const Job *job, Vec3 position) {
@@ -90,7 +85,7 @@ KERNEL float later_merge_pdf(const Job *job, Vec3 position) {
 /* What a merge at a camera path's first rough vertex has beyond that: its kernel's area, the eta of
  * Georgiev et al. 2012. A meter's kernels are all wide, so its merges all count as later ones. */
 KERNEL float first_merge_pdf(const Job *job, float radius) {
-    return is_irradiance_meter(&job->camera) ? 0 : PI * radius * radius / LIGHT_PATH_PENALTY;
+    return is_irradiance_meter(&job->camera) ? 0 : PI * radius * radius;
 }
 
 KERNEL bool can_merge(const Job *job, ScatterKind kind) {
@@ -104,20 +99,21 @@ KERNEL bool can_splat(const Job *job, ScatterKind kind) {
            (!is_in_medium(kind) || is_irradiance_meter(&job->camera));
 }
 
-/* For a light path of one segment, that ends at a camera path's first rough vertex or a later one. */
+/* For a light path of one segment, that ends at a camera path's first rough vertex or a later one.
+ */
 KERNEL float direct_light_penalty(const Job *job, bool is_first) {
     return is_first && !is_irradiance_meter(&job->camera) ? DIRECT_LIGHT_PENALTY : 1;
 }
 
-/* The pass's camera rays for each m^2 across them, `distance` from the camera, with the penalty on
- * light tracing. `cosine` is at an irradiance meter, for which light tracing has no penalty. */
+/* The pass's camera rays for each m^2 across them, `distance` from the camera. `cosine` is at an
+ * irradiance meter. */
 KERNEL float camera_ray_density(const Job *job, float cosine, float distance) {
     const Camera *c = &job->camera;
     float spp = has_camera_paths(&job->pass) ? job->pass.spp : 0;
     if (is_irradiance_meter(c))
         return spp * (float)c->width * (float)c->height * cosine /
                (PI * maxf(square(distance), TINY));
-    return LIGHT_PATH_PENALTY * spp / maxf(square(c->pixel_size + c->pixel_angle * distance), TINY);
+    return spp / maxf(square(c->pixel_size + c->pixel_angle * distance), TINY);
 }
 
 /* And those that leave a meter, for each m^2 sr. */

@@ -42,7 +42,7 @@ KERNEL void add_hit_light(Wavefront *wavefront, Path *path, int32_t index, Light
             light_probability(&job->lights, index, path->from) * s.pdf * path->mis.connection;
     if (has_light_paths(job) && path->mis.earlier > 0)
         light_paths = path->mis.earlier * emission_density(job, index, path->from, s) /
- direct_light_penalty(job, state->was_first_rough);
+                      direct_light_penalty(job, state->was_first_rough);
     else if (uses(job, TECHNIQUE_LIGHT_TRACING) && wavefront->depth == 1 && path->portals == 0)
         light_paths = emitter_sample_ratio(job, index, s.projected_area, path->travelled);
     Spectrum emitted = emitted_spectrum(job->scene, light, s.uv, path->bin);
@@ -141,7 +141,7 @@ KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, con
         light_paths = camera_side_pdfs(path, l->light_pdf[i] * path_continuation(job, kind, path));
     if (light_paths > 0)
         light_paths *= zoom * zoom * emission_density(job, l->light[i], vertex, s) /
- direct_light_penalty(job, !path->camera.has_rough_vertex);
+                       direct_light_penalty(job, !path->camera.has_rough_vertex);
     return power_heuristic(probability * s.pdf / cosine, hit, light_paths);
 }
 

@@ -8,7 +8,8 @@ KERNEL MergePdfs merge_pdfs(const Job *job, ScatterKind kind, const Path *path) 
     VertexPdfs v = path->camera.vertex;
     float earlier = path->mis.earlier * continuation(job, kind, 0);
     if (!path->camera.has_rough_vertex) /* any connection is to a meter, from a diffuse vertex */
-        return MAKE(MergePdfs, v.merge, in_quadrature(earlier, PI * v.connection), direct_light_penalty(job, true), FAR);
+        return MAKE(MergePdfs, v.merge, in_quadrature(earlier, PI * v.connection),
+                    direct_light_penalty(job, true), FAR);
     float arrival_pdf = 1 / maxf((float)job->pass.photons * v.connection, TINY);
     return MAKE(MergePdfs, in_quadrature(v.connection, v.merge), earlier, 1,
                 v.connection > 0 ? minf(arrival_pdf, 0.5f * FAR) : FAR);
@@ -88,7 +89,8 @@ KERNEL PhotonContribution surface_contribution(ScatterKind kind, const PhotonLoo
     float mis_weight =
         is_diffuse(kind)
             ? photon_weight(leaf, k, pdfs.own, pdfs.earlier / PI, 1 / PI, pdfs.direct_penalty)
-            : photon_weight(leaf, k, pdfs.own, pdfs.earlier * f.bsdf.reverse_pdf, f.bsdf.pdf, pdfs.direct_penalty);
+            : photon_weight(leaf, k, pdfs.own, pdfs.earlier * f.bsdf.reverse_pdf, f.bsdf.pdf,
+                            pdfs.direct_penalty);
     float weight = kernel_weight(lookup->kernel, position, normal) * f.bsdf.value * f.cosine /
                    maxf(dot(wi, normal), MIN_PHOTON_COSINE) * mis_weight *
                    spectral_merge_weight(lookup, leaf, k);
@@ -128,7 +130,8 @@ KERNEL PhotonContribution volume_contribution(const PhotonLookup *lookup, const 
     float inverse_radius2 = 1 / p.radius2;
     float kernel = (1 - p.distance2 * inverse_radius2) * (2 / PI) * inverse_radius2;
     float weight = kernel * phase * spectral_merge_weight(lookup, leaf, k) *
-                   photon_weight(leaf, k, quadratic(beam->merge_pdf, p.t), camera_side, phase, beam->direct_penalty);
+                   photon_weight(leaf, k, quadratic(beam->merge_pdf, p.t), camera_side, phase,
+                                 beam->direct_penalty);
     bool contributes = is_in_beam(cone, p) & (leaf->depth[k] <= lookup->max_depth) & (weight > 0);
     PhotonContribution c = {contributes, weight, 0, 0, beam->start + p.t};
     return c;

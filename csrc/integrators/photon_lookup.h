@@ -31,7 +31,8 @@ KERNEL void add_merge_result(Wavefront *wavefront, Technique technique, int32_t 
     PilotRecord *pilot = wavefront->pilot;
     if (pilot && pilot->use_count < pilot->use_capacity)
         pilot->uses[pilot->use_count++] =
-            MAKE(PhotonUse, technique, merge.photon, (int32_t)wavefront->pixel[slot], mean(merge.light) * weight);
+            MAKE(PhotonUse, technique, merge.photon, (int32_t)wavefront->pixel[slot],
+                 mean(merge.light) * weight);
     Vec3 *sum = &wavefront->paths[slot].camera.radiance->gathered[merge.layer];
     *sum = advance(*sum, merge.xyz, weight);
     add_to_channels(wavefront, slot, merge.bin, times(merge.light, weight));

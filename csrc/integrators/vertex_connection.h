@@ -31,9 +31,11 @@ KERNEL void sample_photon(Wavefront *wavefront, const Queue *queue, int32_t i) {
     const Job *job = wavefront->job;
     LightLanes *l = &wavefront->lights;
     const Photon *photon = &job->map->leaves[l->light[i]].representative;
-    /* The shadow ray ends clear of the photon's surface. Stopping short would let it miss a wall. */
+    /* The shadow ray ends clear of the photon's surface. Stopping short would let it miss a wall.
+     */
     Vec3 position = get3(&queue->position, i), offset = sub(photon->position, position);
-    Vec3 origin = offset_ray_origin(position, get3(&queue->normal, i), queue->offset_epsilon[i], offset);
+    Vec3 origin =
+        offset_ray_origin(position, get3(&queue->normal, i), queue->offset_epsilon[i], offset);
     float lift = photon->offset_epsilon + POSITION_ERROR * length(offset);
     offset = sub(advance(photon->position, photon->normal, lift), origin);
     Vec3 direction = normalize(offset);

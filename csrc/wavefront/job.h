@@ -45,7 +45,7 @@ typedef struct {
 /* The part of the scene that the camera sees, as a ball. */
 typedef struct {
     Vec3 center;
-    float radius; /* the rms distance from it, in m */
+    float radius; /* a typical distance from it, in m */
 } ViewExtent;
 
 typedef struct {

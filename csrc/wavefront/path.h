@@ -34,10 +34,10 @@ typedef struct {
  * density or by the BSDF's. The pdfs along the path cannot tell that, as they do not know of
  * focusing. */
 typedef struct {
-    float own;         /* the pdf of both */
-    float earlier;     /* the path's, times a light path's continuation here */
+    float own;            /* the pdf of both */
+    float earlier;        /* the path's, times a light path's continuation here */
     float direct_penalty; /* see direct_light_penalty */
-    float arrival_pdf; /* of BSDF sampling, in 1/m^2 and with the penalty; FAR with no connection */
+    float arrival_pdf;    /* of BSDF sampling, in 1/m^2; FAR with no connection */
 } MergePdfs;
 
 typedef struct {

@@ -18,7 +18,7 @@ typedef struct {
     Technique technique; /* merging, beams or connection */
     int32_t photon;      /* its index in that technique's map */
     int32_t pixel;
-    float radiance;      /* the mean over its wavelengths */
+    float radiance; /* the mean over its wavelengths */
 } PhotonUse;
 
 /* One light path. */

@@ -258,14 +258,17 @@ def test_edges_are_not_darkened(radius):
 
 
 def test_the_blur_shrinks_as_samples_grow():
-    """Beside a shadow's sharp edge, the light that spills over is all bias."""
+    """Beside a shadow's sharp edge, the light that spills over is all bias. Only a floor that is
+    seen through glass has any."""
     scene = ca.Scene(
         ca.Object(ca.Box((0.5, 0, 1), (1, 4, 0.01)), ca.Glass(1.001)),
         ca.Object(ca.Rectangle((-0.5, 0, 0.9), (1, 4)), ca.Diffuse(0)),
         FLOOR,
         ca.Sun((0, 0, -1), 1, diameter_deg=0),
     )
-    few, many = (render(scene, UNDER_THE_PANE, spp=spp, max_depth=4) for spp in (32, 4096))
+    assert not render(scene, UNDER_THE_PANE, max_depth=4).rgb[:, :16].any()
+    scene = ca.Scene(scene, ca.Object(ca.Box((0, 0, 0.3), (4, 4, 0.01)), ca.Glass(1.001)))
+    few, many = (render(scene, UNDER_THE_PANE, spp=spp, max_depth=8) for spp in (32, 4096))
     assert many.stats["radius"] < 0.5 * few.stats["radius"]
     assert 0 < many.rgb[:, 15].mean() < 0.5 * few.rgb[:, 15].mean()
     assert not many.rgb[:, :15].any()
@@ -296,7 +299,7 @@ def test_scenes_with_nothing_specular_trace_no_photons():
     )
     auto, path = (render(scene, looking_down(2), integrator=name) for name in ("auto", "path"))
     assert auto.stats["photons"] == 0
-    assert auto.stats["rays"] == path.stats["rays"]
+    assert auto.stats["rays"] < 1.05 * path.stats["rays"]  # the pilot pass makes sure
     assert auto.rgb.tobytes() == path.rgb.tobytes()
 
 

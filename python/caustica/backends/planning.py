@@ -35,11 +35,11 @@ _CAMERA_SAMPLES_PER_PASS = 1 << 18  # beyond this, a pass's photon map would out
 _PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this many samples
 
 # Light paths in a pass, unless the caller sets their number. They get as much work as camera paths
-# if they carry half of the image or more, and less in proportion. An even split is within a factor
+# if they carry a fifth of the image or more, and less in proportion. An even split is within a factor
 # of two of the best, whatever the variances are (compare Grittmann et al. 2022).
 _MIN_PHOTONS = 1 << 11  # amortises the fixed cost of a pass
 _MAX_PHOTONS = 1 << 21  # bounds the memory of its photon map
-_MIN_WORK, _WORK_PER_SHARE = 0.1, 2  # the pilot's share is only rough
+_MIN_WORK, _WORK_PER_SHARE = 0.25, 5  # the pilot's share is only rough
 _MAX_PHOTONS_PER_SAMPLE = 1  # a lookup reads only so many
 # A small picture gets as many as one of these pixels would, and up to a bound it gets enough for
 # this effective number of splats for each sample per pixel: 2% in its mean at 64 samples.
@@ -99,7 +99,12 @@ class PassPlanner:
         work = min(max(_WORK_PER_SHARE * share, _MIN_WORK), 1)
         per_sample = work * min(1 / (pilot.cost_ratio or 1), _MAX_PHOTONS_PER_SAMPLE)
         least = min(_EFFECTIVE_SPLATS * pilot.splat_variance, _MAX_PHOTONS_FOR_SPLATS)
-        return replace(self, photons_per_sample=per_sample, min_photons_per_spp=least, techniques=pilot.techniques)
+        return replace(
+            self,
+            photons_per_sample=per_sample,
+            min_photons_per_spp=least,
+            techniques=pilot.techniques,
+        )
 
     def passes(self, first_sample: int, count: int, first_number: int = 0) -> tuple[Passes, Blocks]:
         """Passes that cover the spectrum evenly with `count` samples, and the block of each.
