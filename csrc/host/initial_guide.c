@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "host/light_selection.h"
+
 /* A distant light's plane reaches this many view radii, beyond which little light comes to the
  * view, unless the scene ends sooner. It covers all finite targets anyway. */
 #define MAX_VIEW_RADII 4096
@@ -222,7 +224,7 @@ static Aim aim_at(const GuideTargets *t, Vec3 point, float size, bool is_aimed, 
     const Scene *scene = job->scene;
     Vec2 u = sample_2d(sampler, AIM_LIGHT);
     int32_t index = u.y < 0.5f && job->lights.sampled > 1
-                        ? select_light(&job->lights, point, u.x).index
+                        ? select_emitting_light(&job->lights, point, u.x).index
                         : sample_discrete(job->lights.initial_cdf, scene->count.lights, u.x).index;
     const Light *light = &scene->lights[index];
     EmissionTarget target = job->guide.targets[index];

@@ -8,13 +8,20 @@
 /* The initial probabilities' weight in the learned ones, for lights that the pilot pass missed. */
 #define INITIAL_FRACTION 0.2
 
-/* The tree's share of the choices. At first it is low, so that the pilot pass also tries the lights
- * that a bright enclosed one would starve. */
-#define INITIAL_TREE_SHARE 0.5f
-#define LEARNED_TREE_SHARE 0.9f
+/* LightTree.local_share. At first it is low, so that the pilot pass also tries the lights that a
+ * bright enclosed one would starve. After that, 0.95 is a quarter noisier among rooms, and 0.6
+ * twice as noisy in the open. */
+#define INITIAL_LOCAL_SHARE 0.7f
+#define LEARNED_LOCAL_SHARE 0.9f
 
-/* With fewer shadow rays than this, a light's visibility is too uncertain to use by itself. */
-#define MIN_SHADOW_RAYS 8
+#define MIN_TRIALS 8 /* with fewer, a light's rate of success is too uncertain to use by itself */
+
+/* The cut for lights that waste every trial. It is enough for any 10^12 times the rest. */
+#define WASTE_OCTAVES 64
+
+/* The least weight in its cluster of a light that shines on nothing that the pilot pass saw. Among
+ * 100 to 1,000 spots, the variance is 30% less than with 1. */
+#define MIN_COVERAGE 0.03f
 
 #define MIN_POWER 1e-30f /* so that a cluster of lights always has a centroid */
 
@@ -48,29 +55,38 @@ static bool init_cdfs(LightSelection *selection, const Scene *scene) {
     return true;
 }
 
+static void fit_tree(LightSelection *selection, float local_share) {
+    for (LightLeaf *l = selection->leaves; l < selection->leaves + selection->sampled; l++) {
+        l->probability = maxf(selection->cdf[l->light + 1] - selection->cdf[l->light], TINY);
+        l->cluster_power = clampf(l->cluster_power, MIN_POWER, MAX_ESTIMATE);
+    }
+    selection->tree.local_share = local_share;
+    fit_light_tree(&selection->tree, selection->leaves, selection->sampled);
+}
+
 static bool init_tree(LightSelection *selection, const Scene *scene) {
     LightTree *tree = &selection->tree;
-    LightBounds *bounds = selection->bounds = calloc((size_t)selection->sampled, sizeof *bounds);
+    LightLeaf *leaves = selection->leaves = calloc((size_t)selection->sampled, sizeof *leaves);
     tree->ranks = calloc((size_t)selection->count, sizeof(int32_t));
-    if (!bounds || !tree->ranks)
+    if (!leaves || !tree->ranks)
         return false;
     for (int32_t i = 0, rank = 0; i < selection->count; i++) {
         if (!is_sampled(&scene->lights[i]))
             continue;
         LightBounds b = light_bounds(scene, &scene->lights[i]);
-        b.light = i, b.power = clampf(b.power, MIN_POWER, MAX_ESTIMATE);
-        bounds[rank++] = b;
+        b.power = clampf(b.power, MIN_POWER, MAX_ESTIMATE);
+        leaves[rank++] = (LightLeaf){b, i, .visibility = 1, .cluster_power = b.power};
     }
-    if (bounds[0].is_distant) /* and so are all */
+    if (leaves[0].bounds.is_distant) /* and so are all */
         return true;
-    if (!build_light_tree(tree, bounds, selection->sampled))
+    if (!build_light_tree(tree, leaves, selection->sampled))
         return false;
-    fit_light_tree(tree, bounds, selection->sampled);
+    fit_tree(selection, INITIAL_LOCAL_SHARE);
     size_t bytes = sizeof(LightNode) * (size_t)tree->node_count;
-    if (!(selection->initial_nodes = malloc(bytes)))
+    selection->initial_tree = *tree;
+    if (!(selection->initial_tree.nodes = malloc(bytes)))
         return false;
-    memcpy(selection->initial_nodes, tree->nodes, bytes);
-    selection->tree_share = INITIAL_TREE_SHARE;
+    memcpy(selection->initial_tree.nodes, tree->nodes, bytes);
     return true;
 }
 
@@ -85,43 +101,65 @@ bool light_selection_init(LightSelection *selection, const Scene *scene) {
     return is_made;
 }
 
-/* The factor on the power of lights with these shadow rays. It never falls to zero on the evidence
- * of a few, but soon does for a light that takes many, however bright that is. */
-static float visibility(LightStatistics s) {
-    return maxf((float)s.unoccluded / (float)s.tried, exp2f(-(float)s.tried / MIN_SHADOW_RAYS));
-}
+/* How often something was tried for one light, and how often it succeeded. */
+typedef struct {
+    int32_t trials, successes;
+    float factor; /* on its power, from those; negative until that is known */
+} Tally;
 
-/* Scales the power of the lights beneath `child`, whose ranks are from `first` to `end`, by their
- * visibility. Those with too few shadow rays pool them with their neighbours in the tree, and are
- * scaled once the pool has enough. Returns what is still pooled; `is_scaled` is by rank. */
-static LightStatistics scale_by_visibility(LightSelection *selection,
-                                           const LightStatistics *statistics, bool *is_scaled,
-                                           int32_t child, int32_t first, int32_t end) {
-    LightStatistics pool = child < 0 ? statistics[~child] : (LightStatistics){0};
-    const LightNode *node = &selection->tree.nodes[maxi(child, 0)];
+/* Sets the factors beneath `child`, whose ranks are from `first` to `end`, to the root of the rate
+ * of success, which makes the variance least. Lights with too few trials pool them with their
+ * neighbours in the tree. Returns what is still pooled. */
+static Tally pool_tallies(const LightTree *tree, Tally *tallies, int32_t child, int32_t first,
+                          int32_t end) {
+    Tally pool = child < 0 ? tallies[first] : (Tally){0};
+    const LightNode *node = &tree->nodes[maxi(child, 0)];
     for (int32_t k = 0; child >= 0 && k < node->count; k++) {
-        LightStatistics more = scale_by_visibility(selection, statistics, is_scaled, node->child[k],
-                                                   node->first[k], child_end(node, k, end));
-        pool.tried += more.tried, pool.unoccluded += more.unoccluded;
+        Tally more =
+            pool_tallies(tree, tallies, node->child[k], node->first[k], child_end(node, k, end));
+        pool.trials += more.trials, pool.successes += more.successes;
     }
-    if (pool.tried < MIN_SHADOW_RAYS)
+    if (pool.trials < MIN_TRIALS)
         return pool;
-    for (int32_t rank = first; rank < end; rank++) {
-        float *power = &selection->bounds[rank].power;
-        *power = is_scaled[rank] ? *power : maxf(*power * visibility(pool), MIN_POWER);
-        is_scaled[rank] = true;
-    }
-    return (LightStatistics){0};
+    for (Tally *t = tallies + first; t < tallies + end; t++)
+        t->factor = t->factor < 0 ? sqrtf((float)pool.successes / (float)pool.trials) : t->factor;
+    return (Tally){0};
 }
 
+/* Lights that never succeeded may have been unlucky, so they are cut by the share of the trials
+ * that they wasted: a little if it is small, and to nothing if they starve the rest. */
+static void set_factors(const LightTree *tree, Tally *tallies, int32_t count) {
+    pool_tallies(tree, tallies, 0, 0, count);
+    float wasted = 0, all = TINY;
+    for (const Tally *t = tallies; t < tallies + count; t++)
+        all += (float)t->trials, wasted += t->factor == 0 ? (float)t->trials : 0;
+    for (Tally *t = tallies; t < tallies + count; t++)
+        if (t->factor <= 0)
+            t->factor = t->factor == 0 ? exp2f(-WASTE_OCTAVES * wasted / all) : 1;
+}
+
+/* A light's power is scaled by its visibility, so that an enclosed one is seldom selected. In a
+ * cluster it is also scaled by its coverage: how often it shines on the vertex at all, which a
+ * cluster's bounds cannot tell. */
 static void learn_tree(LightSelection *selection, const LightStatistics *statistics) {
-    bool *is_scaled = calloc((size_t)selection->sampled, sizeof(bool));
-    if (!is_scaled)
+    int32_t count = selection->sampled;
+    Tally *visibility = malloc(2 * sizeof(Tally) * (size_t)count), *coverage = visibility + count;
+    if (!visibility)
         return; /* the tree is still valid */
-    scale_by_visibility(selection, statistics, is_scaled, 0, 0, selection->sampled);
-    free(is_scaled);
-    fit_light_tree(&selection->tree, selection->bounds, selection->sampled);
-    selection->tree_share = LEARNED_TREE_SHARE;
+    for (int32_t i = 0; i < count; i++) {
+        LightStatistics s = statistics[selection->leaves[i].light];
+        visibility[i] = (Tally){s.tried, s.unoccluded, -1};
+        coverage[i] = (Tally){s.selected, s.tried, -1};
+    }
+    set_factors(&selection->tree, visibility, count);
+    set_factors(&selection->tree, coverage, count);
+    for (int32_t i = 0; i < count; i++) {
+        LightLeaf *l = &selection->leaves[i];
+        l->visibility = visibility[i].factor;
+        l->cluster_power = l->bounds.power * l->visibility * maxf(coverage[i].factor, MIN_COVERAGE);
+    }
+    free(visibility);
+    fit_tree(selection, LEARNED_LOCAL_SHARE);
 }
 
 /* The variance is least when a light's probability is proportional to the square root of its second
@@ -147,10 +185,10 @@ void light_selection_learn(LightSelection *selection, const LightStatistics *sta
         learn_tree(selection, statistics);
 }
 
-DiscreteSample select_emitting_light(const LightSelection *selection, Vec3 p, float u) {
+LightChoice select_emitting_light(const LightSelection *selection, Vec3 p, float u) {
     LightSelection initial = *selection;
-    initial.cdf = selection->initial_cdf, initial.tree.nodes = selection->initial_nodes;
-    return select_light(&initial, p, u);
+    initial.cdf = selection->initial_cdf, initial.tree = selection->initial_tree;
+    return select_light(&initial, p, false, p, u);
 }
 
 void light_selection_free(LightSelection *selection) {
@@ -158,7 +196,7 @@ void light_selection_free(LightSelection *selection) {
     free(selection->tree.nodes);
     free(selection->tree.ranks);
     free(selection->initial_cdf);
-    free(selection->initial_nodes);
-    free(selection->bounds);
+    free(selection->initial_tree.nodes);
+    free(selection->leaves);
     *selection = (LightSelection){0};
 }

@@ -6,11 +6,11 @@
 /* Returns false if memory ran out. */
 bool light_selection_init(LightSelection *selection, const Scene *scene);
 
-/* `statistics` has a row for each light. Call it once. */
+/* `statistics` has a row for each light. */
 void light_selection_learn(LightSelection *selection, const LightStatistics *statistics);
 
 /* Like select_light, but for light that may arrive by any path: what shadow rays have shown does
  * not count, so a lamp in a glass bulb is as likely as a bare one. */
-DiscreteSample select_emitting_light(const LightSelection *selection, Vec3 p, float u);
+LightChoice select_emitting_light(const LightSelection *selection, Vec3 p, float u);
 
 void light_selection_free(LightSelection *selection);

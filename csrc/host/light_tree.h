@@ -3,9 +3,17 @@
 
 #include "lights/light_tree.h"
 
-/* `bounds` holds `count` lights, two or more, and is sorted by rank. Sets all but the children's
- * bounds. `tree->ranks` must have a place for each light. Returns false if memory ran out. */
-bool build_light_tree(LightTree *tree, LightBounds *bounds, int32_t count);
+typedef struct LightLeaf {
+    LightBounds bounds;
+    int32_t light;
+    float probability;   /* global */
+    float visibility;    /* a factor on its power */
+    float cluster_power; /* what it adds to the power of a cluster */
+} LightLeaf;
 
-/* Sets the children's bounds from those of the lights, by rank. */
-void fit_light_tree(LightTree *tree, const LightBounds *bounds, int32_t count);
+/* Sorts `count` leaves, two or more, by rank. Sets all but the children's bounds and probabilities.
+ * `tree->ranks` must have a place for each light. Returns false if memory ran out. */
+bool build_light_tree(LightTree *tree, LightLeaf *leaves, int32_t count);
+
+/* Sets those. */
+void fit_light_tree(LightTree *tree, const LightLeaf *leaves, int32_t count);

@@ -72,7 +72,7 @@ typedef struct {
 } ConeQuery;
 
 KERNEL ConeQuery begin_cone_query(const Job *job, uint32_t random) {
-    bool has_tree = job->lights.tree_share > 0;
+    bool has_tree = job->lights.tree.node_count > 0;
     return MAKE(ConeQuery, has_tree ? 0 : job->lights.sampled,
                 has_tree ? job->scene->first_distant : 0, random, NONE, 1, false);
 }
@@ -92,8 +92,8 @@ KERNEL bool next_in_tree(const LightSelection *lights, const GlintCone *cone, Co
         } else if (node->child[k] > 0 && sphere.radius > SMALL_CLUSTER * radius) {
             node = &lights->tree.nodes[node->child[k]], k = 0, end = past;
         } else {
-            DiscreteSample choice = {~node->child[k], 1, 0};
-            Receiver receiver = point_receiver(cone->ray.origin);
+            LightChoice choice = {~node->child[k], 1, 1};
+            Receiver receiver = point_receiver(cone->ray.origin, false, cone->ray.direction);
             if (node->child[k] > 0)
                 choice = descend_light_tree(&lights->tree, node->child[k], &receiver, NONE,
                                             next_random(&q->random));

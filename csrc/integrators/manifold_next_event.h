@@ -26,9 +26,10 @@ KERNEL void add_walked_light(Wavefront *wavefront, ScatterKind kind, int32_t i,
         light_paths = camera_side_pdfs(path, l->light_pdf[i] * path_continuation(job, kind, path)) *
                       end->light_pdf_ratio *
                       emission_density(job, l->light[i], end->last_vertex, end->sample);
-    float mis_weight = power_heuristic(
-        l->probability[i] * end->pdf / vertex_cosine(kind, path->surface.normal, end->direction),
-        light->is_delta ? 0 : l->camera_pdf[i], light_paths);
+    float mis_weight =
+        power_heuristic(l->mis_probability[i] * end->pdf /
+                            vertex_cosine(kind, path->surface.normal, end->direction),
+                        light->is_delta ? 0 : l->camera_pdf[i], light_paths);
     Spectrum incident =
         product(emitted_spectrum(job->scene, light, end->sample.uv, path->bin), end->transmittance);
     if (end->is_dispersed && !path->is_dispersed)

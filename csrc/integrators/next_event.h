@@ -131,7 +131,7 @@ KERNEL float next_event_weight(const Wavefront *wavefront, ScatterKind kind, con
         vertex = map_point(mapping, vertex), zoom = mapping->scale_factor;
         s.direction = transform(mapping->rotation, s.direction);
     }
-    float probability = l->probability[i]; /* select_light's, which is light_probability */
+    float probability = l->mis_probability[i];
     if (mapping || is_in_medium(kind))
         probability = light_probability(&job->lights, l->light[i], vertex);
 
@@ -159,7 +159,7 @@ KERNEL void add_light_samples(ScatterKind kind, Wavefront *wavefront, const Queu
     trace_shadow_rays(wavefront, kind, queue, has_routes);
     for (int32_t i = 0; i < count; i++) {
         if (statistics)
-            statistics[l->light[i]].tried += l->value[i] > 0;
+            statistics[l->light[i]].selected++, statistics[l->light[i]].tried += l->value[i] > 0;
         if (max_value(wavefront->transmittances[i]) == 0)
             continue;
         Path *path = &wavefront->paths[queue->path[i]];

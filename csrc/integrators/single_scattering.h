@@ -64,7 +64,7 @@ KERNEL void sample_single_scattering(Wavefront *wavefront, int32_t i, int32_t ro
     }
     float sigma_t = min_extinction(s, product(path->throughput, s.scattering)) / zoom;
     Vec2 u = sample_2d(path->sampler, dimension(wavefront->depth, DIM_SEGMENT));
-    DiscreteSample choice = select_light_for_segment(&job->lights, mapped, sigma_t, u.y);
+    LightChoice choice = select_light_for_segment(&job->lights, mapped, sigma_t, u.y);
     DistancePdf pdf = light_distance_pdf(scene, &scene->lights[choice.index], mapped, sigma_t);
     if (!(pdf.high > pdf.low))
         return;

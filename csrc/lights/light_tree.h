@@ -1,23 +1,30 @@
 /* A light BVH (Conty Estevez and Kulla 2018). Each node holds the LightBounds of its children, and
- * a descent chooses among them by an estimate of their light at a point, or along a ray. */
+ * a descent chooses among them by an estimate of their light at a point, or along a ray.
+ * Some choices follow global probabilities instead, which cover for estimates that are wrong. */
 #pragma once
 
 #include "base/lanes.h"
 #include "lights/light_types.h"
 #include "shading/distance_pdf.h"
 
-/* Children of a node: one SIMD vector, so that a few lights are each weighed by themselves. */
-#define LIGHT_TREE_WIDTH 8
+/* Children of a node. Among 10 to 1,000 lights, 16 give 17% less variance than 8 in 7% more time.
+ * 32 gain no more than they cost. */
+#define LIGHT_TREE_WIDTH 16
+#define CHILDREN_PER_VECTOR (WAVEFRONT_SIZE > 1 ? 8 : 1)
 
 /* An estimate is kept within these, so that a node's sum is finite and above zero. */
 #define MIN_ESTIMATE 1e-35f
 #define MAX_ESTIMATE 1e35f
 
+/* The weight of a bound in the estimate of a cosine. 0.03 and 0.4 add 7% and 4% to the variance. */
+#define COSINE_BOUND_SHARE 0.15f
+
 typedef float ChildFloats[LIGHT_TREE_WIDTH];
 
 typedef struct {
     ChildFloats x, y, z, radius, axis_x, axis_y, axis_z, cosine, sine, sharpness;
-    ChildFloats power, spread, size2;
+    ChildFloats power, spread, size2, is_local;
+    ChildFloats global; /* the part of its probability that does not depend on the receiver */
     int32_t child[LIGHT_TREE_WIDTH]; /* a node, or ~light */
     int32_t first[LIGHT_TREE_WIDTH]; /* the rank of its first light */
     int32_t count;
@@ -27,6 +34,7 @@ typedef struct {
     LightNode *nodes; /* the root is the first */
     int32_t *ranks;   /* each light's place among the leaves, from the left */
     int32_t node_count;
+    float local_share; /* of the choices in a node, that follow the estimates */
 } LightTree;
 
 /* The rank past the last light of child k, given that of its parent. */
@@ -38,13 +46,21 @@ KERNEL int32_t child_end(const LightNode *node, int32_t k, int32_t end) {
 typedef struct {
     bool is_ray; /* a constant, which leaves the other case's code out */
     MediumSegment segment;
-    float sigma_t; /* 1/m */
+    float sigma_t;  /* 1/m */
+    bool is_opaque; /* a surface that only light from the side of `normal` can reach */
+    Vec3 normal;
 } Receiver;
 
-KERNEL Receiver point_receiver(Vec3 p) {
-    Receiver r = {false, {p, p, 0, 0, flat(0), flat(0)}, 0};
+KERNEL Receiver point_receiver(Vec3 p, bool is_opaque, Vec3 normal) {
+    Receiver r = {false, {p, p, 0, 0, flat(0), flat(0)}, 0, is_opaque, normal};
     return r;
 }
+
+typedef struct {
+    int32_t index;
+    float probability;
+    float unoriented_probability; /* what that would be if the receiver had no normal */
+} LightChoice;
 
 /* Roughly, the irradiance at p from child k. It is zero only where none of its light can arrive. */
 KERNEL float estimate_irradiance(const LightNode *n, int32_t k, Vec3 p) {
@@ -86,40 +102,59 @@ KERNEL float estimate_in_scattering(const LightNode *n, int32_t k, MediumSegment
     return selectf(lit.high > lit.low, n->power[k] * integral, 0);
 }
 
-KERNEL float estimate_child(const LightNode *n, int32_t k, const Receiver *r) {
-    float estimate = r->is_ray ? estimate_in_scattering(n, k, r->segment, r->sigma_t)
-                               : estimate_irradiance(n, k, r->segment.origin);
-    return clampf(estimate, MIN_ESTIMATE, MAX_ESTIMATE); /* a NaN becomes the least */
+/* Roughly, the cosine of child k's light on an opaque surface. Most of it is that of its centre,
+ * which is the mean for lights above the horizon. The rest is zero only if none is. */
+KERNEL float estimate_cosine(const LightNode *n, int32_t k, Vec3 p, Vec3 normal) {
+    Vec3 offset = sub(vec3(n->x[k], n->y[k], n->z[k]), p);
+    float height = dot(offset, normal), distance = sqrtf(length2(offset)) + TINY;
+    return minf(mix(maxf(height, 0), maxf(height + n->radius[k], 0), COSINE_BOUND_SHARE) / distance,
+                1);
 }
 
-/* Descends from node `root` to `light`, or if that is NONE to one chosen by u. Gives the
- * probability of choosing it.
- */
-KERNEL DiscreteSample descend_light_tree(const LightTree *tree, int32_t root,
-                                         const Receiver *receiver, int32_t light, float u) {
+KERNEL void estimate_child(const LightNode *n, int32_t k, const Receiver *r, float *unoriented,
+                           float *oriented) {
+    Vec3 p = r->segment.origin;
+    float estimate = r->is_ray ? estimate_in_scattering(n, k, r->segment, r->sigma_t)
+                               : estimate_irradiance(n, k, p);
+    unoriented[k] = clampf(estimate, MIN_ESTIMATE, MAX_ESTIMATE); /* a NaN becomes the least */
+    float cosine =
+        selectf(r->is_opaque & (n->is_local[k] > 0), estimate_cosine(n, k, p, r->normal), 1);
+    oriented[k] = maxf(unoriented[k] * cosine, MIN_ESTIMATE);
+}
+
+/* Descends from node `root` to `light`, or if that is NONE to one chosen by u. */
+KERNEL LightChoice descend_light_tree(const LightTree *tree, int32_t root, const Receiver *receiver,
+                                      int32_t light, float u) {
     int32_t rank = light == NONE ? NONE : tree->ranks[light], next = root;
-    float probability = 1;
+    LightChoice c = {NONE, 1, 1};
     do {
         const LightNode *node = &tree->nodes[next];
-        int32_t weighed = WAVEFRONT_SIZE > 1 ? LIGHT_TREE_WIDTH : node->count;
-        ChildFloats estimates;
-        EACH_LANE (k, 0, weighed)
-            estimates[k] = estimate_child(node, k, receiver);
-        float total = 0, before = 0, sum = 0;
+        ChildFloats unoriented, estimates;
+        NOT_UNROLLED
+        for (int32_t first = 0; first < node->count; first += CHILDREN_PER_VECTOR) {
+            EACH_LANE (k, first, first + CHILDREN_PER_VECTOR)
+                estimate_child(node, k, receiver, unoriented, estimates);
+        }
+        float total = 0, unoriented_total = 0, before = 0, sum = 0;
         NOT_UNROLLED
         for (int32_t k = 0; k < node->count; k++)
-            total += estimates[k];
-        int32_t chosen = 0;
+            total += estimates[k], unoriented_total += unoriented[k];
+        float factor = tree->local_share / total;
+        int32_t k = 0;
         NOT_UNROLLED
-        for (int32_t k = 1; k < node->count; k++) {
-            sum += estimates[k - 1];
-            bool is_reached = light == NONE ? sum <= u * total : node->first[k] <= rank;
-            chosen += is_reached;
+        for (int32_t j = 1; j < node->count; j++) {
+            sum += mul_add(estimates[j - 1], factor, node->global[j - 1]);
+            bool is_reached = light == NONE ? sum <= u : node->first[j] <= rank;
+            k += is_reached;
             before = selectf(is_reached, sum, before);
         }
-        u = minf((u * total - before) / estimates[chosen], BELOW_ONE);
-        probability *= estimates[chosen] / total;
-        next = node->child[chosen];
+        float probability = mul_add(estimates[k], factor, node->global[k]);
+        u = minf((u - before) / probability, BELOW_ONE);
+        c.probability *= probability;
+        c.unoriented_probability *=
+            mul_add(unoriented[k], tree->local_share / unoriented_total, node->global[k]);
+        next = node->child[k];
     } while (next > 0);
-    return MAKE(DiscreteSample, ~next, probability, u);
+    c.index = ~next;
+    return c;
 }

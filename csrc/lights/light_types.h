@@ -62,7 +62,6 @@ typedef struct {
     float power;      /* over pi, in the unit of Light.irradiance_scale times m^2 */
     float spread, size2;
     bool is_distant;
-    int32_t light; /* set by the caller */
 } LightBounds;
 
 /* A cone's solid angle over pi. A third of its ramp is left out, which makes a cosine's exact. */

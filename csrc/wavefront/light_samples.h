@@ -54,19 +54,22 @@ STAGE void sample_lanes(Wavefront *wavefront, const Queue *queue, SampleUse use)
         sample_lane_2d(which, queue, &wavefront->lights, i);
 }
 
-/* Sets each lane's light and its probability. */
+/* Sets each lane's light and its probabilities, for a queue on a surface. */
 STAGE void select_lights(Wavefront *wavefront, const Queue *queue) {
     const LightSelection *lights = &wavefront->job->lights;
     LightLanes *l = &wavefront->lights;
-    DiscreteSample choice =
-        sample_discrete(lights->cdf, lights->count, 0.5f); /* if there is only one */
+    LightChoice choice = {sample_discrete(lights->cdf, lights->count, 0.5f).index, 1,
+                          1}; /* if there is only one */
+    bool is_opaque = !is_transmissive(queue->kind);
     if (lights->sampled > 1)
         sample_lanes(wavefront, queue, DIM_LIGHT);
     for (int32_t i = 0; i < queue->count; i++) {
         if (lights->sampled > 1)
-            choice = select_light(lights, get3(&queue->position, i), l->random_x[i]);
+            choice = select_light(lights, get3(&queue->position, i), is_opaque,
+                                  get3(&queue->normal, i), l->random_x[i]);
         l->light[i] = choice.index;
         l->probability[i] = choice.probability;
+        l->mis_probability[i] = choice.unoriented_probability;
     }
 }
 

@@ -49,7 +49,8 @@ typedef struct {
     Lanes(float) camera_pdf, light_pdf; /* as in ScatteringSample */
     Lanes(float) cos_theta_h, multiple;
     Lanes(float) random_x, random_y;
-    Lanes(float) probability; /* of having selected the light */
+    Lanes(float) probability;     /* of having selected the light */
+    Lanes(float) mis_probability; /* its light_probability, if select_lights chose it */
     Lanes(int32_t) light;
     Lanes(int32_t) route; /* for a sample through portals */
     Lanes(int32_t) pixel; /* for a connection to the camera */

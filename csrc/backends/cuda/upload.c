@@ -46,9 +46,9 @@ Job upload_job(Uploader uploader, const Job *job, const Job *piloted) {
                 .view = piloted->view,
                 .without_caustics = job->without_caustics};
     copy.lights.cdf = UPLOAD(lights->cdf, lights->count + 1);
+    copy.lights.tree = lights->tree;
     copy.lights.tree.nodes = UPLOAD(lights->tree.nodes, lights->tree.node_count);
     copy.lights.tree.ranks = UPLOAD(lights->tree.ranks, lights->count);
-    copy.lights.tree_share = lights->tree_share;
     copy.guide.targets = UPLOAD(guide->targets, lights->count);
     copy.guide.cells = UPLOAD(guide->cells, guide->cell_count);
     copy.guide.emitter_cdf = UPLOAD(guide->emitter_cdf, lights->count + 1);

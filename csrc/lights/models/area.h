@@ -116,7 +116,6 @@ KERNEL LightBounds area_light_bounds(const Scene *scene, const Light *light) {
                      light->irradiance_scale,
                      cone_spread(half_angle, PI / 2),
                      0.5f * square(radius),
-                     false,
-                     NONE};
+                     false};
     return b;
 }

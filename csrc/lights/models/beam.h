@@ -53,7 +53,6 @@ KERNEL LightBounds beam_light_bounds(const Scene *scene, const Light *light) {
                      light->irradiance_scale * size2,
                      0,
                      size2,
-                     false,
-                     NONE};
+                     false};
     return b;
 }

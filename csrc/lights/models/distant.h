@@ -45,6 +45,6 @@ KERNEL EmissionSample distant_light_sample_emission(const Scene *scene, const Li
 KERNEL LightBounds distant_light_bounds(const Scene *scene, const Light *light) {
     (void)scene;
     Vec3 none = vec3(0, 0, 0); /* its irradiance is the same everywhere */
-    LightBounds b = {none, none, 1, PI, 0, light->irradiance_scale, 0, 1, true, NONE};
+    LightBounds b = {none, none, 1, PI, 0, light->irradiance_scale, 0, 1, true};
     return b;
 }

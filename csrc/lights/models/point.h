@@ -64,7 +64,6 @@ KERNEL LightBounds point_light_bounds(const Scene *scene, const Light *light) {
                      light->irradiance_scale * spread,
                      spread,
                      0,
-                     false,
-                     NONE};
+                     false};
     return b;
 }
