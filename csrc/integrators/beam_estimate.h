@@ -67,6 +67,7 @@ KERNEL PhotonLookup beam_lookup(const Wavefront *wavefront, const Path *path, Me
                            .path = path,
                            .max_depth = job->max_depth - wavefront->depth,
                            .is_dispersed = path->is_dispersed,
+                           .sub_band = sub_band_of(job, path->bin),
                            .region = {.origin = origin,
                                       .radius = widening * radius,
                                       .direction = d,

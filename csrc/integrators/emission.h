@@ -27,7 +27,7 @@ KERNEL bool launch_light_path(Wavefront *wavefront, int32_t slot, Spectrum power
     if (!(max_value(power) > 0 && max_value(power) < INFINITY))
         return false;
     path->throughput = power;
-    path->roulette_scale = 1 / max_value(power);
+    path->roulette_scale = 1 / light_path_importance(wavefront->job->scene, path, power);
     spawn_ray(wavefront, slot, ray.origin, ray.direction, (float)ray.skipped);
     return true;
 }

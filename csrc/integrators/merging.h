@@ -46,6 +46,7 @@ KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, 
                            .path = path,
                            .max_depth = job->max_depth - wavefront->depth,
                            .is_dispersed = path->is_dispersed,
+                           .sub_band = sub_band_of(job, path->bin),
                            .kernel = wavefront->kernels[i],
                            .vertex = {lane_bsdf(kind, all_energy_tables(job->scene), queue, i),
                                       lane_interaction(queue, i), u.x, pdfs}};

@@ -38,12 +38,36 @@ typedef struct {
 
 KERNEL float quadratic(Vec3 c, float t) { return maxf(c.x + t * (c.y + t * c.z), 0); }
 
+/* The hero bins whose photons can stand for a camera path's. That is the pass's whole band, unless
+ * the edge of a narrow filter divides it: a photon from outside would then pass as one from inside.
+ */
+typedef struct {
+    int32_t first, end;
+    float weight; /* 1 over their share of the band */
+} SubBand;
+
+#define MIN_SUB_BAND_SHARE 1e-3f /* bounds that weight */
+
+KERNEL SubBand sub_band_of(const Job *job, int32_t bin) {
+    const SpectrumRow *rows = job->scene->spectra;
+    float first = rows[ROW_SUB_BAND_FIRST].bin[bin].at[0],
+          end = rows[ROW_SUB_BAND_END].bin[bin].at[0];
+    float low = job->pass.band_low * BINS, high = minf(low + job->pass.band_width * BINS, BINS);
+    float share = (minf(end, high) - maxf(first, low)) / (high - low);
+    return MAKE(SubBand, (int32_t)first, (int32_t)end, 1 / maxf(share, MIN_SUB_BAND_SHARE));
+}
+
+KERNEL float sub_band_weight(SubBand band, int32_t photon_bin) {
+    return selectf((photon_bin >= band.first) & (photon_bin < band.end), band.weight, 0);
+}
+
 typedef struct {
     const Scene *scene;
     const PhotonMap *map;
     const Path *path;
     int32_t max_depth; /* of a photon */
     bool is_dispersed; /* the path's */
+    SubBand sub_band;
 
     /* Set only on a surface. */
     MergeKernel kernel;
@@ -63,7 +87,8 @@ typedef struct {
 } PhotonContribution;
 
 KERNEL float spectral_merge_weight(const PhotonLookup *lookup, const PhotonLeaf *leaf, int32_t k) {
-    return maxf(leaf->hero_weight[k], selectf(lookup->is_dispersed, 0, 1));
+    return maxf(leaf->hero_weight[k], selectf(lookup->is_dispersed, 0, 1)) *
+           sub_band_weight(lookup->sub_band, leaf->bin[k]);
 }
 
 /* The MIS weight of using photon k, whose pdf is `own`. `camera_side` is for the techniques that

@@ -85,6 +85,7 @@ KERNEL void weigh_connection(Wavefront *wavefront, ScatterKind kind, const Queue
     float weight = l->value[i] * f.bsdf.value * f.cosine /
                    maxf(dot(photon->wi, photon->normal), MIN_PHOTON_COSINE) *
                    connection_weight(wavefront, kind, queue, leaf, i) *
+                   sub_band_weight(sub_band_of(wavefront->job, path->bin), photon->bin) *
                    (path->is_dispersed && photon->is_dispersed ? 1.f / WAVELENGTHS : 1);
     Spectrum color =
         lobe_color(scene, &path->lobe, kind, path->bin, l->cos_theta_h[i], l->multiple[i]);

@@ -19,9 +19,22 @@ typedef struct {
     Spectrum bin[BINS];
 } SpectrumRow;
 
-/* The first rows of every scene's `spectra`: the constant 1, the RGB basis, and the XYZ
- * responses. */
-enum { ROW_ONE, ROW_RED, ROW_GREEN, ROW_BLUE, ROW_X, ROW_Y, ROW_Z, FIXED_ROWS };
+/* The first rows of every scene's `spectra`: the constant 1, the RGB basis, the XYZ responses, how
+ * many times narrower each bin is for the sake of a filter, and the first bin and the end of each
+ * bin's sub-band (integrators/photon_contribution.h). */
+enum {
+    ROW_ONE,
+    ROW_RED,
+    ROW_GREEN,
+    ROW_BLUE,
+    ROW_X,
+    ROW_Y,
+    ROW_Z,
+    ROW_OVERSAMPLING,
+    ROW_SUB_BAND_FIRST,
+    ROW_SUB_BAND_END,
+    FIXED_ROWS
+};
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_WAVELENGTH(h)                                                                         \

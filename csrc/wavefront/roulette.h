@@ -61,12 +61,20 @@ KERNEL float untrapped_probability(const Wavefront *wavefront, ScatterKind kind,
     return before > limit * reach ? square(before / e->length) : 1;
 }
 
+/* The bins of a narrow filter have little power, but matter as much as any. */
+KERNEL float light_path_importance(const Scene *scene, const Path *path, Spectrum power) {
+    return max_value(product(power, scene->spectra[ROW_OVERSAMPLING].bin[path->bin]));
+}
+
 /* For the path in `slot`, which would leave its vertex with `throughput`. */
 KERNEL float survival_probability(const Wavefront *wavefront, ScatterKind kind, int32_t slot,
                                   Spectrum throughput) {
     const Path *path = &wavefront->paths[slot];
     int32_t depth = wavefront->depth;
-    float expected = max_value(throughput) * path->roulette_scale;
+    float expected =
+        path->roulette_scale * (wavefront->is_light_path
+                                    ? light_path_importance(wavefront->job->scene, path, throughput)
+                                    : max_value(throughput));
     if (is_in_medium(kind))
         expected *= distance_roulette_factor(wavefront->job, path);
     float gain = selectf(depth < 2, FIRST_ROULETTE_GAIN,

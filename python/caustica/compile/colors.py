@@ -40,7 +40,15 @@ class ColorBuilder:
         self._textures: dict[Texture | Checker | NormalMap, int] = {}
         self._first_texels: dict[Texture | NormalMap, int] = {}
         # The rows at fixed indices, from ROW_ONE on.
-        fixed = np.array([np.ones(BINS), *wavelengths.rgb_basis, *wavelengths.observer])
+        fixed = np.vstack(
+            [
+                np.ones(BINS),
+                wavelengths.rgb_basis,
+                wavelengths.observer,
+                wavelengths.oversampling,
+                wavelengths.sub_bands,
+            ]
+        )
         builder.extend("spectra", fixed[:, wavelengths.path_bins])
         builder.extend("responses", wavelengths.channels.T.ravel())
 

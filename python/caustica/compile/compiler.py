@@ -19,6 +19,7 @@ from ..spectra.spectrum import Spectrum
 from .colors import ColorBuilder
 from .detector import Detector
 from .fields import palettes_of
+from .filters import scene_filters
 from .knots import Knots
 from .layout import Layout
 from .lights import Lighting, Source, add_lights, find_sources, with_lighting
@@ -132,6 +133,7 @@ class SceneCompiler:
         self._objects, self._paints = objects, material_of[len(objects) :] + 1
         material_of = material_of[: len(objects)]
         objects["material"] = material_of + 1  # row 0 is the air
+        self._filters = scene_filters(self._materials, material_of, self.layout, scene.fog)
 
         self._neighbours = defaultdict(set)  # by material: those that it may touch
         for a, b in np.unique(material_of[contacts.pairs], axis=0).tolist():
@@ -158,7 +160,11 @@ class SceneCompiler:
     def _with_optics(self, time: float, spectral: Detector | Knots, lighting: Lighting) -> Compiled:
         sources, materials = with_lighting(self._sources, lighting), self._materials
         lights = [(s.spectrum, s.selection_weight) for s in sources if s.selection_weight]
-        wavelengths = spectral if isinstance(spectral, Knots) else Wavelengths(lights, spectral)
+        wavelengths = (
+            spectral
+            if isinstance(spectral, Knots)
+            else Wavelengths(lights, spectral, self._filters)
+        )
         builder = TableBuilder()
         builder.extend("objects", self._objects)
         builder.extend("paints", self._paints)

@@ -31,6 +31,8 @@ class Knots:
 
     path_bins = np.column_stack([np.arange(BINS), _NEXT, _NEXT, _NEXT])
     observer = np.zeros((3, BINS))
+    oversampling = np.ones(BINS)
+    sub_bands = np.zeros((2, BINS))
     channels = np.zeros((0, BINS))
 
     @classmethod

@@ -1,7 +1,8 @@
 """The wavelength bins of one scene.
 
 The core samples one of BINS equally likely bins, and never sees a wavelength. The bins are narrow
-where the lights' power times the detector's weight is high, which importance-samples the spectrum.
+where the lights' power times the detector's weight is high, which importance-samples the spectrum,
+and narrower still where a filter needs them to be (oversampling.py).
 """
 
 from __future__ import annotations
@@ -21,7 +22,9 @@ from ..spectra import color
 from ..spectra.dispersion import Dispersion
 from ..spectra.spectrum import Spectrum, quadrature, visible_power
 from .detector import Detector
+from .filters import Filter
 from .mixture import Mixture
+from .oversampling import Oversampling, oversampling_for
 
 BINS: int = _core.dtypes["SpectrumRow"].shape[0]
 _WAVELENGTHS_PER_PATH = 4  # the hero wavelength and its companions (Wilkie et al. 2014)
@@ -48,6 +51,8 @@ _MAX_SLOPE = 0.999999  # relative, of a linear density in a cell; at 1 its inver
 class Wavelengths:
     """Bins for `lights`: pairs of a spectrum (None for D65 or RGB) and its approximate importance.
 
+    They resolve `filters`, and the detector's bands.
+
     Attributes
     ----------
     low, high : (BINS,)
@@ -62,6 +67,8 @@ class Wavelengths:
         As `observer`, for the detector's extra channels.
     rgb_basis : (3, BINS)
         An RGB light emits ``(rgb @ rgb_basis) * emission(None)``.
+    oversampling : (BINS,)
+        How many times narrower each bin is for the filters' sake; 1 in most scenes.
     """
 
     # The bins of a path's wavelengths, by the bin of its hero: evenly spaced, wrapping around.
@@ -70,15 +77,31 @@ class Wavelengths:
     ) % BINS
 
     def __init__(
-        self, lights: Sequence[tuple[Spectrum | None, float]], detector: Detector | None = None
+        self,
+        lights: Sequence[tuple[Spectrum | None, float]],
+        detector: Detector | None = None,
+        filters: Sequence[Filter] = (),
     ) -> None:
-        detector = detector or Detector()
-        self._bins, self._span = _make_bins(_merge(lights), detector), detector.span
+        detector, mix = detector or Detector(), _merge(lights)
+        plain = _make_bins(mix, detector, Oversampling())
+        oversampling = oversampling_for(filters, detector.bands.curves, *plain.cdf)
+        self._bins = _make_bins(mix, detector, oversampling) if oversampling.knots else plain
+        self._span, self.oversampling = detector.span, self._bins.oversampling
         self._emission: dict[Spectrum | None, Floats] = {}
         self._rule_for = lru_cache(_CACHED_GRIDS)(partial(_averaging_rule, self._bins))
         self.low, self.high = self._bins.low, self._bins.high
         self.observer, self.weight = self._bins.observer, self._bins.weight
         self.rgb_basis, self.channels = self._bins.rgb_basis, self._bins.channels
+
+    @property
+    def sub_bands(self) -> Floats:
+        """(2, BINS): the first and the end of the run of hero bins that are oversampled as each is.
+
+        A camera path takes photons only from its own run (csrc/integrators/photon_contribution.h).
+        """
+        octave = np.rint(np.log2(self.oversampling))[self.path_bins]
+        edges = np.flatnonzero(np.r_[True, np.diff(octave, axis=0).any(axis=1), True])
+        return np.repeat([edges[:-1], edges[1:]], np.diff(edges), axis=1).astype(np.float64)
 
     def indices(self, law: Dispersion) -> tuple[Floats, Floats]:
         """The refractive index at the low and at the high edge of each bin."""
@@ -175,6 +198,8 @@ class _Bins(NamedTuple):
     weight: Floats
     rgb_basis: Floats
     channels: Floats
+    oversampling: Floats
+    cdf: tuple[Floats, Floats]  # wavelengths, and the share of the bins below each, lines apart
     knots: Floats  # that an average follows
     mixed: Mixture  # the lights' spectral power, in the proportions sampled
 
@@ -201,13 +226,15 @@ def _merge(lights: Sequence[tuple[Spectrum | None, float]]) -> tuple[tuple[Spect
 
 
 @lru_cache(maxsize=_CACHED_BINS)
-def _make_bins(mix: tuple[tuple[Spectrum, float], ...], detector: Detector) -> _Bins:
+def _make_bins(
+    mix: tuple[tuple[Spectrum, float], ...], detector: Detector, oversampling: Oversampling
+) -> _Bins:
     entries = [
         (_SpectralPower(*visible_power(s, detector.span)), w, s == color.d65()) for s, w in mix
     ]
     detected = [(*entry, v) for entry in entries if (v := entry[0].response(detector)) > 0]
     if not detected:  # any bins will do for a black image
-        return _make_bins(((color.d65(), 1.0),), detector)
+        return _make_bins(((color.d65(), 1.0),), detector, oversampling)
     lights, weights, is_white, _ = zip(*detected, strict=True)
     response = np.array([entry[-1] for entry in detected])
     shares = _bin_shares(response * weights, np.array(is_white))
@@ -226,12 +253,16 @@ def _make_bins(mix: tuple[tuple[Spectrum, float], ...], detector: Detector) -> _
         )
 
     mixed = Mixture.of([(light.nm, scale * light.power) for light, scale in bands])
-    knots = np.unique(np.concatenate([detector.knots, *(light.nm for light in lights)]))
+    knots = np.unique(
+        np.concatenate([detector.knots, oversampling.knots, *(light.nm for light in lights)])
+    )
     cuts = np.unique(
         np.concatenate([detector.discontinuities, *(light.band_edges() for light, _ in bands)])
     )
     nm, width = quadrature(knots)
-    low, high = _bin_edges(knots, width * mixed(nm) * detector.weight(nm), cuts, lines)
+    mass = width * mixed(nm) * detector.weight(nm) * oversampling(nm)
+    cdf = np.concatenate([[0], np.cumsum(mass)[1::2]])
+    low, high = _bin_edges(knots, mass, cdf, cuts, lines)
 
     nodes = _Quadrature.of(low, high, knots)
     power = mixed(nodes.nm)
@@ -246,11 +277,14 @@ def _make_bins(mix: tuple[tuple[Spectrum, float], ...], detector: Detector) -> _
         [nodes.average(row, reference) for row in detector.channels(nodes.nm)], (-1, BINS)
     )
     scale = weight / color.white_luminance()
-    tables = low, high, observer / weight, scale, basis, channels / scale
+    narrowing = np.ones(BINS)
+    if oversampling.knots:
+        narrowing = np.where(low < high, nodes.average(oversampling(nodes.nm), power), 1)
+    tables = low, high, observer / weight, scale, basis, channels / scale, narrowing
     for table in tables:
         table.flags.writeable = False  # scenes share them through the cache
     most = max(_MAX_AVERAGE_KNOTS, len(detector.knots) + max(len(light.nm) for light in lights))
-    return _Bins(*tables, knots[:: math.ceil(len(knots) / most)], mixed)
+    return _Bins(*tables, (knots, cdf), knots[:: math.ceil(len(knots) / most)], mixed)
 
 
 def _bin_shares(importance: Floats, is_white: NDArray[np.bool_]) -> Floats:
@@ -264,15 +298,14 @@ def _bin_shares(importance: Floats, is_white: NDArray[np.bool_]) -> Floats:
 
 
 def _bin_edges(
-    knots: Floats, mass: Floats, cuts: Floats, lines: dict[float, float]
+    knots: Floats, mass: Floats, cdf: Floats, cuts: Floats, lines: dict[float, float]
 ) -> tuple[Floats, Floats]:
     """The low and high edges of bins of about equal probability.
 
-    `mass` is the probability at the quadrature nodes of `knots`, and `lines` that of each line.
-    `cuts` are the discontinuities of the density, in nm. No bin straddles a cut or a line, unless
-    the spans between those would take over half the bins.
+    `mass` is the probability at the quadrature nodes of `knots`, `cdf` its sum at each knot, and
+    `lines` that of each line. `cuts` are the discontinuities of the density, in nm. No bin
+    straddles a cut or a line, unless the spans between those would take over half the bins.
     """
-    cdf = np.concatenate([[0], np.cumsum(mass)[1::2]])
     for breaks in (np.union1d(cuts, list(lines)), cuts, _widest_gaps(cuts)):
         level = cdf[np.searchsorted(knots, breaks)]
         lit = np.flatnonzero(np.diff(level) > _MIN_SPAN_MASS)  # the spans that need bins

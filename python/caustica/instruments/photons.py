@@ -150,19 +150,21 @@ def _emit(
 ) -> tuple[Rows, Floats]:
     """Rows of Particle with a light and a wavelength, and the factor from their power to watts.
 
-    Each light's wavelengths are stratified over its power spectrum.
+    Each light's wavelengths are stratified over its power spectrum. Where a narrow filter needs
+    more, its photons are more numerous and weaker.
     """
     rng = np.random.default_rng(seed)
     particles, scale = np.zeros(counts.sum(), _core.dtypes["Particle"]), np.zeros(counts.sum())
     particles["light"] = np.repeat(np.arange(len(counts)), counts)
     for source, end, count in zip(sources, np.cumsum(counts), counts, strict=True):
         own, emission = slice(end - count, end), bins.emission(source.spectrum)
-        pmf = emission / bins.weight / BINS
+        pmf = emission / bins.weight / BINS * bins.oversampling
+        pmf /= (total := pmf.sum())
         strata = rng.permutation(count) + rng.random(count)
         position = np.interp(strata, np.cumsum([0, *pmf]) * count, np.arange(BINS + 1))
         index = np.minimum(position, np.flatnonzero(pmf)[-1]).astype(np.int32)
         particles["bin"][own], particles["bin_offset"][own] = index, position % 1
-        scale[own] = 1 / (emission[index] * count)
+        scale[own] = total / (emission[index] * bins.oversampling[index] * count)
     return particles, scale
 
 
