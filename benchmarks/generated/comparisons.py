@@ -49,12 +49,7 @@ def region_means(frame: ca.Frame) -> Estimate:
     """The rgb of each of _REGIONS."""
     y, x = (size // 2 for size in frame.rgb.shape[:2])
     regions = np.s_[:, :], np.s_[:y, :x], np.s_[:y, x:], np.s_[y:, :x], np.s_[y:, x:]
-    return Estimate(*np.swapaxes([_mean(frame, region) for region in regions], 0, 1))
-
-
-def _mean(frame, region):
-    errors = frame.stderr[region].reshape(-1, 3)
-    return frame.rgb[region].mean((0, 1)), np.linalg.norm(errors, axis=0) / len(errors)
+    return Estimate(*np.swapaxes([frame.region_mean(region) for region in regions], 0, 1))
 
 
 def agreement(name: str, got: Estimate, want: Estimate, tolerance: float = ROUNDING) -> Findings:

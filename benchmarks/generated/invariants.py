@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import caustica as ca
+from caustica.backends.techniques import ALL, Technique, only
 
 from . import changes
 from .comparisons import (
@@ -152,21 +153,34 @@ def _in_broad_light(g: Generated) -> Generated:
     return changes.unlit(g).adding(ca.Object(panel, ca.Emitter(10)), ca.Environment(0.1))
 
 
-class Technique(NamedTuple):
-    options: dict[str, Any]  # of `render`, that leave it alone
-    supported: Callable[[Generated], Generated]  # a like scene, all of whose light it can find
+def _all_matte(g: Generated) -> Generated:
+    """Light paths can join the camera from whatever it sees. The key light is a spot, so that
+    they need no guide to find the view."""
+    objects = [item for item in changes.unlit(g).unplaced if isinstance(item, ca.Object)]
+    spot = ca.SpotLight(g.stage.key, g.stage.direction, 1, None, 200 * g.stage.radius, 1)
+    return g.holding([replace(item, material=ca.Diffuse(0.5)) for item in objects], spot)
 
 
-TECHNIQUES = {"path tracing": Technique({"integrator": "path"}, _in_broad_light)}
+# Sets of techniques, each with a change to a scene that lets it find all the light.
+_CAMERA, _BOUNCES = Technique.CAMERA_PATHS, Technique.DIFFUSE_BOUNCES
+TECHNIQUES: dict[str, tuple[Technique, Callable[[Generated], Generated]]] = {
+    "camera paths": (_CAMERA, _in_broad_light),
+    "light tracing": (Technique.LIGHT_TRACING | _BOUNCES, _all_matte),
+    "merging": (_CAMERA | Technique.MERGING | Technique.BEAMS | _BOUNCES, _in_broad_light),
+    "connection": (_CAMERA | Technique.CONNECTION | _BOUNCES, _in_broad_light),
+    "manifold walks": (_CAMERA | Technique.MANIFOLD_NEE | Technique.GLINTS, _in_broad_light),
+    "all, whatever the pilot pass finds": (ALL, lambda g: g),
+}
 
 
 def techniques(t: Trial) -> Findings:
-    """Each technique alone, where it has support, agrees with all together."""
-    findings: Findings = {}
-    for name, (options, supported) in TECHNIQUES.items():
-        g = supported(t.generated)
-        findings |= _same(name, t.render(name, g, **options), t.render(f"not only {name}", g))
-    return findings
+    """Each technique alone, where it has support, agrees with the default. A scene tries one."""
+    name = t.draws("technique").pick(*TECHNIQUES)
+    chosen, supported = TECHNIQUES[name]
+    g = supported(t.generated)
+    with only(chosen, forced=True):
+        alone = t.render(name, g)
+    return _same(name, alone, t.frame if g is t.generated else t.render("default", g))
 
 
 def instruments(t: Trial) -> Findings:
