@@ -37,6 +37,16 @@ def icosphere(subdivisions, smooth=True):
     return ca.Mesh(ball.vertices, ball.faces, ball.vertices if smooth else None)
 
 
+def direction(polar_deg, azimuth_deg=0):
+    polar, azimuth = np.broadcast_arrays(np.radians(polar_deg), np.radians(azimuth_deg))
+    sine = np.sin(polar)
+    return np.stack([sine * np.cos(azimuth), sine * np.sin(azimuth), np.cos(polar)], -1)
+
+
+def laser(polar):
+    return ca.Beam(direction(polar), -direction(polar), radius=1e-3, power=1)
+
+
 def looking_down(extent, height=5, size=16, at=(0, 0), tilt_deg=0):
     tilt = np.radians(tilt_deg)
     eye = (at[0], at[1] - height * np.sin(tilt), height * np.cos(tilt))

@@ -6,7 +6,7 @@ tests/shading/test_samplers.py has its chi-square and reciprocity tests.
 import numpy as np
 import pytest
 from scipy import special
-from theory import assert_everywhere, assert_value, fresnel, looking_down, render
+from theory import assert_everywhere, assert_value, direction, fresnel, laser, looking_down, render
 
 import caustica as ca
 from caustica import _core
@@ -14,12 +14,6 @@ from caustica.base.tables import struct
 from caustica.compile import energy_tables
 
 BECKMANN = {"distribution": "beckmann"}
-
-
-def direction(polar_deg, azimuth_deg=0):
-    polar, azimuth = np.broadcast_arrays(np.radians(polar_deg), np.radians(azimuth_deg))
-    sine = np.sin(polar)
-    return np.stack([sine * np.cos(azimuth), sine * np.sin(azimuth), np.cos(polar)], -1)
 
 
 def smith_lambda(w, alpha):
@@ -99,10 +93,6 @@ ALPHA = 0.15
 
 def floor(material=None):
     return ca.Object(ca.Rectangle((0, 0, 0), 10), material or ca.Mirror(1, ALPHA, **BECKMANN))
-
-
-def laser(polar):
-    return ca.Beam(direction(polar), -direction(polar), radius=1e-3, power=1)
 
 
 @pytest.mark.physics

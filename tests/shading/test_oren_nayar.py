@@ -5,19 +5,19 @@ import pickle
 
 import numpy as np
 import pytest
-from theory import assert_everywhere, assert_value, icosphere, looking_down, render
+from theory import (
+    assert_everywhere,
+    assert_value,
+    direction,
+    icosphere,
+    laser,
+    looking_down,
+    render,
+)
 
 import caustica as ca
 from caustica import _core
 from caustica.base.tables import struct
-
-
-def direction(polar_deg, azimuth_deg=0):
-    polar, azimuth = np.broadcast_arrays(np.radians(polar_deg), np.radians(azimuth_deg))
-    return np.stack(
-        [np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)], -1
-    )
-
 
 POLAR = (np.arange(360) + 0.5) / 4
 HEMISPHERE = direction(POLAR[:, None], np.arange(180) * 2 + 1)
@@ -115,10 +115,6 @@ def test_merging(view):
     caustic = render(scene, camera, spp=512, max_depth=3, aovs="caustic")["caustic"]
     wi = direction(55, -90)
     assert_value(caustic.mean(), 0.01 * brdf(direction(view, -90), wi, 1) * wi[2])
-
-
-def laser(polar):
-    return ca.Beam(direction(polar), -direction(polar), radius=1e-3, power=1)
 
 
 @pytest.mark.physics

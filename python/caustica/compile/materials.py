@@ -12,8 +12,8 @@ from ..base.tables import FAR, TableBuilder
 from ..base.values import Floats
 from ..scene.portals import PortalSurface
 from ..scene.water import FoamyGlass
+from ..shading.dielectrics import Coefficient, check_indices
 from ..shading.materials import (
-    Coefficient,
     Diffuse,
     Emitter,
     Fog,
@@ -22,7 +22,6 @@ from ..shading.materials import (
     Metal,
     Mirror,
     Plastic,
-    check_indices,
 )
 from ..spectra import seawater
 from ..spectra.dispersion import as_law

@@ -26,7 +26,8 @@ from ..base.values import (
 )
 from ..geometry.ocean import Ocean
 from ..geometry.waves import HeightField, Wave, Waves, check_folding
-from ..shading.materials import Coefficient, CoefficientLike, Diffuse, Glass
+from ..shading.dielectrics import Coefficient, CoefficientLike
+from ..shading.materials import Diffuse, Glass
 from ..shading.textures import PlainColor, PlainColorLike, plain_color
 from ..spectra import seawater
 from ..spectra.dispersion import Dispersion

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,18 +18,16 @@ from ..base.values import (
     unknown_name,
     value_type,
 )
-from ..spectra.catalogue import METALS, glass_name, metal_ior, metal_name
+from ..spectra.catalogue import METALS, metal_ior, metal_name
 from ..spectra.complex_index import MAX_INDEX, ComplexIndex
-from ..spectra.dispersion import D_LINE_NM, MAX_IOR, MIN_IOR, Dispersion, as_law
+from ..spectra.dispersion import D_LINE_NM, MAX_IOR, Dispersion, as_law
 from ..spectra.extinction import StrongAbsorption
 from ..spectra.glass_files import read_glass, read_metal
-from ..spectra.seawater import type_name
-from ..spectra.spectrum import VISIBLE_NM
+from .dielectrics import Coefficient, CoefficientLike, check_indices, checked_index, checked_medium
 from .textures import (
     Color,
     ColorLike,
     NormalMap,
-    PlainColor,
     PlainColorLike,
     check_filtered,
     light_color,
@@ -38,12 +36,6 @@ from .textures import (
 )
 
 DISTRIBUTIONS = ("ggx", "beckmann")
-
-_MAX_ANISOTROPY = 0.999  # float32 cannot resolve a narrower peak
-_IOR_CHECKS = 48  # wavelengths at which a law without a data range is held to those bounds
-
-Coefficient: TypeAlias = PlainColor | str
-CoefficientLike: TypeAlias = PlainColorLike | str
 
 
 class Material(Value):
@@ -304,8 +296,8 @@ class Glass(Material):
         distribution: str = "ggx",
     ) -> None:
         self._set(
-            ior=_index(ior),
-            **_medium(absorption, scattering, anisotropy),
+            ior=checked_index(ior),
+            **checked_medium(absorption, scattering, anisotropy),
             **_microfacets(roughness, normal_map, distribution),
         )
 
@@ -363,43 +355,7 @@ class Fog(Value):
         top: float | None = None,
     ) -> None:
         top = None if top is None else number("top", top, -MAX_LENGTH, MAX_LENGTH)
-        self._set(**_medium(absorption, scattering, anisotropy), top=top)
-
-
-def _medium(
-    absorption: CoefficientLike, scattering: CoefficientLike, anisotropy: float
-) -> dict[str, object]:
-    fields: dict[str, object] = {
-        "anisotropy": number("anisotropy", anisotropy, -_MAX_ANISOTROPY, _MAX_ANISOTROPY)
-    }
-    for name, value in (("absorption", absorption), ("scattering", scattering)):
-        try:
-            fields[name] = type_name(value) if isinstance(value, str) else plain_color(name, value)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}" if isinstance(value, str) else error) from None
-    return fields
-
-
-def _index(ior: float | str | Dispersion) -> float | str | Dispersion:
-    if isinstance(ior, str):
-        return glass_name(ior)
-    if not isinstance(ior, Dispersion):
-        if not isinstance(ior, int | float):
-            as_law(ior)  # whose error lists what an index may be
-        return number("ior", ior, MIN_IOR, MAX_IOR)
-    if ior._measured_nm() is None:  # measured data are checked at the wavelengths of a scene
-        check_indices(ior(np.linspace(*VISIBLE_NM, _IOR_CHECKS)))
-    return ior
-
-
-def check_indices(indices: Floats) -> None:
-    """Raises ValueError unless a glass may have all of these indices of refraction."""
-    for extreme in (indices.min(), indices.max()):
-        if not MIN_IOR <= extreme <= MAX_IOR:
-            raise ValueError(
-                f"a glass's ior must be from {MIN_IOR} to {MAX_IOR} at the light's wavelengths, "
-                f"but reaches {extreme:g}; for a conductor, use Metal or Mirror"
-            )
+        self._set(**checked_medium(absorption, scattering, anisotropy), top=top)
 
 
 def visible_index(glass: Glass) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from caustica.base.values import Floats
 from caustica.rendering.albedo import reflectance_rgb
-from caustica.shading.materials import Coefficient
+from caustica.shading.dielectrics import Coefficient
 from caustica.shading.textures import Checker, Color, Texture
 from caustica.spectra import color as colorimetry
 from caustica.spectra import seawater

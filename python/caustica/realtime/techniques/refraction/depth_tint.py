@@ -16,7 +16,8 @@ from caustica.realtime.pipeline.view import View
 from caustica.realtime.scene.colors import coefficient_rgb, rgb_of
 from caustica.realtime.scene.lights import Lamp
 from caustica.realtime.scene.water import WaterSurface
-from caustica.shading.materials import CoefficientLike, Glass
+from caustica.shading.dielectrics import CoefficientLike
+from caustica.shading.materials import Glass
 from caustica.shading.textures import PlainColorLike, plain_color
 
 from .lookup import RefractionLookup
