@@ -23,6 +23,7 @@ from .loading import LoadWarning, Model, load
 from .rendering.api import render
 from .rendering.denoising import denoise
 from .rendering.frame import Frame
+from .rendering.regions import RegionMean
 from .scene.camera import Camera
 from .scene.portals import Portal
 from .scene.scene import Object, Scene
@@ -82,6 +83,7 @@ __all__ = [
     "Portal",
     "Prism",
     "Rectangle",
+    "RegionMean",
     "Ripple",
     "Scene",
     "Sellmeier",

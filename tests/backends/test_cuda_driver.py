@@ -1,5 +1,7 @@
 """GPUs other than the one at hand, over a mock driver: old, small, shared, or with a display."""
 
+import pickle
+
 import numpy as np
 import pytest
 from mock_driver import DEFAULT_STACK, GB, PATH_STACK, MockDriver
@@ -196,3 +198,15 @@ def test_a_gpu_without_memory_pools_renders(mock):
     mock.attributes[115] = 0
     draw(mock, ca.Scene(ca.Environment(1)), HD.resized(64))
     assert mock.launches and mock.mapped > 10 * mock.reserved
+
+
+@pytest.mark.parametrize("options", [{"spp": 16}, {"time_limit": 1e-9}], ids=["whole", "coarse"])
+def test_a_frame_on_the_gpu_keeps_the_parts_of_its_error(mock, scene, options):
+    camera = HD.resized(96)
+    frame = ca.render(scene, camera, device="cuda", keep_on_device=True, photons=999, **options)
+    copy = pickle.loads(pickle.dumps(frame))
+    assert copy.shape == frame.on_device("stderr").shape == (54, 96, 3)
+    assert {"replicates", "bias" if "spp" in options else "coarse_shape"} <= set(
+        copy._error_parts()
+    )
+    np.testing.assert_array_equal(copy.region_mean(), frame.region_mean())

@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 from ..base.tables import struct
 from ..base.values import Floats
 from ..spectra.color import XYZ_TO_RGB
-from .planning import _MIN_BANDS, MAX_BLOCKS
+from .planning import MAX_BLOCKS, MIN_BANDS
 from .protocol import Blocks, Passes, Rows
 
 # The kernel's area is its planned one times 1 plus or minus this. Where photons are sparse, merging
@@ -68,7 +68,7 @@ def paired(passes: Passes, varies_radius: bool) -> tuple[Passes, Blocks, Floats,
     Each pass comes with its block, and with its weight there over that of an ordinary sample.
     """
     ranges = passes["sample_count"][passes["share"] == 0]
-    passes = _subdivided(passes, max(2 * _MIN_BANDS // len(passes), 1 + len(passes) % 2))
+    passes = _subdivided(passes, max(2 * MIN_BANDS // len(passes), 1 + len(passes) % 2))
     halves = passes.reshape(2, -1)
     order, widths = np.argsort(halves["band_low"][0]), halves["band_width"].sum(0, float)
     halves["band_width"] = widths

@@ -29,7 +29,7 @@ MAX_SPP = 1 << 24  # sample indices are 32 bits, and each round gets this many o
 MAX_ROUNDS = 255  # so that those indices do not overflow
 MAX_BLOCKS = 8  # in a round, as in csrc/integrators/contrasts.h
 
-_MIN_BANDS = 16  # in a round; with fewer, photons seen through coloured glass would lose colour
+MIN_BANDS = 16  # in a round; with fewer, photons seen through coloured glass would lose colour
 _TARGET_BANDS = 32  # in a round that has that many samples per pixel
 _CAMERA_SAMPLES_PER_PASS = 1 << 18  # beyond this, a pass's photon map would outgrow the caches
 _PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this many samples
@@ -145,7 +145,7 @@ class PassPlanner:
         if self.photons is not None:
             wanted = max(wanted, self.photons * count // self.spp // _MAX_PHOTONS)
         ranges = _floor_power_of_two(min(wanted, count) // blocks)
-        return ranges, math.ceil(max(_MIN_BANDS, wanted if self.photons else 0) / (blocks * ranges))
+        return ranges, math.ceil(max(MIN_BANDS, wanted if self.photons else 0) / (blocks * ranges))
 
     def _photon_counts(self, spp: NDArray[np.floating]) -> NDArray[np.floating]:
         """For passes with these samples per pixel."""
@@ -190,7 +190,7 @@ class MeterPlanner:
 
     def passes(self, batch: int) -> Passes:
         """Ranges of the batch's samples, each shared among bands if photons are gathered."""
-        bands = _MIN_BANDS if self.techniques & techniques.GATHERING else 1
+        bands = MIN_BANDS if self.techniques & techniques.GATHERING else 1
         ranges = math.ceil(self.photons / (bands * _MAX_METER_PHOTONS))
         spp = math.ceil(min(self.camera_paths * self.photons / self.cells, MAX_SPP / 2) / ranges)
         passes = np.zeros((ranges, bands), _core.dtypes["Pass"])
