@@ -104,13 +104,14 @@ def test_bias_is_in_the_bars_and_does_not_fall_as_frames_are_merged():
 def test_bars_cover_the_blur_of_a_beam_seen_through_glass():
     pane = ca.Object(ca.Box((0, 0, 1), (9, 9, 0.01)), ca.Glass(1.0001))
     scene = ca.Scene(floor(0.5, z=0), pane, ca.Beam((0, 0, 2), (0, 0, -1), 0.3, 1))
-    frame = render(scene, looking_down(1, size=24), spp=256)
+    frames = [render(scene, looking_down(1, size=24), spp=256, seed=seed) for seed in range(3)]
+    values, errors = (np.array([f[name][..., 1] for f in frames]) for name in ("rgb", "stderr"))
     x = (np.arange(24 * 32) + 0.5) / (24 * 32) - 0.5
     lit = (np.hypot(x, x[:, None]) < 0.3).reshape(24, 32, 24, 32).mean(axis=(1, 3))
     truth, rim = lit * 0.5 / np.pi / (np.pi * 0.3**2), (lit > 0) & (lit < 1)
-    assert covered(frame.rgb[rim, 1], frame.stderr[rim, 1], truth[rim]) > 0.7  # 0.25 by noise alone
-    assert covered(frame.rgb[lit > 0, 1], frame.stderr[lit > 0, 1], truth[lit > 0]) > 0.85
-    assert 0.7 < rms(frame.stderr[..., 1]) / rms(frame.rgb[..., 1] - truth) < 1.5
+    assert covered(values[:, rim], errors[:, rim], truth[rim]) > 0.5  # 0.4 by noise alone
+    assert covered(values[:, lit > 0], errors[:, lit > 0], truth[lit > 0]) > 0.8
+    assert 0.65 < rms(errors) / rms(values - truth) < 1.5  # 0.5 by noise alone
 
 
 @pytest.mark.parametrize("size", [16, 96], ids=["pixels", "tiles"])

@@ -52,7 +52,7 @@ def test_a_short_limit_has_few_light_paths_and_every_layer(paths):
         (scene, looking_down(1, size=64)),
         {"aovs": ["depth", "caustic"], "bands": [400, 500]},
     )
-    frame = render(*view, time_limit=1, **layers)
+    frame = render(*view, spp=64, photons=10**6, time_limit=1, **layers)
     assert paths[0] < 8000 and frame.stats["spp"] == 0 and frame.stats["photons"] > 0
     assert {frame[name].shape[:2] for name in frame} == {(64, 64)}
     refined, fresh = (render(*view, spp=1, photons=999, refine=f, **layers) for f in (frame, None))
