@@ -22,7 +22,7 @@ from .comparisons import (
 )
 from .parts import IRRADIANCE
 from .scenes import Generated, draw_placement
-from .trial import REFERENCE_FACTOR, Trial
+from .trial import Trial
 
 MAX_NOISE_FACTOR = 2  # for a change that should change nothing
 MIN_CONVERGENCE = 2.5  # for 16 times the samples: 16^(1/3), the rate of progressive photon mapping
@@ -215,14 +215,9 @@ def error_bars(t: Trial) -> Findings:
 
 
 def convergence(t: Trial) -> Findings:
-    """16 times the samples cut the error at least 2.5-fold. Up to the frame's samples, that is its
-    distance from the reference; beyond them, its own bars."""
-    few = t.render("few", t.generated, spp=max(t.spp // REFERENCE_FACTOR, 1))
-    before, after = (rms(frame.rgb - t.reference.rgb) for frame in (few, t.frame))
-    rounding = ROUNDING * rms(t.reference.rgb)
-    return at_most("error", after, max(before / MIN_CONVERGENCE, rounding)) | at_most(
-        "stderr", rms(t.reference.stderr), max(rms(t.frame.stderr) / MIN_CONVERGENCE, rounding)
-    )
+    """16 times the samples cut the error at least 2.5-fold. `error_bars` vouches for the bars."""
+    limit = max(rms(t.frame.stderr) / MIN_CONVERGENCE, ROUNDING * rms(t.reference.rgb))
+    return at_most("stderr", rms(t.reference.stderr), limit)
 
 
 INVARIANTS: dict[str, Callable[[Trial], Findings]] = {

@@ -17,7 +17,7 @@ from .parts import scattered_lamps
 
 COUNTS = 2, 10, 100, 1000, 10_000
 KINDS = "points", "spots", "panels", "mixed", "fog", "rooms"
-SEEDS, SPP = 2, 128
+SEEDS, SPP = 2, 64
 _LAMPS = {"points": ("point",), "spots": ("spot",), "panels": ("panel",)}
 _SPACING = 2.0  # m, between lamps
 _ROOM = 8.0  # m

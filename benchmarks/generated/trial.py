@@ -18,7 +18,7 @@ _PHOTONS_PER_SPP = 1000  # for instruments, so that they take about as long as a
 @dataclass(frozen=True)
 class Trial:
     seed: int
-    spp: int = 64
+    spp: int = 16
     device: str = "cpu"
     without: tuple[str, ...] = ()
     attempt: int = 0

@@ -29,6 +29,7 @@ _EDGE_SHARE = 1 / 64  # of the bins, for a whole rise
 _MAX_EDGES_SHARE = 1 / 4  # for all of them together
 _MIN_EDGE_NM = 1e-6  # a step is widened to this, so that its bins have some width in float64
 _OTHER_LENGTHS = 0.1, 10  # times the likely path through a medium, for which its edges are resolved
+_FEW_MEDIA = 16  # with more, the edges at their likely paths may take all those bins already
 
 # Two sharp filters may overlap in a narrow band. Pairs are examined among up to this many, and
 # count if they pass this much of the product of their peaks.
@@ -86,7 +87,8 @@ def oversampling_for(
         coefficients = pieces([f.spectrum for f in media])
         lengths = coefficients.path_lengths(np.array([f.thickness for f in media]))
         likely.append(coefficients.transmittances(lengths))
-        others = [coefficients.transmittances(factor * lengths) for factor in _OTHER_LENGTHS]
+        if len(media) <= _FEW_MEDIA:
+            others = [coefficients.transmittances(factor * lengths) for factor in _OTHER_LENGTHS]
     factors = Pieces.joined(*likely)
     responses = pieces(bands, extend=False).normalised()
     passbands = _passbands(Pieces.joined(factors, responses, _overlaps(factors, span)), cdf)
