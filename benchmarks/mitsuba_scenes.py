@@ -29,7 +29,7 @@ from caustica.base.tables import struct
 from caustica.compile import energy_tables
 
 SEEDS = range(4)
-SPP = {"cornell-box": 128, "veach-mis": 1024, "veach-bidir": 32}  # for each seed
+SPP = {"cornell-box": 128, "veach-mis": 4096, "veach-bidir": 32}  # for each seed
 MITSUBA_SPP = {"path": 1024, "ptracer": 64}
 
 
