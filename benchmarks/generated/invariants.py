@@ -51,7 +51,7 @@ def _square(center: Any, size: float, normal: Any) -> ca.Rectangle:
 def furnace(t: Trial) -> Findings:
     """A scene that absorbs nothing vanishes under an even sky."""
     # Paths in a white room with a small hole, or in a white fog with no floor, hardly ever end.
-    g = changes.unlit(t.variant("white", "room", "fog")).adding(ca.Environment(1))
+    g = changes.unlit(t.variant("white", "key", "room", "fog")).adding(ca.Environment(1))
     fov_deg = np.degrees(6 * g.stage.radius / g.stage.distance)
     from_the_air = ca.Camera(g.stage.key, g.stage.subject, fov_deg=fov_deg, width=16, height=16)
     frame = t.render("furnace", replace(g, view=from_the_air))
@@ -121,7 +121,7 @@ def additivity(t: Trial) -> Findings:
 
 def reciprocity(t: Trial) -> Findings:
     """Swapping a small lamp and a small sensor, both in the air, gives the same reading."""
-    g, d = changes.unlit(t.variant("coloured", "portals")), t.draws("swap")
+    g, d = changes.unlit(t.variant("coloured", "key", "portals")), t.draws("swap")
     g = g.holding(map(changes.flat_shaded, g.unplaced))
     ends = g.stage.key, g.stage.subject + d.uniform(2.5, 4) * d.direction(40, 85)
     a, b = (_square(p, d.log_uniform(1e-3, 0.3), g.stage.subject - p) for p in ends)
@@ -134,7 +134,7 @@ def reciprocity(t: Trial) -> Findings:
 
 def small_lights(t: Trial) -> Findings:
     """A light that shrinks at constant power tends to a point, or to parallel light."""
-    g = changes.unlit(t.variant("coloured", "lamps"))
+    g = changes.unlit(t.variant("coloured", "key", "lamps"))
     stage, intensity = g.stage, IRRADIANCE * g.stage.distance**2
     pixel = g.view.project(stage.key)
     is_in_view = np.all((pixel > -2) & (pixel < (g.view.width + 2, g.view.height + 2)))
