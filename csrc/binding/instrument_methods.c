@@ -31,7 +31,7 @@ PyObject *render_trace_particles(PyObject *object, PyObject *args) {
     const Scene *scene = self->render.job.scene;
     PyObject *particles, *progress;
     npy_intp count = 0;
-    ParticleTask task;
+    ParticleTask task = {0};
     EmissionTarget *region = &task.region;
     Call call;
     if (!PyArg_ParseTuple(args, "O(fff)fO", &particles, &region->center.x, &region->center.y,

@@ -76,7 +76,7 @@ static void declare(const char *name, PyObject *dtype) {
     double (*)[]: "[]f8", \
     float (*)[]: "[]f4", NAMED(Vec2), NAMED(Vec3), NAMED(Vec3d), NAMED(Axes), NAMED(Bounds), \
     NAMED(HeightBounds), NAMED(Color), NAMED(Similarity), NAMED(PortalDisk), NAMED(Phase), \
-    NAMED(Medium), NAMED(BsdfEval), NAMED(Counts), NAMED(Pass), NAMED(SplatSums), NAMED(Vectors))
+    NAMED(Medium), NAMED(BsdfEval), NAMED(Counts), NAMED(Pass), NAMED(EmissionTarget), NAMED(SplatSums), NAMED(Vectors))
 
 /* The members of a STRUCT: by their own type, as a given format, an enum, and a device pointer. */
 #define M(member) AS(member, FORMAT_OF(((Self *)0)->member))
@@ -201,7 +201,8 @@ static void declare_layouts(void) {
            M(wants_foam));
     STRUCT(TraceTask, ADDRESS(rays), M(count), ADDRESS(events), M(event_count), M(max_vertices),
            M(through_mirrors), ADDRESS(vertices), M(vertex_capacity));
-    STRUCT(ParticleTask, ADDRESS(particles), M(count), AS(region, "(4,)f4"));
+    STRUCT(EmissionTarget, M(center), M(radius));
+    STRUCT(ParticleTask, ADDRESS(particles), M(count), M(region));
 }
 
 int add_layouts(PyObject *module) {

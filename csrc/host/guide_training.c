@@ -52,8 +52,6 @@
 #define RESOLVED_FRACTION 0.02
 #define VIEW_RESPONSE (0.5 / (6 * PI))
 
-#define NEGLIGIBLE_SHARE 1e-3 /* of a meter's reading, for techniques that others can replace */
-
 /* Bounds on the emitter samples' share of the light paths. */
 #define MIN_EMITTER_SHARE (1.0 / 64)
 #define MAX_EMITTER_SHARE 0.75
@@ -74,6 +72,7 @@ typedef struct {
     RoundSums sums[WINDOW];    /* of the same rounds */
     Preview preview;
     double emitter_share;
+    double long_light_radiance, long_camera_radiance, radiance; /* summed over all rounds */
 } Trainer;
 
 /* The edges of primary sample space fold back on themselves, as in the octahedral map. */
@@ -278,6 +277,9 @@ static Status train(Trainer *t, bool is_probe, PilotEstimates *estimates) {
         if (status != STATUS_OK)
             return status;
         t->sums[number % WINDOW] = t->round.sums;
+        t->long_light_radiance += t->round.long_light_radiance;
+        t->long_camera_radiance += t->round.long_camera_radiance;
+        t->radiance += t->round.sums.radiance;
         WeightSums credits = {0};
         for (int32_t i = 0; i < t->round.count; i++)
             add_weight(&credits, t->round.credits[i]);
@@ -318,10 +320,16 @@ Status train_guide(Render *render, Pass pass, const PilotRecord *record, int32_t
     float fraction = (float)t.paths / (float)pass.photons;
     pass.photons = t.paths, pass.spp *= fraction;
     pass.radius /= sqrtf(fraction), pass.spread /= sqrtf(fraction);
-    render->job.pass = pass;
+    Job *job = &render->job;
+    Thinning camera_thinning = job->camera_thinning;
+    job->pass = pass, job->camera_thinning = job->light_thinning = THINNING_FOR_PILOT;
     Status status = begin_training(&t, record);
     if (status == STATUS_OK)
         status = train(&t, probe_paths > 0, estimates);
+    job->light_thinning = thinning_for(t.long_light_radiance, t.radiance);
+    job->camera_thinning = camera_thinning == THINNING_NONE
+                               ? THINNING_NONE
+                               : thinning_for(t.long_camera_radiance, t.radiance);
     targets_free(&t.targets);
     training_round_free(&t.round);
     free(t.initial);

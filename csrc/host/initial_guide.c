@@ -116,23 +116,31 @@ static bool set_emitter_cdf(Job *job) {
     return true;
 }
 
+static Vec3 direction_toward(Vec3 from, Vec3 to) {
+    Vec3 direction = normalize_robust(sub(to, from));
+    return length2(direction) > 0.5f ? direction : vec3(0, 0, 1);
+}
+
 /* For a view within `radius` of all that matters. An area light's rays meet at `focus`. */
 static EmissionTarget emission_target(const Job *job, const Light *light, Vec3 focus,
                                       float radius) {
     switch (emission_of(light->kind)) {
     case EMISSION_POINT:
-        return (EmissionTarget){light->position, 1};
+        return (EmissionTarget){light->position, 1,
+                                direction_toward(light->position, job->view.center)};
     case EMISSION_BEAM:
-        return (EmissionTarget){light->position, light->radius};
+        return (EmissionTarget){light->position, light->radius, light->direction};
     case EMISSION_AREA: {
         Bounds own = job->scene->objects[light->object].bounds;
         Vec3 center = bounds_center(own);
-        return (EmissionTarget){center, maxf(length(sub(focus, center)), length(bounds_size(own)))};
+        return (EmissionTarget){center, maxf(length(sub(focus, center)), length(bounds_size(own))),
+                                direction_toward(center, job->view.center)};
     }
     case EMISSION_DISTANT: {
         float cosine =
             light->kind == LIGHT_SUN ? maxf(1 - light->one_minus_cos, MIN_SUN_COSINE) : 1;
-        return (EmissionTarget){job->view.center, (1 + TARGET_MARGIN) * radius / cosine};
+        return (EmissionTarget){job->view.center, (1 + TARGET_MARGIN) * radius / cosine,
+                                light->direction};
     }
     }
     __builtin_unreachable();

@@ -46,7 +46,7 @@ static Status learn(Render *render, Pass pass, int32_t paths, bool is_probe, Thr
     Job *job = &render->job;
     int32_t capacity = RECORDS_PER_PATH * paths;
     PilotRecord record = {.lights =
-                              calloc((size_t)job->scene->count.lights, sizeof(LightStatistics)),
+                              calloc((size_t)job->scene->count.lights + 1, sizeof(LightStatistics)),
                           .importons = malloc(sizeof(Importon) * (size_t)capacity),
                           .importon_capacity = capacity,
                           .specular_points = malloc(sizeof(Vec3) * (size_t)capacity),
@@ -56,13 +56,16 @@ static Status learn(Render *render, Pass pass, int32_t paths, bool is_probe, Thr
     if (status == STATUS_OK) {
         guide_free(&job->guide);
         job->pass = pass, job->pass.photons = 0, job->map = job->volume_map = NULL;
+        job->camera_thinning = THINNING_FOR_PILOT;
         Preview preview = {0};
         double radiance = trace_pilot_paths(render, team, &record, 0, paths, &preview);
-        light_selection_learn(&job->lights, record.lights);
+        job->camera_thinning = thinning_for(record.long_radiance / paths, radiance);
+        if (job->lights.sampled > 0)
+            light_selection_learn(&job->lights, record.lights);
         if (!are_walks_useful(record.walks, preview.scattered * paths))
             pass.techniques &= ~(uint32_t)TECHNIQUE_MANIFOLD_NEE;
-        *estimates = (PilotEstimates){mean_first_radius(&record), radiance,
-                                      .techniques = pass.techniques};
+        *estimates =
+            (PilotEstimates){mean_first_radius(&record), radiance, .techniques = pass.techniques};
         status = (Status)team->status;
     }
     if (status == STATUS_OK && pass.photons > 0)
@@ -89,7 +92,8 @@ Status run_pilot(Render *render, Pass pass, ThreadTeam *team, PilotEstimates *es
     *estimates = (PilotEstimates){.techniques = pass.techniques};
     if (!light_selection_init(&job->lights, job->scene))
         return STATUS_NO_MEMORY;
-    if (job->lights.sampled == 0 || (job->lights.sampled == 1 && pass.photons == 0))
+    pass.photons *= job->lights.sampled > 0;
+    if (job->lights.sampled <= 1 && pass.photons == 0 && !job->scene->has_specular)
         return STATUS_OK;                   /* there is nothing to learn */
     pass.band_low = 0, pass.band_width = 1; /* all wavelengths */
     double samples = (double)TYPICAL_PASSES * pass.spp * job->camera.width * job->camera.height;

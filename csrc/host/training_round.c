@@ -17,6 +17,9 @@
 
 #define DARK_TILE 0.1 /* no tile counts as darker than this times the mean, as in Frame.noise */
 
+/* With few paths a tile may be dark by chance, so the mean counts as this many paths in each. */
+#define TILE_PRIOR_PATHS 16
+
 static int32_t tile_of(const Camera *camera, int64_t pixel) {
     return (int32_t)(pixel / camera->width * TILES_ACROSS / camera->height * TILES_ACROSS +
                      pixel % camera->width * TILES_ACROSS / camera->width);
@@ -25,7 +28,9 @@ static int32_t tile_of(const Camera *camera, int64_t pixel) {
 /* The radiance that errors in a tile are relative to. A narrow image has fewer tiles. */
 static double reference_radiance(const Preview *preview, const Camera *camera, int32_t tile) {
     int32_t tiles = mini(TILES_ACROSS, camera->width) * mini(TILES_ACROSS, camera->height);
-    return (preview->tiles[tile] * tiles + DARK_TILE * preview->scattered) / preview->rounds + TINY;
+    double floor = fmax(DARK_TILE, TILE_PRIOR_PATHS /
+                                       (TILE_PRIOR_PATHS + (double)preview->camera_paths / tiles));
+    return (preview->tiles[tile] * tiles + floor * preview->scattered) / preview->rounds + TINY;
 }
 
 /* On one thread, so that the record's sums and lists have a fixed order. */
@@ -58,6 +63,7 @@ double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, 
                 path->camera.has_rough_vertex || job->scene->scatters ? radiance : 0;
         }
     }
+    preview->camera_paths += count;
     return sum;
 }
 
@@ -98,7 +104,7 @@ typedef struct {
     TechniqueSums *technique;
     int32_t path, tile;
     double radiance, rival_value;
-    bool has_bounced;
+    bool has_bounced, is_long;
 } Contribution;
 
 static Contribution contribution_of_splat(TrainingRound *round, const Job *job, int32_t batch,
@@ -109,7 +115,8 @@ static Contribution contribution_of_splat(TrainingRound *round, const Job *job, 
                           tile_of(&job->camera, s->pixel),
                           mean(s->radiance) / samples,
                           s->rival_value,
-                          s->has_bounced};
+                          s->has_bounced,
+                          s->is_long};
 }
 
 static Contribution contribution_of_use(TrainingRound *round, const Render *render, PhotonUse use,
@@ -123,7 +130,8 @@ static Contribution contribution_of_use(TrainingRound *round, const Render *rend
                       tile_of(&render->job.camera, use.pixel),
                       isfinite(use.radiance) ? (double)use.radiance / paths : 0,
                       rival_value(p->power, p->mis),
-                      p->has_bounced};
+                      p->has_bounced,
+                      p->depth > LONG_DEPTH};
     if (use.technique == TECHNIQUE_BEAMS) /* its power is in W m, over about the view's depth */
         c.rival_value /= render->job.view.radius;
     if (use.technique == TECHNIQUE_CONNECTION) {
@@ -144,6 +152,7 @@ static void credit(TrainingRound *round, Contribution c, double reference) {
     add_to_sums(c.technique, share, rival);
     if (c.has_bounced)
         add_to_sums(&round->sums.bounces, share, rival);
+    round->long_light_radiance += c.is_long ? c.radiance : 0;
     bool is_emitter_sample = c.technique == &round->sums.emitter_samples;
     *(is_emitter_sample ? &round->emitter_credit : &round->credits[c.path]) +=
         share * rival / (rival + HARD_RIVAL_VALUE);
@@ -224,6 +233,7 @@ Status run_training_round(TrainingRound *round, Render *render, ThreadTeam *team
             trace_pilot_paths(render, team, &record, number, paths, preview);
     round->camera_cost = (ray_count(render) - rays + RAYS_PER_LOOKUP * record.use_count) / paths;
     status = credit_light_paths(round, render, &record, paths, preview);
+    round->long_camera_radiance = record.long_radiance / paths;
     free(record.uses);
     round->sums.max_rival_value = max_rival_value(render->lists, round->count / WAVEFRONT_SIZE) *
                                   preview->rounds / (preview->scattered + TINY);

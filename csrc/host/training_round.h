@@ -24,13 +24,19 @@ typedef struct {
     double tiles[TILES_ACROSS * TILES_ACROSS];
     double
         scattered; /* the part of their sum that has a rough vertex, unlike a lamp or sky in view */
-    int32_t rounds;
+    int32_t rounds, camera_paths;
 } Preview;
 
 /* Traces `count` camera paths of the job's pass from all over the image, and adds what they find by
  * themselves to the preview. Each `number` has its own. Returns their mean radiance. */
 double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, uint32_t number,
                          int32_t count, Preview *preview);
+
+#define NEGLIGIBLE_SHARE 1e-3 /* of the radiance */
+
+static inline Thinning thinning_for(double long_radiance, double radiance) {
+    return long_radiance > NEGLIGIBLE_SHARE * radiance ? THINNING_NONE : THINNING_FULL;
+}
 
 /* What one kind of technique gave, relative to the preview. */
 typedef struct {
@@ -55,7 +61,8 @@ typedef struct {
     double *credits;       /* the share of each, weighted by how hard camera paths would find it */
     double emitter_credit; /* the same, for all the emitter samples */
     float *patch_values;   /* the radiance of a white surface where each first scatters, or 0 */
-    double light_cost, camera_cost; /* of a path, in rays */
+    double light_cost, camera_cost;                   /* of a path, in rays */
+    double long_light_radiance, long_camera_radiance; /* by long paths of each kind */
     RoundSums sums;
 } TrainingRound;
 

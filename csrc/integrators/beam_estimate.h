@@ -37,8 +37,10 @@ KERNEL void set_beam_pdfs(const Wavefront *wavefront, const Path *path, Vec3 ori
     const Job *job = wavefront->job;
     const CameraPathState *state = &path->camera;
     float later = LATER_MERGE_AREA / (float)job->pass.photons;
-    beam->merge_pdf = vec3(later_merge_pdf(job, origin),
-                           2 * later * dot(sub(origin, job->view.center), path->direction), later);
+    Vec3 step = view_offset(job, path->direction);
+    beam->merge_pdf =
+        vec3(later_merge_pdf(job, origin), 2 * later * dot(sub(origin, job->view.center), step),
+             later * length2(step));
     if (!state->has_rough_vertex)
         beam->merge_pdf =
             add(beam->merge_pdf,

@@ -10,7 +10,8 @@ STAGE void record_importons(Wavefront *wavefront, ScatterKind kind) {
     for (int32_t i = 0; i < queue->count; i++) {
         const Path *path = &wavefront->paths[queue->path[i]];
         const CameraPathState *state = &path->camera;
-        if (!is_diffuse(kind) && state->has_rough_vertex) {
+        if (!is_diffuse(kind) &&
+            (state->has_rough_vertex || is_irradiance_meter(&wavefront->job->camera))) {
             if (pilot->specular_count < pilot->specular_capacity)
                 pilot->specular_points[pilot->specular_count++] = path->surface.position;
         } else if (!is_specular(kind) && wants_importons(pilot)) {

@@ -50,9 +50,10 @@ KERNEL void add_splat(Wavefront *wavefront, int32_t slot, int32_t pixel, int32_t
     Splat *splat =
         max_value(radiance) > 0 && isfinite(mean(radiance)) ? new_splat(wavefront) : NULL;
     if (splat)
-        *splat = MAKE(Splat, times(radiance, wavefront->job->pass.spp), pixel, (uint16_t)path->bin,
-                      (uint16_t)slot, (uint8_t)layer_of(segments, state->is_caustic),
-                      state->has_bounced, state->pixel != NONE, rival);
+        *splat =
+            MAKE(Splat, times(radiance, wavefront->job->pass.spp), pixel, (uint16_t)path->bin,
+                 (uint16_t)slot, (uint8_t)layer_of(segments, state->is_caustic), state->has_bounced,
+                 wavefront->depth > LONG_DEPTH, state->pixel != NONE, rival);
 }
 
 /* For light path ray i, if it crosses the meter from the front. */

@@ -18,7 +18,8 @@
 #include "wavefront/wavefront.h"
 
 /* For the direct light at a picture's first rough vertex, a light path's techniques take over only
- * where their pdf is this factor higher. Next-event estimation mostly finds it with no noise. */
+ * where their pdf is this factor higher, for each light path to a camera path. Next-event
+ * estimation mostly finds it with no noise. */
 #define DIRECT_LIGHT_PENALTY 16
 
 /* Past a camera path's first rough vertex, its noise is its own, however many photons it then meets
@@ -77,8 +78,16 @@ KERNEL float connection_count(const Job *job) {
     return uses(job, TECHNIQUE_CONNECTION) ? 1 / (float)job->pass.photons : 0;
 }
 
+/* The part of an offset that counts toward that distance. A meter may be wide, so from it only the
+ * height does. */
+KERNEL Vec3 view_offset(const Job *job, Vec3 offset) {
+    Vec3 normal = to_float(job->camera.direction);
+    return is_irradiance_meter(&job->camera) ? scale(normal, dot(offset, normal)) : offset;
+}
+
 KERNEL float later_merge_pdf(const Job *job, Vec3 position) {
-    float distance2 = square(job->view.radius) + length2(sub(position, job->view.center));
+    float radius = is_irradiance_meter(&job->camera) ? 0 : job->view.radius;
+    float distance2 = square(radius) + length2(view_offset(job, sub(position, job->view.center)));
     return LATER_MERGE_AREA * distance2 / (float)job->pass.photons;
 }
 
@@ -102,7 +111,10 @@ KERNEL bool can_splat(const Job *job, ScatterKind kind) {
 /* For a light path of one segment, that ends at a camera path's first rough vertex or a later one.
  */
 KERNEL float direct_light_penalty(const Job *job, bool is_first) {
-    return is_first && !is_irradiance_meter(&job->camera) ? DIRECT_LIGHT_PENALTY : 1;
+    if (!is_first || is_irradiance_meter(&job->camera))
+        return 1;
+    float samples = job->pass.spp * (float)job->camera.width * (float)job->camera.height;
+    return DIRECT_LIGHT_PENALTY * maxf((float)job->pass.photons / samples, 1);
 }
 
 /* The pass's camera rays for each m^2 across them, `distance` from the camera. `cosine` is at an

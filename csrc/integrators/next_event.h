@@ -24,6 +24,8 @@ KERNEL void add_radiance(const Wavefront *wavefront, Path *path, int32_t segment
         return;
     Spectrum *sum = &path->camera.radiance->traced[layer_of(segments, is_caustic)];
     *sum = plus(*sum, radiance);
+    if (wavefront->pilot && wavefront->depth > LONG_DEPTH)
+        wavefront->pilot->long_radiance += mean(radiance);
     int32_t slot = WAVEFRONT_SIZE > 1 ? (int32_t)(path - &wavefront->paths[0]) : 0;
     add_to_channels(wavefront, slot, path->bin, radiance);
 }

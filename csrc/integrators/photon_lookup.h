@@ -29,6 +29,8 @@ KERNEL int32_t choose_test_photon(const Wavefront *wavefront, const PhotonLookup
 KERNEL void add_merge_result(Wavefront *wavefront, Technique technique, int32_t slot,
                              MergeResult merge, float weight) {
     PilotRecord *pilot = wavefront->pilot;
+    if (pilot && wavefront->depth > LONG_DEPTH)
+        pilot->long_radiance += mean(merge.light) * weight;
     if (pilot && pilot->use_count < pilot->use_capacity)
         pilot->uses[pilot->use_count++] =
             MAKE(PhotonUse, technique, merge.photon, (int32_t)wavefront->pixel[slot],

@@ -12,6 +12,7 @@
 typedef struct {
     Vec3 center;
     float radius; /* or half the plane's width */
+    Vec3 axis;    /* of a sphere, through the square's centre, where float32 is finest */
 } EmissionTarget;
 
 KERNEL bool is_collimated(const Light *light) {
@@ -41,7 +42,8 @@ KERNEL EmissionSample emit_through_plane(const Scene *scene, const Light *light,
 /* The ray from the origin through a point of the sphere. */
 KERNEL EmissionSample emit_through_sphere(EmissionTarget target, EmissionOrigin origin,
                                           Vec2 primary) {
-    Vec3 on_sphere = scale(square_to_sphere(primary), target.radius);
+    Vec3 on_sphere =
+        scale(transform(coordinate_frame(target.axis), square_to_sphere(primary)), target.radius);
     Vec3 offset = sub(on_sphere, sub(origin.point, target.center)), direction = normalize(offset);
     float jacobian = PI * target.radius * dot(direction, on_sphere) / maxf(length2(offset), TINY);
     EmissionSample e = {
@@ -68,7 +70,8 @@ KERNEL PrimarySample primary_sample_of(const Light *light, EmissionTarget target
     }
     float along = dot(from, direction), cosine = safe_sqrt(1 - length2(from) + along * along);
     float t = cosine - along;
-    PrimarySample s = {sphere_to_square(advance(from, direction, t)),
+    PrimarySample s = {sphere_to_square(transform_transposed(coordinate_frame(target.axis),
+                                                             advance(from, direction, t))),
                        PI * cosine / maxf(t * t, TINY)};
     return s;
 }

@@ -44,8 +44,8 @@ KERNEL float cone_falloff(float off_axis, float inner, float outer, bool is_quad
 /* The equal-area octahedral map from [-1, 1]^2 to the sphere (Clarberg 2008). Its Jacobian is pi
  * steradians per unit area, and its distortion is low everywhere. */
 KERNEL Vec3 square_to_sphere(Vec2 p) {
-    float u = fabsf(p.x), v = fabsf(p.y), signed_distance = 1 - (u + v),
-          r = 1 - fabsf(signed_distance);
+    float u = fabsf(p.x), v = fabsf(p.y), signed_distance = 1 - (u + v);
+    float r = minf(u + v, 2 - (u + v)); /* exact near the centre, which maps to +z */
     Vec2 azimuth = cos_sin_turns(clampf(((v - u) / maxf(r, TINY) + 1) * 0.125f, 0, 0.25f));
     float radial = r * safe_sqrt(2 - r * r);
     return vec3(copysignf(azimuth.x * radial, p.x), copysignf(azimuth.y * radial, p.y),

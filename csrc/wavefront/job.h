@@ -42,6 +42,15 @@ typedef struct {
     float mollification; /* scales the kernel of integrators/glint_kernel.h */
 } Pass;
 
+#define LONG_DEPTH 64 /* a path with more vertices is long */
+
+/* What roulette does to long paths, as the power of their depth by which their weight grows. */
+typedef enum {
+    THINNING_NONE,      /* since they bring light, as along a fibre */
+    THINNING_FOR_PILOT, /* so that the pilot pass can find that out at a logarithmic cost */
+    THINNING_FULL,      /* since it found that they bring none, as when trapped in a wide pane */
+} Thinning;
+
 /* The part of the scene that the camera sees, as a ball. */
 typedef struct {
     Vec3 center;
@@ -58,6 +67,7 @@ typedef struct {
     LightSelection lights;
     EmissionGuide guide;
     ViewExtent view;
+    Thinning camera_thinning, light_thinning;
     bool without_caustics;             /* see integrators/unfocused.h */
     const PhotonMap *map, *volume_map; /* on surfaces, and in media; NULL if empty */
 } Job;

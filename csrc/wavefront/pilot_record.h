@@ -44,10 +44,11 @@ typedef struct {
     LightStatistics *lights; /* may be NULL */
     Importon *importons;
     int32_t importon_count, importon_capacity;
-    Vec3 *specular_points; /* of camera paths, after a rough vertex */
+    Vec3 *specular_points; /* of camera paths, after a rough vertex or from a meter */
     int32_t specular_count, specular_capacity;
     PhotonUse *uses;
     int32_t use_count, use_capacity;
+    double long_radiance;      /* the sum of what long camera paths find */
     EmissionRecord *emissions; /* by slot, for a wavefront of light paths */
     WalkStatistics walks;
 } PilotRecord;

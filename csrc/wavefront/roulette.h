@@ -1,5 +1,6 @@
 /* Russian roulette. It follows what a path can still contribute, and not its depth: a path that has
- * lost nothing is thinned only if it is getting nowhere. */
+ * lost nothing is thinned only if it is getting nowhere, or if the pilot pass found that such long
+ * paths bring no light. */
 #pragma once
 
 #include "wavefront/volume_stacks.h"
@@ -58,7 +59,10 @@ KERNEL float untrapped_probability(const Wavefront *wavefront, ScatterKind kind,
     float limit = is_specular(kind) || is_bottomless ? TRAPPED_LENGTH
                   : expected >= LOSSLESS             ? TRAPPED_WALK_LENGTH
                                                      : INFINITY;
-    return before > limit * reach ? square(before / e->length) : 1;
+    const Job *job = wavefront->job;
+    Thinning thinning = wavefront->is_light_path ? job->light_thinning : job->camera_thinning;
+    return minf(before > limit * reach ? square(before / e->length) : 1,
+                wavefront->depth > LONG_DEPTH ? 1 - (float)thinning / (float)wavefront->depth : 1);
 }
 
 /* The bins of a narrow filter have little power, but matter as much as any. */

@@ -32,6 +32,7 @@ typedef struct {
     uint16_t path; /* its slot in the wavefront that traced it */
     uint8_t layer;
     bool has_bounced;  /* as in LightPathState */
+    bool is_long;      /* see LONG_DEPTH */
     bool is_emission;  /* straight from the light */
     float rival_value; /* see rival_value in integrators/mis.h */
 } Splat;

@@ -101,7 +101,7 @@ def test_every_instrument_passes_its_kernel_the_arguments_that_it_declares(mock,
     ca.trace_photons(scene, 10, device="cuda")
     ca.irradiance(scene, ca.Sensor((0, 0, 0.1), 1, width=2, height=2), photons=100, device="cuda")
     names = {launch.name for launch in mock.launches}
-    assert names >= {"trace_all_rays", "trace_all_particles", "add_splats"}
+    assert names >= {"trace_all_rays", "trace_all_particles", "trace_light_paths"}
 
 
 def test_under_a_watchdog_a_kernel_is_launched_until_its_paths_are_done(mock, scene):

@@ -15,6 +15,7 @@ from theory import (
 )
 
 import caustica as ca
+from caustica.backends import techniques
 
 pytestmark = pytest.mark.physics
 
@@ -149,7 +150,8 @@ def test_a_pane_of_index_one_has_no_effect(light, integrator):
 def test_photons_from_every_light_carry_its_power(light):
     """A pane that barely refracts still blocks shadow rays, so photons carry all the light."""
     pane = ca.Object(ca.Box((0, 0, 1), (9, 9, 0.01)), ca.Glass(1.001))
-    frame = render(ca.Scene(FLOOR, LIGHTS[light], pane), UNDER_THE_PANE, spp=128)
+    with techniques.only(techniques.ALL & ~techniques.Technique.MANIFOLD_NEE):
+        frame = render(ca.Scene(FLOOR, LIGHTS[light], pane), UNDER_THE_PANE, spp=256, photons=10**6)
     assert frame.stats["photons"] > 0
     assert_same_image(
         frame, render(ca.Scene(FLOOR, LIGHTS[light]), UNDER_THE_PANE, spp=512), count=2

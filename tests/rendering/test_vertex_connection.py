@@ -61,7 +61,7 @@ def test_the_albedo_is_that_under_the_spot(material, pane):
     between = [ca.Object(ca.Box((0.5, 0, 0.35), (0.1, 1, 0.6)), ca.Glass(1))] * pane
     scene = ca.Scene(floor, WALL, STRAIGHT, between)
     frame = render(scene, VIEW, spp=4096 if pane else 128, max_depth=3)
-    error = frame.mean().stderr[1]
+    error = frame.region_mean().stderr[1]
     assert abs(frame.rgb[..., 1].mean() - wall_radiance().mean()) < 4 * error
     assert error < 0.03 * wall_radiance().mean()
 
@@ -75,6 +75,6 @@ def test_bsdf_sampling_finds_the_spot_where_connections_cannot(obstacle):
         between = ca.Portal.pair(gate, ca.Rectangle((0.499, 0, 0.35), (1, 0.6), (-1, 0, 0)))
     floor = ca.Object(ca.Rectangle((0, 0, 0), 0.6), ca.Diffuse(0.6))
     frame = render(ca.Scene(floor, WALL, STRAIGHT, between), VIEW, spp=4096, max_depth=3)
-    error = frame.mean().stderr[1]
+    error = frame.region_mean().stderr[1]
     assert abs(frame.rgb[..., 1].mean() - wall_radiance().mean()) < 4 * error
     assert error < 0.03 * wall_radiance().mean()

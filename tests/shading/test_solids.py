@@ -304,7 +304,7 @@ def test_the_sun_shines_through_many_layers():
         for k in range(60)
     ]
     scene = ca.Scene(layers, floor(0.5, 0), ca.Sun((0, 1, -1), 2**0.5 * np.pi))
-    assert_value(render(scene, looking_down(1, size=8), spp=16).rgb[..., 1].mean(), 0.5)
+    assert_value(render(scene, looking_down(1, size=8), spp=128).rgb[..., 1].mean(), 0.5)
 
 
 def test_instanced_layers_are_dilated_by_their_own_thickness():

@@ -44,6 +44,8 @@ Job upload_job(Uploader uploader, const Job *job, const Job *piloted) {
                 .lights = {.count = lights->count, .sampled = lights->sampled},
                 .guide = {.cell_count = guide->cell_count},
                 .view = piloted->view,
+                .camera_thinning = piloted->camera_thinning,
+                .light_thinning = piloted->light_thinning,
                 .without_caustics = job->without_caustics};
     copy.lights.cdf = UPLOAD(lights->cdf, lights->count + 1);
     copy.lights.tree = lights->tree;

@@ -55,8 +55,8 @@ _RADIUS_EXPONENT = 1 / 6
 # the distance. It starts to shrink at _BLUR_SPP samples per pixel.
 _BLUR_RADIANS, _BLUR_SPP = 0.1, 64
 
-# Light paths in a pass of an irradiance meter. Its blur starts to shrink above the minimum, and the
-# maximum keeps its lists in the cache.
+# Light paths in a pass of an irradiance meter. The minimum holds if it gathers photons, and its blur
+# starts to shrink above that. The maximum keeps its lists in the cache.
 _MIN_METER_PHOTONS, _MAX_METER_PHOTONS = 1 << 11, 1 << 17
 # Its camera paths for each light path: this times their share of the reading, within these bounds.
 _CAMERA_PATHS_PER_SHARE, _MIN_CAMERA_PATHS, _MAX_CAMERA_PATHS = 4, 1 / 16, 1
@@ -158,6 +158,7 @@ class PassPlanner:
 
         It does not shrink from pass to pass within a round, as each has its own wavelengths.
         """
+        passes["blur"] = _BLUR_RADIANS * _shrinkage(_BLUR_SPP, max(count, self.frame_spp))
         if self.radius is not None:
             passes["radius"] = self.radius
             return
@@ -168,7 +169,6 @@ class PassPlanner:
         radius_px *= _shrinkage(max(count, _TARGET_BANDS), max(self.frame_spp, 1))
         size, angle = pixel_footprint(self.camera)
         passes["radius"], passes["spread"] = radius_px * size, radius_px * angle
-        passes["blur"] = _BLUR_RADIANS * _shrinkage(_BLUR_SPP, max(count, self.frame_spp))
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,9 @@ class MeterPlanner:
         passes["share"], passes["shares"] = np.arange(bands), bands
         passes["band_low"], passes["band_width"] = np.arange(bands) / bands, 1 / bands
         passes["number"] = batch * passes.size + np.arange(passes.size).reshape(passes.shape)
-        passes["photons"] = math.ceil(self.photons / passes.size)
+        passes["photons"] = max(
+            math.ceil(self.photons / passes.size), _MIN_METER_PHOTONS * (bands > 1)
+        )
         passes["techniques"] = self.techniques
         passes["blur"] = _BLUR_RADIANS * _shrinkage(_MIN_METER_PHOTONS * bands, self.photons)
         return passes.ravel()

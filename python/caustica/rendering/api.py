@@ -106,7 +106,8 @@ def render(
     photons : int, optional
         The number of light paths in all. By default it follows the number of samples.
     photon_radius : float, optional
-        The radius of photon lookups, in m. By default it follows the footprint of a pixel.
+        The merge radius in m, which grows after a path's first diffuse vertex. By default it
+        follows the footprint of a pixel.
     progress : bool or str, optional
         Whether to show a progress bar, or its label. By default a terminal or a notebook shows one
         after two seconds.

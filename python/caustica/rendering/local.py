@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backends import techniques
 from ..backends.devices import backend_for
 from ..backends.host import camera_row
 from ..backends.planning import PassPlanner
@@ -114,12 +115,12 @@ def _motion(settings: RenderSettings, options: JobOptions) -> Motion | None:
 
 
 def _planner(settings: RenderSettings, tables: Compiled, spp: int) -> PassPlanner:
+    is_path_tracer = settings.integrator == "path" or settings.photons == 0
     return PassPlanner(
         settings.camera,
         spp,
-        use_photons=tables.emits_photons
-        and settings.integrator == "auto"
-        and settings.photons != 0,
+        use_photons=tables.emits_photons and not is_path_tracer,
+        techniques=techniques.Technique.CAMERA_PATHS if is_path_tracer else techniques.allowed(),
         photons=settings.photons and math.ceil(settings.photons * spp / settings.spp),
         radius=settings.photon_radius,
         frame_spp=settings.prior_spp + (0 if settings.is_open_ended else settings.spp),

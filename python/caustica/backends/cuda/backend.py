@@ -207,7 +207,7 @@ class CudaJob:
 
     def trace_particles(self, particles: Rows, center: Floats, radius: float) -> None:
         rows, count = Buffer.of(particles), len(particles)
-        task = struct("ParticleTask", particles=rows.address, count=count, region=(*center, radius))
+        task = struct("ParticleTask", particles=rows.address, count=count, region=(center, radius))
         self._launcher.launch_instrument("particles", "trace_all_particles", count, task)
         rows.read_into(particles)
 
