@@ -7,6 +7,11 @@
 #define SAMPLES_PER_CELL 48
 #define CLUSTER_SAMPLES 6
 
+/* Four cells are joined again unless that would add this much relative variance, beyond what chance
+ * gives for each sample. A cell stratifies its own paths, so large ones have less noise. */
+#define MIN_UNEVENNESS 0.1
+#define CHANCE_UNEVENNESS 16
+
 #define MAX_REFLECTION 0.9f /* the most that a cell's paths are forced to reflect */
 
 /* The mass of the uniform pdf, against 1 for all samples. It keeps the guide above zero. */
@@ -100,14 +105,9 @@ static bool add_cells(GuideBuilder *builder, Node node, Vec2 corner, double lear
                    maxi(maxi(children[0].count, children[1].count),
                         maxi(children[2].count, children[3].count)) == node.count;
     }
-    if (!is_split)
-        return add_cell(
-            builder,
-            (GuideCell){
-                .key = node.key, .corner = corner, .width = width, .min_reflection = reflection},
-            learned + uniform);
-    double count = node.count, mass = node_mass(node);
-    for (int quadrant = 0; quadrant < 4; quadrant++) {
+    int32_t first_cell = builder->guide->cell_count;
+    double count = node.count, mass = node_mass(node), unevenness = -1;
+    for (int quadrant = 0; is_split && quadrant < 4; quadrant++) {
         double fraction = mass > 0 ? node_mass(children[quadrant]) / mass : 1.0 / 4;
         Vec2 child_corner = vec2(corner.x + (quadrant & 1 ? width / 2 : 0),
                                  corner.y + (quadrant & 2 ? width / 2 : 0));
@@ -115,8 +115,14 @@ static bool add_cells(GuideBuilder *builder, Node node, Vec2 corner, double lear
                        learned * (fraction * count + PSEUDO_COUNT) / (count + 4 * PSEUDO_COUNT),
                        uniform / 4, reflection))
             return false;
+        unevenness += 4 * fraction * fraction;
     }
-    return true;
+    if (is_split && (builder->guide->cell_count > first_cell + 4 ||
+                     unevenness > MIN_UNEVENNESS + CHANCE_UNEVENNESS / count))
+        return true;
+    builder->guide->cell_count = first_cell;
+    GuideCell cell = {.key = node.key, .corner = corner, .width = width, .min_reflection = reflection};
+    return add_cell(builder, cell, learned + uniform);
 }
 
 /* Adds the cells of the lights from `first` to `end`, which have all of the node's samples. */
