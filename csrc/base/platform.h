@@ -52,5 +52,6 @@ typedef unsigned long long uint64_t;
 #define WITH_INSTANCES 1
 #define WITH_COMPLEX_WAVES 1 /* Gerstner waves and height grids */
 #define WITH_FOAM 1
+#define WITH_WALKS 1 /* of manifold next-event estimation */
 
 #endif

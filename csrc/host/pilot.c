@@ -28,15 +28,17 @@ static double mean_first_radius(const PilotRecord *record) {
     return count > 0 ? sum / count : 0;
 }
 
-/* Manifold next-event estimation is kept if it brings this share of the light, and finds a chain
- * for this share of what it tries. Lenses, gems and rough water fail the second test: there it
- * would double the time, and leave the noise as it was. */
+/* Manifold next-event estimation is kept if it brings this share of the light, and if that is this
+ * even: its effective sample size over the walks tried. Lenses, gems and water with a network of
+ * caustics fail the second test. There it would triple the time, and light paths would still be
+ * needed. */
 #define MIN_WALKED_SHARE 0.01
-#define MIN_WALK_SUCCESS 0.8
+#define MIN_WALK_EVENNESS 0.9
 
 static bool are_walks_useful(WalkStatistics walks, double radiance) {
+    const double *m = walks.moments;
     return walks.radiance > MIN_WALKED_SHARE * radiance &&
-           walks.found > MIN_WALK_SUCCESS * walks.tried;
+           m[1] * m[1] > MIN_WALK_EVENNESS * m[0] * m[2];
 }
 
 /* The whole pilot pass, with that many camera paths. A probe stops as soon as it finds that light

@@ -141,14 +141,14 @@ KERNEL bool close_spread(Turns turns, Quadric *spread) {
     return is_known;
 }
 
-/* The same over edges and all. False if more than one ray is missing. */
+/* The same over edges and all. False if most rays are missing. */
 KERNEL bool wide_spread(Turns turns, Quadric *spread) {
     int count = 0;
     Vec2 sum = vec2(0, 0);
     for (int k = 0; k < OFFSET_RAYS; k++)
         if (turns.is_known[k])
             count++, sum = vec2(sum.x + turns.by[k].x, sum.y + turns.by[k].y);
-    if (count < OFFSET_RAYS - 1)
+    if (count < OFFSET_RAYS / 2)
         return false;
     for (int k = 0; k < OFFSET_RAYS; k++)
         if (turns.is_known[k])

@@ -12,23 +12,38 @@
 typedef struct {
     ExitRay ray;
     float angle, width, spread;
+    int32_t route; /* of the portals beyond which it lies; or NONE */
+    float zoom;    /* their scale factor */
 } GlintCone;
 
-/* One that holds the kernel toward any light. `zoom` is that of the portals between the two rays.
- */
-KERNEL GlintCone glint_cone(const RayBundle *rays, ExitRay mapped, float zoom,
-                            float mollification) {
-    GlintCone cone = {mapped, rays->cone, 0, 0};
-    float factor = sqrtf(2) * GLINT_PIXELS * mollification / CLOSE_PIXELS;
+/* One that holds the kernel toward any light that is beyond the portals of `route`. */
+KERNEL GlintCone glint_cone(const Job *job, const RayBundle *rays, int32_t route) {
+    GlintCone cone = {rays->own, rays->cone, 0, 0, route, 1};
+    if (route != NONE) {
+        const Similarity *mapping = &job->scene->routes[route].mapping;
+        cone.ray = MAKE(ExitRay, map_point(mapping, cone.ray.origin),
+                        transform(mapping->rotation, cone.ray.direction));
+        cone.zoom = mapping->scale_factor;
+    }
+    float factor = sqrtf(2) * GLINT_PIXELS * job->pass.mollification / CLOSE_PIXELS;
     bool is_known = rays->traced >= OFFSET_RAYS;
     for (int k = 0; is_known && k < OFFSET_RAYS; k++) {
         ExitRay ray = rays->offset[k];
         is_known = has_followed(ray);
-        cone.width = maxf(cone.width, factor * zoom * length(sub(ray.origin, rays->own.origin)));
+        cone.width =
+            maxf(cone.width, factor * cone.zoom * length(sub(ray.origin, rays->own.origin)));
         cone.spread = maxf(cone.spread, factor * length(sub(ray.direction, rays->own.direction)));
     }
     cone.spread = is_known ? cone.spread : cone.angle;
     return cone;
+}
+
+KERNEL bool fits_route(const Scene *scene, const GlintCone *cone) {
+    ExitRay ray = cone->ray;
+    const Route *route = &scene->routes[maxi(cone->route, 0)];
+    return cone->route == NONE ||
+           (cone_intersects_disk(ray.origin, ray.direction, cone->angle, route->entrance) &&
+            cone_intersects_disk(ray.origin, ray.direction, cone->angle, route->exit));
 }
 
 KERNEL float cone_radius(const GlintCone *cone, LightSphere sphere) {
@@ -71,7 +86,9 @@ typedef struct {
     bool is_in_cluster;
 } ConeQuery;
 
-KERNEL ConeQuery begin_cone_query(const Job *job, uint32_t random) {
+KERNEL ConeQuery begin_cone_query(const Job *job, const GlintCone *cone, uint32_t random) {
+    if (!fits_route(job->scene, cone))
+        return MAKE(ConeQuery, .rank = job->lights.sampled, .next = job->scene->count.lights);
     bool has_tree = job->lights.tree.node_count > 0;
     return MAKE(ConeQuery, has_tree ? 0 : job->lights.sampled,
                 has_tree ? job->scene->first_distant : 0, random, NONE, 1, false);
@@ -114,5 +131,18 @@ KERNEL bool next_light_in_cone(const Job *job, const GlintCone *cone, ConeQuery 
     while ((q->light = q->next++) < job->scene->count.lights)
         if (passes_light(job->scene, cone->ray, &job->scene->lights[q->light], cone->angle))
             return true;
+    return false;
+}
+
+/* Whether a ray has any light near it that may make a glint. */
+KERNEL bool is_near_a_light(const Job *job, const RayBundle *rays) {
+    NOT_UNROLLED
+    for (int32_t route = NONE; route < job->scene->count.routes; route++) {
+        GlintCone cone = glint_cone(job, rays, route);
+        for (ConeQuery q = begin_cone_query(job, &cone, 0); next_light_in_cone(job, &cone, &q);)
+            if (q.is_in_cluster ||
+                makes_glints(job->scene, &job->scene->lights[q.light], cone.ray.origin))
+                return true;
+    }
     return false;
 }

@@ -25,6 +25,7 @@ typedef struct {
     bool may_hit; /* a light; if so, `end` says what it meets */
     bool is_open; /* whether the kernel may hold a light */
     ChainEnd end;
+    Spectrum hit; /* the light there, times what the kernel leaves of it */
 
     /* Of all the lights in the kernel, one sample, chosen by its contribution. */
     LightSample sample; /* its direction and shadow ray are on this side of any portals */
@@ -63,16 +64,16 @@ KERNEL int32_t glint_sample_count(const Light *light) {
     return light->kind == LIGHT_SHAPE ? SHAPE_SAMPLES : 1;
 }
 
-/* Offers sample number n of the query's light to the choice. `ray` is the glint's own, as the light
- * sees it through the portals of `route`. */
+/* Offers sample number n of the query's light to the choice. */
 KERNEL void offer_light(const Wavefront *wavefront, Glint *glint, const ConeQuery *query, int32_t n,
-                        int32_t route, ExitRay ray, GlintChoice *choice) {
+                        const GlintCone *cone, GlintChoice *choice) {
     const Scene *scene = wavefront->job->scene;
     const Light *light = &scene->lights[query->light];
     const Path *path = &wavefront->paths[glint->slot];
     float mollification = wavefront->job->pass.mollification;
-    float zoom = route == NONE ? 1 : scene->routes[route].mapping.scale_factor;
-    LightQuery q = {scene, light, &scene->objects[maxi(light->object, 0)], ray.origin,
+    float zoom = cone->zoom;
+    int32_t route = cone->route;
+    LightQuery q = {scene, light, &scene->objects[maxi(light->object, 0)], cone->ray.origin,
                     2 * zoom * path->surface.offset_epsilon};
     Vec2 u = sample_2d(path->sampler, dimension(wavefront->depth, DIM_POSITION));
     float count = (float)glint_sample_count(light);
@@ -114,46 +115,32 @@ STAGE void choose_glint_light(const Wavefront *wavefront, Glint *glint) {
     glint->value = 0, glint->is_open = false;
     NOT_UNROLLED
     for (int32_t route = NONE; route < scene->count.routes; route++) {
-        ExitRay ray = glint->rays.own;
-        float zoom = 1;
-        if (route != NONE) {
-            const Route *r = &scene->routes[route];
-            ray.origin = map_point(&r->mapping, ray.origin), zoom = r->mapping.scale_factor;
-            ray.direction = transform(r->mapping.rotation, ray.direction);
-            if (!cone_intersects_disk(ray.origin, ray.direction, glint->rays.cone, r->entrance) ||
-                !cone_intersects_disk(ray.origin, ray.direction, glint->rays.cone, r->exit))
-                continue;
-        }
-        GlintCone cone = glint_cone(&glint->rays, ray, zoom, job->pass.mollification);
-        for (ConeQuery q = begin_cone_query(job, random); next_light_in_cone(job, &cone, &q);) {
+        GlintCone cone = glint_cone(job, &glint->rays, route);
+        for (ConeQuery q = begin_cone_query(job, &cone, random);
+             next_light_in_cone(job, &cone, &q);) {
             const Light *light = &scene->lights[q.light];
             /* What is chosen from a cluster says nothing of the rest, or of the next choice. */
             glint->is_open |= q.is_in_cluster;
             glint->may_hit |= q.is_in_cluster && scene->can_hit_light;
-            if (!makes_glints(scene, light, ray.origin))
+            if (!makes_glints(scene, light, cone.ray.origin))
                 continue;
-            glint->may_hit |= !light->is_delta && passes_light(scene, ray, light, 0);
+            glint->may_hit |= !light->is_delta && passes_light(scene, cone.ray, light, 0);
             NOT_UNROLLED
             for (int32_t n = 0; n < glint_sample_count(light); n++)
-                offer_light(wavefront, glint, &q, n, route, ray, &choice);
+                offer_light(wavefront, glint, &q, n, &cone, &choice);
         }
     }
     glint->value *= choice.total / choice.chosen;
     glint->is_open |= glint->value > 0;
 }
 
-/* The light that the glint's own ray hits, times what the kernel leaves of it. */
-typedef struct {
-    Spectrum radiance;
-    bool is_shared; /* whether the kernel takes any */
-} GlintHit;
-
-STAGE GlintHit glint_hit(const Wavefront *wavefront, const Glint *glint) {
+/* Sets the glint's `hit`, and keeps it open if the kernel takes a share of that light. */
+STAGE void find_glint_hit(const Wavefront *wavefront, Glint *glint) {
     const Scene *scene = wavefront->job->scene;
     const ChainEnd *end = &glint->end;
-    GlintHit hit = {flat(0), false};
+    glint->hit = flat(0);
     if (!end->is_followed || end->portals > scene->max_route_depth)
-        return hit;
+        return;
     bool has_escaped = end->object == NONE;
     int32_t first = has_escaped ? scene->first_distant : scene->objects[end->object].light;
     int32_t last = has_escaped ? scene->count.lights - 1 : end->entering ? first : NONE;
@@ -172,11 +159,10 @@ STAGE GlintHit glint_hit(const Wavefront *wavefront, const Glint *glint) {
                                           wavefront->job->pass.mollification);
         float share = kernel_share(kernel, light, s.pdf);
         Spectrum emitted = emitted_spectrum(scene, light, s.uv, wavefront->paths[glint->slot].bin);
-        hit.radiance = plus(hit.radiance, times(emitted, s.falloff * (1 - share)));
-        hit.is_shared |= share > 0;
+        glint->hit =
+            plus(glint->hit, product(times(emitted, s.falloff * (1 - share)), end->transmittance));
+        glint->is_open |= share > 0;
     }
-    hit.radiance = product(hit.radiance, end->transmittance);
-    return hit;
 }
 
 /* Of offset ray number k, in pixels. Each path turns and stretches its own pattern, so that it
@@ -206,37 +192,48 @@ KERNEL ChainStart glint_chain(const Wavefront *wavefront, const Glint *glint, in
                 extend_chain(chain.events, true, glint->is_transmitted), k == NONE);
 }
 
-/* Traces the glints' own rays on, and then their offset rays, for as long as the kernel may hold a
- * light. */
-STAGE void trace_glint_rays(Wavefront *wavefront, Glint *glints, LaneCount count) {
+/* Traces ray number k of the glints in a list, as in glint_chain. */
+KERNEL void trace_glint_rays(Wavefront *wavefront, Glint *glints, const int32_t *list,
+                             LaneCount count, int32_t k) {
     ChainStart starts[CHAIN_BATCH];
     ChainEnd ends[CHAIN_BATCH];
-    int32_t owners[CHAIN_BATCH];
-    LaneCount open = 0;
+    for (int32_t n = 0; n < count; n++)
+        starts[n] = glint_chain(wavefront, &glints[list[n]], k);
+    follow_chains(wavefront, starts, ends, count);
+    for (int32_t n = 0; n < count; n++) {
+        Glint *glint = &glints[list[n]];
+        Vec3 none = vec3(0, 0, 0);
+        if (k == NONE)
+            glint->end = ends[n];
+        else
+            glint->rays.offset[glint->rays.traced++] =
+                ends[n].is_followed ? MAKE(ExitRay, ends[n].origin, ends[n].direction)
+                                    : MAKE(ExitRay, none, none);
+    }
+}
+
+/* Traces the glints' own rays on, then their close rays and then their wide rays, each only while
+ * it can still matter. Before each set and after the last, it finds their lights anew. */
+STAGE void narrow_glints(Wavefront *wavefront, Glint *glints, LaneCount count) {
+    int32_t list[CHAIN_BATCH];
+    LaneCount listed = 0;
     NOT_UNROLLED
-    for (int32_t k = NONE; k < 2 * OFFSET_RAYS; k++) {
+    for (int32_t k = NONE; k <= 2 * OFFSET_RAYS; k++) {
         if (k == NONE || k % OFFSET_RAYS == 0) {
-            open = 0;
-            for (int32_t i = 0; i < count; i++)
-                if (k == NONE ? glints[i].may_hit
-                              : glints[i].is_open || glint_hit(wavefront, &glints[i]).is_shared)
-                    owners[open++] = i;
-        }
-        for (int32_t n = 0; n < open; n++)
-            starts[n] = glint_chain(wavefront, &glints[owners[n]], k);
-        follow_chains(wavefront, starts, ends, open);
-        for (int32_t n = 0; n < open; n++) {
-            Glint *glint = &glints[owners[n]];
-            if (k == NONE) {
-                glint->end = ends[n];
-                continue;
+            listed = 0;
+            for (int32_t i = 0; i < count; i++) {
+                Glint *glint = &glints[i];
+                if (k > 0 && glint->rays.traced < k)
+                    continue;
+                if (k != 0)
+                    choose_glint_light(wavefront, glint);
+                find_glint_hit(wavefront, glint);
+                if (k == NONE ? glint->may_hit : glint->is_open)
+                    list[listed++] = i;
             }
-            glint->rays.offset[k] = ends[n].is_followed
-                                        ? MAKE(ExitRay, ends[n].origin, ends[n].direction)
-                                        : MAKE(ExitRay, vec3(0, 0, 0), vec3(0, 0, 0));
-            if (++glint->rays.traced % OFFSET_RAYS == 0)
-                choose_glint_light(wavefront, glint);
         }
+        if (k < 2 * OFFSET_RAYS)
+            trace_glint_rays(wavefront, glints, list, listed, k);
     }
 }
 
@@ -245,7 +242,7 @@ STAGE void add_glint_batch(Wavefront *wavefront, Glint *glints, LaneCount count)
     const Scene *scene = wavefront->job->scene;
     Queue *queue = &wavefront->routed;
     LightLanes *l = &wavefront->lights;
-    trace_glint_rays(wavefront, glints, count);
+    narrow_glints(wavefront, glints, count);
     for (int32_t i = 0; i < count; i++) {
         const Glint *glint = &glints[i];
         const Path *path = &wavefront->paths[glint->slot];
@@ -264,8 +261,7 @@ STAGE void add_glint_batch(Wavefront *wavefront, Glint *glints, LaneCount count)
         const Light *light = &scene->lights[glint->light];
         Spectrum emitted = emitted_spectrum(scene, light, glint->sample.uv, path->bin);
         Spectrum radiance =
-            plus(product(times(emitted, glint->value), wavefront->transmittances[i]),
-                 glint_hit(wavefront, glint).radiance);
+            plus(product(times(emitted, glint->value), wavefront->transmittances[i]), glint->hit);
         if (!glint->is_transmitted && max_value(radiance) > 0)
             path->camera.chain.glinting_depth = wavefront->depth;
         add_radiance(wavefront, path, wavefront->depth + 1, false, light,
@@ -280,7 +276,9 @@ KERNEL bool continues_camera_chain(const Job *job, Path *path) {
         return false;
     Bsdf bsdf = specular_bsdf(job->scene, path);
     chain->contrast = maxf(chain->contrast, bsdf.kind == BSDF_MIRROR ? 1 : fabsf(bsdf.contrast));
-    float radius = 0.5f * object_width(&job->scene->objects[path->object]);
+    const Object *object = &job->scene->objects[path->object];
+    float radius =
+        is_water(object) ? FAR : 0.5f * object_width(object); /* a sea outruns its bounds */
     float distance = length(sub(path->surface.position, to_float(job->camera.origin)));
     float pixel = job->camera.pixel_size + job->camera.pixel_angle * distance;
     chain->cone = clampf(2 * GLINT_PIXELS * pixel / radius, chain->cone, MAX_GLINT_CONE);
@@ -297,11 +295,10 @@ KERNEL bool find_glint(Wavefront *wavefront, int32_t slot, bool is_transmitted, 
     glint->slot = slot, glint->is_transmitted = is_transmitted;
     glint->rays.own = MAKE(ExitRay, ray.origin, ray.direction), glint->rays.traced = 0;
     glint->rays.cone = path->camera.chain.cone * wavefront->job->pass.mollification;
+    if (!is_near_a_light(wavefront->job, &glint->rays))
+        return false;
     glint->sample = MAKE(LightSample, .distance = 0), glint->light = 0, glint->route = NONE;
     glint->may_hit = glint->end.is_followed = false;
-    choose_glint_light(wavefront, glint);
-    if (!glint->is_open && !glint->may_hit)
-        return false;
     glint->throughput = specular_throughput(scene, path, ray, is_transmitted);
     return true;
 }

@@ -53,8 +53,9 @@ KERNEL void record_walk(const Wavefront *wavefront, const Path *path, int32_t i,
     const LightLanes *l = &wavefront->lights;
     float weight =
         mean(path->throughput) * l->value[i] * wavefront->job->scene->lights[l->light[i]].strength;
-    walks->tried += end->is_shadowed ? 0 : weight;
-    walks->found += end->refractions > 0 ? weight : 0;
+    double focusing = end->refractions > 0 ? l->pdf[i] * end->light_pdf_ratio / end->pdf : 0;
+    walks->moments[0] += end->is_shadowed ? 0 : weight;
+    walks->moments[1] += weight * focusing, walks->moments[2] += weight * focusing * focusing;
 }
 
 /* For a queue whose shadow rays have just been traced. */

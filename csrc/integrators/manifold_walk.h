@@ -32,7 +32,7 @@ STAGE void walk_to_lights(Wavefront *wavefront, const WalkStart *starts, WalkEnd
 
 /* Foam is sampled at random, so that a walk through it would be no function of its ends. */
 KERNEL bool uses_manifold_walks(const Job *job) {
-    return job->scene->glass_count > 0 && job->scene->has_specular &&
+    return WITH_WALKS && job->scene->glass_count > 0 && job->scene->has_specular &&
            job->pass.techniques & TECHNIQUE_MANIFOLD_NEE && !job->without_caustics &&
            !job->scene->has_foam;
 }

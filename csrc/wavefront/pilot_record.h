@@ -35,8 +35,10 @@ typedef struct {
 /* Sums over the walks of integrators/manifold_next_event.h. */
 typedef struct {
     double radiance; /* that they added */
-    double tried,
-        found; /* those that met only glass, and that found a chain, weighted by their light */
+    /* Of the factor by which the chain focuses, to the powers 0, 1 and 2. They are over the walks
+     * that met only glass, weighted by their light, and the factor is 0 where no chain was found.
+     */
+    double moments[3];
 } WalkStatistics;
 
 /* A list that is not wanted has a capacity of 0. */

@@ -188,6 +188,15 @@ def test_glitter_has_cox_and_munks_radiance(steepness, zenith_deg, off_peak, dia
     assert_value(frame.rgb[..., 1].mean(), expected, 0.08)
 
 
+def test_the_glitter_path_stays_narrow_at_the_horizon():
+    """Slopes of at most 0.06 cannot turn this sun by 8 degrees of azimuth."""
+    waves = [ca.Wave(0.002, 0.6, direction) for direction in (0, 50, 110)]
+    scene = ca.Scene(ca.Water(waves=waves), ca.Sun((0, -1, -0.1), 1))
+    camera = ca.Camera((0, 0, 2), (0, 100, 0), fov_deg=4, width=96, height=8)
+    columns = render(scene, camera, spp=16).rgb[..., 1].sum(axis=0)
+    assert columns[32:64].sum() > 0.999 * columns.sum() > 0
+
+
 def test_without_the_technique_only_rays_find_a_light():
     with techniques.only(techniques.ALL & ~techniques.Technique.GLINTS):
         assert irradiance_at_camera(ca.Scene(MIRROR, lamp("point", 0)), spp=16) == 0

@@ -153,10 +153,16 @@ def test_a_walk_respects_shadows_and_the_depth_limit():
         assert render(scene, VIEW, spp=1, photons=0, max_depth=4).rgb[..., 1].all()
 
 
-def test_a_lens_pays_for_no_walks():
-    scene = ca.Scene(
-        FLOOR, LIGHTS["sun"], ca.Object(ca.Sphere((-0.08, 0, 0.2), 0.1), ca.Glass(1.5))
-    )
+@pytest.mark.parametrize(
+    "glass",
+    [
+        ca.Object(ca.Sphere((-0.08, 0, 0.2), 0.1), ca.Glass(1.5)),
+        ca.Water(level=1, waves=[ca.Wave(0.02, 0.5), ca.Wave(0.01, 0.3, 90)]),
+    ],
+    ids=["lens", "caustic network"],
+)
+def test_glass_that_focuses_pays_for_no_walks(glass):
+    scene = ca.Scene(FLOOR, LIGHTS["sun"], glass)
     with techniques.only(techniques.ALL & ~Technique.MANIFOLD_NEE):
         without = render(scene, VIEW, spp=4)
     np.testing.assert_array_equal(render(scene, VIEW, spp=4).rgb, without.rgb)

@@ -85,15 +85,16 @@ def _fill(
     kernel = "camera_paths", "trace_camera_paths"
     ranges, output = samples.device_ranges, (samples.values, samples.layers)
     total = int(samples.ranges["end"][-1])
+    macros = launcher.walk_macros(samples.ranges["pass"])
     if not maps:
         no_photons = None, None, struct("GatherQueue")
-        launcher.launch_persistent(*kernel, range(total), ranges, *no_photons, *output)
+        launcher.launch_persistent(*kernel, range(total), ranges, *no_photons, *output, **macros)
         return
 
     shares = int(samples.ranges["pass"]["shares"][0])  # one in so many path numbers is traced
     slot, film = _core.dtypes["GatherSlot"], module("film")
     connects = bool(samples.ranges["pass"]["techniques"][0] & Technique.CONNECTION)
-    macros = {"WITH_PHOTONS": 1, "WITH_CONNECTION": int(connects)}
+    macros |= {"WITH_PHOTONS": 1, "WITH_CONNECTION": int(connects)}
     last_gathers, first = Buffer.zeros(np.int32, total), 0
     while first < total:
         per_path, before = pilot.gathers_per_path, launcher.status

@@ -27,6 +27,7 @@ _FEATURES = [
     "PORTALS",
     "PHOTONS",
     "CONNECTION",
+    "WALKS",
 ]
 DEFAULTS = {f"WITH_{name}": 0 for name in _FEATURES} | {
     "BSDF_KINDS": 0,

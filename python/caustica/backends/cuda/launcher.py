@@ -78,6 +78,11 @@ class Launcher:
             self.roll_back(before)
         return attempt(self._pool.room() // _ROOM_DIVISORS[-1])
 
+    def walk_macros(self, passes: Rows) -> dict[str, int]:
+        """Manifold walks are compiled only for passes that use them."""
+        is_used = passes["techniques"][0] & _core.TECHNIQUE_MANIFOLD_NEE
+        return {"WITH_WALKS": int(bool(is_used and self.macros["WITH_GLASS"]))}
+
     def launch_persistent(
         self, file: str, name: str, paths: range, *arguments: Argument, **overrides: int
     ) -> None:
