@@ -59,8 +59,11 @@ double trace_pilot_paths(Render *render, ThreadTeam *team, PilotRecord *record, 
             radiance = isfinite(radiance) ? radiance / count : 0;
             sum += radiance;
             preview->tiles[tile_of(&job->camera, wavefront->pixel[i])] += radiance;
-            preview->scattered +=
-                path->camera.has_rough_vertex || job->scene->scatters ? radiance : 0;
+            /* Roulette may have ended it at its first rough vertex. */
+            bool has_scattered =
+                path->camera.has_rough_vertex || job->scene->scatters ||
+                (path->object >= 0 && job->scene->objects[path->object].light == NONE);
+            preview->scattered += has_scattered ? radiance : 0;
         }
     }
     preview->camera_paths += count;
