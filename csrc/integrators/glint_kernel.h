@@ -115,6 +115,7 @@ typedef struct {
 KERNEL Turns turns_of(ExitRay own, const ExitRay *rays, Vec3 direction, float nearness) {
     Axes frame = coordinate_frame(own.direction);
     Turns turns;
+    NOT_UNROLLED
     for (int k = 0; k < OFFSET_RAYS; k++) {
         Vec3 parallax = scale(sub(rays[k].origin, own.origin), nearness);
         parallax = advance(parallax, direction, -dot(parallax, direction));
@@ -130,6 +131,7 @@ KERNEL Turns turns_of(ExitRay own, const ExitRay *rays, Vec3 direction, float ne
  * has no ray. */
 KERNEL bool close_spread(Turns turns, Quadric *spread) {
     bool is_known = true;
+    NOT_UNROLLED
     for (int k = 0; k < OFFSET_RAYS; k++) {
         Vec2 own = turns.by[k], opposite = turns.by[k ^ 1];
         bool is_smooth = square(own.x) + square(own.y) <=
@@ -145,11 +147,13 @@ KERNEL bool close_spread(Turns turns, Quadric *spread) {
 KERNEL bool wide_spread(Turns turns, Quadric *spread) {
     int count = 0;
     Vec2 sum = vec2(0, 0);
+    NOT_UNROLLED
     for (int k = 0; k < OFFSET_RAYS; k++)
         if (turns.is_known[k])
             count++, sum = vec2(sum.x + turns.by[k].x, sum.y + turns.by[k].y);
     if (count < OFFSET_RAYS / 2)
         return false;
+    NOT_UNROLLED
     for (int k = 0; k < OFFSET_RAYS; k++)
         if (turns.is_known[k])
             *spread = add_outer(*spread, turns.by[k], 2. / count);

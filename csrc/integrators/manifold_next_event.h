@@ -27,7 +27,7 @@ KERNEL void add_walked_light(Wavefront *wavefront, ScatterKind kind, int32_t i,
                       end->light_pdf_ratio *
                       emission_density(job, l->light[i], end->last_vertex, end->sample);
     float mis_weight =
-        power_heuristic(l->mis_probability[i] * end->pdf /
+        power_heuristic(walk_preference(job, path) * l->mis_probability[i] * end->pdf /
                             vertex_cosine(kind, path->surface.normal, end->direction),
                         light->is_delta ? 0 : l->camera_pdf[i], light_paths);
     Spectrum incident =
@@ -53,7 +53,7 @@ KERNEL void record_walk(const Wavefront *wavefront, const Path *path, int32_t i,
     const LightLanes *l = &wavefront->lights;
     float weight =
         mean(path->throughput) * l->value[i] * wavefront->job->scene->lights[l->light[i]].strength;
-    double focusing = end->refractions > 0 ? l->pdf[i] * end->light_pdf_ratio / end->pdf : 0;
+    double focusing = end->refractions > 0 ? end->focusing : 0;
     walks->moments[0] += end->is_shadowed ? 0 : weight;
     walks->moments[1] += weight * focusing, walks->moments[2] += weight * focusing * focusing;
 }
@@ -140,7 +140,8 @@ STAGE void set_manifold_pdfs(Wavefront *wavefront) {
             if (!is_same_chain(end, negate(path->direction), refractions))
                 continue;
             int32_t light = path->photon.light;
-            float pdf = light_probability(&job->lights, light, path->surface.position) * end->pdf /
+            float pdf = walk_preference(job, path) *
+                        light_probability(&job->lights, light, path->surface.position) * end->pdf /
                         vertex_cosine(BSDF_LAMBERT, path->surface.normal, end->direction);
             float density = emission_density(job, light, end->last_vertex, end->sample);
             path->mis.connection = minf(pdf / maxf(end->light_pdf_ratio * density, TINY), MAX_PDF);

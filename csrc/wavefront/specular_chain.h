@@ -56,7 +56,7 @@ typedef struct {
 /* A camera path's last vertex that was not specular, for as long as it has only refracted since. */
 typedef struct {
     Vec3 origin, direction; /* of the ray that left it */
-    float inverse_pdf;      /* of that direction, per solid angle; 0 if there is no such vertex */
+    float inverse_pdf; /* of that direction, times walk_preference; 0 if there is no such vertex */
     int32_t refractions;
 } RefractedChain;
 
@@ -76,6 +76,7 @@ typedef struct {
     Vec3 direction;      /* from the origin */
     float precision;     /* of that, in rad */
     float pdf;           /* of that, given the light, as LightSample.pdf is for a straight ray */
+    float focusing;      /* the factor by which the chain concentrates a point's light */
     Vec3 last_vertex;
     LightSample sample;     /* of the target, from there */
     Spectrum transmittance; /* of radiance */
