@@ -6,6 +6,7 @@
  * image; or if it has at least these few and all lie in one quadrant, which is seldom chance. */
 #define SAMPLES_PER_CELL 48
 #define CLUSTER_SAMPLES 6
+#define MIN_CELLS 64 /* with few samples in all, cells take fewer, so as to resolve the view */
 
 /* Four cells are joined again unless that would add this much relative variance, beyond what chance
  * gives for each sample. A cell stratifies its own paths, so large ones have less noise. */
@@ -71,6 +72,7 @@ typedef struct {
     double *masses;   /* each cell's unnormalised probability */
     int32_t capacity; /* of those, and of the guide's cells */
     const float *light_cdf;
+    int32_t samples_per_cell;
 } GuideBuilder;
 
 static bool add_cell(GuideBuilder *builder, GuideCell cell, double mass) {
@@ -101,7 +103,7 @@ static bool add_cells(GuideBuilder *builder, Node node, Vec2 corner, double lear
     if (is_split) {
         reflection = node_reflection(node);
         split_node(node, children);
-        is_split = node.count > SAMPLES_PER_CELL ||
+        is_split = node.count > builder->samples_per_cell ||
                    maxi(maxi(children[0].count, children[1].count),
                         maxi(children[2].count, children[3].count)) == node.count;
     }
@@ -179,7 +181,7 @@ static void fill_holes(const EmissionGuide *guide, double *masses) {
 
 Status guide_fit(EmissionGuide *guide, TrainingSample *samples, int32_t count,
                  const float *light_cdf, int32_t light_count, double emitter_share) {
-    GuideBuilder builder = {.guide = guide, .light_cdf = light_cdf};
+    GuideBuilder builder = {.guide = guide, .light_cdf = light_cdf, .samples_per_cell = mini(SAMPLES_PER_CELL, count / MIN_CELLS)};
     guide->cell_count = 0;
     bool ok = add_lights(&builder, (Node){samples, count, 0, 0}, 0, light_count);
     if (ok && builder.masses) {
