@@ -3,7 +3,6 @@
  * copies are perturbed, and the guide is fitted to those of the last few rounds. */
 #include "host/guide_training.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "host/guide_fit.h"
@@ -246,15 +245,6 @@ static void choose_techniques(const Job *job, RoundSums r, PilotEstimates *e) {
         unused |= TECHNIQUE_LIGHT_TRACING;
     }
     e->techniques = job->pass.techniques & ~unused;
-    if (getenv("CAUSTICA_DEBUG"))
-        printf("  L %.3g total %.3g | share splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g "
-               "| var splat %.3g emit %.3g merge %.3g conn %.3g bounce %.3g firefly %.3g sv %.3g "
-               "-> %d %x\n",
-               e->radiance, total, r.splats.share, r.emitter_samples.share, r.merges.share,
-               r.connections.share, r.bounces.share, r.splats.rival_moment,
-               r.emitter_samples.rival_moment, r.merges.rival_moment, r.connections.rival_moment,
-               r.bounces.rival_moment, r.max_rival_value, e->splat_variance, e->needs_light_paths,
-               e->techniques);
 }
 
 /* The radiance that a light path of the round's geometric mean power would add in the view. */
@@ -285,9 +275,6 @@ static Status train(Trainer *t, bool is_probe, PilotEstimates *estimates) {
             add_weight(&credits, t->round.credits[i]);
         double effective = effective_count(credits),
                credit = credits.total + t->round.emitter_credit;
-        if (getenv("CAUSTICA_DEBUG"))
-            printf("round %d cells %d effective %.0f resp %.3g", number, job->guide.cell_count,
-                   effective, typical_response(t));
         choose_techniques(job, recent_mean(t, number), estimates);
         estimates->cost_ratio = t->round.light_cost / fmax(t->round.camera_cost, 1);
         if (credit > 0)

@@ -29,7 +29,7 @@
 
 /* With TECHNIQUE_DIFFUSE_BOUNCES, a light path goes on after diffuse scattering with at most this
  * probability, which bounds the photons that it stores. */
-#define BOUNCE_PROBABILITY 0.75f
+#define BOUNCE_PROBABILITY 0.9f
 #define MAX_MEDIUM_CONTINUATION 0.95f /* the same bound, however strong the forward scattering */
 
 #define MAX_PDF 1e30f
