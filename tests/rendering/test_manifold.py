@@ -40,16 +40,15 @@ LIGHTS = {
 
 def irradiance(*things, chosen=WALKS_ALONE, view=VIEW, spp=16, **options):
     with techniques.only(chosen, forced=True):
-        photons = 0 if chosen == WALKS_ALONE else None
-        frame = render(ca.Scene(FLOOR, *things), view, spp=spp, photons=photons, **options)
+        frame = render(ca.Scene(FLOOR, *things), view, spp=spp, **options)
     return frame.rgb[..., 1] * np.pi / ALBEDO
 
 
-@pytest.mark.parametrize(("kind", "photons"), [("sun", None), *((kind, 0) for kind in LIGHTS)])
-def test_glass_that_is_all_but_absent_at_most_doubles_the_noise(kind, photons):
+@pytest.mark.parametrize("kind", LIGHTS)
+def test_glass_that_is_all_but_absent_at_most_doubles_the_noise(kind):
     def frames(*glass):
         scene = ca.Scene(ca.Object(FLOOR.shape, ca.Diffuse(0.5)), LIGHTS[kind], *glass)
-        both = [render(scene, VIEW, spp=32, photons=photons, seed=seed) for seed in (0, 1)]
+        both = [render(scene, VIEW, spp=32, seed=seed) for seed in (0, 1)]
         return np.array([frame.rgb[..., 1] for frame in both])
 
     bare, glazed = frames(), frames(pane(1.001))
@@ -82,9 +81,7 @@ def test_a_bulb_round_a_point_only_reflects(shape):
     floor = ca.Object(ca.Rectangle((0, 0, -30), 1), ca.Diffuse(0.5))
     view = ca.Camera.orthographic((0, 0, -29), (0, 0, -30), 0.5, width=8, height=8)
     with techniques.only(WALKS_ALONE, forced=True):
-        frame = render(
-            ca.Scene(floor, lamp, ca.Object(bulb, ca.Glass(1.5))), view, spp=16, photons=0
-        )
+        frame = render(ca.Scene(floor, lamp, ca.Object(bulb, ca.Glass(1.5))), view, spp=16)
     assert_value(frame.rgb[..., 1].mean(), 0.96 * 0.5 / np.pi, 0.015)
 
 
@@ -149,8 +146,8 @@ def test_a_walk_respects_shadows_and_the_depth_limit():
     assert irradiance(LIGHTS["point"], pane(1.5), shade).max() < 1e-4  # of 0.1
     scene = ca.Scene(FLOOR, LIGHTS["point"], pane(1.5))
     with techniques.only(WALKS_ALONE, forced=True):
-        assert not render(scene, VIEW, spp=1, photons=0, max_depth=3).rgb.any()
-        assert render(scene, VIEW, spp=1, photons=0, max_depth=4).rgb[..., 1].all()
+        assert not render(scene, VIEW, spp=1, max_depth=3).rgb.any()
+        assert render(scene, VIEW, spp=1, max_depth=4).rgb[..., 1].all()
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ class Launcher:
         return {"WITH_WALKS": int(bool(is_used and self.macros["WITH_GLASS"]))}
 
     def launch_persistent(
-        self, file: str, name: str, paths: range, *arguments: Argument, **overrides: int
+        self, file: str, name: str, paths: range, /, *arguments: Argument, **overrides: int
     ) -> None:
         """Runs a kernel with path regeneration, in at most one block for each multiprocessor."""
         next_path = Buffer.of(np.array(paths.start, np.int32))
