@@ -42,7 +42,8 @@ KERNEL bool fits_route(const Scene *scene, const GlintCone *cone) {
     ExitRay ray = cone->ray;
     const Route *route = &scene->routes[maxi(cone->route, 0)];
     return cone->route == NONE ||
-           (cone_intersects_disk(ray.origin, ray.direction, cone->angle, route->entrance) &&
+           (dot(sub(route->entrance.center, ray.origin), route->entrance.normal) > 0 &&
+            cone_intersects_disk(ray.origin, ray.direction, cone->angle, route->entrance) &&
             cone_intersects_disk(ray.origin, ray.direction, cone->angle, route->exit));
 }
 

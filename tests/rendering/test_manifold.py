@@ -62,7 +62,9 @@ def test_a_walk_takes_the_two_refractions_of_a_tinted_pane():
     expected = (1 - fresnel(cosine, 1.5)) ** 2 * np.exp(-100 * 0.005 / inside)
     sun = ca.Sun((0.4, 0, -1), 1, diameter_deg=0)
     assert_value(
-        irradiance(sun, pane(1.5, absorption=100), max_depth=4) / irradiance(sun), expected, 0.002
+        irradiance(sun, pane(1.5, absorption=100), max_depth=4) / irradiance(sun, max_depth=4),
+        expected,
+        0.002,
     )
 
 
@@ -128,7 +130,9 @@ def counted_irradiance(wave, source, level, extent, cells):
 def test_a_lamp_over_a_wave_gives_what_a_count_of_rays_does(amplitude, chosen):
     wave = ca.Wave(amplitude, 0.5)
     water = ca.Water(level=1, waves=wave, ior=1.333, absorption=0)
-    lit = irradiance(water, LIGHTS["point"], chosen=chosen, spp=64)
+    lit = irradiance(
+        water, LIGHTS["point"], chosen=chosen, spp=512 if chosen == techniques.ALL else 64
+    )
     expected = counted_irradiance(wave, ABOVE, 1, 0.5, 4)
     assert_value(region_means(lit).mean(axis=0), expected, 0.03)
 

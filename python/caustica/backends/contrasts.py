@@ -86,7 +86,7 @@ def paired(passes: Passes, varies_radius: bool) -> tuple[Passes, Blocks, Floats,
 
 def vary_radius(passes: Passes, signs: Floats | float) -> None:
     """Gives each pass the kernel for its sign in the contrast that measures bias."""
-    for name in ("radius", "spread", "blur", "mollification"):
+    for name in ("radius", "spread", "blur"):
         passes[name] *= np.sqrt(1 + AREA_CONTRAST * signs)
 
 

@@ -54,6 +54,8 @@ _RADIUS_EXPONENT = 1 / 6
 # After a diffuse bounce, where blur is hardly visible, the radius also grows by this angle times
 # the distance. It starts to shrink at _BLUR_SPP samples per pixel.
 _BLUR_RADIANS, _BLUR_SPP = 0.1, 64
+# From there a glint's kernel shrinks too, but more slowly, since its noise is far above its bias.
+_GLINT_EXPONENT = 1 / 10
 
 # Light paths in a pass of an irradiance meter. The minimum holds if it gathers photons, and its blur
 # starts to shrink above that. The maximum keeps its lists in the cache.
@@ -123,7 +125,7 @@ class PassPlanner:
         passes["number"] = first_number + np.arange(passes.size).reshape(passes.shape)
         passes["spp"], passes["band_width"] = samples / shares, 1
         passes["techniques"] = self.techniques
-        passes["mollification"] = _shrinkage(_BLUR_SPP, max(count, self.frame_spp))
+        passes["mollification"] = _shrinkage(_BLUR_SPP, max(count, self.frame_spp), _GLINT_EXPONENT)
         if self.use_photons:
             order = _bit_reversal(ranges)  # so that each block spans the spectrum
             before = (np.cumsum(samples[order]) - samples[order, 0])[order, None]
@@ -230,9 +232,9 @@ def plan_moments(samples: int, max_moments: int, jitter: float) -> list[Moment]:
     return list(map(Moment, times.tolist(), counts.tolist(), blocks.tolist()))
 
 
-def _shrinkage(threshold: float, count: float) -> float:
+def _shrinkage(threshold: float, count: float, exponent: float = _RADIUS_EXPONENT) -> float:
     """The factor on a radius at `count` passes or samples: 1 up to `threshold`."""
-    return float(min(1, threshold / count) ** _RADIUS_EXPONENT)
+    return float(min(1, threshold / count) ** exponent)
 
 
 def _floor_power_of_two(number: int) -> int:
