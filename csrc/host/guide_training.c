@@ -124,8 +124,8 @@ static Status refit(Trainer *t) {
     for (const Population *p = t->recent; p < t->recent + WINDOW; p++)
         for (int32_t i = 0; i < p->count; i++)
             t->mixture[count] = p->samples[i], t->mixture[count++].mass /= (float)filled;
-    return guide_fit(&job->guide, t->mixture, count, job->lights.initial_cdf,
-                     job->scene->count.lights, job->guide.emitter_cdf ? t->emitter_share : 0);
+    return guide_fit(&job->guide, t->mixture, count, t->targets.light_cdf, job->scene->count.lights,
+                     job->guide.emitter_cdf ? t->emitter_share : 0);
 }
 
 static int compare_cells(const void *a, const void *b) {
@@ -169,6 +169,37 @@ static Status scout(Trainer *t) {
     return status;
 }
 
+static void draw_initial_samples(Trainer *t) {
+    const Job *job = &t->render->job;
+    for (int32_t i = 0; i < t->paths / 2; i++) {
+        Aim aim = sample_initial_guide(&t->targets, make_sampler(job->seed, (uint32_t)i));
+        t->initial[i] =
+            (TrainingSample){guide_key(aim.light, aim.primary),
+                             (float)(2 * INITIAL_MASS / t->paths), EXPLORING_REFLECTION};
+    }
+}
+
+/* The share of the lights' probabilities that follows the copies. So lights that give nothing,
+ * however many and bright, leave the others their initial samples. */
+#define LEARNED_LIGHT_SHARE 0.9
+
+static void refit_lights(Trainer *t, const Population *population) {
+    const LightSelection *lights = &t->render->job.lights;
+    if (lights->sampled < 2 || population->count == 0)
+        return;
+    float *cdf = t->targets.light_cdf;
+    memset(cdf, 0, sizeof(float) * ((size_t)lights->count + 1));
+    for (int32_t i = 0; i < population->count; i++)
+        cdf[light_of_key(population->samples[i].key) + 1]++;
+    double copies = 0;
+    for (int32_t i = 1; i <= lights->count; i++) {
+        copies += cdf[i];
+        cdf[i] = (float)(LEARNED_LIGHT_SHARE * copies / population->count +
+                         (1 - LEARNED_LIGHT_SHARE) * lights->initial_cdf[i]);
+    }
+    draw_initial_samples(t);
+}
+
 static Status begin_training(Trainer *t, const PilotRecord *record) {
     Job *job = &t->render->job;
     size_t paths = (size_t)t->paths;
@@ -179,12 +210,7 @@ static Status begin_training(Trainer *t, const PilotRecord *record) {
         t->recent[n].samples = t->initial + paths / 2 + 2 * paths * n;
     t->mixture = t->initial + paths / 2 + 2 * paths * WINDOW;
     t->render->target_radius = t->targets.radius;
-    for (int32_t i = 0; i < t->paths / 2; i++) {
-        Aim aim = sample_initial_guide(&t->targets, make_sampler(job->seed, (uint32_t)i));
-        t->initial[i] =
-            (TrainingSample){guide_key(aim.light, aim.primary),
-                             (float)(2 * INITIAL_MASS / t->paths), EXPLORING_REFLECTION};
-    }
+    draw_initial_samples(t);
     return t->targets.count > 0 ? scout(t) : STATUS_OK;
 }
 
@@ -291,6 +317,7 @@ static Status train(Trainer *t, bool is_probe, PilotEstimates *estimates) {
             return STATUS_OK;
         }
         resample(t, &t->recent[number % WINDOW]);
+        refit_lights(t, &t->recent[number % WINDOW]);
         bool has_view = t->targets.record->importon_count > 0 || is_irradiance_meter(&job->camera);
         if (converged >= WINDOW || (!has_view && number >= WINDOW) ||
             (is_plain && is_resolved && (t->targets.count == 0 || number > WINDOW)) ||

@@ -196,8 +196,11 @@ bool find_targets(GuideTargets *t, Job *job, const PilotRecord *record) {
     *t = (GuideTargets){job, record, .objects = malloc(sizeof(int32_t) * capacity),
                         .cdf = malloc(sizeof(float) * capacity)};
     job->guide.targets = malloc(sizeof(EmissionTarget) * (size_t)scene->count.lights);
-    if (!t->objects || !t->cdf || !job->guide.targets)
+    size_t light_bytes = sizeof(float) * ((size_t)scene->count.lights + 1);
+    t->light_cdf = malloc(light_bytes);
+    if (!t->objects || !t->cdf || !t->light_cdf || !job->guide.targets)
         return false;
+    memcpy(t->light_cdf, job->lights.initial_cdf, light_bytes);
     ViewExtent view = job->view = view_extent(job, record);
     Bounds bounds = empty_bounds();
     for (int32_t i = 0; i < scene->count.objects; i++) {
@@ -222,6 +225,7 @@ bool find_targets(GuideTargets *t, Job *job, const PilotRecord *record) {
 void targets_free(GuideTargets *targets) {
     free(targets->objects);
     free(targets->cdf);
+    free(targets->light_cdf);
 }
 
 /* From a light that next-event estimation might select at `point`, or as often from any. `size` is
@@ -233,7 +237,7 @@ static Aim aim_at(const GuideTargets *t, Vec3 point, float size, bool is_aimed, 
     Vec2 u = sample_2d(sampler, AIM_LIGHT);
     int32_t index = u.y < 0.5f && job->lights.sampled > 1
                         ? select_emitting_light(&job->lights, point, u.x).index
-                        : sample_discrete(job->lights.initial_cdf, scene->count.lights, u.x).index;
+                        : sample_discrete(t->light_cdf, scene->count.lights, u.x).index;
     const Light *light = &scene->lights[index];
     EmissionTarget target = job->guide.targets[index];
     EmissionOrigin origin = sample_emission_origin(scene, light, sample_2d(sampler, AIM_ORIGIN));

@@ -15,7 +15,8 @@ typedef struct {
     float radius; /* of a sphere about the view that holds them all, in m */
     int32_t count;
     int32_t *objects;
-    float *cdf; /* mostly by their solid angle, as the importons see them */
+    float *light_cdf; /* at first the lights' initial one; training then refits it */
+    float *cdf;       /* mostly by their solid angle, as the importons see them */
 } GuideTargets;
 
 /* Lists them, and sets the job's view, its EmissionTargets and its emitter_cdf. Returns false if

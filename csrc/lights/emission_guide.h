@@ -47,7 +47,8 @@ KERNEL uint64_t guide_key(int32_t light, Vec2 primary) {
     return (uint64_t)light << 2 * GUIDE_LEVELS | spread_bits(y) << 1 | spread_bits(x);
 }
 
-KERNEL int32_t light_of(const GuideCell *cell) { return (int32_t)(cell->key >> 2 * GUIDE_LEVELS); }
+KERNEL int32_t light_of_key(uint64_t key) { return (int32_t)(key >> 2 * GUIDE_LEVELS); }
+KERNEL int32_t light_of(const GuideCell *cell) { return light_of_key(cell->key); }
 
 KERNEL float guide_density(const EmissionGuide *guide, int32_t light, Vec2 primary) {
     if (!(fabsf(primary.x) <= 1 && fabsf(primary.y) <= 1))

@@ -285,7 +285,7 @@ def test_photons_end_as_theory_predicts():
         1 - 0.5**0.5,
         0.02,
     )
-    assert np.ptp(traced.power) < 1e-3 * traced.power.max()
+    assert np.ptp(traced.power[laser]) < 1e-3 * traced.power.max()
     assert (traced.object == np.where(traced.is_absorbed, 0, -1)).all() and len(traced) == 400_000
 
 

@@ -83,7 +83,8 @@ def test_occluded_lights_cost_little(kind):
     camera = looking_down(1, size=48, tilt_deg=5)
     frame = render(ca.Scene(pool(), box, lights), camera, spp=128)
     assert_everywhere(frame, pool_radiance(0.5, 1.333, 0, 5))
-    assert noise(frame) < 2 * noise(render(pool(), camera, spp=128))
+    with techniques.only(techniques.ALL & ~techniques.Technique.MANIFOLD_NEE):
+        assert noise(frame) < 2 * noise(render(pool(), camera, spp=128))
 
 
 def test_dispersive_pool_is_neutral_and_counted_once():

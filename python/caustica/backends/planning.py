@@ -35,8 +35,8 @@ _CAMERA_SAMPLES_PER_PASS = 1 << 18  # beyond this, a pass's photon map would out
 _PILOT_SPP = 1 << 12  # the pilot pass is modelled on a round of at most this many samples
 
 # Light paths in a pass, unless the caller sets their number. They get as much work as camera paths
-# if they carry a fifth of the image or more, and less in proportion. An even split is within a factor
-# of two of the best, whatever the variances are (compare Grittmann et al. 2022).
+# if they carry a fifth of the image or more, and less in proportion. An even split is within a
+# factor of two of the best, whatever the variances are (compare Grittmann et al. 2022).
 _MIN_PHOTONS = 1 << 11  # amortises the fixed cost of a pass
 _MAX_PHOTONS = 1 << 21  # bounds the memory of its photon map
 _MIN_WORK, _WORK_PER_SHARE = 0.25, 5  # the pilot's share is only rough
@@ -57,8 +57,8 @@ _BLUR_RADIANS, _BLUR_SPP = 0.1, 64
 # From there a glint's kernel shrinks too, but more slowly, since its noise is far above its bias.
 _GLINT_EXPONENT = 1 / 10
 
-# Light paths in a pass of an irradiance meter. The minimum holds if it gathers photons, and its blur
-# starts to shrink above that. The maximum keeps its lists in the cache.
+# Light paths in a pass of an irradiance meter. The minimum holds if it gathers photons, and its
+# blur starts to shrink above that. The maximum keeps its lists in the cache.
 _MIN_METER_PHOTONS, _MAX_METER_PHOTONS = 1 << 11, 1 << 17
 # Its camera paths for each light path: this times their share of the reading, within these bounds.
 _CAMERA_PATHS_PER_SHARE, _MIN_CAMERA_PATHS, _MAX_CAMERA_PATHS = 4, 1 / 16, 1

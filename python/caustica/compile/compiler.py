@@ -53,7 +53,7 @@ class Compiled(NamedTuple):
     face_count: int  # as stored, so instanced faces count once
     emits_photons: bool  # whether any light can start light paths
     has_caustics: bool  # whether those can pass glass or mirrors, and then scatter
-    needs_photons: bool  # whether delta lights have paths that path tracing cannot find
+    needs_photons: bool  # whether it has caustics of delta lights, which path tracing cannot find
 
     @property
     def origin(self) -> Floats:
@@ -178,8 +178,7 @@ class SceneCompiler:
         scatters = any(getattr(medium, "scattering", 0) != 0 for medium in (*materials, self._fog))
         can_merge = emits_photons and (scatters or any(map(stores_photons, materials)))
         has_caustics = can_merge and any(map(is_photon_target, materials))
-        is_truncated = self.surfaces.has_truncated_routes
-        blocks_shadow_rays = is_truncated or any(map(has_sharp_caustic, materials))
+        is_sharp = any(map(has_sharp_caustic, materials))
         return Compiled(
             core,
             time,
@@ -192,7 +191,7 @@ class SceneCompiler:
             face_count=self.surfaces.face_count,
             emits_photons=emits_photons,
             has_caustics=has_caustics,
-            needs_photons=can_merge and blocks_shadow_rays and any(s.is_delta for s in sources),
+            needs_photons=can_merge and is_sharp and any(s.is_delta for s in sources),
         )
 
 

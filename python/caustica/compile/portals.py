@@ -107,8 +107,8 @@ def add_portals(
     openings: dict[int, Opening],
     origin: Floats,
     uncertainty: Floats,
-) -> bool:
-    """Adds the portals and routes, and returns whether the list of routes is truncated.
+) -> None:
+    """Adds the portals and routes.
 
     `openings` and `uncertainty`, a bound in metres on each surface's position, are by object.
     """
@@ -158,7 +158,6 @@ def add_portals(
             tail=tail,
             is_truncated=is_truncated,
         )
-    return is_truncated
 
 
 def _bounding_radius(outline: Outline) -> float:

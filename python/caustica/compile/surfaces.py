@@ -46,9 +46,7 @@ class Surfaces:
         self.objects["volume_bounds"] = volumes.bounds(layout, self.objects["bounds"])
         add_fields(builder, layout, self.objects)
         uncertainty = self.dilation + _PORTAL_ERROR_FACTOR * layout.error_bound
-        self.has_truncated_routes = add_portals(
-            builder, self.objects, layout.openings, layout.origin, uncertainty
-        )
+        add_portals(builder, self.objects, layout.openings, layout.origin, uncertainty)
         self.face_count, self.cdfs = builder.count["faces"], builder.tables(["cdfs"])["cdfs"]
         self._base: _core.Scene | dict[str, NDArray[Any]] = builder.tables(GEOMETRY_TABLES)
 
