@@ -44,8 +44,8 @@ KERNEL void set_beam_pdfs(const Wavefront *wavefront, const Path *path, Vec3 ori
     if (!state->has_rough_vertex)
         beam->merge_pdf =
             add(beam->merge_pdf,
-                squared_line(first_merge_pdf(job, 1), radius_after(&job->pass, state, distance),
-                             job->pass.spread));
+                squared_line(first_merge_pdf(job, PHASE_FUNCTION, 1),
+                             radius_after(&job->pass, state, distance), job->pass.spread));
     if (is_seen_by_light_tracing(wavefront, PHASE_FUNCTION, path))
         beam->splat_pdf = squared_line(splat_pdf(job, path, 1, 1), distance, 1);
     beam->direct_penalty = direct_light_penalty(job, !state->has_rough_vertex);

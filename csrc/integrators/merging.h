@@ -32,8 +32,8 @@ KERNEL MergeKernel merge_kernel_at(ScatterKind kind, const Path *path) {
 }
 
 /* The ray to a test photon ends this fraction of the viewpoint's height above it, so that the
- * photon's own surface does not occlude it. */
-#define TEST_PHOTON_LIFT (1.f / 64)
+ * photon's own surface does not occlude it. More would lift it through a thin shell. */
+#define TEST_PHOTON_LIFT (1.f / 1024)
 
 /* Sums the photons in lane i's selected leaves, and pushes a probe toward the test photon. */
 KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, MergePdfs pdfs) {

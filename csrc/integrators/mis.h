@@ -92,9 +92,12 @@ KERNEL float later_merge_pdf(const Job *job, Vec3 position) {
 }
 
 /* What a merge at a camera path's first rough vertex has beyond that: its kernel's area, the eta of
- * Georgiev et al. 2012. A meter's kernels are all wide, so its merges all count as later ones. */
-KERNEL float first_merge_pdf(const Job *job, float radius) {
-    return is_irradiance_meter(&job->camera) ? 0 : PI * radius * radius;
+ * Georgiev et al. 2012. That holds only while few pixels share a photon. It does not for a meter,
+ * nor for beams of a fixed radius, which all overlap at a pinhole. */
+KERNEL float first_merge_pdf(const Job *job, ScatterKind kind, float radius) {
+    bool is_shared = is_irradiance_meter(&job->camera) ||
+                     (is_in_medium(kind) && job->pass.spread == 0 && job->camera.pixel_angle > 0);
+    return is_shared ? 0 : PI * radius * radius;
 }
 
 KERNEL bool can_merge(const Job *job, ScatterKind kind) {
@@ -204,7 +207,7 @@ KERNEL void set_vertex_pdfs(const Wavefront *wavefront, ScatterKind kind, Path *
                                                     : gathers_photons(kind, state) && !is_splat;
     if (merges && can_merge(job, kind))
         state->vertex.merge = later_merge_pdf(job, position) +
-                              (state->has_rough_vertex ? 0 : first_merge_pdf(job, radius));
+                              (state->has_rough_vertex ? 0 : first_merge_pdf(job, kind, radius));
 }
 
 /* For the pilot pass: roughly, the radiance that a white Lambertian surface would get from one
