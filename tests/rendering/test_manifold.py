@@ -12,7 +12,7 @@ pytestmark = pytest.mark.physics
 
 DOWN = (0, 0, -1)
 ALBEDO = 0.002  # so dark that no light comes back to it
-FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 100), ca.Diffuse(ALBEDO))
+FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 20), ca.Diffuse(ALBEDO))
 VIEW = looking_down(0.5, height=0.5, size=12)
 ABOVE = (0.6, 0, 3)
 WALKS_ALONE = Technique.CAMERA_PATHS | Technique.MANIFOLD_NEE
