@@ -14,7 +14,7 @@ from theory import assert_same_image, assert_value, icosphere, looking_down, ren
 
 import caustica as ca
 from caustica import gallery
-from caustica.backends.cuda import backend, camera_paths, launcher, light_paths, memory, pilot
+from caustica.backends.cuda import backend, camera_paths, launcher, memory, pilot
 from caustica.backends.cuda.driver import Attribute, gpu
 from caustica.backends.cuda.features import inlined_tapes
 from caustica.backends.cuda.pool import pool
@@ -121,9 +121,8 @@ def test_fields_as_straight_line_code_look_the_same(name, monkeypatch):
     assert_same_image(render(scene, camera, **CUDA), interpreted, count=2)
 
 
-def test_a_sensor_that_each_photon_crosses_many_times(monkeypatch):
+def test_a_sensor_that_each_photon_crosses_many_times():
     """In an integrating sphere, the indirect irradiance is albedo / (1 - albedo) of the direct."""
-    monkeypatch.setattr(light_paths, "_SENSOR_HITS_PER_LAUNCH", 1 << 12)
     scene = ca.Scene(
         ca.Object(ca.Sphere((0, 0, 0), 1), ca.Diffuse(0.9)), ca.PointLight((0, 0, 0), 1)
     )

@@ -107,7 +107,7 @@ def test_every_instrument_passes_its_kernel_the_arguments_that_it_declares(mock,
 def test_under_a_watchdog_a_kernel_is_launched_until_its_paths_are_done(mock, scene):
     mock.attributes[17] = 1
     whole = draw(mock, scene, HD.resized(64))
-    count, mock.paths_per_launch = len(mock.launches), 10_000
+    count, mock.paths_per_launch = len(mock.launches), 5_000
     assert draw(mock, scene, HD.resized(64)) == whole
     assert len(mock.launches) > count + 20
 

@@ -60,6 +60,7 @@ typedef struct {
 /* The photon map of one pass, either on surfaces or in media. */
 typedef struct {
     int32_t count, first; /* its photons, in the launch's array of SortPoint */
+    Pass pass;
     PhotonMap map;
 } PassMap;
 

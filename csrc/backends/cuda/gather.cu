@@ -20,7 +20,8 @@ PATH_KERNEL run_gathers(ThreadTeam *team, int32_t *counter, int32_t count, int32
         int32_t previous = 0, lane = 0;
         if (is_active) {
             DeferredGather request = resume_gather(gathers, slot, slot >= first_count, &wavefront);
-            job.map = &maps[request.map].map, previous = request.previous;
+            job.map = &maps[request.map].map, job.pass = maps[request.map].pass;
+            previous = request.previous;
             if (select_leaves_for_lanes(&wavefront, queue, &lane, 1) > 0)
                 lookup_in_leaves(&wavefront, queue->kind, 0, request.pdfs);
         }

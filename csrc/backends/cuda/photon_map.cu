@@ -16,7 +16,7 @@ static_assert(sizeof(PhotonNode) <= (FANOUT - 1) * NODE_BYTES_PER_LEAF &&
 #define ITEMS_PER_TILE (ITEMS_PER_THREAD * WIDE_THREADS)
 
 /* One block per range. Replaces its paths' photon counts with their exclusive prefix sums, and
- * gives its map the total. */
+ * gives its map the total and the pass. */
 WIDE_KERNEL scan_photon_counts(const PassRange *ranges, PhotonBuffer buffer, PassMap *maps) {
     int32_t end = ranges[blockIdx.x].end, total = 0;
     for (int32_t tile = ranges[blockIdx.x].first; tile < end; tile += ITEMS_PER_TILE) {
@@ -30,7 +30,7 @@ WIDE_KERNEL scan_photon_counts(const PassRange *ranges, PhotonBuffer buffer, Pas
         total += prefix.total;
     }
     if (threadIdx.x == 0)
-        maps[blockIdx.x].count = total;
+        maps[blockIdx.x].count = total, maps[blockIdx.x].pass = ranges[blockIdx.x].pass;
 }
 
 /* A single thread. Divides `storage`, and the array of sort points, among the maps. */
@@ -198,7 +198,6 @@ KERNEL SortPoint sort_span(SortPoint p, bool is_valid, int32_t span) {
 /* One thread per point (grid x) of each map (grid y). Makes the remaining splits, then fills the
  * leaves and their boxes. */
 extern "C" __global__ __launch_bounds__(PACKING_THREADS) void pack_leaves(const PassMap *maps,
-                                                                          const PassRange *ranges,
                                                                           bool is_volume,
                                                                           const SortPoint *points,
                                                                           PhotonBuffer buffer) {
@@ -221,8 +220,7 @@ extern "C" __global__ __launch_bounds__(PACKING_THREADS) void pack_leaves(const 
                            mini(PHOTONS_PER_LEAF, count - (i - k)));
     if (k == 0 && i < count)
         finish_leaf(&m->map, i / PHOTONS_PER_LEAF, bounds, power,
-                    is_volume ? volume_blur(&params.job.camera, &ranges[blockIdx.y].pass) : 0,
-                    count);
+                    is_volume ? volume_blur(&params.job.camera, &m->pass) : 0, count);
 }
 
 /* One block per map. Builds its nodes from the bottom up. */

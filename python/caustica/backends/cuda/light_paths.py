@@ -152,7 +152,7 @@ class LightPaths:
             kernels.launch("split_spans", None, grid, wide, maps, span, points, spare)
             points, spare, span = spare, points, span // 2
         grid = math.ceil(largest / packing), passes
-        arguments = maps, self._ranges, is_volume, points, photons.row
+        arguments = maps, is_volume, points, photons.row
         kernels.launch("pack_leaves", params, grid, packing, *arguments)
         kernels.launch("build_levels", params, passes, wide, maps)
         return PhotonMaps(maps, storage)
