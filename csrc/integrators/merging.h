@@ -15,7 +15,7 @@
 #define LATER_MERGE_LEAVES 2
 
 /* The viewpoint's height is this fraction of the kernel's radius or, if that is less, of the height
- * that the path came from, below which the space is known to be free. */
+ * that the path came from, below which the space is likely to be free. */
 #define VIEWPOINT_HEIGHT_FRACTION 0.5f
 
 /* But it is at least this many offset epsilons, to be clear of rounding error. */
@@ -32,8 +32,8 @@ KERNEL MergeKernel merge_kernel_at(ScatterKind kind, const Path *path) {
 }
 
 /* The ray to a test photon ends this fraction of the viewpoint's height above it, so that the
- * photon's own surface does not occlude it. More would lift it through a thin shell. */
-#define TEST_PHOTON_LIFT (1.f / 1024)
+ * photon's own surface does not occlude it. */
+#define TEST_PHOTON_LIFT (1.f / 64)
 
 /* Sums the photons in lane i's selected leaves, and pushes a probe toward the test photon. */
 KERNEL void lookup_in_leaves(Wavefront *wavefront, ScatterKind kind, int32_t i, MergePdfs pdfs) {
@@ -156,11 +156,25 @@ KERNEL void lookup_photons(ScatterKind kind, Wavefront *wavefront) {
     }
 }
 
+/* Keeps the probes' owners whose viewpoints can be seen from their vertices. Under a thin wall that
+ * overhangs, a viewpoint may lie on the far side, among photons that cannot reach the vertex. */
+STAGE void keep_visible_viewpoints(Wavefront *wavefront, const Queue *queue) {
+    RayBatch *probes = &wavefront->probes;
+    for (int32_t i = 0, count = drain(probes); i < count; i++) {
+        int32_t lane = probes->owner[i];
+        MergeKernel kernel = wavefront->kernels[lane];
+        Vec3 origin = advance(kernel.position, kernel.normal, queue->offset_epsilon[lane]);
+        push_ray_toward(probes, lane, origin, kernel_viewpoint(kernel), 1);
+    }
+    keep_unoccluded_owners(wavefront);
+}
+
 /* Sets wavefront->trials to the weight of each lane's merge: its number of coverage trials; or 0,
- * if it has no test photon or that is occluded. */
+ * if it has no test photon, or if that or its viewpoint is occluded. */
 STAGE void test_merge_visibility(Wavefront *wavefront, const Queue *queue) {
     for (int32_t i = 0; i < queue->count; i++)
         wavefront->trials[i] = 0;
     keep_unoccluded_owners(wavefront);
+    keep_visible_viewpoints(wavefront, queue);
     count_coverage_trials(wavefront, queue);
 }

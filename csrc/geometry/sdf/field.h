@@ -73,14 +73,8 @@ KERNEL Dual root_or_jump(Vec3 direction, float side, Dual f, Dual jump, float ep
     return MAKE(Dual, orientation * jump.value, scale(jump.partials, orientation));
 }
 
-/* A ray that skims a surface may be found to hit it just past the tangent point. Up to this cosine,
- * the normal is then tilted to face the ray by this much. A normal along the ray would send half of
- * the scattered light through the surface. */
-#define MAX_SKIMMING_COSINE 0.7f
-#define SKIMMING_TILT 1e-3f
-
 /* One Newton step from the value and gradient f at t. If the gradient vanishes or points the wrong
- * way, the hit stays at t, and its normal is along the ray unless it skims. */
+ * way, the hit stays at t and its normal is along the ray. */
 KERNEL FieldHit refine_field_hit(FieldRay ray, float t, float side, Dual f, float size,
                                  float epsilon) {
     Vec3 normal = normalize_robust(f.partials);
@@ -90,14 +84,10 @@ KERNEL FieldHit refine_field_hit(FieldRay ray, float t, float side, Dual f, floa
     bool faces_ray = side * cosine < 0;
     height = selectf(is_near & faces_ray, height, 0);
     float dt = selectf(fabsf(cosine) > NEWTON_MIN_COSINE, height / cosine, 0);
-    bool skims = (fabsf(cosine) < MAX_SKIMMING_COSINE) & (length2(normal) > 0.5f);
-    Vec3 facing =
-        select3(skims, normalize(advance(normal, ray.direction, -cosine - side * SKIMMING_TILT)),
-                scale(ray.direction, -side));
     FieldHit hit = {t - dt,
                     advance(advance(ray.origin, ray.direction, t - dt), normal,
                             selectf(faces_ray, dt * cosine - height, 0)),
-                    select3(faces_ray, normal, facing),
+                    select3(faces_ray, normal, scale(ray.direction, -side)),
                     FIELD_HIT_ERROR_EPSILONS * epsilon + NEWTON_RESIDUAL * fabsf(height)};
     return hit;
 }
