@@ -220,7 +220,7 @@ ROOM_VIEW = ca.Camera((0, -0.95, 0.2), (0, 0, -0.6), fov_deg=80, width=48, heigh
     ids=["point", "ball", "panel", "fog"],
 )
 def test_a_room_cut_in_two_matches_the_whole_room(light, integrator, others):
-    spp = 512 if integrator == "path" else 128
+    spp = 512 if integrator == "path" or others else 128
     cut, whole = (
         render(
             room(is_cut, light, *others),

@@ -154,7 +154,8 @@ MURKY = {
 def test_photons_agree_with_the_path_tracer(name):
     scene = ca.Scene(MURKY[name], PANEL, FLOOR)
     camera = ca.Camera((0.4, -2.5, 0.9), (0, 0, -0.1), fov_deg=25, width=48, height=48)
-    auto = render(scene, camera, spp=256, photons=1_000_000, photon_radius=0.03)
+    spp = 768 if name == "milky ball" else 256  # at 256, a quarter of the ball has 0.65% of noise
+    auto = render(scene, camera, spp=spp, photons=1_000_000 * spp // 256, photon_radius=0.03)
     path = render(scene, camera, spp=2048, integrator="path")
     count = 1 if name == "fog" else 2  # a quarter of the fog's picture has about 1% of noise
     assert_value(region_means(auto, count), region_means(path, count))
