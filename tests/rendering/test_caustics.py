@@ -1,4 +1,4 @@
-"""Photon mapping, against closed forms and against the unbiased path tracer."""
+"""Caustics, against closed forms and against the unbiased path tracer."""
 
 import numpy as np
 import pytest

@@ -33,10 +33,8 @@ from .surfaces import surfaces_of
 from .water import water_tables
 from .wavelengths import Wavelengths
 
-# Sets of material and light tables cached per scene. One `irradiance` call can use three.
+# Sets of material and light tables cached per scene, one for each set of wavelengths.
 _MAX_CACHED_OPTICS = 6
-
-# The fewest segments in a path that photon mapping can contribute.
 
 
 class Compiled(NamedTuple):

@@ -54,7 +54,7 @@ def render(
     photon_radius: float | None = None,
     progress: bool | str | None = None,
 ) -> Frame:
-    """Renders a scene by spectral path tracing, with photon mapping for its caustics.
+    """Renders a scene by spectral path tracing, with light paths where they help.
 
     Parameters
     ----------
@@ -79,7 +79,7 @@ def render(
     max_depth : int, optional
         The most segments in a path, so 2 is direct lighting. By default there is no limit.
     integrator : {"auto", "path"}, default "auto"
-        "auto" adds photon mapping where it helps. "path" is the unbiased path tracer alone.
+        "auto" adds the techniques that help. "path" is the unbiased path tracer alone.
     threads : int, optional
         By default, one for each core.
     device : {"cpu", "cuda"}, default "cpu"
@@ -106,7 +106,7 @@ def render(
     photons : int, optional
         The number of light paths in all. By default it follows the number of samples.
     photon_radius : float, optional
-        The merge radius in m, which grows after a path's first diffuse vertex. By default it
+        The merge radius in m, which grows after a path's first rough vertex. By default it
         follows the footprint of a pixel.
     progress : bool or str, optional
         Whether to show a progress bar, or its label. By default a terminal or a notebook shows one
