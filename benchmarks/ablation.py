@@ -1,7 +1,8 @@
 """What each technique of docs/transport.md buys: the cost of equal error when it is switched off.
 
 A cost is the relative mean squared error times the CPU time, over that with every technique on.
-The reference has every technique on, so light that is lost counts as error.
+Errors are relative to the sum of the frame and the reference, so that lost and stray light count
+alike, and no one pixel decides. The reference has every technique on.
 """
 
 import argparse
@@ -23,7 +24,7 @@ SWITCHES = [technique for technique in Technique if technique != Technique.CAMER
 WIDTH = 96  # pixels
 SEEDS = 3
 REFERENCE_FACTOR = 32  # the reference's samples, over a frame's
-DARK_FLOOR = 0.1  # of the mean; added to the reference, so that black pixels do not decide
+DARK_FLOOR = 0.2  # of the mean; added to that sum, so that black pixels do not decide
 GREY = ca.Diffuse(0.6)
 FLOOR = ca.Object(ca.Rectangle((0, 0, 0), 100), GREY)
 
@@ -63,7 +64,6 @@ def row(spp: int, make: Callable[[], View]) -> str:
     scene, camera = make()
     render = partial(ca.render, scene, camera.resized(WIDTH), threads=1, progress=False)
     reference = render(spp=REFERENCE_FACTOR * spp, seed=SEEDS).rgb.astype(float)
-    scale = reference.mean(axis=-1, keepdims=True) + DARK_FLOOR * reference.mean()
 
     def measure(techniques: Technique) -> tuple[float, float]:
         """The cost, and the share of the reference's light that is found."""
@@ -71,6 +71,7 @@ def row(spp: int, make: Callable[[], View]) -> str:
         with only(techniques):
             frames = np.array([render(spp=spp, seed=seed).rgb for seed in range(SEEDS)])
         seconds = time.process_time() - start
+        scale = (frames + reference).mean(axis=-1, keepdims=True) + DARK_FLOOR * reference.mean()
         error = np.mean(((frames - reference) / scale) ** 2)
         return seconds * error, frames.mean() / reference.mean()
 

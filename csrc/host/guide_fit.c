@@ -123,7 +123,8 @@ static bool add_cells(GuideBuilder *builder, Node node, Vec2 corner, double lear
                      unevenness > MIN_UNEVENNESS + CHANCE_UNEVENNESS / count))
         return true;
     builder->guide->cell_count = first_cell;
-    GuideCell cell = {.key = node.key, .corner = corner, .width = width, .min_reflection = reflection};
+    GuideCell cell = {
+        .key = node.key, .corner = corner, .width = width, .min_reflection = reflection};
     return add_cell(builder, cell, learned + uniform);
 }
 
@@ -181,7 +182,9 @@ static void fill_holes(const EmissionGuide *guide, double *masses) {
 
 Status guide_fit(EmissionGuide *guide, TrainingSample *samples, int32_t count,
                  const float *light_cdf, int32_t light_count, double emitter_share) {
-    GuideBuilder builder = {.guide = guide, .light_cdf = light_cdf, .samples_per_cell = mini(SAMPLES_PER_CELL, count / MIN_CELLS)};
+    GuideBuilder builder = {.guide = guide,
+                            .light_cdf = light_cdf,
+                            .samples_per_cell = mini(SAMPLES_PER_CELL, count / MIN_CELLS)};
     guide->cell_count = 0;
     bool ok = add_lights(&builder, (Node){samples, count, 0, 0}, 0, light_count);
     if (ok && builder.masses) {

@@ -84,7 +84,8 @@ static bool init_tree(LightSelection *selection, const Scene *scene) {
     fit_tree(selection, INITIAL_LOCAL_SHARE);
     size_t bytes = sizeof(LightNode) * (size_t)tree->node_count;
     selection->initial_tree = *tree;
-    if (!(selection->initial_tree.nodes = malloc(bytes)))
+    selection->initial_tree.nodes = malloc(bytes);
+    if (!selection->initial_tree.nodes)
         return false;
     memcpy(selection->initial_tree.nodes, tree->nodes, bytes);
     return true;
@@ -143,9 +144,10 @@ static void set_factors(const LightTree *tree, Tally *tallies, int32_t count) {
  * cluster's bounds cannot tell. */
 static void learn_tree(LightSelection *selection, const LightStatistics *statistics) {
     int32_t count = selection->sampled;
-    Tally *visibility = malloc(2 * sizeof(Tally) * (size_t)count), *coverage = visibility + count;
+    Tally *visibility = count > 0 ? calloc(2 * (size_t)count, sizeof(Tally)) : NULL;
     if (!visibility)
         return; /* the tree is still valid */
+    Tally *coverage = visibility + count;
     for (int32_t i = 0; i < count; i++) {
         LightStatistics s = statistics[selection->leaves[i].light];
         visibility[i] = (Tally){s.tried, s.unoccluded, -1};

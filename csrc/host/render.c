@@ -61,6 +61,8 @@ void *grow_list(void *items, int32_t *capacity, size_t item_size, ThreadTeam *te
 
 /* Adds empty lists to an array of them. If it cannot, it clears `ok`. */
 static void *add_lists(void *lists, size_t size, int64_t old_count, int64_t count, bool *ok) {
+    if (count <= 0)
+        return lists;
     char *grown = realloc(lists, size * (size_t)count);
     if (grown)
         memset(grown + size * (size_t)old_count, 0, size * (size_t)(count - old_count));

@@ -74,9 +74,10 @@ Status trace_round(TrainingRound *round, Render *render, ThreadTeam *team, uint3
     training_round_free(round);
     render->job.pass.number = ~number; /* a seed that no pass uses */
     round->count = (int32_t)light_wavefront_count(&render->job) * WAVEFRONT_SIZE;
-    round->emissions = malloc(sizeof(EmissionRecord) * (size_t)round->count);
-    round->credits = calloc((size_t)round->count, sizeof(double));
-    round->patch_values = calloc((size_t)round->count, sizeof(float));
+    size_t capacity = round->count > 0 ? (size_t)round->count : 1; /* malloc(0) may give NULL */
+    round->emissions = malloc(sizeof(EmissionRecord) * capacity);
+    round->credits = calloc(capacity, sizeof(double));
+    round->patch_values = calloc(capacity, sizeof(float));
     return round->emissions && round->credits && round->patch_values
                ? run_light_paths(render, team, round->emissions)
                : STATUS_NO_MEMORY;

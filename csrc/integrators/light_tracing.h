@@ -146,10 +146,15 @@ KERNEL void importance_lane(CameraKind kind, const Camera *camera, const Queue *
     l->pixel[i] = pixel_of(camera, s.film);
 }
 
-#define IMPORTANCE_CASE(kind, prefix, camera, queue, l, count)                                     \
+KERNEL void sample_importances(CameraKind kind, const Camera *camera, const Queue *queue,
+                               LightLanes *l, int32_t count) {
+    EACH_LANE (i, 0, count)
+        importance_lane(kind, camera, queue, l, i);
+}
+
+#define IMPORTANCE_CASE(kind, prefix, ...)                                                         \
     case kind:                                                                                     \
-        EACH_LANE (i, 0, count)                                                                    \
-            importance_lane(kind, camera, queue, l, i);                                            \
+        sample_importances(kind, __VA_ARGS__);                                                     \
         break;
 
 /* Makes each lane's light sample one of the camera. Its falloff is the importance, and its

@@ -148,6 +148,7 @@ KERNEL LightChoice descend_light_tree(const LightTree *tree, int32_t root, const
             k += is_reached;
             before = selectf(is_reached, sum, before);
         }
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every node has a child
         float probability = mul_add(estimates[k], factor, node->global[k]);
         u = minf((u - before) / probability, BELOW_ONE);
         c.probability *= probability;
