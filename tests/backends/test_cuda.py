@@ -14,7 +14,6 @@ from theory import assert_same_image, assert_value, icosphere, looking_down, ren
 
 import caustica as ca
 from caustica import gallery
-from caustica.backends import techniques
 from caustica.backends.cuda import backend, camera_paths, launcher, memory, pilot
 from caustica.backends.cuda.driver import Attribute, gpu
 from caustica.backends.cuda.features import inlined_tapes
@@ -36,9 +35,7 @@ def small(name):
 def test_both_devices_draw_the_gallery_alike(name):
     """With other random numbers, so the difference is that of two independent renders."""
     options = {"spp": 256, "time": 0.4, "aovs": ["depth", "object_id", "behind_depth"]}
-    # The sun's glints on the sculpture move a quarter of its picture by 3% from seed to seed.
-    with techniques.only(techniques.ALL & ~techniques.Technique.GLINTS):
-        cpu, cuda = render(*small(name), **options), render(*small(name), seed=1, **options | CUDA)
+    cpu, cuda = render(*small(name), **options), render(*small(name), seed=1, **options | CUDA)
     # One sample can catch the sun itself through specular glass. That pixel's error bar says so.
     glints = np.maximum(cpu.stderr, cuda.stderr).max(axis=-1) > 100 * cuda.rgb.mean()
     assert glints.sum() <= 2
