@@ -95,10 +95,10 @@ KERNEL float estimate_in_scattering(const LightNode *n, int32_t k, MediumSegment
         selectf(spread > 0, subtended_angle(lit) / maxf(spread * lit.passing_distance, TINY),
                 at_start * (lit.high - lit.low));
     /* In a dense medium, the light scatters near the ray's start or where it passes the lights. */
-    float to_closest = clampf(lit.closest, lit.low, lit.high) - lit.low;
+    float to_closest = maxf(clampf(lit.closest, lit.low, lit.high) - lit.low, 0);
     float attenuated =
         at_start / sigma_t + selectf(spread > 0, unattenuated * exp_neg(sigma_t * to_closest), 0);
-    float integral = minf(attenuated, unattenuated) * exp_neg(sigma_t * lit.low);
+    float integral = minf(attenuated, unattenuated) * exp_neg(maxf(sigma_t * lit.low, 0));
     return selectf(lit.high > lit.low, n->power[k] * integral, 0);
 }
 
